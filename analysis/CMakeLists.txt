@@ -1,0 +1,1 @@
+etforge_library(analysis SOURCES stats.cc PUBLIC etforge::input PRIVATE fmt::fmt)

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <string_view>
+
+// The stable name of every diagnostic. Scripts match on these, so none may change.
+// docs/diagnostics.md explains each, and a test holds the two lists equal.
+namespace etforge::code {
+
+// The command line, files and limits.
+inline constexpr std::string_view kUsage = "usage";
+inline constexpr std::string_view kUnknownInput = "unknown-input";
+inline constexpr std::string_view kReadFailed = "read-failed";
+inline constexpr std::string_view kWriteFailed = "write-failed";
+inline constexpr std::string_view kForeignFile = "foreign-file";
+inline constexpr std::string_view kEditedFile = "edited-file";
+inline constexpr std::string_view kBadText = "bad-text";
+inline constexpr std::string_view kBadJson = "bad-json";
+inline constexpr std::string_view kBadTraceFile = "bad-trace-file";
+inline constexpr std::string_view kBadGroupFile = "bad-group-file";
+inline constexpr std::string_view kBadManifest = "bad-manifest";
+inline constexpr std::string_view kBadSystem = "bad-system";
+inline constexpr std::string_view kBadSetting = "bad-setting";
+inline constexpr std::string_view kBadShape = "bad-shape";
+inline constexpr std::string_view kLimit = "limit";
+inline constexpr std::string_view kInterrupted = "interrupted";
+inline constexpr std::string_view kInternal = "internal";
+
+// The language.
+inline constexpr std::string_view kSyntax = "syntax";
+inline constexpr std::string_view kUnknownName = "unknown-name";
+inline constexpr std::string_view kBadImport = "bad-import";
+inline constexpr std::string_view kBadCall = "bad-call";
+inline constexpr std::string_view kWrongType = "wrong-type";
+inline constexpr std::string_view kWrongUnit = "wrong-unit";
+inline constexpr std::string_view kNotWhole = "not-whole";
+inline constexpr std::string_view kArithmetic = "arithmetic";
+inline constexpr std::string_view kOutOfRange = "out-of-range";
+inline constexpr std::string_view kBadMesh = "bad-mesh";
+inline constexpr std::string_view kRequirement = "requirement";
+
+// The verifier.
+inline constexpr std::string_view kMissingRank = "missing-rank";
+inline constexpr std::string_view kMissingNodes = "missing-nodes";
+inline constexpr std::string_view kDuplicateId = "duplicate-id";
+inline constexpr std::string_view kMissingDependency = "missing-dependency";
+inline constexpr std::string_view kCycle = "cycle";
+inline constexpr std::string_view kInvalidNode = "invalid-node";
+inline constexpr std::string_view kMissingAttribute = "missing-attribute";
+inline constexpr std::string_view kBadAttribute = "bad-attribute";
+inline constexpr std::string_view kUnknownGroup = "unknown-group";
+inline constexpr std::string_view kBadGroup = "bad-group";
+inline constexpr std::string_view kNotAMember = "not-a-member";
+inline constexpr std::string_view kBadPeer = "bad-peer";
+inline constexpr std::string_view kCollectiveKind = "collective-kind";
+inline constexpr std::string_view kCollectiveSize = "collective-size";
+inline constexpr std::string_view kCollectiveRoot = "collective-root";
+inline constexpr std::string_view kCollectiveOrder = "collective-order";
+inline constexpr std::string_view kCollectiveCount = "collective-count";
+inline constexpr std::string_view kUnmatchedSend = "unmatched-send";
+inline constexpr std::string_view kUnmatchedRecv = "unmatched-recv";
+inline constexpr std::string_view kMessageSize = "message-size";
+inline constexpr std::string_view kDeadlock = "deadlock";
+inline constexpr std::string_view kUnorderedCollectives = "unordered-collectives";
+inline constexpr std::string_view kNeedsBuffering = "needs-buffering";
+
+// What ASTRA-sim would get wrong.
+inline constexpr std::string_view kAstraFile = "astra-file";
+inline constexpr std::string_view kAstraRankCount = "astra-rank-count";
+inline constexpr std::string_view kAstraConfig = "astra-config";
+inline constexpr std::string_view kAstraAlgorithm = "astra-algorithm";
+inline constexpr std::string_view kAstraEmptyRank = "astra-empty-rank";
+inline constexpr std::string_view kAstraNodeType = "astra-node-type";
+inline constexpr std::string_view kAstraHostNode = "astra-host-node";
+inline constexpr std::string_view kAstraRoofline = "astra-roofline";
+inline constexpr std::string_view kAstraUnsupportedCollective = "astra-unsupported-collective";
+inline constexpr std::string_view kAstraGroupName = "astra-group-name";
+inline constexpr std::string_view kAstraGroupOfOne = "astra-group-of-one";
+inline constexpr std::string_view kAstraUnnamedGroup = "astra-unnamed-group";
+inline constexpr std::string_view kAstraSize = "astra-size";
+inline constexpr std::string_view kAstraMessage = "astra-message";
+inline constexpr std::string_view kAstraMemoryTracking = "astra-memory-tracking";
+inline constexpr std::string_view kAstraSlotRace = "astra-slot-race";
+inline constexpr std::string_view kAstraSlotDeadlock = "astra-slot-deadlock";
+inline constexpr std::string_view kAstraMispriced = "astra-mispriced";
+
+// Repairs.
+inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
+inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";
+
+}  // namespace etforge::code

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "etforge/base/diagnostic.h"
+
+namespace etforge {
+
+// The lines that a user reads, each ending in a newline.
+std::string render(const Diagnostic& diagnostic, bool colour = false);
+
+// Where `length` bytes at `offset` of `text` lie.
+TextLocation locate(std::string_view file, std::string_view text, std::size_t offset,
+                    std::size_t length = 1);
+
+// "0-3, 8, 10-11", cut short when long.
+std::string format_ranks(std::span<const std::uint32_t> ranks);
+
+// "a, b and c".
+std::string join_words(std::span<const std::string> words, std::string_view last = "and");
+
+}  // namespace etforge

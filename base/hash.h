@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace etforge {
+
+// Folds `value` into `state` with the SplitMix64 finaliser. The same on every platform, since
+// seeded random numbers are made from it.
+constexpr std::uint64_t mix(std::uint64_t state, std::uint64_t value) {
+  std::uint64_t x = state + value + 0x9E3779B97F4A7C15ULL;
+  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;
+  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBULL;
+  return x ^ (x >> 31U);
+}
+
+struct VectorHash {
+  template <typename Integer>
+  std::size_t operator()(const std::vector<Integer>& values) const {
+    std::uint64_t state = 0;
+    for (const Integer value : values) state = mix(state, static_cast<std::uint64_t>(value));
+    return state;
+  }
+};
+
+}  // namespace etforge

@@ -1,0 +1,45 @@
+#include "etforge/base/input_file.h"
+
+#include <cerrno>
+#include <system_error>
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "etforge/base/diagnostic.h"
+
+namespace etforge {
+namespace {
+
+[[noreturn]] void fail(const std::string& path, const std::string& reason) {
+  throw Error(code::kReadFailed, "cannot read " + path + ": " + reason);
+}
+
+}  // namespace
+
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  struct stat status{};
+  if (::stat(path_.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) fail(path_, "it is a folder");
+    size_on_disk_ = static_cast<std::uint64_t>(status.st_size);
+  }
+  file_ = gzopen(path_.c_str(), "rbe");
+  if (!file_) fail(path_, std::generic_category().message(errno));
+}
+
+InputFile::~InputFile() { gzclose(file_); }
+
+std::size_t InputFile::read(char* buffer, std::size_t size) {
+  const std::size_t got = gzfread(buffer, 1, size, file_);
+  if (got == size) return got;
+  int status = Z_OK;
+  gzerror(file_, &status);
+  if (status == Z_ERRNO) fail(path_, std::generic_category().message(errno));
+  if (status == Z_BUF_ERROR) fail(path_, "its gzip data is cut short");
+  if (status != Z_OK) fail(path_, "its gzip data is damaged");
+  return got;
+}
+
+bool InputFile::is_gzip() const { return gzdirect(file_) == 0; }
+
+}  // namespace etforge

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+struct gzFile_s;
+
+namespace etforge {
+
+// Reads a file from start to end, unpacking it if its content is gzip. Throws Error.
+class InputFile {
+ public:
+  explicit InputFile(std::string path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  // Returns less than `size` only at the end of the file.
+  std::size_t read(char* buffer, std::size_t size);
+
+  const std::string& path() const { return path_; }
+  bool is_gzip() const;
+  std::uint64_t size_on_disk() const { return size_on_disk_; }
+
+ private:
+  std::string path_;
+  gzFile_s* file_ = nullptr;
+  std::uint64_t size_on_disk_ = 0;
+};
+
+}  // namespace etforge

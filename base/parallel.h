@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+// All parallelism goes through here, which keeps oneTBB's headers out of ours.
+namespace etforge {
+
+// Calls body(i) for every i below `count`. If calls throw, the exception of the lowest i is
+// rethrown, so that the error does not depend on the number of threads.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
+
+// Tasks that may start further tasks. They must not throw.
+class TaskGroup {
+ public:
+  TaskGroup();
+  ~TaskGroup();
+  void run(std::function<void()> task);
+  void wait();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Runs `work` with at most `threads` threads; 0 means one a core.
+void with_threads(std::size_t threads, const std::function<void()>& work);
+
+}  // namespace etforge

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace etforge {
+
+// Told how many of `total` items are done, from any thread. It may throw to stop the work.
+using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
+
+}  // namespace etforge

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "etforge/base/files.h"
+
+namespace etforge {
+
+// Files that reach a folder together or not at all. They are written to a hidden folder, which
+// commit() swaps with the target in one step. A target that cannot be swapped (it holds the
+// working directory, is a mount point, or is mostly the user's) has them moved in one by one,
+// with signals held back, once all are complete.
+class StagedFolder {
+ public:
+  // Whether an entry of the target is earlier output, to be replaced or removed. All else stays.
+  using IsEarlierOutput = std::function<bool(const std::string& name)>;
+
+  StagedFolder(Path target, IsEarlierOutput is_earlier_output);
+  // Discards what was not committed.
+  ~StagedFolder();
+  StagedFolder(const StagedFolder&) = delete;
+  StagedFolder& operator=(const StagedFolder&) = delete;
+
+  // Throws Error if the target has an entry of this name that is not earlier output.
+  void check_replaceable(const std::string& name) const;
+  // Safe to call from several threads.
+  void write(const std::string& name, std::string_view bytes, bool executable = false) const;
+  void commit();
+
+ private:
+  bool can_swap() const;
+  bool swap_with_target() const;
+  void move_files_in() const;
+
+  Path shown_;  // As the user wrote it.
+  Path target_;
+  Path staging_;
+  IsEarlierOutput is_earlier_output_;
+  bool target_exists_ = false;
+  int lock_ = -1;  // Held on staging_, which tells it from one that a killed run left.
+};
+
+}  // namespace etforge

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace etforge {
+
+using Nanoseconds = std::int64_t;
+using Bytes = std::uint64_t;
+using Flops = std::uint64_t;
+// Sums over ranks, which pass 2^64 in real jobs.
+using Total = __uint128_t;
+
+inline constexpr Nanoseconds kMicrosecond = 1000;
+inline constexpr double kNanosecondsPerSecond = 1e9;
+
+constexpr std::uint64_t divide_up(std::uint64_t total, std::uint64_t parts) {
+  return total / parts + (total % parts == 0 ? 0 : 1);
+}
+
+// What a number measures, as exponents of bytes, nanoseconds and FLOPs.
+struct Measure {
+  std::int8_t bytes = 0;
+  std::int8_t time = 0;
+  std::int8_t flops = 0;
+
+  bool operator==(const Measure&) const = default;
+};
+
+namespace measures {
+inline constexpr Measure kPlain{};
+inline constexpr Measure kBytes{.bytes = 1};
+inline constexpr Measure kTime{.time = 1};
+inline constexpr Measure kFlops{.flops = 1};
+inline constexpr Measure kBandwidth{.bytes = 1, .time = -1};
+inline constexpr Measure kFlopRate{.time = -1, .flops = 1};
+}  // namespace measures
+
+// "a size", "a time", "a plain number" and so on.
+std::string describe(Measure measure);
+
+// One of this unit is numerator / denominator of the measure's base units.
+struct Unit {
+  Measure measure;
+  std::int64_t numerator = 1;
+  std::int64_t denominator = 1;
+};
+
+// "MiB", "us", or a rate such as "GB/s".
+std::optional<Unit> find_unit(std::string_view name);
+std::vector<std::string> unit_names();
+
+// "450 GB/s" in base units (here bytes a nanosecond). Empty unless `text` is a number and a unit
+// of `measure`.
+std::optional<double> parse_quantity(std::string_view text, Measure measure);
+
+// The whole of `text` as a number, whatever the locale.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
+std::optional<double> parse_double(std::string_view text);
+
+std::string to_decimal(Total value);
+std::string format_count(Total value);  // "1,024"
+std::string format_bytes(Total value);  // "1.5 MiB"
+std::string format_flops(Total value);  // "18.3 TFLOP"
+std::string format_time(Nanoseconds value);
+// "1 node", "2,048 nodes".
+std::string count_of(Total count, std::string_view noun);
+
+}  // namespace etforge

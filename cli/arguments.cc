@@ -1,0 +1,102 @@
+#include "etforge/cli/arguments.h"
+
+#include <algorithm>
+
+// Its regular expressions would take longer to build than most commands take to run.
+#define CXXOPTS_NO_REGEX
+#include <utility>
+
+#include <cxxopts.hpp>
+#include <fmt/format.h>
+
+#include "etforge/base/diagnostic.h"
+#include "etforge/base/suggest.h"
+#include "etforge/base/units.h"
+
+namespace etforge::cli {
+namespace {
+
+// Spells each long flag with underscores, and refuses unknown ones in our own words.
+std::vector<std::string> normalise(const Flags& flags, std::span<const std::string> words) {
+  std::vector<std::string> result = {"etforge"};
+  bool is_value = false;
+  bool only_positional = false;
+  for (std::string word : words) {
+    only_positional = only_positional || (!is_value && word == "--");
+    if (std::exchange(is_value, false) || only_positional || !word.starts_with('-') ||
+        word == "-") {
+      result.push_back(std::move(word));
+      continue;
+    }
+    const bool is_long = word.starts_with("--");
+    const std::size_t end = is_long ? std::min(word.find('='), word.size()) : 2;
+    std::string name = word.substr(is_long ? 2 : 1, end - (is_long ? 2 : 1));
+    std::ranges::replace(name, '-', '_');
+    const auto flag = std::ranges::find_if(
+        flags, [&](const Flag& f) { return is_long ? f.name == name : f.letter == name[0]; });
+    if (flag == flags.end()) {
+      std::vector<std::string> names;
+      for (const Flag& known : flags) names.push_back(fmt::format("--{}", known.name));
+      throw Error(code::kUsage,
+                  fmt::format("unknown flag `{}`", word.substr(0, is_long ? end : word.size())),
+                  suggest(is_long ? "--" + name : "-" + word, names));
+    }
+    const bool has_value = end < word.size();
+    if (has_value && flag->value.empty())
+      throw Error(code::kUsage, fmt::format("--{} takes no value", flag->name));
+    result.push_back(fmt::format("--{}", flag->name));
+    if (has_value) result.push_back(word.substr(word[end] == '=' ? end + 1 : end));
+    is_value = !has_value && !flag->value.empty();
+  }
+  if (is_value) throw Error(code::kUsage, fmt::format("{} needs a value", result.back()));
+  return result;
+}
+
+}  // namespace
+
+Arguments::Arguments(const Flags& flags, std::span<const std::string> words) {
+  cxxopts::Options options("etforge");
+  for (const Flag& flag : flags) {
+    using Value = std::shared_ptr<cxxopts::Value>;
+    options.add_options()(
+        std::string(flag.name), "",
+        flag.value.empty() ? Value(cxxopts::value<bool>()) : cxxopts::value<std::string>());
+  }
+  const std::vector<std::string> normal = normalise(flags, words);
+  std::vector<const char*> pointers;
+  pointers.reserve(normal.size());
+  for (const std::string& word : normal) pointers.push_back(word.c_str());
+  try {
+    const cxxopts::ParseResult parsed =
+        options.parse(static_cast<int>(pointers.size()), pointers.data());
+    for (const cxxopts::KeyValue& given : parsed.arguments())
+      values_[given.key()].push_back(given.value());
+    positional_ = parsed.unmatched();
+  } catch (const cxxopts::exceptions::exception& error) {
+    throw Error(code::kUsage, error.what());
+  }
+}
+
+std::span<const std::string> Arguments::all(std::string_view flag) const {
+  const auto found = values_.find(flag);
+  return found == values_.end() ? std::span<const std::string>() : found->second;
+}
+
+std::optional<std::string> Arguments::text(std::string_view flag) const {
+  return has(flag) ? std::optional(all(flag).back()) : std::nullopt;
+}
+
+std::optional<std::uint64_t> Arguments::number(std::string_view flag, std::uint64_t least,
+                                               std::uint64_t most) const {
+  std::optional<std::string> digits = text(flag);
+  if (!digits) return std::nullopt;
+  std::erase(*digits, '_');
+  const std::optional<std::uint64_t> value = parse_unsigned(*digits);
+  if (value && *value >= least && *value <= most) return value;
+  const std::string range = most == INT64_MAX ? fmt::format("of at least {}", least)
+                                              : fmt::format("from {} to {}", least, most);
+  throw Error(code::kUsage,
+              fmt::format("--{} takes a whole number {}, not `{}`", flag, range, *text(flag)));
+}
+
+}  // namespace etforge::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace etforge::cli {
+
+struct Flag {
+  std::string_view name;
+  std::string_view value;  // What help calls its value; empty for a switch.
+  std::string_view help;
+  char letter = 0;
+};
+
+using Flags = std::vector<Flag>;
+
+// A parsed command line. `-` and `_` are the same in a flag's name. Throws Error with the code
+// `usage`.
+class Arguments {
+ public:
+  Arguments(const Flags& flags, std::span<const std::string> words);
+
+  const std::vector<std::string>& positional() const { return positional_; }
+  bool has(std::string_view flag) const { return !all(flag).empty(); }
+  std::span<const std::string> all(std::string_view flag) const;
+  // The last one given.
+  std::optional<std::string> text(std::string_view flag) const;
+  std::optional<std::uint64_t> number(std::string_view flag, std::uint64_t least,
+                                      std::uint64_t most = INT64_MAX) const;
+
+ private:
+  std::vector<std::string> positional_;
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+};
+
+}  // namespace etforge::cli

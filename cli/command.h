@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "etforge/cli/arguments.h"
+#include "etforge/cli/console.h"
+
+namespace etforge::cli {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kFailure = 1;
+inline constexpr int kWrongUsage = 2;
+
+struct Command {
+  std::string_view name;      // "etforge verify"
+  std::string_view operands;  // "INPUT"
+  std::string_view summary;
+  std::string_view details;
+  std::string_view examples;
+  Flags flags;  // Beyond those of every command.
+  // Returns whether it succeeded, or throws Error.
+  bool (*run)(const Arguments&, Console&);
+};
+
+Command list_command();
+Command generate_command();
+Command verify_command();
+Command stats_command();
+Command old_generators_command();
+
+// Parses the arguments, runs the command and reports its failure. Returns the exit status.
+int execute(const Command& command, std::span<const std::string> words);
+
+Flags all_flags(const Command& command);
+
+}  // namespace etforge::cli

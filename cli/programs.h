@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace etforge::cli {
+
+// The two programs, given their arguments. They return the exit status.
+int run_etforge(const std::vector<std::string>& words);
+int run_et_generator(const std::vector<std::string>& words);
+
+}  // namespace etforge::cli

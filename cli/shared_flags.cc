@@ -1,0 +1,106 @@
+#include "etforge/cli/shared_flags.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "etforge/base/suggest.h"
+
+namespace etforge::cli {
+namespace {
+
+struct LimitFlag {
+  std::string_view name;
+  std::uint64_t Limits::* limit;
+  std::string_view help;
+};
+
+constexpr auto kLimitFlags = std::to_array<LimitFlag>({
+    {"max_npus", &Limits::max_npus, "Limit on NPUs"},
+    {"max_steps", &Limits::max_steps, "Limit on the steps of one rank's evaluation"},
+    {"max_nodes", &Limits::max_nodes, "Limit on the nodes of one rank"},
+    {"max_total_nodes", &Limits::max_total_nodes,
+     "Limit on the nodes held for all classes of ranks"},
+    {"max_call_depth", &Limits::max_call_depth, "Limit on nested calls"},
+    {"max_bytes", &Limits::max_bytes, "Limit on the size of one text file, string or node"},
+});
+
+std::pair<std::string, std::string> split_setting(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw Error(code::kUsage, fmt::format("--set takes NAME=VALUE, not `{}`", text),
+                "as in --set layers=12");
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+}  // namespace
+
+Flags with_input_flags(Flags own) {
+  own.insert(
+      own.end(),
+      {
+          {"set", "NAME=VALUE",
+           "Set a parameter, a mesh axis, system.KEY or astra.KEY; repeatable"},
+          {"num_npus", "N", "The number of NPUs"},
+          {"dims", "8x4x2", "The network's shape, innermost first"},
+          {"num_dims", "D", "The number of network dimensions, to be sized automatically"},
+          {"system", "SYSTEM", "A bundled system, a system file, or a folder of ASTRA-sim files"},
+          {"comm_group", "FILE",
+           "The traces' group file, if it is not comm_group.json beside them"},
+          {"no_fold", "", "Treat every rank apart; the result is the same, only slower"},
+      });
+  for (const LimitFlag& flag : kLimitFlags) own.push_back({flag.name, "N", flag.help});
+  return own;
+}
+
+InputOptions input_options(const Arguments& arguments, Console& console) {
+  constexpr std::uint64_t kMostDimensions = 10;  // ASTRA-sim skips any beyond these.
+  InputOptions options{.system = arguments.text("system").value_or(""),
+                       .group_file = arguments.text("comm_group"),
+                       .fold = !arguments.has("no_fold"),
+                       .progress = console.progress("Reading")};
+  for (const LimitFlag& flag : kLimitFlags) {
+    // Node indices have 31 bits.
+    const bool is_index = flag.limit == &Limits::max_nodes || flag.limit == &Limits::max_npus ||
+                          flag.limit == &Limits::max_bytes;
+    if (const auto value = arguments.number(flag.name, 1, is_index ? INT32_MAX : INT64_MAX))
+      options.limits.*flag.limit = *value;
+  }
+  for (const std::string& setting : arguments.all("set"))
+    options.settings.push_back(split_setting(setting));
+  if (const std::optional<std::uint64_t> count = arguments.number("num_npus", 1)) {
+    if (*count > options.limits.max_npus)
+      exceed_limit(count_of(*count, "NPU") + " are too many", "max_npus", options.limits.max_npus);
+    options.num_npus = static_cast<Rank>(*count);
+  }
+  options.shape.num_dims = arguments.number("num_dims", 1, kMostDimensions);
+  if (const std::optional<std::string> dims = arguments.text("dims"))
+    options.shape.dims = Shape::parse(*dims);
+  return options;
+}
+
+Input load_input(const Arguments& arguments, const InputOptions& options, Console& console) {
+  const std::vector<std::string>& names = arguments.positional();
+  if (names.empty()) throw Error(code::kUsage, "no INPUT was given");
+  if (names.size() > 1) {
+    throw Error(
+        code::kUsage,
+        fmt::format("there can be only one INPUT, but `{}` follows `{}`", names[1], names[0]),
+        has_trace_suffix(names[1]) ? "name the traces by their folder or their prefix" : "");
+  }
+  Input input = Input::load(names[0], options);
+  for (const std::string& line : input.printed) console.note(line);
+  return input;
+}
+
+Target target_of(const Arguments& arguments, Target fallback) {
+  std::string name = arguments.text("target").value_or(std::string(name_of(fallback)));
+  std::ranges::replace(name, '_', '-');
+  if (const std::optional<Target> target = find_by_name<Target>(name, kTargets)) return *target;
+  throw Error(code::kUsage, fmt::format("unknown target `{}`", name),
+              suggest_or_list(name, all_names<Target>(kTargets)));
+}
+
+}  // namespace etforge::cli

@@ -1,0 +1,75 @@
+#include "etforge/analysis/stats.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/cli/shared_flags.h"
+#include "etforge/cli/table.h"
+#include "etforge/feeder/graph_checks.h"
+#include "etforge/simulator_bridge/lowering_marks.h"
+
+namespace etforge::cli {
+namespace {
+
+std::string work_table(const Stats& stats) {
+  Table table("lrr");
+  table.add({"", "all ranks", "mean for a rank"});
+  const auto add = [&](std::string label, Total total, auto format) {
+    if (total > 0) table.add({std::move(label), format(total), format(total / stats.num_npus)});
+  };
+  add("Nodes", stats.nodes, format_count);
+  add("Compute nodes", stats.compute_nodes, format_count);
+  add("FLOPs", stats.flops, format_flops);
+  add("Matrix FLOPs", stats.matmul_flops, format_flops);
+  add("Memory traffic", stats.compute_bytes, format_bytes);
+  add("Given compute time", stats.given_time, [](Total time) {
+    return format_time(static_cast<Nanoseconds>(std::min<Total>(time, INT64_MAX)));
+  });
+  return table.text();
+}
+
+std::string traffic_table(const Stats& stats) {
+  Table table("lrrrr");
+  table.add({"", "group size", "calls", "bytes", "mean size"});
+  bool has_traffic = false;
+  const auto add = [&](std::string_view label, std::string size, const Stats::Traffic& traffic) {
+    if (traffic.count == 0) return;
+    has_traffic = true;
+    table.add({std::string(label), std::move(size), format_count(traffic.count),
+               format_bytes(traffic.bytes), format_bytes(traffic.bytes / traffic.count)});
+  };
+  for (const auto& [key, traffic] : stats.collectives)
+    add(name_of(key.first), format_count(key.second), traffic);
+  add("send", "", stats.sends);
+  add("load", "", stats.loads);
+  add("store", "", stats.stores);
+  return has_traffic ? "\nTraffic, summed over ranks\n" + table.text() : "";
+}
+
+bool run_stats(const Arguments& arguments, Console& console) {
+  Input input = load_input(arguments, input_options(arguments, console), console);
+  // Totals over a set with parts missing would mislead.
+  if (!console.report(check_files_and_groups(input.set))) return false;
+  const Stats stats = measure(raise(std::move(input.set)));
+  console.result(
+      fmt::format("{} on {}\n\nWork\n{}{}", arguments.positional()[0],
+                  count_of(stats.num_npus, "NPU"), work_table(stats), traffic_table(stats)),
+      stats.to_json());
+  return true;
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {"etforge stats",
+          "INPUT",
+          "Count an input's work and traffic.",
+          kInputHelp,
+          "  etforge stats gpt3_1f1b --set microbatches=64\n"
+          "  etforge stats out --json",
+          with_input_flags({}),
+          run_stats};
+}
+
+}  // namespace etforge::cli

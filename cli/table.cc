@@ -1,0 +1,24 @@
+#include "etforge/cli/table.h"
+
+#include <algorithm>
+
+namespace etforge::cli {
+
+std::string Table::text() const {
+  std::vector<std::size_t> widths(alignment_.size());
+  for (const std::vector<std::string>& row : rows_) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows_) {
+    std::string line = indent_;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - row[i].size(), ' ');
+      line += (alignment_[i] == 'r' ? padding + row[i] : row[i] + padding) + "  ";
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+}  // namespace etforge::cli

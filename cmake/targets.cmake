@@ -1,0 +1,44 @@
+# Helpers that every folder's CMakeLists.txt uses.
+
+set(ETFORGE_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${ETFORGE_INCLUDE_DIR}/etforge)
+
+# Adds a source folder, whose headers are then included as "etforge/<folder>/<name>.h".
+function(etforge_add_folder folder)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${ETFORGE_INCLUDE_DIR}/etforge/${folder} SYMBOLIC)
+  add_subdirectory(${folder})
+endfunction()
+
+function(etforge_warnings target)
+  # Designated initializers leave members at their defaults on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  # GCC 12 reports false overlaps inside std::string's operator+ (GCC bug 105651).
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  if(ETFORGE_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+endfunction()
+
+# Defines the static library etforge::<name>.
+function(etforge_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(etforge_${name} STATIC ${ARG_SOURCES})
+  add_library(etforge::${name} ALIAS etforge_${name})
+  target_include_directories(etforge_${name} PUBLIC $<BUILD_INTERFACE:${ETFORGE_INCLUDE_DIR}>)
+  target_link_libraries(etforge_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  etforge_warnings(etforge_${name})
+endfunction()
+
+# Compiles the files under `root` that match `pattern` into `target`, as the function
+# `std::span<const EmbeddedFile> etforge::<function>()`.
+function(etforge_embed target function root pattern)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${root}/${pattern})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cc)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DROOT=${root} "-DFILES=${files}"
+            -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

@@ -1,0 +1,22 @@
+#include "etforge/feeder/matching.h"
+
+#include "etforge/base/parallel.h"
+
+namespace etforge {
+
+Matching::Matching(const TraceSet& set, std::vector<std::unique_ptr<const Outline>> outlines,
+                   const FoldOptions& options)
+    : set_(set),
+      outlines_(std::move(outlines)),
+      folding_(fold(set, options)),
+      catalogue_(set),
+      ranks_(places_by_label(folding_.class_of)),
+      links_(classes()) {
+  parallel_for(classes(), [&](std::size_t owner) { links_[owner].resize(graph(owner).size()); });
+  FindingLog log;
+  match_collectives(log);
+  match_messages(log);
+  findings_ = std::move(log).finish();
+}
+
+}  // namespace etforge

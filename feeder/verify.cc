@@ -1,0 +1,60 @@
+#include "etforge/feeder/verify.h"
+
+#include <algorithm>
+
+#include "etforge/feeder/play.h"
+
+namespace etforge {
+namespace {
+
+bool prevents_matching(const Diagnostic& finding) {
+  for (const std::string_view fatal :
+       {code::kMissingRank, code::kDuplicateId, code::kCycle, code::kMissingAttribute,
+        code::kBadAttribute, code::kBadPeer, code::kBadGroup, code::kNotAMember}) {
+    if (finding.code == fatal) return true;
+  }
+  return false;
+}
+
+std::optional<Diagnostic> play_all(const Matching& matching) {
+  // What runs without buffers runs with them, so a sound set is played once. A lowered set is
+  // made for ASTRA-sim, which buffers.
+  std::optional<Diagnostic> finding;
+  if (matching.set().lowered_from == 0) {
+    const Play unbuffered(matching, {.buffered_sends = false});
+    if (unbuffered.is_done()) return std::nullopt;
+    finding = as_warning(explain_stall(
+        unbuffered, code::kNeedsBuffering,
+        "this only runs if sends are buffered; a send that waited for its receive would deadlock"));
+    finding->hint = "put the send in an async block, or post the receive first";
+  }
+  const Play buffered(matching, {});
+  if (buffered.is_done()) return finding;
+  return explain_stall(buffered, code::kDeadlock,
+                       "deadlock: ranks wait for each other in a circle");
+}
+
+}  // namespace
+
+Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
+  Diagnostics findings = check_files_and_groups(set);
+  std::vector<std::unique_ptr<const Outline>> outlines = outline_graphs(set);
+  append(findings, check_each_graph(set, outlines, [&](const GraphUnderCheck& subject) {
+           check_graph(subject, set.num_npus());
+         }));
+  if (extra.on_graph) append(findings, check_each_graph(set, outlines, extra.on_graph));
+  if (std::ranges::any_of(findings, prevents_matching)) return findings;
+
+  const Matching matching(set, std::move(outlines), options);
+  append(findings, matching.findings());
+  if (!matching.findings().empty()) return findings;
+
+  if (std::optional<Diagnostic> stall = play_all(matching)) {
+    findings.push_back(std::move(*stall));
+    if (findings.back().severity == Severity::kError) return findings;
+  }
+  if (extra.on_matched) append(findings, extra.on_matched(matching));
+  return findings;
+}
+
+}  // namespace etforge

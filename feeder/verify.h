@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "etforge/feeder/graph_checks.h"
+#include "etforge/feeder/matching.h"
+
+namespace etforge {
+
+// Further checks, for a consumer with needs of its own.
+struct ExtraChecks {
+  std::function<void(const GraphUnderCheck&)> on_graph;
+  // Called only for a set that is known to run.
+  std::function<Diagnostics(const Matching&)> on_matched;
+};
+
+// Finds what would keep the set from running to its end: first on each rank alone, then between
+// ranks, then by playing them all. A stage is skipped if an error would make it meaningless.
+Diagnostics verify(const TraceSet& set, const FoldOptions& options = {},
+                   const ExtraChecks& extra = {});
+
+}  // namespace etforge

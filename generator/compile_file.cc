@@ -1,0 +1,220 @@
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "etforge/base/suggest.h"
+#include "etforge/generator/compiler.h"
+
+namespace etforge::language {
+namespace {
+
+constexpr unsigned kDeepestImport = 100;
+
+std::string identity_of(const Source& source) {
+  std::error_code ignored;
+  return source.path.empty() ? source.name
+                             : std::filesystem::weakly_canonical(source.path, ignored).string();
+}
+
+}  // namespace
+
+const Module::Binding* Module::exported(const std::string& name) const {
+  if (name.starts_with('_')) return nullptr;
+  for (const auto* scope : {&own, &imported}) {
+    if (const auto found = scope->find(name); found != scope->end()) return &found->second;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Module::names() const {
+  std::vector<std::string> all;
+  for (const auto* scope : {&own, &imported}) {
+    for (const auto& [name, binding] : *scope) all.push_back(name);
+  }
+  return all;
+}
+
+void Compiler::fail(const Syntax& where, std::string_view code, std::string message,
+                    std::string hint) const {
+  fail_at(source(), where.span, code, std::move(message), std::move(hint));
+}
+
+const Module& Compiler::compile_file(Source file) {
+  Module& module = modules_[identity_of(file)];
+  module.source = static_cast<std::uint32_t>(program_.sources.size());
+  const Syntax tree = parse_file(program_.sources.emplace_back(std::move(file)));
+  if (module.source == 0) program_.description = tree.comment;
+
+  Unit unit{.function = &program_.functions.emplace_back(Function{.source = module.source}),
+            .module = &module};
+  Unit* const importer = std::exchange(unit_, &unit);
+  ++open_files_;
+  for (const Syntax& statement : tree.children) hoist(statement);
+  for (const Syntax& each : tree.children) statement(each, false);
+  emit_constant(tree, Value::none());
+  emit(tree, {Op::kReturn});
+  --open_files_;
+  unit_ = importer;
+  module.is_complete = true;
+  return module;
+}
+
+// A function may use top-level names that are defined further down.
+void Compiler::hoist(const Syntax& statement) {
+  switch (statement.kind) {
+    case SyntaxKind::kLet: {
+      std::vector<const Syntax*> patterns = {statement.children.data()};
+      while (!patterns.empty()) {
+        const Syntax* pattern = patterns.back();
+        patterns.pop_back();
+        if (pattern->kind == SyntaxKind::kName) hoist_name(pattern->name);
+        for (const Syntax& item : pattern->children) patterns.push_back(&item);
+      }
+      break;
+    }
+    case SyntaxKind::kDefine:
+      hoist_name(statement.children[0].name);
+      break;
+    case SyntaxKind::kParam:
+      hoist_name(statement.name);
+      break;
+    case SyntaxKind::kMesh:
+      for (const Syntax& axis : statement.children) hoist_name(axis.name);
+      break;
+    default:
+      break;
+  }
+}
+
+void Compiler::hoist_name(const std::string& name) {
+  const Module::Binding binding{static_cast<std::uint32_t>(program_.globals.size())};
+  if (unit_->module->own.emplace(name, binding).second) program_.globals.push_back(name);
+}
+
+void Compiler::declaration(const Syntax& statement) {
+  if (!is_top_level())
+    fail(statement, code::kSyntax,
+         "`import`, `param` and `mesh` belong at the top level of a file");
+  if (statement.kind == SyntaxKind::kImport) import(statement);
+  if (statement.kind == SyntaxKind::kParam) param(statement);
+  if (statement.kind == SyntaxKind::kMesh) mesh(statement);
+}
+
+// A file beside the importer comes before a bundled one, unless it is the importer itself.
+Source Compiler::find_import(const Syntax& path) const {
+  std::string name = text_of(path.literal);
+  if (!source().path.empty()) {
+    for (const std::string& spelling : {name + ".workload", name}) {
+      const Path file = source().path.parent_path() / spelling;
+      std::error_code ignored;
+      const bool is_self = std::filesystem::equivalent(file, source().path, ignored);
+      if (is_file(file) && !(is_self && Source::bundled(name))) return Source::read(file, limits_);
+    }
+  }
+  if (name.ends_with(".workload")) name.resize(name.rfind('.'));
+  if (std::optional<Source> bundled = Source::bundled(name)) return std::move(*bundled);
+  fail(path, code::kBadImport,
+       fmt::format("there is no workload \"{}\", neither beside this file nor bundled", name),
+       suggest(name, names_of(bundled_workloads())));
+}
+
+void Compiler::import(const Syntax& statement) {
+  Source file = find_import(statement.children[0]);
+  const auto known = modules_.find(identity_of(file));
+  const Module* module = known == modules_.end() ? nullptr : &known->second;
+  if (module && !module->is_complete) {
+    fail(statement, code::kBadImport, fmt::format("{} ends up importing itself", file.name));
+  }
+  if (!module) {
+    if (open_files_ >= kDeepestImport) {
+      fail(statement, code::kLimit,
+           fmt::format("imports are nested more than {} deep", kDeepestImport));
+    }
+    // A file runs once, where it is first imported.
+    emit(statement,
+         {.op = Op::kClosure, .a = static_cast<std::uint32_t>(program_.functions.size())});
+    emit(statement, {.op = Op::kCall, .a = static_cast<std::uint32_t>(program_.call_sites.size())});
+    emit(statement, {Op::kPop});
+    program_.call_sites.emplace_back();
+    const TextLocation here = locate(source(), statement.span);
+    try {
+      module = &compile_file(std::move(file));
+    } catch (Error& error) {
+      error.diagnostic().notes.push_back(
+          fmt::format("imported at {}:{}:{}", here.file, here.line, here.column));
+      throw;
+    }
+  }
+  if (!statement.name.empty()) {
+    unit_->module->imported[statement.name] = {.alias_of = module};
+    return;
+  }
+  for (const std::string& name : module->names()) {
+    if (const Module::Binding* binding = module->exported(name))
+      unit_->module->imported[name] = *binding;
+  }
+}
+
+// Returns the parameter's number, and whether this is its first declaration. All files share one
+// namespace in which the first wins, so a file sets the defaults of another by declaring them
+// before it imports that one.
+std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, bool is_axis) {
+  const std::string& name = declared.name;
+  if (name == "system" || name == "astra" || name == "layout") {
+    fail(declared, code::kSyntax,
+         fmt::format("`{}` is reserved, and cannot name a parameter or an axis", name));
+  }
+  const Declared fresh{static_cast<std::uint32_t>(program_.parameters.size()),
+                       unit_->module->own.at(name).global, unit_->module->source};
+  const auto [entry, is_first] = parameters_.emplace(name, fresh);
+  if (is_first) {
+    std::string default_text = "auto";
+    for (const Syntax& value : declared.children) {
+      default_text = source().text.substr(value.span.start, value.span.end - value.span.start);
+    }
+    program_.parameters.push_back({name, default_text});
+  }
+  Parameter& parameter = program_.parameters[entry->second.parameter];
+  if (!is_first && (entry->second.source == fresh.source || parameter.is_axis)) {
+    fail(
+        declared, code::kSyntax,
+        fmt::format("`{}` is already {}", name, parameter.is_axis ? "a mesh axis" : "a parameter"));
+  }
+  entry->second.source = fresh.source;
+  parameter.is_axis = is_axis;
+  if (parameter.description.empty()) parameter.description = declared.comment;
+  if (!is_first) emit(declared, Op::kLoad, {Storage::kGlobal, entry->second.global});
+  return {entry->second.parameter, is_first};
+}
+
+void Compiler::param(const Syntax& statement) {
+  if (const auto [number, is_first] = add_parameter(statement, false); is_first) {
+    expression(statement.children[0]);
+    emit(statement, {.op = Op::kParam, .a = number});
+  }
+  emit(statement, Op::kStore, declare(statement, statement.name));
+}
+
+void Compiler::mesh(const Syntax& statement) {
+  if (!program_.mesh.empty()) fail(statement, code::kBadMesh, "a workload has only one mesh");
+  for (const Syntax& axis : statement.children) {
+    const auto [number, is_first] = add_parameter(axis, true);
+    program_.mesh.push_back(number);
+    if (!is_first) continue;
+    if (axis.children.empty()) {
+      emit_constant(axis, Value::none());
+    } else {
+      expression(axis.children[0]);
+    }
+  }
+  emit(statement, {Op::kMesh});
+  for (const Syntax& axis : statement.children) emit(axis, Op::kStore, declare(axis, axis.name));
+}
+
+Program compile(Source source, const Limits& limits) {
+  Program program;
+  Compiler(program, limits).compile_file(std::move(source));
+  return program;
+}
+
+}  // namespace etforge::language

@@ -1,0 +1,157 @@
+#include "etforge/generator/workload.h"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <unordered_set>
+
+#include <fmt/format.h>
+
+#include "etforge/base/parallel.h"
+#include "etforge/base/suggest.h"
+#include "etforge/generator/machine.h"
+
+namespace etforge {
+namespace {
+
+using language::Candidates;
+using language::ClassResult;
+
+// Evaluates classes as they are discovered, lowest rank first.
+class ClassSearch {
+ public:
+  ClassSearch(const language::Program& program, WorkloadOptions options)
+      : program_(program), options_(std::move(options)) {
+    options_.shape = [this, shape_for = options_.shape](Rank num_npus) {
+      const std::scoped_lock lock(mutex_);
+      if (!shape_) shape_ = shape_for(num_npus);
+      return *shape_;
+    };
+  }
+
+  // By lowest rank.
+  std::map<Rank, ClassResult> run() {
+    add({});
+    tasks_.wait();
+    if (failure_) std::rethrow_exception(failure_);
+    return std::move(results_);
+  }
+
+ private:
+  void add(Candidates candidates) {
+    {
+      const std::scoped_lock lock(mutex_);
+      const Rank first = candidates.ranks.empty() ? 0 : candidates.ranks[0];
+      pending_.emplace(first, std::move(candidates));
+    }
+    tasks_.run([this] { evaluate_next(); });
+  }
+
+  void evaluate_next() {
+    std::unique_lock lock(mutex_);
+    auto next = pending_.extract(pending_.begin());
+    const Rank first = next.key();
+    if (failure_ && first > failed_rank_) return;
+    lock.unlock();
+    try {
+      ClassResult result = language::Machine(program_, options_, std::move(next.mapped()),
+                                             [this](Candidates others) { add(std::move(others)); })
+                               .run();
+      lock.lock();
+      nodes_held_ += result.graph.size();
+      if (nodes_held_ > options_.limits.max_total_nodes) {
+        exceed_limit("the ranks differ too much: their classes hold too many nodes",
+                     "max_total_nodes", options_.limits.max_total_nodes);
+      }
+      results_.emplace(first, std::move(result));
+    } catch (...) {
+      if (!lock.owns_lock()) lock.lock();
+      if (failure_ && first > failed_rank_) return;
+      failure_ = std::current_exception();
+      failed_rank_ = first;
+    }
+  }
+
+  const language::Program& program_;
+  WorkloadOptions options_;
+  std::mutex mutex_;
+  std::optional<Shape> shape_;
+  std::map<Rank, Candidates> pending_;
+  std::map<Rank, ClassResult> results_;
+  std::uint64_t nodes_held_ = 0;
+  std::exception_ptr failure_;
+  Rank failed_rank_ = 0;
+  TaskGroup tasks_;
+};
+
+// String tags become, in alphabetical order, the lowest positive numbers that no rank uses.
+void number_string_tags(std::map<Rank, ClassResult>& classes) {
+  std::map<std::string, std::int64_t> numbers;
+  for (const auto& [rank, result] : classes) {
+    for (const std::string& tag : result.string_tags) numbers.try_emplace(tag);
+  }
+  if (numbers.empty()) return;
+  std::unordered_set<std::int64_t> taken;
+  for (const auto& [rank, result] : classes) {
+    for (const Node& node : result.graph.nodes) {
+      if (node.tag > 0) taken.insert(node.tag);
+    }
+  }
+  std::int64_t next = 0;
+  for (auto& [tag, number] : numbers) {
+    while (taken.contains(++next)) continue;
+    number = next;
+  }
+  for (auto& [rank, result] : classes) {
+    for (Node& node : result.graph.nodes) {
+      if (node.tag <= language::Emitter::kFirstStringTag) {
+        node.tag = numbers.at(result.string_tags[language::Emitter::kFirstStringTag - node.tag]);
+      }
+    }
+  }
+}
+
+void check_settings(const std::vector<Parameter>& parameters, const WorkloadOptions& options) {
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  for (const auto& [name, value] : options.settings) {
+    if (std::ranges::count(names, name) > 0) continue;
+    throw Error(code::kBadSetting,
+                fmt::format("--set {}: the workload has no parameter or axis of that name", name),
+                name == "num_npus" ? "use --num_npus" : suggest_or_list(name, names));
+  }
+}
+
+}  // namespace
+
+Workload::Workload(Source source, const Limits& limits)
+    : program_(std::make_shared<language::Program>(language::compile(std::move(source), limits))) {}
+
+const std::string& Workload::description() const { return program_->description; }
+const std::vector<Parameter>& Workload::parameters() const { return program_->parameters; }
+
+Generated Workload::generate(const WorkloadOptions& options) const {
+  check_settings(parameters(), options);
+  std::map<Rank, ClassResult> classes = ClassSearch(*program_, options).run();
+  number_string_tags(classes);
+
+  Generated generated;
+  const ClassResult& first = classes.at(0);
+  for (std::size_t i = 0; i < parameters().size(); ++i) {
+    generated.parameters.emplace_back(parameters()[i].name, first.parameters[i]);
+  }
+  generated.set.graph_of.resize(first.num_npus);
+  std::set<std::string> printed_before;
+  for (auto& [lowest, result] : classes) {
+    for (const Rank rank : result.ranks) generated.set.graph_of[rank] = generated.set.graphs.size();
+    generated.set.graphs.push_back(std::move(result.graph));
+    for (const std::string& line : result.printed) {
+      if (!printed_before.contains(line)) generated.printed.push_back(line);
+    }
+    printed_before.insert(result.printed.begin(), result.printed.end());
+  }
+  return generated;
+}
+
+}  // namespace etforge

@@ -1,0 +1,176 @@
+#include "etforge/input/input.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "etforge/base/input_file.h"
+#include "etforge/base/suggest.h"
+#include "etforge/generator/workload.h"
+#include "etforge/trace/set_reader.h"
+
+namespace etforge {
+namespace {
+
+enum class Content : std::uint8_t { kText, kJson, kBinary };
+
+Content sniff(const Path& path) {
+  if (has_trace_suffix(path)) return Content::kBinary;
+  // A pipe can be read only once.
+  if (path.extension() == ".workload" || !std::filesystem::is_regular_file(path))
+    return Content::kText;
+  constexpr std::size_t kSample = 512;
+  std::string start(kSample, '\0');
+  start.resize(InputFile(path.string()).read(start.data(), start.size()));
+  try {
+    start = decode_text(start, "");
+  } catch (const Error&) {
+    return Content::kBinary;
+  }
+  const auto is_control = [](char c) {
+    return c >= 0 && c < ' ' && c != '\n' && c != '\t' && c != '\f';
+  };
+  if (std::ranges::any_of(start, is_control)) return Content::kBinary;
+  const std::size_t first = start.find_first_not_of(" \t\n");
+  return first != std::string::npos && (start[first] == '{' || start[first] == '[')
+             ? Content::kJson
+             : Content::kText;
+}
+
+struct SortedSettings {
+  PlatformRequest platform;
+  std::map<std::string, std::string> parameters;
+};
+
+SortedSettings sort_settings(const InputOptions& options) {
+  SortedSettings sorted{
+      {.system = options.system, .shape = options.shape, .limits = options.limits}};
+  for (const auto& [name, value] : options.settings) {
+    const std::string rest = name.substr(name.find('.') + 1);
+    if (name.starts_with("system.")) {
+      sorted.platform.system_settings.emplace_back(rest, value);
+    } else if (name.starts_with("astra.")) {
+      sorted.platform.astra_settings.emplace_back(rest, value);
+    } else {
+      sorted.parameters[name] = value;
+    }
+  }
+  return sorted;
+}
+
+// Settings and shapes are checked even if the command turns out not to need the system.
+bool speaks_of_platform(const PlatformRequest& request) {
+  return !request.system.empty() || request.shape.dims || request.shape.num_dims ||
+         !request.system_settings.empty() || !request.astra_settings.empty();
+}
+
+}  // namespace
+
+std::optional<Source> find_workload(const std::string& name, const Limits& limits) {
+  if (is_file(name))
+    return sniff(name) == Content::kText ? std::optional(Source::read(name, limits)) : std::nullopt;
+  // A folder of this name is as likely to be earlier output, so the bundled workload wins.
+  return Source::bundled(name.ends_with(".workload") ? name.substr(0, name.rfind('.')) : name);
+}
+
+std::vector<std::string> runnable_workloads() {
+  std::vector<std::string> names = names_of(bundled_workloads());
+  std::erase_if(names, [](const std::string& name) { return name.find('/') != std::string::npos; });
+  return names;
+}
+
+Input Input::load(const std::string& name, const InputOptions& options) {
+  if (std::optional<Source> source = find_workload(name, options.limits))
+    return from_workload(std::move(*source), name, options);
+  if (is_file(name)) {
+    if (sniff(name) == Content::kBinary) return from_files(single_rank_file(name), name, options);
+    throw Error(code::kUnknownInput,
+                fmt::format("{} is JSON, which is neither a workload nor a Chakra trace", name));
+  }
+  if (const std::optional<RankFiles> files = find_rank_files(name))
+    return from_files(*files, name, options);
+  if (is_folder(name))
+    throw Error(code::kUnknownInput,
+                fmt::format("{} holds no traces called <prefix>.<rank>.et", name));
+  const std::string hint = suggest(name, runnable_workloads());
+  throw Error(code::kUnknownInput,
+              fmt::format("`{}` is no file, folder, prefix of traces or bundled workload", name),
+              hint.empty() ? "`etforge list` shows the bundled workloads" : hint);
+}
+
+Input Input::from_workload(Source source, std::string name, const InputOptions& options) {
+  const Workload workload(std::move(source), options.limits);
+  SortedSettings settings = sort_settings(options);
+  Input input{PlatformChoice(settings.platform)};
+  WorkloadOptions evaluation{
+      .settings = std::move(settings.parameters),
+      .num_npus = options.num_npus,
+      .shape = [&](Rank num_npus) { return input.choice_.settle(num_npus).system.shape(); },
+      .fold = options.fold,
+      .limits = options.limits};
+  if (const std::optional<Rank> fixed = input.choice_.num_npus()) {
+    if (options.num_npus.value_or(*fixed) != *fixed) {
+      throw Error(code::kBadShape,
+                  fmt::format("--num_npus is {}, but {} gives {}", *options.num_npus,
+                              input.choice_.num_npus_source(), count_of(*fixed, "NPU")));
+    }
+    evaluation.num_npus = fixed;
+    evaluation.num_npus_source = input.choice_.num_npus_source();
+  }
+  Generated generated = workload.generate(evaluation);
+  input.set = std::move(generated.set);
+  input.origin = {std::move(name), std::move(generated.parameters)};
+  input.printed = std::move(generated.printed);
+  input.num_npus_ = input.set.num_npus();
+  input.is_workload_ = true;
+  if (speaks_of_platform(settings.platform)) input.platform();
+  return input;
+}
+
+Input Input::from_files(const RankFiles& files, const std::string& name,
+                        const InputOptions& options) {
+  SortedSettings settings = sort_settings(options);
+  if (!settings.parameters.empty()) {
+    throw Error(code::kBadSetting,
+                fmt::format("--set {}: {} is a set of traces, which has no parameters",
+                            settings.parameters.begin()->first, name),
+                "only `system.` and `astra.` keys apply to it");
+  }
+  const Path folder = files.folder.empty() ? "." : files.folder;
+  // A manifest speaks only of the traces that were written with it.
+  const std::optional<Manifest> manifest =
+      files.prefix == kTracePrefix ? Manifest::read(folder, options.limits) : std::nullopt;
+  const std::optional<AstraConfig> own_config = AstraConfig::read(folder, options.limits);
+  if (manifest || own_config) settings.platform.input_folder = folder;
+  Input input{PlatformChoice(settings.platform)};
+  if (!speaks_of_platform(settings.platform)) input.stored_config_ = own_config;
+
+  const Rank expected = manifest ? manifest->rank_files
+                                 : options.num_npus.value_or(input.choice_.num_npus().value_or(0));
+  const auto shape = [&](Rank num_npus, std::size_t flags) {
+    if (own_config && own_config->shape().num_npus() == num_npus &&
+        (manifest || !speaks_of_platform(settings.platform))) {
+      return own_config->shape();
+    }
+    input.involved_flags_ = input.involved_flags_.value_or(flags);
+    return input.choice_.settle(num_npus, input.involved_flags_).system.shape();
+  };
+  input.set = read_trace_set(
+      files, {.num_npus = expected,
+              .group_file = options.group_file ? options.group_file : find_group_file(files),
+              .shape = shape,
+              .fold = options.fold,
+              .limits = options.limits,
+              .progress = options.progress});
+  input.num_npus_ = input.set.lowered_from == 1 ? 1 : input.set.num_npus();
+  if (options.num_npus.value_or(input.num_npus_) != input.num_npus_) {
+    throw Error(code::kBadShape, fmt::format("--num_npus is {}, but {} has {}", *options.num_npus,
+                                             name, count_of(input.num_npus_, "rank")));
+  }
+  input.origin = manifest ? Origin{manifest->source, manifest->parameters} : Origin{name};
+  if (speaks_of_platform(settings.platform)) input.platform();
+  return input;
+}
+
+}  // namespace etforge

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/base/progress.h"
+#include "etforge/generator/source.h"
+#include "etforge/simulator_bridge/output_folder.h"
+#include "etforge/trace/rank_files.h"
+
+namespace etforge {
+
+struct InputOptions {
+  Settings settings;  // All of --set.
+  std::optional<Rank> num_npus;
+  ShapeRequest shape;
+  std::string system;
+  std::optional<Path> group_file;
+  bool fold = true;
+  Limits limits;
+  Progress progress;
+
+  FoldOptions folding() const { return {.fold = fold, .limits = limits}; }
+};
+
+// Any INPUT of the command line, loaded. Everything here throws Error.
+class Input {
+ public:
+  // Tells by its content what `name` is.
+  static Input load(const std::string& name, const InputOptions& options);
+  static Input from_workload(Source source, std::string name, const InputOptions& options);
+
+  // As evaluated or as stored, so perhaps lowered.
+  TraceSet set;
+  Origin origin;
+  std::vector<std::string> printed;
+
+  bool is_workload() const { return is_workload_; }
+  // Not counting the idle rank of a lowered job of one.
+  Rank num_npus() const { return num_npus_; }
+  // Settled only when asked for, so that a count of NPUs that fits no default shape can still be
+  // verified and measured.
+  Platform platform() const { return choice_.settle(num_npus_, involved_flags_); }
+  // The files that ASTRA-sim would be run with on the set as it is stored.
+  AstraConfig stored_astra_config() const {
+    return stored_config_ ? *stored_config_ : platform().astra;
+  }
+
+ private:
+  explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
+  static Input from_files(const RankFiles& files, const std::string& name,
+                          const InputOptions& options);
+
+  PlatformChoice choice_;
+  Rank num_npus_ = 0;
+  bool is_workload_ = false;
+  std::optional<std::size_t> involved_flags_;
+  std::optional<AstraConfig> stored_config_;
+};
+
+// The workload that `name` means, a file before a bundled one; empty if it means none.
+std::optional<Source> find_workload(const std::string& name, const Limits& limits);
+
+// The bundled workloads that are meant to be run, which are those outside folders.
+std::vector<std::string> runnable_workloads();
+
+}  // namespace etforge

@@ -1,0 +1,10 @@
+etforge_library(simulator_bridge
+  SOURCES astra_algorithms.cc astra_checks.cc astra_config.cc astra_input_checks.cc chain.cc
+          collective_steps.cc cost_model.cc expand.cc group_plan.cc host_time.cc lower.cc lowering_marks.cc manifest.cc
+          output_folder.cc platform.cc prepare.cc system.cc system_file.cc system_shape.cc
+          yaml_file.cc
+  PUBLIC etforge::verifier
+  PRIVATE fmt::fmt yaml-cpp::yaml-cpp)
+target_compile_definitions(etforge_simulator_bridge PRIVATE ETFORGE_VERSION="${PROJECT_VERSION}")
+etforge_embed(etforge_simulator_bridge bundled_systems ${CMAKE_CURRENT_SOURCE_DIR}/systems *.yml)
+etforge_embed(etforge_simulator_bridge bundled_devices ${CMAKE_CURRENT_SOURCE_DIR}/devices *.yml)

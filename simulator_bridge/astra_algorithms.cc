@@ -1,0 +1,83 @@
+#include "etforge/simulator_bridge/astra_algorithms.h"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+
+namespace etforge {
+namespace {
+
+constexpr std::string_view kTree = "doubleBinaryTree";
+
+bool is_known(std::string_view name) {
+  for (const std::string_view direct : {"direct", "oneDirect"}) {
+    if (name == direct ||
+        (name.starts_with(direct) && parse_unsigned(name.substr(direct.size())).value_or(0) > 0))
+      return true;
+  }
+  return name == "ring" || name == "oneRing" || name == "halvingDoubling" ||
+         name == "oneHalvingDoubling" || name == kTree;
+}
+
+}  // namespace
+
+AstraAlgorithms::AstraAlgorithms(const AstraConfig& config, CollectiveKind kind)
+    : kind_(kind), shape_(config.shape()), key_(fmt::format("{}-implementation", name_of(kind))) {
+  std::ranges::replace(key_, '_', '-');
+  for (const Json& name : config.settings[key_].items()) names_.push_back(name.text());
+  is_custom_ = !config.settings[key_ + "-custom"].is_null();
+}
+
+std::string AstraAlgorithms::fault_at_start() const {
+  if (names_.size() > shape_.count()) {
+    return fmt::format("`{}` lists {}, but the network has {}", key_,
+                       count_of(names_.size(), "algorithm"), count_of(shape_.count(), "dimension"));
+  }
+  const auto unknown = std::ranges::find_if_not(names_, is_known);
+  if (unknown == names_.end()) return {};
+  return fmt::format(
+      "`{}` names \"{}\", which is none of ring, direct, halvingDoubling and doubleBinaryTree",
+      key_, *unknown);
+}
+
+std::string AstraAlgorithms::fault_of(std::string_view algorithm, Rank size) const {
+  const bool is_tree = algorithm == kTree;
+  if (!is_tree && !algorithm.ends_with("alvingDoubling")) return {};
+  if (is_tree ? kind_ != CollectiveKind::kAllReduce : kind_ == CollectiveKind::kAllToAll) {
+    return fmt::format("{} cannot do {}", algorithm, name_of(kind_));
+  }
+  return std::has_single_bit(size)
+             ? ""
+             : fmt::format("{} needs a power of two, not {} ranks", algorithm, size);
+}
+
+std::string AstraAlgorithms::fault_on_dimensions(const std::vector<bool>& involved) const {
+  if (is_custom_) return {};
+  if (!names_.empty() && names_[0].starts_with("one")) {
+    if (std::ranges::count(involved, false) > 0)
+      return fmt::format("{} spans all ranks, whatever involved_dim says", names_[0]);
+    return fault_of(names_[0], shape_.num_npus());
+  }
+  for (std::size_t d = 0; d < shape_.count(); ++d) {
+    if (!involved[d]) continue;
+    if (d >= names_.size()) return fmt::format("`{}` has no algorithm for dimension {}", key_, d);
+    if (std::string fault = fault_of(names_[d], shape_.sizes[d]); !fault.empty()) return fault;
+  }
+  return {};
+}
+
+std::string AstraAlgorithms::fault_on_subgroup(Rank size) const {
+  if (is_custom_ || names_.size() > 1) return {};
+  if (names_.empty()) return fmt::format("system.json has no `{}`", key_);
+  return names_[0] == kTree ? fmt::format("{} cannot run on a sub-group", kTree)
+                            : fault_of(names_[0], size);
+}
+
+std::string_view AstraAlgorithms::overridden_on_subgroup(std::size_t dimension) const {
+  if (is_custom_ || names_.size() < 2 || dimension >= names_.size() || names_[dimension] == "ring")
+    return {};
+  return names_[dimension];
+}
+
+}  // namespace etforge

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "etforge/simulator_bridge/astra_config.h"
+
+namespace etforge {
+
+// The collectives that ASTRA-sim runs. It takes a broadcast too, but only as a wait.
+inline constexpr std::array kAstraCollectives = {
+    CollectiveKind::kAllReduce, CollectiveKind::kAllGather, CollectiveKind::kReduceScatter,
+    CollectiveKind::kAllToAll};
+
+// The algorithms that a configuration gives one of those, and where ASTRA-sim can run them. A
+// fault says why not, and is empty if it can.
+class AstraAlgorithms {
+ public:
+  AstraAlgorithms(const AstraConfig& config, CollectiveKind kind);
+
+  // What stops ASTRA-sim before any collective runs.
+  std::string fault_at_start() const;
+  // For a collective over whole dimensions: all ranks, or those of involved_dim.
+  std::string fault_on_dimensions(const std::vector<bool>& involved) const;
+  std::string fault_on_subgroup(Rank size) const;
+
+  // The algorithm that is configured for a dimension, if a sub-group on it would get a ring
+  // instead.
+  std::string_view overridden_on_subgroup(std::size_t dimension) const;
+
+ private:
+  std::string fault_of(std::string_view algorithm, Rank size) const;
+
+  CollectiveKind kind_;
+  Shape shape_;
+  std::string key_;
+  std::vector<std::string> names_;
+  bool is_custom_;
+};
+
+}  // namespace etforge

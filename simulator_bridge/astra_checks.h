@@ -1,0 +1,22 @@
+#pragma once
+
+#include "etforge/simulator_bridge/astra_config.h"
+#include "etforge/trace/folding.h"
+
+namespace etforge {
+
+// ASTRA-sim compares tags modulo this.
+inline constexpr std::int64_t kAstraTags = 500'000'000;
+
+// For findings that the lowering repairs.
+inline constexpr std::string_view kRewriteHint =
+    "`etforge generate` rewrites the set so that ASTRA-sim runs it";
+
+// verify(), and all that ASTRA-sim would stall on, abort on or misprice with this configuration.
+Diagnostics verify_for_astra(const TraceSet& set, const AstraConfig& config, FoldOptions options);
+
+// The parts of that which need no graph.
+Diagnostics check_astra_config(const AstraConfig& config);
+Diagnostics check_astra_files(const TraceSet& set, const AstraConfig& config);
+
+}  // namespace etforge

@@ -1,0 +1,67 @@
+#include "etforge/simulator_bridge/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "etforge/base/parallel.h"
+
+namespace etforge {
+
+Nanoseconds to_duration(double nanoseconds) {
+  return static_cast<Nanoseconds>(std::min(nanoseconds, static_cast<double>(kLongestDuration)) +
+                                  0.5);  // NOLINT(bugprone-incorrect-roundings): never negative
+}
+
+void model_durations(TraceSet& set, const Device& device) {
+  parallel_for(set.graphs.size(), [&](std::size_t i) {
+    Graph& graph = set.graphs[i];
+    AnnotationCache annotations(graph);
+    for (Node& node : graph.nodes) {
+      if (node.origin != DurationOrigin::kModelled || !node.has_work()) continue;
+      const DataType dtype = annotations.of(node).dtype;
+      if (node.flops > 0 && device.peak(dtype) == 0) {
+        throw Error(code::kBadSystem,
+                    fmt::format("\"{}\" computes in {}, for which the device {} has no peak",
+                                graph.name(node), name_of(dtype), device.name),
+                    fmt::format("give it one, as with --set system.device.peak_flops.{}=100TFLOP/s",
+                                name_of(dtype)));
+      }
+      const double computing =
+          node.flops > 0 ? static_cast<double>(node.flops) / device.peak(dtype) : 0;
+      node.duration = to_duration(
+          std::max(computing, static_cast<double>(node.bytes) / device.memory_bandwidth));
+    }
+  });
+}
+
+decltype(PlayRules::cost) rough_costs(const Matching& matching,
+                                      std::span<const Dimension> network) {
+  // For each class, the slowest link of each of its groups, and then of each of its peers.
+  const Shape shape = shape_of(network);
+  std::vector<std::vector<Link>> links(matching.classes());
+  for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
+    const Rank rank = matching.first_rank(owner);
+    for (const Group& group : matching.graph(owner).groups)
+      links[owner].push_back(network[shape.outermost_of(group, rank)].link);
+    for (const Peer& peer : matching.graph(owner).peers) {
+      links[owner].push_back(
+          network[shape.outermost_between(rank, static_cast<Rank>(peer.of(rank)))].link);
+    }
+  }
+  return [&matching, links = std::move(links)](ClassIndex owner, const Node& node) {
+    if (!node.is_collective() && !node.is_message()) return node.duration;
+    const Graph& graph = matching.graph(owner);
+    const Link& link = links[owner][node.link + (node.is_message() ? graph.groups.size() : 0)];
+    if (node.is_message())
+      return to_duration(link.latency + static_cast<double>(node.bytes) / link.bandwidth);
+    // As a ring.
+    const double members = graph.groups[node.link].size();
+    const double steps = (members - 1) * (node.kind == CollectiveKind::kAllReduce ? 2 : 1);
+    return to_duration(steps *
+                       (link.latency + static_cast<double>(node.bytes) / members / link.bandwidth));
+  };
+}
+
+}  // namespace etforge

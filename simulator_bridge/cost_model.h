@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "etforge/feeder/play.h"
+#include "etforge/simulator_bridge/system.h"
+
+namespace etforge {
+
+// Rounds to a duration that a node may have.
+Nanoseconds to_duration(double nanoseconds);
+
+// Gives each modelled compute node its time on `device`: that of its FLOPs at the peak or of its
+// bytes at the memory bandwidth, whichever is longer. Throws Error on a dtype that the device
+// lacks.
+void model_durations(TraceSet& set, const Device& device);
+
+// Rough times for a play that only has to put events in a plausible order. `matching` must be
+// folded with the shape of `network`, and both must outlive the result.
+decltype(PlayRules::cost) rough_costs(const Matching& matching, std::span<const Dimension> network);
+
+}  // namespace etforge

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "etforge/simulator_bridge/astra_config.h"
+#include "etforge/trace/trace_set.h"
+
+// The attributes by which a lowered graph remembers its source: which nodes and edges were added,
+// and what a changed node was.
+namespace etforge {
+
+// Gives the nodes of `lowered` their final extras and groups. `originals` is as in Expansion.
+void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Graph& source,
+                  const AstraConfig& config);
+
+// The set that a lowered one was made from; any other set as it is. Throws Error on damaged marks.
+TraceSet raise(TraceSet set);
+
+}  // namespace etforge

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/base/files.h"
+#include "etforge/base/json.h"
+#include "etforge/trace/axis.h"
+
+namespace etforge {
+
+std::string_view tool_version();
+
+// Names and values as after --set, in order.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+// manifest.json: how a folder was made, and which of its files are etforge's.
+struct Manifest {
+  static constexpr std::string_view kFileName = "manifest.json";
+  static constexpr std::uint64_t kFormatVersion = 1;
+
+  std::string source;
+  Settings parameters;
+  std::string target;
+  Rank num_npus = 0;
+  Rank rank_files = 0;
+  Json system;
+  Settings astra_settings;
+  bool has_users_astra_files = false;
+  std::map<std::string, std::string> checksums;  // Of each file that is not a trace.
+
+  // Empty if the folder has none, or another program's. Throws Error if it is a newer etforge's.
+  static std::optional<Manifest> read(const Path& folder, const Limits& limits);
+  std::string text() const;
+
+  static std::string checksum(std::string_view bytes);
+  // Whether the file is there, and no longer what was written.
+  bool is_edited(const Path& folder, std::string_view name, const Limits& limits) const;
+};
+
+}  // namespace etforge

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "etforge/simulator_bridge/astra_config.h"
+#include "etforge/simulator_bridge/manifest.h"
+
+namespace etforge {
+
+// A system with its shape settled, and the ASTRA-sim files that go with it.
+struct Platform {
+  System system;
+  AstraConfig astra;
+  Settings astra_settings;  // What --set changed in those.
+  bool has_users_astra_files = false;
+};
+
+struct PlatformRequest {
+  std::string system;                // A bundled name, a file or a folder; empty for the default.
+  std::optional<Path> input_folder;  // Whose own system is the default, if it has one.
+  ShapeRequest shape;
+  Settings system_settings;  // Without the prefixes `system.` and `astra.`.
+  Settings astra_settings;
+  Limits limits;
+};
+
+// The choice of a platform, made before the number of NPUs is known. Throws Error.
+class PlatformChoice {
+ public:
+  explicit PlatformChoice(PlatformRequest request);
+
+  // The number of NPUs, if ASTRA-sim files or --dims fix it.
+  std::optional<Rank> num_npus() const;
+  // What fixes it, for messages.
+  std::string num_npus_source() const;
+  // `flags` is the length of the traces' involved_dim, for when nothing else gives the shape.
+  Platform settle(Rank num_npus, std::optional<std::size_t> flags = {}) const;
+
+ private:
+  bool adopt_folder(const Path& folder, bool is_input);
+  void adopt_name_or_file();
+
+  PlatformRequest request_;
+  System system_;
+  bool is_default_ = false;
+  std::optional<AstraConfig> users_files_;
+  Path users_folder_;
+};
+
+}  // namespace etforge

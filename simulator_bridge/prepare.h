@@ -1,0 +1,21 @@
+#pragma once
+
+#include "etforge/simulator_bridge/platform.h"
+#include "etforge/trace/folding.h"
+
+namespace etforge {
+
+enum class Target : std::uint8_t { kAstraSim, kChakra };
+inline constexpr unsigned kTargets = 2;
+std::string_view name_of(Target target);
+
+struct Prepared {
+  TraceSet set;  // Fit to be written only if the findings have no error.
+  Diagnostics findings;
+};
+
+// All that comes before writing: undoes an earlier lowering, drops dangling control dependencies,
+// verifies, models durations, and for ASTRA-sim lowers and verifies again.
+Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options);
+
+}  // namespace etforge

@@ -1,0 +1,174 @@
+#include "etforge/simulator_bridge/system.h"
+
+#include <fmt/format.h>
+
+#include "etforge/base/diagnostic.h"
+#include "etforge/base/suggest.h"
+
+namespace etforge {
+namespace {
+
+// "a.b.c" to {"a", "b.c"}.
+std::pair<std::string_view, std::string_view> split_key(std::string_view key) {
+  const std::size_t dot = key.find('.');
+  if (dot == std::string_view::npos) return {key, {}};
+  return {key.substr(0, dot), key.substr(dot + 1)};
+}
+
+[[noreturn]] void unknown_key(std::string_view key, std::string_view owner,
+                              const std::vector<std::string>& known) {
+  throw Error(code::kBadSystem,
+              key.empty() ? fmt::format("{} has keys of its own, and takes no single value", owner)
+                          : fmt::format("{} has no key `{}`", owner, key),
+              suggest_or_list(key, known));
+}
+
+double quantity(std::string_view key, std::string_view text, Measure measure,
+                std::string_view example) {
+  // Bounds that keep every time and rate derived from these finite.
+  constexpr double kSmallest = 1e-9;
+  constexpr double kLargest = 1e18;
+  const std::optional<double> value = parse_quantity(text, measure);
+  if (!value) {
+    throw Error(
+        code::kBadSystem,
+        fmt::format("`{}` must be {} with its unit, but it is `{}`", key, describe(measure), text),
+        fmt::format("write it like `{}`", example));
+  }
+  if (*value < (measure == measures::kTime ? 0 : kSmallest) || *value > kLargest) {
+    throw Error(code::kBadSystem, fmt::format("`{}` cannot be {}", key, text));
+  }
+  return *value;
+}
+
+template <typename Enum>
+Enum choice(std::string_view text, std::string_view what, unsigned count) {
+  if (const std::optional<Enum> found = find_by_name<Enum>(text, count)) return *found;
+  throw Error(code::kBadSystem, fmt::format("there is no {} `{}`", what, text),
+              suggest_or_list(text, all_names<Enum>(count)));
+}
+
+bool set_link(Link& link, std::string_view key, std::string_view text) {
+  if (key == "bandwidth") link.bandwidth = quantity(key, text, measures::kBandwidth, "400 Gb/s");
+  if (key == "latency") link.latency = quantity(key, text, measures::kTime, "5 us");
+  return key == "bandwidth" || key == "latency";
+}
+
+void set_dimension(Dimension& dimension, std::string_view key, std::string_view text) {
+  if (key == "topology") {
+    dimension.topology = choice<Topology>(text, "topology", kTopologies);
+  } else if (key == "size") {
+    const std::uint64_t size = parse_unsigned(text).value_or(0);
+    if (text != "auto" && (size == 0 || size > INT32_MAX)) {
+      throw Error(code::kBadSystem,
+                  fmt::format("`size` must be a number of NPUs or `auto`, but it is `{}`", text));
+    }
+    dimension.size = static_cast<Rank>(size);
+  } else if (!set_link(dimension.link, key, text)) {
+    unknown_key(key, "a network dimension", {"topology", "size", "bandwidth", "latency"});
+  }
+}
+
+void set_device(Device& device, std::string_view key, std::string_view text) {
+  const auto [head, rest] = split_key(key);
+  if (key.empty() || key == "base") {
+    device = bundled_device(text);
+  } else if (key == "name") {
+    device.name = text;
+  } else if (key == "memory") {
+    device.memory = quantity(key, text, measures::kBytes, "80 GiB");
+  } else if (key == "memory_bandwidth") {
+    device.memory_bandwidth = quantity(key, text, measures::kBandwidth, "3350 GB/s");
+  } else if (head == "peak_flops") {
+    const double peak = quantity(key, text, measures::kFlopRate, "989 TFLOP/s");
+    if (rest.empty()) device.peak_flops.fill(peak);
+    if (!rest.empty())
+      device.peak_flops.at(static_cast<std::size_t>(choice<DataType>(rest, "dtype", kDataTypes))) =
+          peak;
+  } else {
+    unknown_key(key, "a device", {"base", "name", "memory", "memory_bandwidth", "peak_flops"});
+  }
+}
+
+// In the first of `units` from which the same number is read back; the last must be the base unit.
+std::string exact_text(double value, std::initializer_list<std::string_view> units) {
+  std::string text;
+  for (const std::string_view name : units) {
+    const Unit unit = *find_unit(name);
+    const double scaled =
+        value / (static_cast<double>(unit.numerator) / static_cast<double>(unit.denominator));
+    text = fmt::format("{} {}", scaled, name);
+    if (scaled >= 1 && parse_quantity(text, unit.measure) == value) break;
+  }
+  return text;
+}
+
+void add_link(Json& object, const Link& link) {
+  object.add("bandwidth", exact_text(link.bandwidth, {"GB/s"}));
+  object.add("latency", exact_text(link.latency, {"us", "ns"}));
+}
+
+}  // namespace
+
+std::string_view name_of(Topology topology) {
+  constexpr std::array<std::string_view, kTopologies> kNames = {"ring", "switch",
+                                                                "fully_connected"};
+  return kNames.at(static_cast<std::size_t>(topology));
+}
+
+Shape shape_of(std::span<const Dimension> network) {
+  Shape shape;
+  for (const Dimension& dimension : network) shape.sizes.push_back(dimension.size);
+  return shape;
+}
+
+void System::set(std::string_view key, std::string_view text) {
+  const auto [head, rest] = split_key(key);
+  if (key == "name") {
+    name = text;
+  } else if (head == "device") {
+    set_device(device, rest, text);
+  } else if (head == "remote_memory") {
+    if (!set_link(remote_memory, rest, text))
+      unknown_key(rest, "`remote_memory`", {"bandwidth", "latency"});
+  } else if (head == "network") {
+    const auto [number, field] = split_key(rest);
+    const std::optional<std::uint64_t> index = parse_unsigned(number);
+    if (!index || *index >= network.size()) {
+      throw Error(code::kBadSystem, fmt::format("the network has {}, numbered from 0, and no `{}`",
+                                                count_of(network.size(), "dimension"), number));
+    }
+    set_dimension(network[*index], field, text);
+  } else {
+    unknown_key(head, "a system", {"name", "device", "network", "remote_memory"});
+  }
+}
+
+Json System::to_json() const {
+  Json peaks = Json::object();
+  for (unsigned i = 0; i < kDataTypes; ++i) {
+    const auto type = static_cast<DataType>(i);
+    if (device.peak(type) > 0)
+      peaks.set(name_of(type), exact_text(device.peak(type), {"TFLOP/s", "GFLOP/s"}));
+  }
+  Json dimensions = Json::array();
+  for (const Dimension& dimension : network) {
+    Json entry = Json::object(
+        {{"topology", name_of(dimension.topology)},
+         {"size", dimension.size == Dimension::kAuto ? Json("auto") : Json(dimension.size)}});
+    add_link(entry, dimension.link);
+    dimensions.push(std::move(entry));
+  }
+  Json remote = Json::object();
+  add_link(remote, remote_memory);
+  return Json::object(
+      {{"name", name},
+       {"device", Json::object({{"name", device.name},
+                                {"memory", exact_text(device.memory, {"GiB", "B"})},
+                                {"memory_bandwidth", exact_text(device.memory_bandwidth, {"GB/s"})},
+                                {"peak_flops", peaks}})},
+       {"network", dimensions},
+       {"remote_memory", remote}});
+}
+
+}  // namespace etforge

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/base/embedded_file.h"
+#include "etforge/base/json.h"
+#include "etforge/trace/annotations.h"
+#include "etforge/trace/shape.h"
+
+// The hardware that a trace set runs on. Rates are in bytes or FLOPs a nanosecond, which is GB/s
+// and GFLOP/s. The functions throw Error.
+namespace etforge {
+
+inline constexpr std::string_view kDefaultSystem = "dgx-h100";
+
+struct Device {
+  std::string name;
+  std::array<double, kDataTypes> peak_flops{};  // 0 for a type that it lacks.
+  double memory = 0;                            // Bytes.
+  double memory_bandwidth = 0;
+
+  double peak(DataType type) const { return peak_flops.at(static_cast<std::size_t>(type)); }
+};
+
+struct Link {
+  double bandwidth = 0;  // In one direction.
+  double latency = 0;    // Of one hop.
+};
+
+enum class Topology : std::uint8_t { kRing, kSwitch, kFullyConnected };
+inline constexpr unsigned kTopologies = 3;
+std::string_view name_of(Topology topology);
+
+struct Dimension {
+  static constexpr Rank kAuto = 0;
+  Topology topology = Topology::kSwitch;
+  Rank size = kAuto;
+  Link link;
+};
+
+Shape shape_of(std::span<const Dimension> network);
+
+struct System {
+  std::string name;
+  Device device;
+  std::vector<Dimension> network;  // Innermost first.
+  Link remote_memory;              // What load() and store() cross.
+
+  Shape shape() const { return shape_of(network); }
+
+  // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s".
+  void set(std::string_view key, std::string_view text);
+  // In the layout of a system file, and with every digit that parse_system() needs to get it back.
+  Json to_json() const;
+};
+
+std::span<const EmbeddedFile> bundled_systems();
+std::span<const EmbeddedFile> bundled_devices();
+Device bundled_device(std::string_view name);
+
+// From the text of a system file, which messages call `name`.
+System parse_system(std::string_view text, std::string_view name);
+
+struct ShapeRequest {
+  std::optional<Shape> dims;
+  std::optional<std::size_t> num_dims;
+};
+
+// Gives every dimension its size for a job of `num_npus`.
+void settle_shape(System& system, Rank num_npus, const ShapeRequest& request);
+
+}  // namespace etforge

@@ -1,0 +1,29 @@
+#pragma once
+
+// Debian 12 has Catch2 2, and conda-forge Catch2 3.
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+
+#include <ostream>
+#include <string_view>
+
+namespace etforge::test {
+
+// CHECK(text == Containing{"part"}) shows the text when it fails.
+struct Containing {
+  std::string_view part;
+  friend bool operator==(std::string_view text, const Containing& sought) {
+    return text.find(sought.part) != std::string_view::npos;
+  }
+  friend bool operator!=(std::string_view text, const Containing& sought) {
+    return !(text == sought);
+  }
+  friend std::ostream& operator<<(std::ostream& out, const Containing& sought) {
+    return out << "containing \"" << sought.part << '"';
+  }
+};
+
+}  // namespace etforge::test

@@ -1,0 +1,23 @@
+# One rank's graph and its reader: the part that the feeder links, which needs only zlib.
+etforge_library(graph
+  SOURCES attribute.cc axis.cc et_reader.cc graph.cc group.cc node.cc node_attributes.cc
+          old_schemas.cc
+  PUBLIC etforge::input_file)
+
+etforge_library(trace
+  SOURCES annotations.cc et_writer.cc folding.cc group_file.cc rank_files.cc set_reader.cc
+          set_writer.cc shape.cc trace_set.cc
+  PUBLIC etforge::graph etforge::base
+  PRIVATE fmt::fmt)
+
+# The generated classes of the schema. etforge's own reader and writer do without them.
+set(schema_dir ${CMAKE_CURRENT_BINARY_DIR}/schema)
+file(MAKE_DIRECTORY ${schema_dir})
+add_custom_command(
+  OUTPUT ${schema_dir}/et_def.pb.cc ${schema_dir}/et_def.pb.h
+  COMMAND protobuf::protoc --cpp_out=${schema_dir} -I ${CMAKE_CURRENT_SOURCE_DIR} et_def.proto
+  DEPENDS et_def.proto)
+add_library(etforge_schema STATIC ${schema_dir}/et_def.pb.cc)
+add_library(etforge::schema ALIAS etforge_schema)
+target_include_directories(etforge_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${schema_dir}>)
+target_link_libraries(etforge_schema PUBLIC protobuf::libprotobuf)

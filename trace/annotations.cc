@@ -1,0 +1,70 @@
+#include "etforge/trace/annotations.h"
+
+#include <array>
+
+#include "etforge/trace/attribute.h"
+
+namespace etforge {
+namespace {
+
+constexpr std::string_view kStream = "etforge.stream";
+constexpr std::string_view kAxis = "etforge.axis";
+constexpr std::string_view kDtype = "etforge.dtype";
+constexpr std::string_view kRoot = "etforge.root";
+constexpr std::string_view kSendSizes = "etforge.send_sizes";
+constexpr std::string_view kRecvSizes = "etforge.recv_sizes";
+
+std::vector<Bytes> sizes_of(const Attribute& attribute) {
+  const std::vector<std::int64_t> sizes = attribute.integers();
+  return {sizes.begin(), sizes.end()};
+}
+
+}  // namespace
+
+std::string_view name_of(DataType type) {
+  constexpr std::array<std::string_view, kDataTypes> kNames = {"bf16", "fp16", "fp32", "tf32",
+                                                               "fp64", "fp8",  "fp4",  "int8"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+Annotations Annotations::decode(std::string_view extras) {
+  Annotations result;
+  for_each_attribute(extras, [&](const Attribute& attribute, std::string_view) {
+    if (!attribute.name.starts_with(schema::kOwnPrefix)) return;
+    if (attribute.name == kStream) result.stream = attribute.payload;
+    if (attribute.name == kAxis) result.axis = attribute.payload;
+    if (attribute.name == kDtype) {
+      result.dtype = find_by_name<DataType>(attribute.payload, kDataTypes).value_or(result.dtype);
+    }
+    if (attribute.name == kRoot) result.root = static_cast<Rank>(attribute.integer().value_or(0));
+    if (attribute.name == kSendSizes) result.send_sizes = sizes_of(attribute);
+    if (attribute.name == kRecvSizes) result.recv_sizes = sizes_of(attribute);
+  });
+  return result;
+}
+
+void Annotations::append_to(std::string& extras) const {
+  AttributeWriter writer(extras);
+  if (!stream.empty()) writer.text(kStream, stream);
+  if (!axis.empty()) writer.text(kAxis, axis);
+  if (dtype != DataType::kBf16) writer.text(kDtype, name_of(dtype));
+  if (root != 0) writer.number(kRoot, AttributeType::kUint32, root);
+  if (!send_sizes.empty()) writer.numbers(kSendSizes, AttributeType::kUint64, send_sizes);
+  if (!recv_sizes.empty()) writer.numbers(kRecvSizes, AttributeType::kUint64, recv_sizes);
+}
+
+const Annotations& AnnotationCache::of(const Node& node) {
+  auto& [id, annotations] = recent_[static_cast<std::size_t>(node.extras) % recent_.size()];
+  if (id != node.extras) {
+    id = node.extras;
+    annotations = Annotations::decode(graph_.extras(node));
+  }
+  return annotations;
+}
+
+bool is_uneven(const Graph& graph, const Node& node) {
+  return node.is_collective() && node.kind == CollectiveKind::kAllToAll &&
+         find_attribute(graph.extras(node), kSendSizes).has_value();
+}
+
+}  // namespace etforge

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/trace/graph.h"
+
+// What Chakra has no field for. It lives among a node's extras as `etforge.*` attributes, in memory
+// as in files, so a set that is read back knows all that its source knew.
+namespace etforge {
+
+enum class DataType : std::uint8_t { kBf16, kFp16, kFp32, kTf32, kFp64, kFp8, kFp4, kInt8 };
+inline constexpr unsigned kDataTypes = 8;
+std::string_view name_of(DataType type);
+
+// Defaults are not written. The views point into the extras that they were decoded from.
+struct Annotations {
+  std::string_view stream;
+  std::string_view axis;  // What the workload called a collective's group or a message's direction.
+  DataType dtype = DataType::kBf16;
+  Rank root = 0;  // A member's index.
+  // For an uneven all-to-all: the bytes for and from each member.
+  std::vector<Bytes> send_sizes;
+  std::vector<Bytes> recv_sizes;
+
+  static Annotations decode(std::string_view extras);
+  void append_to(std::string& extras) const;
+};
+
+// Decodes each distinct extras string of a graph once.
+class AnnotationCache {
+ public:
+  explicit AnnotationCache(const Graph& graph) : graph_(graph) {}
+  // Valid until the next call.
+  const Annotations& of(const Node& node);
+
+ private:
+  const Graph& graph_;
+  std::array<std::pair<StringId, Annotations>, 64> recent_{};
+};
+
+bool is_uneven(const Graph& graph, const Node& node);
+
+}  // namespace etforge

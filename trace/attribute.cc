@@ -1,0 +1,134 @@
+#include "etforge/trace/attribute.h"
+
+#include <array>
+
+namespace etforge {
+namespace {
+
+constexpr std::uint64_t kListValues = 1;
+
+constexpr std::uint64_t field_of(AttributeType type) { return static_cast<std::uint64_t>(type); }
+
+template <typename Visit>
+void for_each_list_field(std::string_view list, Visit visit) {
+  wire::Field field;
+  for (wire::Reader reader(list); reader.next(field);) {
+    if (field.number == kListValues) visit(field);
+  }
+}
+
+void check_list(const Attribute& list) {
+  const wire::Type type = wire_type_of(list.type);
+  for_each_list_field(list.payload, [&](const wire::Field& field) {
+    wire::for_each_scalar(field, type, [](std::uint64_t) {});
+  });
+}
+
+}  // namespace
+
+bool fits(AttributeType type, WideInteger value) {
+  return from_bits(type, to_bits(type, static_cast<std::int64_t>(value))) == value;
+}
+
+std::string_view name_of(AttributeType type) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"no value", "double", "float", "int32", "int64", "uint32", "uint64", "sint32", "sint64",
+       "fixed32", "fixed64", "sfixed32", "sfixed64", "bool", "string", "bytes"});
+  return kNames.at(field_of(type) / 2);
+}
+
+Attribute Attribute::parse(std::string_view message) {
+  Attribute attribute;
+  wire::Field field;
+  for (wire::Reader reader(message); reader.next(field);) {
+    wire::Type expected = wire::Type::kDelimited;
+    if (field.number == schema::kAttributeName) {
+      attribute.name = field.payload;
+    } else if (field.number == schema::kAttributeDoc) {
+      attribute.has_doc = true;
+    } else if (field.number <= field_of(AttributeType::kBytes) + 1) {
+      attribute.is_list = field.number % 2 == 0;
+      attribute.type = static_cast<AttributeType>(field.number - (attribute.is_list ? 1 : 0));
+      attribute.bits = field.bits;
+      attribute.payload = field.payload;
+      if (!attribute.is_list) expected = wire_type_of(attribute.type);
+    } else {
+      continue;
+    }
+    if (field.type != expected) throw wire::Malformed("an attribute's field has the wrong type");
+  }
+  if (attribute.is_list) check_list(attribute);
+  return attribute;
+}
+
+std::vector<std::int64_t> Attribute::integers() const {
+  std::vector<std::int64_t> items;
+  if (!is_list || !(is_integer(type) || type == AttributeType::kBool)) return items;
+  for_each_list_field(payload, [&](const wire::Field& field) {
+    wire::for_each_scalar(field, wire_type_of(type), [&](std::uint64_t item) {
+      items.push_back(static_cast<std::int64_t>(from_bits(type, item)));
+    });
+  });
+  return items;
+}
+
+std::vector<std::string_view> Attribute::strings() const {
+  std::vector<std::string_view> items;
+  if (!is_list || type != AttributeType::kString) return items;
+  for_each_list_field(payload, [&](const wire::Field& field) { items.push_back(field.payload); });
+  return items;
+}
+
+std::string Attribute::type_name() const {
+  return std::string(name_of(type)) + (is_list ? " list" : "");
+}
+
+std::optional<Attribute> find_attribute(std::string_view extras, std::string_view name) {
+  std::optional<Attribute> found;
+  for_each_attribute(extras, [&](const Attribute& attribute, std::string_view) {
+    if (!found && attribute.name == name) found = attribute;
+  });
+  return found;
+}
+
+void AttributeWriter::write(std::string_view name, std::string_view value_field) {
+  std::string message;
+  if (!name.empty()) wire::append_field(message, schema::kAttributeName, name);
+  if (!doc_.empty()) wire::append_field(message, schema::kAttributeDoc, doc_);
+  doc_ = {};
+  wire::append_field(out_, field_, message.append(value_field));
+}
+
+void AttributeWriter::number(std::string_view name, AttributeType type, std::uint64_t bits) {
+  std::string value;
+  wire::append_field(value, field_of(type), wire_type_of(type), bits);
+  write(name, value);
+}
+
+void AttributeWriter::text(std::string_view name, std::string_view value, AttributeType type) {
+  std::string field;
+  wire::append_field(field, field_of(type), value);
+  write(name, field);
+}
+
+void AttributeWriter::numbers(std::string_view name, AttributeType type,
+                              std::span<const std::uint64_t> bits) {
+  std::string packed;
+  for (const std::uint64_t item : bits) wire::append_scalar(packed, wire_type_of(type), item);
+  std::string list;
+  if (!packed.empty()) wire::append_field(list, kListValues, packed);
+  std::string field;
+  wire::append_field(field, field_of(type) + 1, list);
+  write(name, field);
+}
+
+void AttributeWriter::texts(std::string_view name, std::span<const std::string> values,
+                            AttributeType type) {
+  std::string list;
+  for (const std::string& value : values) wire::append_field(list, kListValues, value);
+  std::string field;
+  wire::append_field(field, field_of(type) + 1, list);
+  write(name, field);
+}
+
+}  // namespace etforge

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/trace/node.h"
+#include "etforge/trace/schema.h"
+#include "etforge/trace/wire.h"
+
+// Chakra's attributes in their encoded form. The readers throw wire::Malformed, which cannot
+// happen on a graph's extras: those were checked when the file was read.
+namespace etforge {
+
+// Holds any of the ten integer types.
+using WideInteger = __int128_t;
+
+constexpr bool is_integer(AttributeType type) {
+  return type >= AttributeType::kInt32 && type <= AttributeType::kSfixed64;
+}
+
+constexpr wire::Type wire_type_of(AttributeType type) {
+  using enum AttributeType;
+  if (type == kDouble || type == kFixed64 || type == kSfixed64) return wire::Type::kFixed64;
+  if (type == kFloat || type == kFixed32 || type == kSfixed32) return wire::Type::kFixed32;
+  return type >= kString ? wire::Type::kDelimited : wire::Type::kVarint;
+}
+
+// How an integer or boolean of `type` lies on the wire.
+constexpr std::uint64_t to_bits(AttributeType type, std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  const bool zigzag = type == AttributeType::kSint32 || type == AttributeType::kSint64;
+  return zigzag ? bits << 1U ^ static_cast<std::uint64_t>(value >> 63U) : bits;
+}
+
+constexpr WideInteger from_bits(AttributeType type, std::uint64_t bits) {
+  using enum AttributeType;
+  if (type == kUint64 || type == kFixed64) return bits;
+  if (type == kUint32 || type == kFixed32) return static_cast<std::uint32_t>(bits);
+  if (type == kSint32 || type == kSint64) bits = bits >> 1U ^ (0 - (bits & 1U));
+  if (type == kInt32 || type == kSint32 || type == kSfixed32)
+    return static_cast<std::int32_t>(bits);
+  return static_cast<std::int64_t>(bits);
+}
+
+bool fits(AttributeType type, WideInteger value);
+
+// "int32", as in the schema.
+std::string_view name_of(AttributeType type);
+
+// A view of one encoded AttributeProto.
+struct Attribute {
+  std::string_view name;
+  AttributeType type = AttributeType::kAbsent;  // Of the value, or of a list's items.
+  bool is_list = false;
+  bool has_doc = false;
+  std::uint64_t bits = 0;    // A number.
+  std::string_view payload;  // A string, or an encoded list.
+
+  static Attribute parse(std::string_view message);
+
+  // Empty unless the value is one integer, of whatever width.
+  std::optional<WideInteger> integer() const {
+    if (is_list || !is_integer(type)) return std::nullopt;
+    return from_bits(type, bits);
+  }
+  bool is_string() const { return !is_list && type == AttributeType::kString; }
+  // The items of a list of integers or booleans, or of strings; none for any other value.
+  std::vector<std::int64_t> integers() const;
+  std::vector<std::string_view> strings() const;
+  // "int32", "bool list".
+  std::string type_name() const;
+};
+
+// Calls visit(attribute, its encoded field) for each attribute among a node's `extras`.
+template <typename Visit>
+void for_each_attribute(std::string_view extras, Visit visit) {
+  wire::Field field;
+  for (wire::Reader reader(extras); reader.next(field);) {
+    if (field.number == schema::kAttribute) visit(Attribute::parse(field.payload), field.encoded);
+  }
+}
+
+std::optional<Attribute> find_attribute(std::string_view extras, std::string_view name);
+
+// `extras` without the attributes for which drop(name) holds.
+template <typename Drop>
+std::string without_attributes(std::string_view extras, Drop drop) {
+  std::string kept;
+  wire::Field field;
+  for (wire::Reader reader(extras); reader.next(field);) {
+    if (field.number != schema::kAttribute || !drop(Attribute::parse(field.payload).name)) {
+      kept += field.encoded;
+    }
+  }
+  return kept;
+}
+
+// Appends attributes to an encoded node or header.
+class AttributeWriter {
+ public:
+  explicit AttributeWriter(std::string& out, std::uint64_t field = schema::kAttribute)
+      : out_(out), field_(field) {}
+
+  // The doc string of the next attribute.
+  void document(std::string_view doc) { doc_ = doc; }
+
+  void number(std::string_view name, AttributeType type, std::uint64_t bits);
+  void text(std::string_view name, std::string_view value,
+            AttributeType type = AttributeType::kString);
+  void numbers(std::string_view name, AttributeType type, std::span<const std::uint64_t> bits);
+  void texts(std::string_view name, std::span<const std::string> values,
+             AttributeType type = AttributeType::kString);
+
+ private:
+  void write(std::string_view name, std::string_view value_field);
+
+  std::string& out_;
+  std::uint64_t field_;
+  std::string_view doc_;
+};
+
+}  // namespace etforge

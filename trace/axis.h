@@ -1,0 +1,77 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace etforge {
+
+using Rank = std::uint32_t;
+
+// A regular way to divide all ranks into groups of one size: a rank's group is the ranks that
+// differ from it only in some digits of its number. Mesh axes, network dimensions and their
+// products are all of this form. Equal divisions compare equal.
+class Axis {
+ public:
+  // The digit (rank / stride) % size.
+  struct Digit {
+    Rank stride = 1;
+    Rank size = 1;
+    auto operator<=>(const Digit&) const = default;
+  };
+
+  Axis() = default;  // Every rank alone.
+  Axis(Rank stride, Rank size);
+
+  // The axis on which `members`, in this order, are one group, if there is one.
+  static std::optional<Axis> of_members(std::span<const Rank> members, Rank num_npus);
+  // The product, with this axis innermost. Empty if the two overlap.
+  std::optional<Axis> times(const Axis& outer) const;
+  // {inner, outer}. Empty if `inner_size` does not fall on a digit boundary.
+  std::optional<std::pair<Axis, Axis>> split(Rank inner_size) const;
+
+  Rank size() const { return size_; }
+  const std::vector<Digit>& digits() const { return digits_; }
+
+  // Where `rank` stands in its group.
+  Rank index_of(Rank rank) const {
+    Rank index = 0;
+    Rank weight = 1;
+    for (const Digit& digit : digits_) {
+      index += rank / digit.stride % digit.size * weight;
+      weight *= digit.size;
+    }
+    return index;
+  }
+
+  Rank first_member(Rank rank) const {
+    Rank first = rank;
+    for (const Digit& digit : digits_) first -= rank / digit.stride % digit.size * digit.stride;
+    return first;
+  }
+
+  // How far member `index` of any group is from its first member.
+  Rank offset(Rank index) const {
+    Rank distance = 0;
+    for (const Digit& digit : digits_) {
+      distance += index % digit.size * digit.stride;
+      index /= digit.size;
+    }
+    return distance;
+  }
+
+  Rank member(Rank rank, Rank index) const { return first_member(rank) + offset(index); }
+
+  auto operator<=>(const Axis&) const = default;
+
+ private:
+  void push(Digit digit);
+
+  std::vector<Digit> digits_;  // Innermost first; none of size 1, and neighbours merged.
+  Rank size_ = 1;
+};
+
+}  // namespace etforge

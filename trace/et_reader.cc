@@ -1,0 +1,274 @@
+#include "etforge/trace/et_reader.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "etforge/trace/message_stream.h"
+#include "etforge/trace/node_attributes.h"
+#include "etforge/trace/old_schemas.h"
+
+namespace etforge {
+namespace {
+
+void expect(const wire::Field& field, wire::Type type) {
+  if (field.type != type) throw wire::Malformed("a node's field has the wrong type");
+}
+
+// Builds a TraceFile from messages in today's schema.
+class Decoder {
+ public:
+  Decoder(TraceFile& file, const ReadOptions& options)
+      : file_(file),
+        graph_(file.graph),
+        options_(options),
+        groups_(file.groups),
+        peers_(graph_.peers) {}
+
+  void read_header(std::string_view message) {
+    if (options_.on_message) options_.on_message(message);
+    wire::Field field;
+    for (wire::Reader reader(message); reader.next(field);) {
+      if (field.number != schema::kHeaderAttribute ||
+          !read_own_header_attribute(Attribute::parse(field.payload))) {
+        graph_.header += field.encoded;
+      }
+    }
+  }
+
+  void read_node(std::string_view message) {
+    if (options_.on_message) options_.on_message(message);
+    Node node;
+    extras_.clear();
+    attributes_.clear();
+    wire::Field field;
+    for (wire::Reader reader(message); reader.next(field);) read_field(field, node);
+    // Attributes come last, since what they mean depends on the node's type.
+    read_attributes(node);
+    node.extras = graph_.strings.intern(extras_);
+    graph_.nodes.push_back(node);
+    graph_.dependency_starts.push_back(static_cast<std::uint32_t>(parent_ids_.size()));
+  }
+
+  // Spares the arrays their doublings, and the memory peaks of those.
+  void reserve_growth(double factor) {
+    const auto grow = [&](auto& items) {
+      items.reserve(static_cast<std::size_t>(static_cast<double>(items.size()) * factor));
+    };
+    grow(graph_.nodes);
+    grow(graph_.dependency_starts);
+    grow(parent_ids_);
+    graph_.strings.reserve_growth(factor);
+  }
+
+  // Sorts the nodes by id and turns parents' ids into indices.
+  void finish() {
+    std::vector<NodeIndex> file_order;
+    if (!std::ranges::is_sorted(graph_.nodes, {}, &Node::id)) {
+      file_order.resize(graph_.size());
+      std::iota(file_order.begin(), file_order.end(), 0);
+      std::ranges::stable_sort(file_order, {}, [&](NodeIndex i) { return graph_.nodes[i].id; });
+      std::vector<Node> sorted;
+      sorted.reserve(graph_.size());
+      for (const NodeIndex i : file_order) sorted.push_back(graph_.nodes[i]);
+      graph_.nodes = std::move(sorted);
+    }
+    const std::vector<std::uint32_t> starts = graph_.dependency_starts;
+    graph_.dependencies.reserve(parent_ids_.size());
+    for (NodeIndex node = 0; node < graph_.size(); ++node) {
+      const NodeIndex read_as = file_order.empty() ? node : file_order[node];
+      for (std::uint32_t edge = starts[read_as]; edge < starts[read_as + 1]; ++edge) {
+        const NodeIndex parent = graph_.find(parent_ids_[edge]);
+        if (parent == kNoNode) {
+          graph_.dangling.push_back({node, parent_ids_[edge], is_control_[edge]});
+        } else {
+          graph_.dependencies.emplace_back(parent, is_control_[edge]);
+        }
+      }
+      graph_.dependency_starts[node + 1] = static_cast<std::uint32_t>(graph_.dependencies.size());
+    }
+  }
+
+ private:
+  struct EncodedAttribute {
+    std::string_view message;
+    std::string_view field;
+  };
+
+  bool read_own_header_attribute(const Attribute& attribute) {
+    const auto value = static_cast<std::uint64_t>(attribute.integer().value_or(0));
+    if (attribute.name == schema::kFormat) {
+      if (value > schema::kFormatVersion) throw wire::Malformed("a newer etforge wrote it");
+      written_by_etforge_ = true;
+    } else if (attribute.name == schema::kNodeCount) {
+      file_.facts.promised_nodes = value;
+    } else if (attribute.name == schema::kLoweredFrom) {
+      file_.facts.lowered_from = static_cast<Rank>(value);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void read_field(const wire::Field& field, Node& node) {
+    switch (field.number) {
+      case schema::kId:
+        expect(field, wire::Type::kVarint);
+        node.id = field.bits;
+        break;
+      case schema::kName:
+        expect(field, wire::Type::kDelimited);
+        node.name = graph_.strings.add(field.payload);
+        break;
+      case schema::kType:
+        expect(field, wire::Type::kVarint);
+        if (field.bits >= kNodeTypes) throw wire::Malformed("a node has no known type");
+        node.type = static_cast<NodeType>(field.bits);
+        break;
+      case schema::kControlDependencies:
+      case schema::kDataDependencies:
+        wire::for_each_scalar(field, wire::Type::kVarint, [&](NodeId parent) {
+          parent_ids_.push_back(parent);
+          is_control_.push_back(field.number == schema::kControlDependencies);
+        });
+        break;
+      case schema::kDuration:
+        expect(field, wire::Type::kVarint);
+        if (field.bits > kLongestDuration / kMicrosecond)
+          throw wire::Malformed("a node lasts over 100 days");
+        node.duration = static_cast<Nanoseconds>(field.bits) * kMicrosecond;
+        break;
+      case schema::kAttribute:
+        expect(field, wire::Type::kDelimited);
+        attributes_.push_back({field.payload, field.encoded});
+        break;
+      default:
+        extras_ += field.encoded;
+    }
+  }
+
+  void read_attributes(Node& node) {
+    NodeLinks links{.own_rank = options_.rank};
+    std::optional<DurationOrigin> origin;
+    reference_.involved.clear();
+    for (const EncodedAttribute& encoded : attributes_) {
+      const Attribute attribute = Attribute::parse(encoded.message);
+      if (absorb_attribute(attribute, node, links)) continue;
+      if (attribute.name == schema::kExactTime) {
+        // A duration that was edited since no longer rounds from the exact one, and outranks it.
+        const WideInteger exact = attribute.integer().value_or(-1);
+        if (exact >= 0 && exact > node.duration - kMicrosecond &&
+            exact < node.duration + kMicrosecond) {
+          node.duration = static_cast<Nanoseconds>(exact);
+        }
+      } else if (attribute.name == schema::kOrigin) {
+        origin = find_by_name<DurationOrigin>(attribute.payload, 3);
+      } else if (attribute.name == schema::kStandsAlone) {
+        node.stands_alone = node.type == NodeType::kCollective;
+      } else {
+        if (attribute.name == schema::kInvolvedDim) {
+          for (const std::int64_t flag : attribute.integers())
+            reference_.involved.push_back(flag != 0);
+        }
+        extras_ += encoded.field;
+      }
+    }
+    const bool modelled = node.has_work() && (written_by_etforge_ || node.duration == 0);
+    node.origin = origin.value_or(modelled ? DurationOrigin::kModelled : DurationOrigin::kGiven);
+
+    if (node.type == NodeType::kCollective && node.on_host && !present(node.forms.work)) {
+      node.stands_alone = true;
+    }
+    if (node.type == NodeType::kCollective) {
+      reference_.name = links.group_name;
+      node.link = groups_.index_of(reference_);
+    } else if (node.is_message()) {
+      node.link = peers_.index_of({.value = present(node.forms.link) ? links.peer : -1});
+    }
+  }
+
+  TraceFile& file_;
+  Graph& graph_;
+  const ReadOptions& options_;
+  LinkTable<GroupReference> groups_;
+  LinkTable<Peer> peers_;
+  bool written_by_etforge_ = false;
+  std::vector<NodeId> parent_ids_;
+  std::vector<bool> is_control_;
+  // Reused from node to node.
+  std::string extras_;
+  std::vector<EncodedAttribute> attributes_;
+  GroupReference reference_;
+};
+
+void check_node_count(std::size_t count, const std::string& path, const Limits& limits) {
+  if (count > limits.max_nodes)
+    exceed_limit(path + " has too many nodes", "max_nodes", limits.max_nodes);
+}
+
+// Files from before October 2023, and later ones that lack the header. Which they are shows only
+// in the nodes, so they are read whole first.
+void read_unlabelled(MessageStream& stream, std::string_view first, Decoder& decoder,
+                     TraceFile& file, const Limits& limits) {
+  SchemaDetective detective;
+  StringPool messages;
+  std::vector<std::pair<StringId, std::uint64_t>> nodes;  // With the offset of each.
+  file.facts.has_header = is_old_header(first);
+  decoder.read_header(file.facts.has_header ? detective.translate_header(first) : "");
+  for (auto message = file.facts.has_header ? stream.next() : first; message;
+       message = stream.next()) {
+    detective.examine(*message);
+    nodes.emplace_back(messages.add(*message), stream.offset());
+    check_node_count(nodes.size(), stream.path(), limits);
+  }
+  file.facts.is_old_schema = detective.is_old();
+  for (const auto& [message, offset] : nodes) {
+    stream.blame(offset);
+    decoder.read_node(detective.translate_node(messages[message]));
+  }
+}
+
+void read_messages(MessageStream& stream, TraceFile& file, const ReadOptions& options) {
+  // By then the file's first part says how large the rest will be.
+  constexpr NodeIndex kSample = 4096;
+  constexpr double kHeadroom = 1.2;
+
+  Decoder decoder(file, options);
+  const std::optional<std::string_view> first = stream.next();
+  if (!first) throw wire::Malformed("it is empty");
+  file.facts.is_gzip = stream.is_gzip();
+  if (is_header(*first)) {
+    decoder.read_header(*first);
+    while (const std::optional<std::string_view> message = stream.next()) {
+      decoder.read_node(*message);
+      check_node_count(file.graph.size(), stream.path(), options.limits);
+      if (file.graph.size() == kSample && !file.facts.is_gzip) {
+        const double most = static_cast<double>(options.limits.max_nodes) / kSample;
+        decoder.reserve_growth(std::min(most, kHeadroom / stream.share_read()));
+      }
+    }
+  } else {
+    read_unlabelled(stream, *first, decoder, file, options.limits);
+  }
+  decoder.finish();
+}
+
+}  // namespace
+
+TraceFile read_trace_file(const std::string& path, const ReadOptions& options) {
+  MessageStream stream(path, options.limits.max_bytes);
+  TraceFile file;
+  try {
+    read_messages(stream, file, options);
+  } catch (const wire::Malformed& fault) {
+    if (stream.offset() == 0) {
+      throw Error(code::kBadTraceFile, path + " is not a Chakra trace: " + fault.what());
+    }
+    throw Error(code::kBadTraceFile,
+                path + " is damaged at byte " + std::to_string(stream.offset()) +
+                    (stream.is_gzip() ? " (unpacked): " : ": ") + fault.what(),
+                "copy or generate it again");
+  }
+  return file;
+}
+
+}  // namespace etforge

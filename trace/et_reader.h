@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/base/limits.h"
+#include "etforge/trace/graph.h"
+
+namespace etforge {
+
+// How a collective in a file says whom it runs over.
+struct GroupReference {
+  std::string name;            // pg_name; empty if there is none.
+  std::vector<bool> involved;  // involved_dim; empty if there is none.
+  auto operator<=>(const GroupReference&) const = default;
+};
+
+// How a file was stored, which some consumers care about.
+struct FileFacts {
+  bool is_gzip = false;
+  bool has_header = true;
+  bool is_old_schema = false;
+  // The next two come from the header of a file that etforge wrote.
+  std::optional<std::uint64_t> promised_nodes;
+  Rank lowered_from = 0;  // How many ranks the set had before it was lowered, if it was.
+};
+
+// One file by itself. What needs the rest of the set is still as the file has it: `graph.groups`
+// is empty and a collective's link indexes `groups` here, and an all-gather's bytes are one shard.
+struct TraceFile {
+  Graph graph;
+  std::vector<GroupReference> groups;
+  FileFacts facts;
+};
+
+struct ReadOptions {
+  std::optional<Rank> rank;  // Whose file it is, if known.
+  Limits limits;
+  // Called with the header and then each node, in file order, encoded in today's schema.
+  std::function<void(std::string_view message)> on_message;
+};
+
+// Reads an .et file of any schema version, plain or gzipped. Faults of the graph (dangling or
+// duplicate ids, cycles, bad attributes) are kept for the verifier; unreadable bytes throw Error.
+TraceFile read_trace_file(const std::string& path, const ReadOptions& options = {});
+
+}  // namespace etforge

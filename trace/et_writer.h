@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/trace/graph.h"
+
+namespace etforge {
+
+// Encodes the .et files of ranks that share a graph. Those differ only in group names and message
+// ends, so one rank's bytes become the next one's by patching, as long as the patches fit.
+class RankEncoder {
+ public:
+  // `lowered_from` is as in TraceSet.
+  explicit RankEncoder(const Graph& graph, Rank lowered_from = 0);
+
+  // `group_names` has the pg_name of each of the graph's groups, as `rank` sees them. The result
+  // is valid until the next call.
+  std::string_view encode(Rank rank, std::span<const std::string> group_names);
+
+ private:
+  // Stands for a value that differs between ranks: a group's name, a peer, or the rank itself.
+  using Variable = std::uint32_t;
+  struct Patch {
+    std::size_t offset;
+    Variable variable;
+  };
+
+  bool update_variables(Rank rank, std::span<const std::string> group_names);
+  void encode_all();
+  void encode_header();
+  void encode_node(NodeIndex index, std::uint64_t micros);
+  char* put_links(char* out, const Node& node);
+  char* put_variable(char* out, std::string_view name, AttributeType form, Variable variable);
+  char* room_for(std::size_t bytes);
+
+  const Graph& graph_;
+  Rank lowered_from_;
+  std::vector<std::string> variables_;  // Encoded: the groups, then the peers, then the rank.
+  std::size_t longest_variable_ = 0;
+  std::vector<Patch> patches_;
+  bool patchable_ = false;
+  std::string buffer_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace etforge

@@ -1,0 +1,209 @@
+// Colour refinement: start from the graphs, and split classes by the classes of their neighbours
+// until nothing splits.
+#include "etforge/trace/folding.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "etforge/trace/annotations.h"
+
+namespace etforge {
+namespace {
+
+constexpr std::uint32_t kNone = ~std::uint32_t{0};
+// One odd rank in a long ring splits one class a round and ends by splitting all; stop early.
+constexpr int kMostRounds = 200;
+
+// Every rank's peers, resolved.
+class Neighbours {
+ public:
+  struct Edge {
+    Rank peer;
+    // The first of this rank's peers that is the same rank, and the first of the peer's peers
+    // that is this rank. Messages match by rank, whichever way each end spells the other.
+    std::uint32_t alias = kNone;
+    std::uint32_t back = kNone;
+  };
+
+  explicit Neighbours(const TraceSet& set) {
+    const Rank count = set.num_npus();
+    starts_.reserve(count + 1);
+    std::vector<std::size_t> incoming_starts(count + 2);
+    for (Rank rank = 0; rank < count; ++rank) {
+      starts_.push_back(edges_.size());
+      for (const Peer& peer : set.graph(rank).peers) {
+        edges_.push_back({.peer = static_cast<Rank>(peer.of(rank))});
+        ++incoming_starts[edges_.back().peer + 2];
+      }
+    }
+    starts_.push_back(edges_.size());
+
+    std::partial_sum(incoming_starts.begin(), incoming_starts.end(), incoming_starts.begin());
+    std::vector<std::pair<Rank, std::uint32_t>> incoming(edges_.size());  // {rank, which peer}
+    for (Rank rank = 0; rank < count; ++rank) {
+      std::uint32_t which = 0;
+      for (const Edge& edge : of(rank))
+        incoming[incoming_starts[edge.peer + 1]++] = {rank, which++};
+    }
+
+    std::vector<std::uint32_t> spelling(count, kNone);
+    for (Rank rank = 0; rank < count; ++rank) {
+      std::uint32_t which = 0;
+      for (Edge& edge : of(rank)) {
+        spelling[edge.peer] = std::min(spelling[edge.peer], which++);
+        edge.alias = spelling[edge.peer];
+      }
+      for (std::size_t i = incoming_starts[rank]; i < incoming_starts[rank + 1]; ++i) {
+        of(incoming[i].first)[incoming[i].second].back = spelling[incoming[i].first];
+      }
+      for (const Edge& edge : of(rank)) spelling[edge.peer] = kNone;
+    }
+  }
+
+  std::span<Edge> of(Rank rank) {
+    return {edges_.data() + starts_[rank], edges_.data() + starts_[rank + 1]};
+  }
+
+ private:
+  std::vector<std::size_t> starts_;
+  std::vector<Edge> edges_;
+};
+
+// Numbers each group by the classes of its members, in order.
+class GroupColours {
+ public:
+  GroupColours(const GroupCatalogue& catalogue, const std::vector<ClassIndex>& class_of)
+      : catalogue_(catalogue), class_of_(class_of), colours_(catalogue.size()) {}
+
+  std::uint32_t of(std::uint32_t ordinal, Rank rank) {
+    const Group& group = catalogue_[ordinal];
+    std::vector<std::uint32_t>& by_rank = colours_[ordinal];
+    if (by_rank.empty()) by_rank.assign(group.is_axis() ? class_of_.size() : 1, kNone);
+    const Rank place = group.is_axis() ? rank : 0;
+    if (by_rank[place] == kNone) {
+      const std::vector<Rank> members = group.members(rank);
+      classes_.clear();
+      for (const Rank member : members) classes_.push_back(class_of_[member]);
+      const std::uint32_t colour = table_.number(classes_);
+      for (const Rank member : members) by_rank[group.is_axis() ? member : 0] = colour;
+    }
+    return by_rank[place];
+  }
+
+ private:
+  const GroupCatalogue& catalogue_;
+  const std::vector<ClassIndex>& class_of_;
+  std::vector<std::vector<std::uint32_t>> colours_;
+  SignatureTable table_;
+  std::vector<std::uint32_t> classes_;
+};
+
+// The groups in which a member's place matters, because sizes differ by place.
+std::vector<std::uint32_t> uneven_groups(const Graph& graph) {
+  std::vector<bool> is_listed(graph.groups.size());
+  std::vector<std::uint32_t> links;
+  for (const Node& node : graph.nodes) {
+    if (!node.is_collective() || is_listed[node.link] || !is_uneven(graph, node)) continue;
+    is_listed[node.link] = true;
+    links.push_back(node.link);
+  }
+  return links;
+}
+
+// Gives each rank the number of what describe(rank, signature) appends. Returns how many differ.
+template <typename Describe>
+std::uint32_t recolour(std::vector<ClassIndex>& class_of, Describe describe) {
+  SignatureTable table;
+  std::vector<ClassIndex> next(class_of.size());
+  std::vector<std::uint32_t> signature;
+  for (Rank rank = 0; rank < class_of.size(); ++rank) {
+    signature.assign(1, class_of[rank]);
+    describe(rank, signature);
+    next[rank] = table.number(signature);
+  }
+  class_of = std::move(next);
+  return table.size();
+}
+
+// False if it gave up.
+bool refine(const TraceSet& set, const Shape* shape, std::vector<ClassIndex>& class_of) {
+  Neighbours neighbours(set);
+  std::vector<std::vector<std::uint32_t>> uneven;
+  uneven.reserve(set.graphs.size());
+  for (const Graph& graph : set.graphs) uneven.push_back(uneven_groups(graph));
+
+  std::uint32_t count = recolour(class_of, [&](Rank rank, std::vector<std::uint32_t>& signature) {
+    const Graph& graph = set.graph(rank);
+    for (const Neighbours::Edge& edge : neighbours.of(rank)) {
+      signature.push_back(edge.alias);
+      signature.push_back(edge.back);
+      if (shape) signature.push_back(shape->outermost_between(rank, edge.peer));
+    }
+    for (const std::uint32_t link : uneven[set.graph_of[rank]]) {
+      signature.push_back(graph.groups[link].index_of(rank).value_or(kNone));
+    }
+    if (!shape) return;
+    for (const Group& group : graph.groups) signature.push_back(shape->outermost_of(group, rank));
+  });
+
+  const GroupCatalogue catalogue(set);
+  for (int round = 0; round < kMostRounds; ++round) {
+    GroupColours groups(catalogue, class_of);
+    const std::uint32_t before = count;
+    count = recolour(class_of, [&](Rank rank, std::vector<std::uint32_t>& signature) {
+      for (const Neighbours::Edge& edge : neighbours.of(rank))
+        signature.push_back(class_of[edge.peer]);
+      for (const std::uint32_t ordinal : catalogue.ordinals(set.graph_of[rank])) {
+        signature.push_back(groups.of(ordinal, rank));
+      }
+    });
+    if (count == before) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::uint32_t SignatureTable::number(const std::vector<std::uint32_t>& signature) {
+  if (!latest_ || latest_->first != signature)
+    latest_ = &*numbers_.try_emplace(signature, size()).first;
+  return latest_->second;
+}
+
+GroupCatalogue::GroupCatalogue(const TraceSet& set) : ordinals_(set.graphs.size()) {
+  std::map<Group, std::uint32_t> ordinal_of;
+  for (const Graph& graph : set.graphs) {
+    for (const Group& group : graph.groups) ordinal_of.try_emplace(group);
+  }
+  for (auto& [group, ordinal] : ordinal_of) {
+    ordinal = size();
+    groups_.push_back(group);
+  }
+  for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
+    for (const Group& group : set.graphs[i].groups) ordinals_[i].push_back(ordinal_of.at(group));
+  }
+}
+
+Folding fold(const TraceSet& set, const FoldOptions& options) {
+  Folding folding{.class_of = set.graph_of};
+  const bool can_fold = options.fold && set.graphs.size() < set.num_npus();
+  if (!can_fold || !refine(set, options.shape, folding.class_of)) {
+    std::iota(folding.class_of.begin(), folding.class_of.end(), 0);
+  }
+  folding.first_rank = renumber(folding.class_of);
+  check_nodes_held(set, folding.first_rank, options.limits);
+  return folding;
+}
+
+void check_nodes_held(const TraceSet& set, const std::vector<Rank>& ranks, const Limits& limits) {
+  std::uint64_t nodes = 0;
+  for (const Rank rank : ranks) nodes += set.graph(rank).size();
+  if (nodes > limits.max_total_nodes) {
+    exceed_limit("the ranks fall into " + count_of(ranks.size(), "class") + ", which hold " +
+                     count_of(nodes, "node"),
+                 "max_total_nodes", limits.max_total_nodes);
+  }
+}
+
+}  // namespace etforge

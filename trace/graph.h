@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/trace/group.h"
+#include "etforge/trace/node.h"
+
+namespace etforge {
+
+// Strings laid end to end. Adding one invalidates the views of all.
+class StringPool {
+ public:
+  StringId add(std::string_view text);
+  // For strings that repeat: reuses a recent copy. Equal strings may still get different ids.
+  StringId intern(std::string_view text);
+
+  std::string_view operator[](StringId id) const {
+    const auto i = static_cast<std::size_t>(id);
+    return {characters_.data() + starts_[i], starts_[i + 1] - starts_[i]};
+  }
+  std::size_t count() const { return starts_.size() - 1; }
+  // Makes room for the pool to grow by this factor.
+  void reserve_growth(double factor);
+
+  bool operator==(const StringPool&) const = default;
+
+ private:
+  std::string characters_;
+  std::vector<std::size_t> starts_{0, 0};
+  std::array<StringId, 256> recent_{};  // By hash.
+};
+
+// An edge from a parent. Data and control edges bind equally.
+class Dependency {
+ public:
+  explicit Dependency(NodeIndex parent, bool is_control = false)
+      : bits_(parent << 1U | (is_control ? 1U : 0U)) {}
+  NodeIndex parent() const { return bits_ >> 1U; }
+  bool is_control() const { return (bits_ & 1U) != 0; }
+  bool operator==(const Dependency&) const = default;
+
+ private:
+  std::uint32_t bits_;
+};
+
+// An edge from an id that no node has.
+struct DanglingDependency {
+  NodeIndex node = 0;
+  NodeId missing = 0;
+  bool is_control = false;
+  bool operator==(const DanglingDependency&) const = default;
+};
+
+// What one rank does, or every rank of a class.
+struct Graph {
+  std::vector<Node> nodes;  // By rising id.
+  // Node i has the dependencies from dependency_starts[i] up to dependency_starts[i + 1].
+  std::vector<std::uint32_t> dependency_starts{0};
+  std::vector<Dependency> dependencies;
+  std::vector<DanglingDependency> dangling;
+  std::vector<Group> groups;
+  std::vector<Peer> peers;
+  StringPool strings;
+  // The encoded header of the file that it came from, less etforge's own attributes.
+  std::string header;
+
+  NodeIndex size() const { return static_cast<NodeIndex>(nodes.size()); }
+  std::span<const Dependency> parents(NodeIndex node) const {
+    return {dependencies.data() + dependency_starts[node],
+            dependencies.data() + dependency_starts[node + 1]};
+  }
+  std::string_view name(const Node& node) const { return strings[node.name]; }
+  std::string_view extras(const Node& node) const { return strings[node.extras]; }
+  // The last node with this id, or kNoNode.
+  NodeIndex find(NodeId id) const;
+
+  // Adds a node whose parents are the dependencies pushed since the previous node.
+  NodeIndex append(const Node& node) {
+    nodes.push_back(node);
+    dependency_starts.push_back(static_cast<std::uint32_t>(dependencies.size()));
+    return size() - 1;
+  }
+
+  bool operator==(const Graph&) const = default;
+};
+
+// Fills a graph's `groups` or `peers` with each value once.
+template <typename Link>
+class LinkTable {
+ public:
+  explicit LinkTable(std::vector<Link>& links) : links_(links) {}
+
+  std::uint32_t index_of(const Link& link) {
+    const auto [entry, is_new] =
+        index_.try_emplace(link, static_cast<std::uint32_t>(links_.size()));
+    if (is_new) links_.push_back(link);
+    return entry->second;
+  }
+
+ private:
+  std::vector<Link>& links_;
+  std::map<Link, std::uint32_t> index_;
+};
+
+// `node 7 "name"`, for messages.
+std::string describe_node(const Graph& graph, NodeIndex node);
+
+}  // namespace etforge

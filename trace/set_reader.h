@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "etforge/base/progress.h"
+#include "etforge/trace/rank_files.h"
+#include "etforge/trace/shape.h"
+#include "etforge/trace/trace_set.h"
+
+namespace etforge {
+
+struct SetReadOptions {
+  // How many ranks there should be at least. Those without a file get an empty graph.
+  Rank num_npus = 0;
+  std::optional<Path> group_file;
+  // The network that gives involved_dim its meaning, for so many NPUs and flags. Called only if a
+  // collective leaves a dimension out.
+  std::function<Shape(Rank num_npus, std::size_t flags)> shape;
+  bool fold = true;  // Whether ranks whose files differ only in peers and groups share a graph.
+  Limits limits;
+  Progress progress;
+};
+
+// Reads all files in parallel. Throws Error on one that cannot be read.
+TraceSet read_trace_set(const RankFiles& files, const SetReadOptions& options);
+
+}  // namespace etforge

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "etforge/base/progress.h"
+#include "etforge/base/staged_folder.h"
+#include "etforge/trace/group_file.h"
+#include "etforge/trace/trace_set.h"
+
+namespace etforge {
+
+// Writes <prefix>.<rank>.et for every rank, in parallel. Returns the bytes written.
+Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
+                       const StagedFolder& folder, const Progress& progress = {});
+
+}  // namespace etforge

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/trace/et_reader.h"
+#include "etforge/trace/graph.h"
+
+namespace etforge {
+
+using GraphIndex = std::uint32_t;
+
+// An entry of a group file, or a pg_name that has none.
+struct NamedGroup {
+  enum class Source : std::uint8_t {
+    kGroupFile,
+    kInferred,  // Its members are taken to be the ranks that use the name.
+    kDefault,   // "0" without an entry, which means all ranks.
+  };
+
+  std::string name;
+  std::vector<Rank> members;
+  Source source = Source::kGroupFile;
+  std::uint32_t communicator = 0;
+};
+
+struct RankFile {
+  std::string path;  // Empty if the rank has no file.
+  FileFacts facts;
+};
+
+// How a set that was read from files was stored.
+struct Provenance {
+  std::string prefix;           // "folder/workload"
+  std::vector<RankFile> files;  // By rank.
+  std::string group_file;       // Empty if there is none.
+  std::vector<NamedGroup> groups;
+  bool is_single_file = false;  // The user asked for one rank, so the others are not expected.
+};
+
+// The work of all ranks: what every input becomes and every command takes.
+struct TraceSet {
+  std::vector<Graph> graphs;         // In order of their lowest rank.
+  std::vector<GraphIndex> graph_of;  // By rank.
+  // Not 0 if the set is lowered for ASTRA-sim: the number of ranks that it had before.
+  Rank lowered_from = 0;
+  std::optional<Provenance> provenance;
+
+  Rank num_npus() const { return static_cast<Rank>(graph_of.size()); }
+  const Graph& graph(Rank rank) const { return graphs[graph_of[rank]]; }
+  // For each graph, the ranks that share it.
+  std::vector<std::vector<Rank>> ranks_by_graph() const;
+  Total total_nodes() const;
+};
+
+// Renumbers `labels` from 0 in order of first appearance. Returns the first place of each.
+std::vector<Rank> renumber(std::vector<std::uint32_t>& labels);
+
+// The places that have each label, for labels numbered from 0.
+std::vector<std::vector<Rank>> places_by_label(const std::vector<std::uint32_t>& labels);
+
+}  // namespace etforge
