@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "common.h"
+#include "dependancy_solver.h"
+#include "et_feeder_node.h"
+
+namespace etforge::chakra {
+class EncodedTrace;
+}
+
+namespace Chakra {
+namespace FeederV3 {
+
+// The interface of Chakra's third feeder, which obeys data and control dependencies. C++17.
+class ETFeeder {
+ public:
+  // Reads the whole file and closes it. Throws std::runtime_error if it has no nodes or could not
+  // run to its end, which includes a dependency of either kind on a missing node.
+  ETFeeder(const std::string& file_path);
+  ~ETFeeder();
+
+  // Whether a node is ready now.
+  bool hasNodesToIssue() const;
+  // Takes the ready node with the lowest id, or returns null.
+  std::shared_ptr<ETFeederNode> getNextIssuableNode();
+  // These two throw std::runtime_error unless the node is taken.
+  void pushBackIssuableNode(const NodeId& node_id);
+  void freeChildrenNodes(const NodeId& node_id);
+
+  // Also for finished nodes. For an unknown id, the handle throws once it is used.
+  std::shared_ptr<ETFeederNode> lookupNode(const NodeId& node_id);
+  DependancyResolver& getDependancyResolver() { return resolver_; }
+
+  // The graph is fixed: adding throws std::runtime_error, and removing is ignored.
+  void addNode(std::shared_ptr<ETFeederNode> node);
+  void removeNode(const NodeId& /*node_id*/) {}
+
+  // Empty if the file has no header.
+  ChakraGlobalMetadata global_metadata;
+
+ private:
+  friend class ETFeederNode;
+
+  std::uint32_t index_of(NodeId node_id) const;
+  std::shared_ptr<const ChakraNode> message_of(NodeId node_id);
+
+  std::unique_ptr<const etforge::chakra::EncodedTrace> trace_;
+  DependancyResolver resolver_;
+  // Simulators look a free node up again at every event, so its message is kept while it is free
+  // or ongoing.
+  std::unordered_map<NodeId, std::shared_ptr<const ChakraNode>> decoded_;
+};
+
+}  // namespace FeederV3
+
+using ETFeeder = FeederV3::ETFeeder;
+
+}  // namespace Chakra
