@@ -17,7 +17,8 @@ void check_ids_and_edges(const GraphUnderCheck& subject) {
   for (NodeIndex node = 1; node < graph.size(); ++node) {
     if (graph.nodes[node].id != graph.nodes[node - 1].id) continue;
     subject.report(code::kDuplicateId, "", node,
-                   fmt::format("has the same id as {}", describe_node(graph, node - 1)));
+                   fmt::format("has a duplicate id: the node \"{}\" has it too",
+                               graph.name(graph.nodes[node - 1])));
   }
   for (const DanglingDependency& edge : graph.dangling) {
     const std::string_view kind = edge.is_control ? "control" : "data";

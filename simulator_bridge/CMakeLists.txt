@@ -1,6 +1,6 @@
 etforge_library(simulator_bridge
   SOURCES astra_algorithms.cc astra_checks.cc astra_config.cc astra_input_checks.cc chain.cc
-          collective_steps.cc cost_model.cc expand.cc group_plan.cc host_time.cc lower.cc lowering_marks.cc manifest.cc
+          collective_steps.cc control_repair.cc cost_model.cc expand.cc group_plan.cc host_time.cc lower.cc lowering_marks.cc manifest.cc
           output_folder.cc platform.cc prepare.cc system.cc system_file.cc system_shape.cc
           yaml_file.cc
   PUBLIC etforge::verifier

@@ -10,20 +10,26 @@ namespace {
 
 constexpr std::string_view kTree = "doubleBinaryTree";
 
+bool is_halving(std::string_view name) {
+  return name == "halvingDoubling" || name == "oneHalvingDoubling";
+}
+
 bool is_known(std::string_view name) {
   for (const std::string_view direct : {"direct", "oneDirect"}) {
     if (name == direct ||
         (name.starts_with(direct) && parse_unsigned(name.substr(direct.size())).value_or(0) > 0))
       return true;
   }
-  return name == "ring" || name == "oneRing" || name == "halvingDoubling" ||
-         name == "oneHalvingDoubling" || name == kTree;
+  return name == "ring" || name == "oneRing" || is_halving(name) || name == kTree;
 }
 
 }  // namespace
 
 AstraAlgorithms::AstraAlgorithms(const AstraConfig& config, CollectiveKind kind)
-    : kind_(kind), shape_(config.shape()), key_(fmt::format("{}-implementation", name_of(kind))) {
+    : kind_(kind),
+      shape_(config.shape()),
+      splits_(config.splits()),
+      key_(fmt::format("{}-implementation", name_of(kind))) {
   std::ranges::replace(key_, '_', '-');
   for (const Json& name : config.settings[key_].items()) names_.push_back(name.text());
   is_custom_ = !config.settings[key_ + "-custom"].is_null();
@@ -43,7 +49,7 @@ std::string AstraAlgorithms::fault_at_start() const {
 
 std::string AstraAlgorithms::fault_of(std::string_view algorithm, Rank size) const {
   const bool is_tree = algorithm == kTree;
-  if (!is_tree && !algorithm.ends_with("alvingDoubling")) return {};
+  if (!is_tree && !is_halving(algorithm)) return {};
   if (is_tree ? kind_ != CollectiveKind::kAllReduce : kind_ == CollectiveKind::kAllToAll) {
     return fmt::format("{} cannot do {}", algorithm, name_of(kind_));
   }
@@ -72,6 +78,14 @@ std::string AstraAlgorithms::fault_on_subgroup(Rank size) const {
   if (names_.empty()) return fmt::format("system.json has no `{}`", key_);
   return names_[0] == kTree ? fmt::format("{} cannot run on a sub-group", kTree)
                             : fault_of(names_[0], size);
+}
+
+Bytes AstraAlgorithms::least_size(Rank members) const {
+  if (kind_ == CollectiveKind::kAllGather) return splits_ * members;
+  // It raises other chunks to a byte for each rank, but this all-reduce halves them once too often.
+  const bool halves =
+      kind_ == CollectiveKind::kAllReduce && std::ranges::any_of(names_, is_halving);
+  return halves && 2 * members > shape_.num_npus() ? 2 * splits_ * members : 1;
 }
 
 std::string_view AstraAlgorithms::overridden_on_subgroup(std::size_t dimension) const {

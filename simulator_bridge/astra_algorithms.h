@@ -25,6 +25,9 @@ class AstraAlgorithms {
   std::string fault_on_dimensions(const std::vector<bool>& involved) const;
   std::string fault_on_subgroup(Rank size) const;
 
+  // The smallest whole buffer that ASTRA-sim can cut into chunks and messages of at least a byte.
+  Bytes least_size(Rank members) const;
+
   // The algorithm that is configured for a dimension, if a sub-group on it would get a ring
   // instead.
   std::string_view overridden_on_subgroup(std::size_t dimension) const;
@@ -34,6 +37,7 @@ class AstraAlgorithms {
 
   CollectiveKind kind_;
   Shape shape_;
+  std::uint64_t splits_;
   std::string key_;
   std::vector<std::string> names_;
   bool is_custom_;

@@ -41,7 +41,8 @@ class NodeChecks {
         graph_(subject.graph),
         config_(config),
         shape_(config.shape()),
-        splits_(config.splits()) {}
+        splits_(config.splits()),
+        all_reduce_(config, CollectiveKind::kAllReduce) {}
 
   void run() {
     if (graph_.nodes.empty()) {
@@ -123,6 +124,11 @@ class NodeChecks {
                                   "chunks have size 0 and it never ends",
                                   size, splits_),
                       kRewriteHint);
+    } else if (node.kind == CollectiveKind::kAllReduce &&
+               std::max<Bytes>(size, 1) < all_reduce_.least_size(graph_.groups[node.link].size())) {
+      report(
+          code::kAstraSize,
+          "is so small that ASTRA-sim's halvingDoubling ends up with empty messages, and aborts");
     }
     if (graph_.parents(index_).empty() && config_.number("endpoint-delay", 1) == 0) {
       report(code::kAstraConfig,
@@ -233,6 +239,7 @@ class NodeChecks {
   const AstraConfig& config_;
   Shape shape_;
   std::uint64_t splits_;
+  AstraAlgorithms all_reduce_;
   NodeIndex index_ = 0;
   std::set<std::tuple<std::uint32_t, CollectiveKind, StringId>> seen_;
 };
@@ -423,9 +430,9 @@ Diagnostics check_matched(const Matching& matching, const AstraConfig& config) {
   PricingChecks(matching, config, log).run();
   Diagnostics findings = std::move(log).finish();
   if (!needs_play_under_slots(matching)) return findings;
-  const Play play(matching, {.compute_slot = true,
-                             .communication_slot = true,
-                             .cost = rough_costs(matching, config.network)});
+  const Play play(
+      matching,
+      {.compute_slot = true, .communication_slot = true, .cost = rough_costs(matching, config)});
   if (!play.is_done()) {
     findings.push_back(explain_stall(play, code::kAstraSlotDeadlock,
                                      "ASTRA-sim runs a rank's collectives and sends one at a time, "

@@ -1,10 +1,11 @@
-// The order is that of a play with no limit on communication. Every edge of the set, a message
+// The order is that of one successful play of all ranks. Every edge of the set, a message
 // included, leads to a later time in it, and a collective has one time on all its members. So
 // edges that also follow that time can close no circle.
 #include "etforge/simulator_bridge/chain.h"
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <set>
 
 #include "etforge/base/parallel.h"
@@ -123,6 +124,21 @@ void retag(const Matching& matching, const std::vector<std::set<NodeIndex>>& rac
   }
 }
 
+// A graph that leaves even the order of its compute to the simulator should keep the schedule that
+// ASTRA-sim would find, so that is tried first. With no limit on communication, none can stall.
+Play successful_play(const Matching& matching, const AstraConfig& config, bool has_free_compute) {
+  PlayRules rules{
+      .compute_slot = true, .communication_slot = true, .cost = rough_costs(matching, config)};
+  if (has_free_compute) {
+    if (Play play(matching, rules); play.is_done()) return play;
+  }
+  rules.communication_slot = false;
+  Play play(matching, std::move(rules));
+  if (!play.is_done())
+    throw Error(explain_stall(play, code::kInternal, "the lowering made the set deadlock"));
+  return play;
+}
+
 }  // namespace
 
 Chaining chain(const TraceSet& set, const AstraConfig& config, FoldOptions options) {
@@ -136,19 +152,21 @@ Chaining chain(const TraceSet& set, const AstraConfig& config, FoldOptions optio
 
   std::vector<std::set<NodeIndex>> racing(matching.classes());
   std::atomic<bool> needs_edges = false;
+  std::atomic<bool> has_free_compute = false;
   parallel_for(matching.classes(), [&](std::size_t owner) {
     racing[owner] = find_racing_channels(matching, owner);
-    if (!needs_edges &&
-        !matching.outline(owner).is_serial(matching.graph(owner), takes_communication_slot))
-      needs_edges = true;
+    const auto is_serial = [&](auto keep) {
+      return matching.outline(owner).is_serial(matching.graph(owner), keep);
+    };
+    if (is_serial(takes_communication_slot)) return;
+    needs_edges = true;
+    if (!is_serial(std::mem_fn(&Node::is_device_compute))) has_free_compute = true;
   });
   parallel_for(matching.classes(),
                [&](std::size_t owner) { retag(matching, racing, owner, result.changes[owner]); });
   if (!needs_edges) return result;
 
-  const Play play(matching, {.compute_slot = true, .cost = rough_costs(matching, config.network)});
-  if (!play.is_done())
-    throw Error(explain_stall(play, code::kInternal, "the lowering made the set deadlock"));
+  const Play play = successful_play(matching, config, has_free_compute);
   const std::vector<NodeIndex> latest_nodes = latest_nodes_of_calls(matching);
   parallel_for(matching.classes(), [&](std::size_t owner) {
     add_edges(play, latest_nodes, owner, result.changes[owner]);

@@ -70,6 +70,10 @@ CollectiveRules::CollectiveRules(const AstraConfig& config, bool may_use_involve
   for (const CollectiveKind kind : kAstraCollectives) algorithms_.try_emplace(kind, config, kind);
 }
 
+bool CollectiveRules::takes(CollectiveKind kind, Bytes bytes, Rank members) const {
+  return stand_in_for(kind) == kind && bytes >= least_size(kind, members);
+}
+
 bool CollectiveRules::may_need_rings() const {
   constexpr Rank kNoPowerOfTwo = 3;
   return std::ranges::any_of(algorithms_, [](const auto& entry) {
@@ -91,7 +95,8 @@ std::optional<CollectiveStep> CollectiveRules::as_one_call(CollectiveKind kind,
   if (call.sizes_from || !call.plan.is_whole_dimensions) return std::nullopt;
   const AstraAlgorithms& algorithms = algorithms_.at(kind);
   std::vector<bool> involved(shape_.count());
-  bool ring_would_do = true;
+  // Chunks overlap across dimensions only within one call.
+  bool ring_would_do = splits_ == 1 || call.plan.factors.size() == 1;
   for (const GroupPlan::Factor& factor : call.plan.factors) {
     involved[factor.dimension] = true;
     ring_would_do = ring_would_do && algorithms.overridden_on_subgroup(factor.dimension).empty();

@@ -39,16 +39,17 @@ class CollectiveRules {
   // In order. None if the rank has nothing to send or receive.
   std::vector<CollectiveStep> steps_for(const CollectiveCall& call) const;
 
-  // The smallest buffer that ASTRA-sim can take.
-  Bytes least_size(CollectiveKind kind, Rank members) const {
-    return kind == CollectiveKind::kAllGather ? splits_ * members : 1;
-  }
+  // Whether ASTRA-sim has this collective, and can take a buffer of this size.
+  bool takes(CollectiveKind kind, Bytes bytes, Rank members) const;
   // Whether some group might get a ring of messages, for want of a usable algorithm.
   bool may_need_rings() const;
 
  private:
   using Steps = std::vector<CollectiveStep>;
 
+  Bytes least_size(CollectiveKind kind, Rank members) const {
+    return algorithms_.at(kind).least_size(members);
+  }
   std::optional<CollectiveStep> as_one_call(CollectiveKind kind, const CollectiveCall& call) const;
   void add_phase(CollectiveKind kind, Bytes bytes, const Group& group, Rank rank,
                  Steps& steps) const;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <span>
-
 #include "etforge/feeder/play.h"
-#include "etforge/simulator_bridge/system.h"
+#include "etforge/simulator_bridge/astra_config.h"
 
 namespace etforge {
 
@@ -16,7 +14,7 @@ Nanoseconds to_duration(double nanoseconds);
 void model_durations(TraceSet& set, const Device& device);
 
 // Rough times for a play that only has to put events in a plausible order. `matching` must be
-// folded with the shape of `network`, and both must outlive the result.
-decltype(PlayRules::cost) rough_costs(const Matching& matching, std::span<const Dimension> network);
+// folded with the shape of `config`, and must outlive the result.
+decltype(PlayRules::cost) rough_costs(const Matching& matching, const AstraConfig& config);
 
 }  // namespace etforge

@@ -213,7 +213,7 @@ class GraphExpander {
     std::uint32_t& native_link =
         native_links_[node.link * kCollectiveKinds + static_cast<unsigned>(node.kind)];
     const bool is_plain = node.kind != CollectiveKind::kAllToAll &&
-                          node.bytes >= context_.rules.least_size(node.kind, group.size());
+                          context_.rules.takes(node.kind, node.bytes, group.size());
     if (is_plain && native_link != kNoLink) {
       steps_.push_back(as_collective(node.kind, node.bytes, native_link, node));
       return;

@@ -25,7 +25,7 @@ struct ExpandOptions {
   const AstraConfig& config;
   Link remote_memory;
   // Whether a collective over whole dimensions may go without a pg_name. Only then does ASTRA-sim
-  // use those dimensions' own algorithms, but it is safe only for some sets.
+  // use those dimensions' own algorithms and overlap its chunks, but it is safe only for some sets.
   bool may_use_involved_dim = true;
   FoldOptions folding;
 };

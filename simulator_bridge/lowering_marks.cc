@@ -83,6 +83,7 @@ class Marker {
       Annotations notes = Annotations::decode(source_.extras(node));
       std::string extras;
       Annotations{.stream = notes.stream, .axis = notes.axis}.append_to(extras);
+      add_tensor_lists(extras);
       AttributeWriter(extras).number(kAdded, AttributeType::kBool, 1);
       finish(node, std::move(extras), has_dimensions);
       return;
@@ -103,6 +104,7 @@ class Marker {
     std::string extras = without_attributes(source_.extras(original), [&](std::string_view name) {
       return name == schema::kInvolvedDim || form_of(original, name) || form_of(node, name);
     });
+    add_tensor_lists(extras);
     AttributeWriter writer(extras);
     if (added_edges > 0) writer.number(kAddedEdges, AttributeType::kUint32, added_edges);
     if (is_changed)
@@ -143,10 +145,14 @@ class Marker {
         involved.push_back(axis.times(shape_.axis(d)) ? 0 : 1);
       writer.numbers(schema::kInvolvedDim, AttributeType::kBool, involved);
     }
-    for (const std::string_view name : {"inputs", "outputs"}) {
-      if (tracks_memory_ && !find_attribute(extras, name)) writer.texts(name, {});
-    }
     node.extras = graph_.strings.intern(extras);
+  }
+
+  // ASTRA-sim's memory tracking needs these on every node.
+  void add_tensor_lists(std::string& extras) const {
+    for (const std::string_view name : {"inputs", "outputs"}) {
+      if (tracks_memory_ && !find_attribute(extras, name)) AttributeWriter(extras).texts(name, {});
+    }
   }
 
   Graph& graph_;

@@ -1,38 +1,13 @@
 #include "etforge/simulator_bridge/prepare.h"
 
-#include <fmt/format.h>
-
 #include "etforge/feeder/verify.h"
 #include "etforge/simulator_bridge/astra_checks.h"
+#include "etforge/simulator_bridge/control_repair.h"
 #include "etforge/simulator_bridge/cost_model.h"
 #include "etforge/simulator_bridge/lower.h"
 #include "etforge/simulator_bridge/lowering_marks.h"
 
 namespace etforge {
-namespace {
-
-// Chakra's converter leaves these in every trace, on nodes that it has dropped.
-Diagnostics drop_dangling_control_dependencies(TraceSet& set) {
-  FindingLog log;
-  const std::vector<std::vector<Rank>> ranks = set.ranks_by_graph();
-  for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
-    Graph& graph = set.graphs[i];
-    std::erase_if(graph.dangling, [&](const DanglingDependency& edge) {
-      if (!edge.is_control) return false;
-      log.add(code::kDroppedDependency, "", ranks[i], [&] {
-        return as_warning(
-            {.message = fmt::format("dropped the dangling control dependency of rank {}, {} on "
-                                    "node {}, which is not in the file",
-                                    ranks[i][0], describe_node(graph, edge.node), edge.missing),
-             .nodes = {graph.nodes[edge.node].id}});
-      });
-      return true;
-    });
-  }
-  return std::move(log).finish();
-}
-
-}  // namespace
 
 std::string_view name_of(Target target) {
   return target == Target::kAstraSim ? "astra-sim" : "chakra";
@@ -40,7 +15,7 @@ std::string_view name_of(Target target) {
 
 Prepared prepare(TraceSet set, const Platform& platform, Target target,
                  const FoldOptions& options) {
-  Diagnostics findings = drop_dangling_control_dependencies(set);
+  Diagnostics findings = repair_control_dependencies(set);
   if (set.lowered_from != 0) {
     // Raising would hide damage to the files.
     if (Diagnostics stored = verify(set, options); has_errors(stored))

@@ -14,7 +14,7 @@ struct Prepared {
   Diagnostics findings;
 };
 
-// All that comes before writing: undoes an earlier lowering, drops dangling control dependencies,
+// All that comes before writing: undoes an earlier lowering, repairs control dependencies,
 // verifies, models durations, and for ASTRA-sim lowers and verifies again.
 Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options);
 

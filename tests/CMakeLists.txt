@@ -21,3 +21,27 @@ endfunction()
 target_compile_options(etforge_test_main PRIVATE -O0)
 
 add_subdirectory(feeder/chakra)
+
+add_library(etforge_test_protobuf STATIC support/proto_trace.cc support/slot_player.cc)
+target_link_libraries(etforge_test_protobuf PUBLIC etforge_test_main etforge::schema etforge::base)
+add_executable(trace_tool support/trace_tool.cc)
+target_link_libraries(trace_tool PRIVATE etforge_test_protobuf)
+set_target_properties(trace_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(target etforge_test_protobuf trace_tool)
+  etforge_warnings(${target})
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+etforge_tests(etforge_tests
+  SOURCES support/random_program.cc support/sets.cc
+          random_programs_test.cc transcripts_test.cc
+          analysis/stats_test.cc
+          base/base_test.cc
+          cli/output_safety_test.cc
+          feeder/feeder_test.cc feeder/reference_data_test.cc
+          generator/graph_test.cc
+          simulator_bridge/real_astra_sim_test.cc
+          trace/axis_test.cc trace/et_file_test.cc
+  LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
+target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(etforge_tests etforge et_generator trace_tool)

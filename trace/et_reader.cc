@@ -261,7 +261,8 @@ TraceFile read_trace_file(const std::string& path, const ReadOptions& options) {
     read_messages(stream, file, options);
   } catch (const wire::Malformed& fault) {
     if (stream.offset() == 0) {
-      throw Error(code::kBadTraceFile, path + " is not a Chakra trace: " + fault.what());
+      throw Error(code::kBadTraceFile,
+                  path + " is not a Chakra trace, or is cut short: " + fault.what());
     }
     throw Error(code::kBadTraceFile,
                 path + " is damaged at byte " + std::to_string(stream.offset()) +

@@ -73,8 +73,9 @@ class Neighbours {
 // Numbers each group by the classes of its members, in order.
 class GroupColours {
  public:
-  GroupColours(const GroupCatalogue& catalogue, const std::vector<ClassIndex>& class_of)
-      : catalogue_(catalogue), class_of_(class_of), colours_(catalogue.size()) {}
+  GroupColours(const TraceSet& set, const GroupCatalogue& catalogue,
+               const std::vector<ClassIndex>& class_of)
+      : set_(set), catalogue_(catalogue), class_of_(class_of), colours_(catalogue.size()) {}
 
   std::uint32_t of(std::uint32_t ordinal, Rank rank) {
     const Group& group = catalogue_[ordinal];
@@ -86,12 +87,25 @@ class GroupColours {
       classes_.clear();
       for (const Rank member : members) classes_.push_back(class_of_[member]);
       const std::uint32_t colour = table_.number(classes_);
-      for (const Rank member : members) by_rank[group.is_axis() ? member : 0] = colour;
+      GraphIndex known_user = set_.graph_of[rank];
+      for (const Rank member : members) {
+        by_rank[group.is_axis() ? member : 0] = colour;
+        const GraphIndex graph = set_.graph_of[member];
+        if (graph == known_user || std::ranges::count(catalogue_.ordinals(graph), ordinal) > 0) {
+          known_user = graph;
+        } else {
+          absentees[member].emplace(ordinal, colour);
+        }
+      }
     }
     return by_rank[place];
   }
 
+  // Members that do not use a group that others use, with the colour of each such group.
+  std::unordered_map<Rank, std::map<std::uint32_t, std::uint32_t>> absentees;
+
  private:
+  const TraceSet& set_;
   const GroupCatalogue& catalogue_;
   const std::vector<ClassIndex>& class_of_;
   std::vector<std::vector<std::uint32_t>> colours_;
@@ -149,7 +163,7 @@ bool refine(const TraceSet& set, const Shape* shape, std::vector<ClassIndex>& cl
 
   const GroupCatalogue catalogue(set);
   for (int round = 0; round < kMostRounds; ++round) {
-    GroupColours groups(catalogue, class_of);
+    GroupColours groups(set, catalogue, class_of);
     const std::uint32_t before = count;
     count = recolour(class_of, [&](Rank rank, std::vector<std::uint32_t>& signature) {
       for (const Neighbours::Edge& edge : neighbours.of(rank))
@@ -158,6 +172,14 @@ bool refine(const TraceSet& set, const Shape* shape, std::vector<ClassIndex>& cl
         signature.push_back(groups.of(ordinal, rank));
       }
     });
+    if (!groups.absentees.empty()) {
+      count = recolour(class_of, [&](Rank rank, std::vector<std::uint32_t>& signature) {
+        const auto missed = groups.absentees.find(rank);
+        if (missed == groups.absentees.end()) return;
+        for (const auto& [ordinal, colour] : missed->second)
+          signature.insert(signature.end(), {ordinal, colour});
+      });
+    }
     if (count == before) return true;
   }
   return false;

@@ -1,0 +1,179 @@
+// Measures each job beside its baseline, in the same run: etforge_bench [NAME...]. Files go into a
+// temporary folder, under $TMPDIR if that is set.
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "baselines.h"
+#include "etforge/trace/et_reader.h"
+#include "measure.h"
+
+namespace etforge::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr int kRounds = 5;
+
+class Bench {
+ public:
+  Bench() { fs::create_directories(scratch_); }
+  ~Bench() {
+    std::error_code ignored;
+    fs::remove_all(scratch_, ignored);
+  }
+
+  void generate_shared() const {
+    generate_against_writing("gpt3_1f1b on 4,096 NPUs", {"gpt3_1f1b", "--num_npus", "4096"}, 200);
+  }
+
+  void generate_distinct() const {
+    const Job ours = generating(
+        {ETFORGE_BENCH_DIR "/every_rank_differs.workload", "--num_npus", "256", "--threads", "1"});
+    const Output output = run_once(ours);
+    const auto [cost, baseline] =
+        compare(ours, writing("serialise", output.files, output.nodes / output.files), kRounds);
+    fmt::print("generate where every rank differs, one thread: {} nodes\n", output.nodes);
+    row("CPU time against one protobuf object a node", cost.cpu_seconds, baseline.cpu_seconds, 1);
+  }
+
+  void verify_large() const { against_small_job("verify", "gpt3_1f1b", {}, {}, 0.05); }
+
+  void feed() const {
+    run_once(generating({ETFORGE_BENCH_DIR "/every_rank_differs.workload", "--set", "tp=2", "--set",
+                         "dp=1", "--set", "pp=1", "--set", "microbatches=5953"}));
+    const std::string file = (out_ / "workload.0.et").string();
+    const auto [cost, baseline] =
+        compare({{self_, "--job", "feed", file}}, {{self_, "--job", "parse", file}}, kRounds);
+    fmt::print("feed a file of 1M nodes, {:.0f} MB\n",
+               static_cast<double>(fs::file_size(file)) / 1e6);
+    row("time against libprotobuf parsing it", cost.wall_seconds, baseline.wall_seconds, 0.5);
+    memory(cost, 200);
+  }
+
+ private:
+  struct Output {
+    std::size_t files = 0;
+    std::size_t bytes = 0;
+    std::size_t nodes = 0;
+  };
+
+  static void row(std::string_view what, double ours, double baseline, double most,
+                  double allowance = 0) {
+    fmt::print("  {:<46} {:7.3f} s / {:7.3f} s = {:5.2f}x  (at most {}x{}: {})\n", what, ours,
+               baseline, ours / baseline, most,
+               allowance > 0 ? fmt::format(" + {} s", allowance) : "",
+               ours <= most * baseline + allowance ? "met" : "MISSED");
+  }
+
+  static void memory(const Cost& cost, double most) {
+    fmt::print("  {:<46} {:7.0f} MB  (under {}: {})\n", "peak memory", cost.peak_megabytes, most,
+               cost.peak_megabytes < most ? "met" : "MISSED");
+  }
+
+  Words etforge(const std::string& command, Words arguments) const {
+    arguments.insert(arguments.begin(),
+                     {(fs::path(self_).parent_path() / "etforge").string(), command, "--quiet"});
+    return arguments;
+  }
+
+  Job into_empty_folder(Words command) const {
+    return {std::move(command), [this] {
+              fs::remove_all(out_);
+              ::sync();
+            }};
+  }
+
+  Job generating(Words arguments) const {
+    arguments.insert(arguments.end(), {"-o", out_.string()});
+    return into_empty_folder(etforge("generate", std::move(arguments)));
+  }
+
+  Job writing(const std::string& job, std::size_t files, std::size_t size) const {
+    return into_empty_folder(
+        {self_, "--job", job, out_.string(), std::to_string(files), std::to_string(size)});
+  }
+
+  // Nodes are counted only where files are few and small: a child starts with this process's peak
+  // memory.
+  Output run_once(const Job& job) const {
+    constexpr std::size_t kLargestCounted = 1 << 20;
+    job.before();
+    measure(job.command);
+    Output output;
+    for (const auto& entry : fs::directory_iterator(out_)) {
+      if (entry.path().extension() != ".et") continue;
+      ++output.files;
+      output.bytes += entry.file_size();
+      if (entry.file_size() < kLargestCounted)
+        output.nodes += read_trace_file(entry.path().string()).graph.size();
+    }
+    return output;
+  }
+
+  void generate_against_writing(std::string_view title, const Words& arguments,
+                                double most_megabytes) const {
+    const Job ours = generating(arguments);
+    const Output output = run_once(ours);
+    const auto [cost, baseline] =
+        compare(ours, writing("write", output.files, output.bytes / output.files), kRounds);
+    fmt::print("generate {}: {:.1f}M nodes, {:.2f} GB, {:.1f}M nodes/s\n", title,
+               static_cast<double>(output.nodes) / 1e6, static_cast<double>(output.bytes) / 1e9,
+               static_cast<double>(output.nodes) / 1e6 / cost.wall_seconds);
+    row("time against writing the bytes from memory", cost.wall_seconds, baseline.wall_seconds, 2);
+    memory(cost, most_megabytes);
+  }
+
+  Cost against_small_job(const std::string& command, const std::string& workload, Words large,
+                         Words small, double allowance) const {
+    large.insert(large.end(), {workload, "--num_npus", "131072"});
+    small.insert(small.end(), {workload, "--num_npus", "1024"});
+    const auto [cost, baseline] =
+        compare({etforge(command, large)}, {etforge(command, small)}, kRounds);
+    fmt::print("{} {} on 131,072 NPUs\n", command, workload);
+    row("time against 1,024 NPUs", cost.wall_seconds, baseline.wall_seconds, 2, allowance);
+    return cost;
+  }
+
+  std::string self_ = fs::read_symlink("/proc/self/exe").string();
+  fs::path scratch_ = fs::temp_directory_path() / fmt::format("etforge-bench-{}", ::getpid());
+  fs::path out_ = scratch_ / "out";
+};
+
+int run(const Words& words) {
+  if (!words.empty() && words[0] == "--job") return run_job(std::span(words).subspan(1));
+  const std::map<std::string, void (Bench::*)() const> benchmarks = {
+      {"feed", &Bench::feed},
+      {"generate", &Bench::generate_shared},
+      {"generate-distinct", &Bench::generate_distinct},
+      {"verify", &Bench::verify_large}};
+  for (const std::string& word : words) {
+    if (benchmarks.contains(word)) continue;
+    fmt::print(stderr, "there is no benchmark `{}`; these exist:\n", word);
+    for (const auto& [name, benchmark] : benchmarks) fmt::print(stderr, "  {}\n", name);
+    return 2;
+  }
+  const Bench bench;
+  for (const auto& [name, benchmark] : benchmarks) {
+    if (words.empty() || std::ranges::count(words, name) > 0) (bench.*benchmark)();
+    std::fflush(stdout);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace etforge::bench
+
+int main(int argc, char** argv) {
+  try {
+    return etforge::bench::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,60 @@
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/base/files.h"
+#include "etforge/base/json.h"
+#include "etforge/base/parallel.h"
+#include "etforge/base/suggest.h"
+#include "support/catch.h"
+
+namespace etforge::test {
+
+using namespace std::string_view_literals;
+
+TEST_CASE("quantities tell bits from bytes, and powers of ten from powers of two") {
+  CHECK(parse_quantity("400 Gb/s", measures::kBandwidth) == 50);
+  CHECK(parse_quantity("400GB/s", measures::kBandwidth) == 400);
+  CHECK(parse_quantity("1 GiB", measures::kBytes) == 1 << 30);
+  CHECK(parse_quantity("1.5 us", measures::kTime) == 1500);
+  CHECK(parse_quantity("989 TFLOP/s", measures::kFlopRate) == 989'000);
+  for (const char* text : {"400", "400 GB", "1,5 GB/s", "nan GB/s", "GB/s", ""})
+    CHECK(!parse_quantity(text, measures::kBandwidth));
+}
+
+TEST_CASE("text is the same in any encoding and with any line ends") {
+  const std::string expected = "\u00E9\U0001F600\nb\n";
+  CHECK(decode_text("\xEF\xBB\xBF\u00E9\U0001F600\r\nb\r", "") == expected);
+  CHECK(decode_text("\xFF\xFE\xE9\0\x3D\xD8\0\xDE\r\0\n\0b\0\n\0"sv, "") == expected);
+  CHECK(decode_text("\xFE\xFF\0\xE9\xD8\x3D\xDE\0\0\n\0b\0\n"sv, "") == expected);
+  CHECK(decode_text("a\0b\0"sv, "") == "ab");
+  CHECK_THROWS_AS(decode_text("ab\0c"sv, ""), Error);
+}
+
+TEST_CASE("JSON keeps any name valid") {
+  CHECK(json_quote("a\"\\\n\x01\xFF\u00E9") == "\"a\\\"\\\\\\n\\u0001\\ufffd\u00E9\"");
+  const Json document = Json::object(
+      {{"big", UINT64_MAX}, {"list", Json::array(std::vector{1.5, 2.0})}, {"none", {}}});
+  CHECK(Json::parse(document.dump(), "").dump() == document.dump());
+  CHECK_THROWS_AS(Json::parse(std::string(100'000, '['), ""), Error);
+}
+
+TEST_CASE("suggestions are made only for near misses") {
+  const std::vector<std::string> names = {"all_reduce", "all_gather", "tp"};
+  CHECK(suggest("allreduce", names) == "did you mean `all_reduce`?");
+  CHECK(suggest("all_gahter", names) == "did you mean `all_gather`?");
+  CHECK(suggest("x", names).empty());
+  CHECK(suggest_or_list("zebra", names) == "choose from all_reduce, all_gather or tp");
+}
+
+TEST_CASE("columns count characters, and ranks are shown as runs") {
+  CHECK(locate("f", "a\n\u00E9\u00E9x", 6).column == 3);
+  CHECK(format_ranks(std::vector<std::uint32_t>{0, 1, 2, 5, 7, 8}) == "0-2, 5, 7-8");
+}
+
+TEST_CASE("a parallel loop throws the error of its lowest index") {
+  const auto body = [](std::size_t i) {
+    if (i % 100 == 37) throw Error(code::kInternal, std::to_string(i));
+  };
+  for (const std::size_t threads : {1, 8})
+    CHECK_THROWS_WITH(with_threads(threads, [&] { parallel_for(10'000, body); }), "37");
+}
+
+}  // namespace etforge::test
