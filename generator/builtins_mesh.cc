@@ -121,8 +121,7 @@ Value join_axes(Machine& machine, const Value& inner, const Value& outer) {
 
 std::vector<Builtin> mesh_builtins() {
   return {
-      {"rank",
-       [](Machine& machine, Arguments) { return machine.view().index_on(machine.view().world()); }},
+      {"rank", [](Machine& machine, Arguments) { return machine.view().rank_value(); }},
       {"num_npus",
        [](Machine& machine, Arguments) { return Value::integer(machine.view().num_npus()); }},
       {"world", [](Machine& machine, Arguments) { return machine.view().world(); }},

@@ -36,7 +36,8 @@ Value clone(const Value& constant) {
     if (!right_is_plain || a < 0 || b <= 0 || (op == Operator::kDivide && a % b != 0)) return false;
     if (op == Operator::kModulo && measure != measures::kPlain) return false;
     result = op == Operator::kModulo ? a % b : a / b;
-  } else if (measure != right.measure()) {
+  } else if (measure != right.measure() && !(right_is_plain && takes_plain(measure)) &&
+             !(measure == measures::kPlain && takes_plain(measure = right.measure()))) {
     return false;
   } else if (is_comparison(op)) {
     new (&left) Value(Value::boolean(holds(op, a <=> b)));

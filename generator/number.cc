@@ -32,6 +32,8 @@ Fraction fraction_of(const Value& exact) {
 
 // Empty on overflow. A fraction whose terms are too large to keep becomes a float.
 std::optional<Value> reduce(Fraction f, Measure measure, Ratio::Division origin) {
+  if (f.bottom == 1 && fits(f.top))
+    return Value::integer(static_cast<std::int64_t>(f.top), measure);
   if (f.bottom < 0) f = {-f.top, -f.bottom};
   Wide divisor = f.bottom;
   for (Wide rest = f.top < 0 ? -f.top : f.top; rest != 0;)
@@ -52,10 +54,6 @@ std::string show(Operator op, const Value& a, const Value& b) {
 [[noreturn]] void overflow(const std::string& what) {
   throw Error(code::kArithmetic, what + " overflows",
               "integers have 64 bits; divide before you multiply");
-}
-
-bool takes_plain(Measure measure) {
-  return measure == measures::kBytes || measure == measures::kFlops;
 }
 
 // The measure of a sum, or the one in which two numbers are compared.
@@ -297,6 +295,7 @@ double to_double(const Value& number) {
 }
 
 std::int64_t to_whole(const Value& value, std::string_view what, Measure measure) {
+  if (value.is(Kind::kInt) && value.measure() == measure) return value.as_int();
   check_unit(value, what, measure);
   if (value.is(Kind::kInt)) return value.as_int();
   std::string cause;
@@ -329,8 +328,8 @@ Bytes to_bytes(const Value& value, std::string_view what) {
 
 Flops to_flops(const Value& value, std::string_view what) {
   // A float is an estimate already, and part of one FLOP changes nothing.
-  const Value whole = value.is(Kind::kFloat) ? round_number(value, Rounding::kNearest) : value;
-  return not_negative(to_whole(whole, what, measures::kFlops), value, what);
+  if (value.is(Kind::kFloat)) return to_flops(round_number(value, Rounding::kNearest), what);
+  return not_negative(to_whole(value, what, measures::kFlops), value, what);
 }
 
 Nanoseconds to_time(const Value& value, std::string_view what) {

@@ -52,6 +52,11 @@ constexpr bool holds(Operator comparison, std::partial_ordering order) {
   }
 }
 
+// Whether a plain number will do for this measure.
+constexpr bool takes_plain(Measure measure) {
+  return measure == measures::kBytes || measure == measures::kFlops;
+}
+
 // Rounds down, as Python does.
 template <typename Integer>
 constexpr Integer floor_divide(Integer a, Integer b) {

@@ -39,6 +39,11 @@ class RankView {
   Value make_axis(const Group& group, std::string name);
   const Value& world();
   bool is_member(const Value& axis);
+  // `rank`, which a program that makes every rank differ reads all the time.
+  Value rank_value() {
+    has_looked_ = true;
+    return ranks_.size() == 1 && num_npus_ != 0 ? Value::integer(ranks_[0]) : index_on(world());
+  }
   // The rank's index on the axis: an integer, or a coordinate if it may yet differ.
   Value index_on(const Value& axis);
   std::int64_t settled_index_on(const Value& axis);

@@ -61,15 +61,15 @@ Value parse_setting(std::string_view name, std::string_view text, const Value& f
     throw refusal(error.what(), error.diagnostic().hint);
   }
   if (fallback.is(Kind::kNone) || (fallback.is_sequence() && value.is_sequence())) return value;
-  const bool unit_implied =
-      fallback.measure() == measures::kBytes || fallback.measure() == measures::kFlops;
-  if (value.is_number() && value.measure() == measures::kPlain && unit_implied) {
+
+  if (value.is_number() && value.measure() == measures::kPlain && takes_plain(fallback.measure())) {
     return std::move(value).with_measure(fallback.measure());
   }
   // A default written without a unit may still be a size.
-  const bool unit_added =
-      value.measure() == measures::kBytes || value.measure() == measures::kFlops;
-  if (fallback.is_number() && fallback.measure() == measures::kPlain && unit_added) return value;
+
+  if (fallback.is_number() && fallback.measure() == measures::kPlain &&
+      takes_plain(value.measure()))
+    return value;
   if (describe_kind(value) != describe_kind(fallback)) {
     throw refusal(
         fmt::format("`{}` takes {}, such as {}", name, describe_kind(fallback), to_text(fallback)));

@@ -1,7 +1,6 @@
 # One rank's graph and its reader: the part that the feeder links, which needs only zlib.
 etforge_library(graph
-  SOURCES attribute.cc axis.cc et_reader.cc graph.cc group.cc node.cc node_attributes.cc
-          old_schemas.cc
+  SOURCES attribute.cc axis.cc et_reader.cc graph.cc group.cc node.cc old_schemas.cc
   PUBLIC etforge::input_file)
 
 etforge_library(trace

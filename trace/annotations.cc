@@ -62,9 +62,8 @@ const Annotations& AnnotationCache::of(const Node& node) {
   return annotations;
 }
 
-bool is_uneven(const Graph& graph, const Node& node) {
-  return node.is_collective() && node.kind == CollectiveKind::kAllToAll &&
-         find_attribute(graph.extras(node), kSendSizes).has_value();
+bool has_member_sizes(std::string_view extras) {
+  return find_attribute(extras, kSendSizes).has_value();
 }
 
 }  // namespace etforge

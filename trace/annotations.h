@@ -43,6 +43,11 @@ class AnnotationCache {
   std::array<std::pair<StringId, Annotations>, 64> recent_{};
 };
 
-bool is_uneven(const Graph& graph, const Node& node);
+bool has_member_sizes(std::string_view extras);
+
+inline bool is_uneven(const Graph& graph, const Node& node) {
+  return node.kind == CollectiveKind::kAllToAll && node.is_collective() &&
+         has_member_sizes(graph.extras(node));
+}
 
 }  // namespace etforge

@@ -37,7 +37,7 @@ std::string_view name_of(AttributeType type) {
   return kNames.at(field_of(type) / 2);
 }
 
-Attribute Attribute::parse(std::string_view message) {
+Attribute Attribute::parse_fields(std::string_view message) {
   Attribute attribute;
   wire::Field field;
   for (wire::Reader reader(message); reader.next(field);) {

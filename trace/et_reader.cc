@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "etforge/base/large_array.h"
 #include "etforge/trace/message_stream.h"
 #include "etforge/trace/node_attributes.h"
 #include "etforge/trace/old_schemas.h"
@@ -35,15 +36,26 @@ class Decoder {
     }
   }
 
-  void read_node(std::string_view message) {
+  [[gnu::flatten]] void read_node(std::string_view message) {
     if (options_.on_message) options_.on_message(message);
     Node node;
     extras_.clear();
-    attributes_.clear();
+    NodeLinks links{.own_rank = options_.rank};
+    pending_ = {};
     wire::Field field;
-    for (wire::Reader reader(message); reader.next(field);) read_field(field, node);
-    // Attributes come last, since what they mean depends on the node's type.
-    read_attributes(node);
+    for (wire::Reader reader(message); reader.next(field);) {
+      if (field.number != schema::kAttribute) {
+        read_field(field, node);
+        continue;
+      }
+      // What an attribute means depends on the node's type, which may yet follow.
+      if (node.type == NodeType::kInvalid) find_type(reader, node);
+      expect(field, wire::Type::kDelimited);
+      const Attribute attribute = Attribute::parse(field.payload);
+      if (!absorb_attribute(attribute, node, links) && !read_own_attribute(attribute, node))
+        extras_ += field.encoded;
+    }
+    complete(node, links);
     node.extras = graph_.strings.intern(extras_);
     graph_.nodes.push_back(node);
     graph_.dependency_starts.push_back(static_cast<std::uint32_t>(parent_ids_.size()));
@@ -52,11 +64,12 @@ class Decoder {
   // Spares the arrays their doublings, and the memory peaks of those.
   void reserve_growth(double factor) {
     const auto grow = [&](auto& items) {
-      items.reserve(static_cast<std::size_t>(static_cast<double>(items.size()) * factor));
+      reserve_large(items, static_cast<std::size_t>(static_cast<double>(items.size()) * factor));
     };
     grow(graph_.nodes);
     grow(graph_.dependency_starts);
     grow(parent_ids_);
+    grow(is_control_);
     graph_.strings.reserve_growth(factor);
   }
 
@@ -79,9 +92,9 @@ class Decoder {
       for (std::uint32_t edge = starts[read_as]; edge < starts[read_as + 1]; ++edge) {
         const NodeIndex parent = graph_.find(parent_ids_[edge]);
         if (parent == kNoNode) {
-          graph_.dangling.push_back({node, parent_ids_[edge], is_control_[edge]});
+          graph_.dangling.push_back({node, parent_ids_[edge], is_control_[edge] != 0});
         } else {
-          graph_.dependencies.emplace_back(parent, is_control_[edge]);
+          graph_.dependencies.emplace_back(parent, is_control_[edge] != 0);
         }
       }
       graph_.dependency_starts[node + 1] = static_cast<std::uint32_t>(graph_.dependencies.size());
@@ -89,10 +102,27 @@ class Decoder {
   }
 
  private:
-  struct EncodedAttribute {
-    std::string_view message;
-    std::string_view field;
+  // What a node's attributes said that is needed once all its fields are read.
+  struct Pending {
+    std::optional<DurationOrigin> origin;
+    std::optional<Attribute> involved;
+    Nanoseconds exact_time = -1;
   };
+
+  static void set_type(const wire::Field& field, Node& node) {
+    expect(field, wire::Type::kVarint);
+    if (field.bits >= kNodeTypes) throw wire::Malformed("a node has no known type");
+    const auto type = static_cast<NodeType>(field.bits);
+    if (node.type != NodeType::kInvalid && node.type != type)
+      throw wire::Malformed("a node has two types");
+    node.type = type;
+  }
+
+  [[gnu::noinline]] static void find_type(wire::Reader rest, Node& node) {
+    for (wire::Field field; rest.next(field);) {
+      if (field.number == schema::kType) set_type(field, node);
+    }
+  }
 
   bool read_own_header_attribute(const Attribute& attribute) {
     const auto value = static_cast<std::uint64_t>(attribute.integer().value_or(0));
@@ -120,15 +150,13 @@ class Decoder {
         node.name = graph_.strings.add(field.payload);
         break;
       case schema::kType:
-        expect(field, wire::Type::kVarint);
-        if (field.bits >= kNodeTypes) throw wire::Malformed("a node has no known type");
-        node.type = static_cast<NodeType>(field.bits);
+        set_type(field, node);
         break;
       case schema::kControlDependencies:
       case schema::kDataDependencies:
         wire::for_each_scalar(field, wire::Type::kVarint, [&](NodeId parent) {
           parent_ids_.push_back(parent);
-          is_control_.push_back(field.number == schema::kControlDependencies);
+          is_control_.push_back(field.number == schema::kControlDependencies ? 1 : 0);
         });
         break;
       case schema::kDuration:
@@ -137,49 +165,45 @@ class Decoder {
           throw wire::Malformed("a node lasts over 100 days");
         node.duration = static_cast<Nanoseconds>(field.bits) * kMicrosecond;
         break;
-      case schema::kAttribute:
-        expect(field, wire::Type::kDelimited);
-        attributes_.push_back({field.payload, field.encoded});
-        break;
+
       default:
         extras_ += field.encoded;
     }
   }
 
-  void read_attributes(Node& node) {
-    NodeLinks links{.own_rank = options_.rank};
-    std::optional<DurationOrigin> origin;
-    reference_.involved.clear();
-    for (const EncodedAttribute& encoded : attributes_) {
-      const Attribute attribute = Attribute::parse(encoded.message);
-      if (absorb_attribute(attribute, node, links)) continue;
-      if (attribute.name == schema::kExactTime) {
-        // A duration that was edited since no longer rounds from the exact one, and outranks it.
-        const WideInteger exact = attribute.integer().value_or(-1);
-        if (exact >= 0 && exact > node.duration - kMicrosecond &&
-            exact < node.duration + kMicrosecond) {
-          node.duration = static_cast<Nanoseconds>(exact);
-        }
-      } else if (attribute.name == schema::kOrigin) {
-        origin = find_by_name<DurationOrigin>(attribute.payload, 3);
-      } else if (attribute.name == schema::kStandsAlone) {
-        node.stands_alone = node.type == NodeType::kCollective;
-      } else {
-        if (attribute.name == schema::kInvolvedDim) {
-          for (const std::int64_t flag : attribute.integers())
-            reference_.involved.push_back(flag != 0);
-        }
-        extras_ += encoded.field;
-      }
+  // False if it stays among the extras.
+  bool read_own_attribute(const Attribute& attribute, Node& node) {
+    if (attribute.name == schema::kExactTime) {
+      pending_.exact_time = static_cast<Nanoseconds>(attribute.integer().value_or(-1));
+    } else if (attribute.name == schema::kOrigin) {
+      pending_.origin = find_by_name<DurationOrigin>(attribute.payload, 3);
+    } else if (attribute.name == schema::kStandsAlone) {
+      node.stands_alone = node.type == NodeType::kCollective;
+    } else {
+      if (attribute.name == schema::kInvolvedDim) pending_.involved = attribute;
+      return false;
     }
+    return true;
+  }
+
+  void complete(Node& node, const NodeLinks& links) {
+    // A duration that was edited since no longer rounds from the exact one, and outranks it.
+    if (pending_.exact_time >= 0 && std::abs(pending_.exact_time - node.duration) < kMicrosecond)
+      node.duration = pending_.exact_time;
     const bool modelled = node.has_work() && (written_by_etforge_ || node.duration == 0);
-    node.origin = origin.value_or(modelled ? DurationOrigin::kModelled : DurationOrigin::kGiven);
+    node.origin =
+        pending_.origin.value_or(modelled ? DurationOrigin::kModelled : DurationOrigin::kGiven);
 
     if (node.type == NodeType::kCollective && node.on_host && !present(node.forms.work)) {
       node.stands_alone = true;
     }
     if (node.type == NodeType::kCollective) {
-      reference_.name = links.group_name;
+      if (reference_.name != links.group_name) reference_.name = links.group_name;
+      reference_.involved.clear();
+      if (pending_.involved) {
+        for (const std::int64_t flag : pending_.involved->integers())
+          reference_.involved.push_back(flag != 0);
+      }
       node.link = groups_.index_of(reference_);
     } else if (node.is_message()) {
       node.link = peers_.index_of({.value = present(node.forms.link) ? links.peer : -1});
@@ -193,10 +217,10 @@ class Decoder {
   LinkTable<Peer> peers_;
   bool written_by_etforge_ = false;
   std::vector<NodeId> parent_ids_;
-  std::vector<bool> is_control_;
+  std::vector<std::uint8_t> is_control_;
   // Reused from node to node.
   std::string extras_;
-  std::vector<EncodedAttribute> attributes_;
+  Pending pending_;
   GroupReference reference_;
 };
 

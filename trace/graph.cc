@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <functional>
 
-namespace etforge {
+#include "etforge/base/large_array.h"
 
-StringId StringPool::add(std::string_view text) {
-  if (text.empty()) return StringId::kEmpty;
-  characters_ += text;
-  starts_.push_back(characters_.size());
-  return static_cast<StringId>(count() - 1);
-}
+namespace etforge {
 
 StringId StringPool::intern(std::string_view text) {
   if (text.empty()) return StringId::kEmpty;
@@ -20,8 +15,9 @@ StringId StringPool::intern(std::string_view text) {
 }
 
 void StringPool::reserve_growth(double factor) {
-  characters_.reserve(static_cast<std::size_t>(static_cast<double>(characters_.size()) * factor));
-  starts_.reserve(static_cast<std::size_t>(static_cast<double>(starts_.size()) * factor));
+  reserve_large(characters_,
+                static_cast<std::size_t>(static_cast<double>(characters_.size()) * factor));
+  reserve_large(starts_, static_cast<std::size_t>(static_cast<double>(starts_.size()) * factor));
 }
 
 NodeIndex Graph::find(NodeId id) const {

@@ -16,7 +16,12 @@ namespace etforge {
 // Strings laid end to end. Adding one invalidates the views of all.
 class StringPool {
  public:
-  StringId add(std::string_view text);
+  StringId add(std::string_view text) {
+    if (text.empty()) return StringId::kEmpty;
+    characters_ += text;
+    starts_.push_back(characters_.size());
+    return static_cast<StringId>(count() - 1);
+  }
   // For strings that repeat: reuses a recent copy. Equal strings may still get different ids.
   StringId intern(std::string_view text);
 
@@ -97,15 +102,17 @@ class LinkTable {
   explicit LinkTable(std::vector<Link>& links) : links_(links) {}
 
   std::uint32_t index_of(const Link& link) {
+    if (latest_ < links_.size() && links_[latest_] == link) return latest_;
     const auto [entry, is_new] =
         index_.try_emplace(link, static_cast<std::uint32_t>(links_.size()));
     if (is_new) links_.push_back(link);
-    return entry->second;
+    return latest_ = entry->second;
   }
 
  private:
   std::vector<Link>& links_;
   std::map<Link, std::uint32_t> index_;
+  std::uint32_t latest_ = 0;
 };
 
 // `node 7 "name"`, for messages.

@@ -4,18 +4,6 @@
 
 namespace etforge {
 
-AttributeForms standard_forms(const Node& node) {
-  using enum AttributeType;
-  AttributeForms forms{.on_host = kBool};
-  if (node.has_work() && node.flops > 0) forms.work = kInt64;
-  if ((node.has_work() && node.bytes > 0) || node.is_memory()) forms.bytes = kUint64;
-  if (node.is_communication()) forms.bytes = kInt64;
-  if (node.type == NodeType::kCollective) forms.work = kInt64;
-  if (node.is_collective()) forms.link = kString;
-  if (node.is_message()) forms.link = forms.self = forms.tag = kInt32;
-  return forms;
-}
-
 std::string_view name_of(NodeType type) {
   constexpr std::array<std::string_view, kNodeTypes> kNames = {
       "INVALID_NODE", "METADATA_NODE",  "MEM_LOAD_NODE",  "MEM_STORE_NODE",

@@ -120,7 +120,17 @@ struct Node {
 static_assert(sizeof(Node) == 64, "a node should fill one cache line");
 
 // The forms that etforge writes, which are the ones that Chakra's first feeder can read.
-AttributeForms standard_forms(const Node& node);
+inline AttributeForms standard_forms(const Node& node) {
+  using enum AttributeType;
+  AttributeForms forms{.on_host = kBool};
+  if (node.has_work() && node.flops > 0) forms.work = kInt64;
+  if ((node.has_work() && node.bytes > 0) || node.is_memory()) forms.bytes = kUint64;
+  if (node.is_communication()) forms.bytes = kInt64;
+  if (node.type == NodeType::kCollective) forms.work = kInt64;
+  if (node.is_collective()) forms.link = kString;
+  if (node.is_message()) forms.link = forms.self = forms.tag = kInt32;
+  return forms;
+}
 
 std::string_view name_of(NodeType type);        // "COMP_NODE"
 std::string_view name_of(CollectiveKind kind);  // "all_reduce"
