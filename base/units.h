@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,8 +27,11 @@ struct Measure {
   std::int8_t bytes = 0;
   std::int8_t time = 0;
   std::int8_t flops = 0;
+  std::int8_t padding = 0;  // Makes it one machine word to copy and compare.
 
-  bool operator==(const Measure&) const = default;
+  constexpr bool operator==(const Measure& other) const {
+    return std::bit_cast<std::uint32_t>(*this) == std::bit_cast<std::uint32_t>(other);
+  }
 };
 
 namespace measures {

@@ -9,6 +9,11 @@ add_executable(et_generator et_generator.cc)
 foreach(program etforge et_generator)
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})
+  # Sanitizers bring their own allocator.
+  if(mimalloc_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_sources(${program} PRIVATE allocator.cc)
+    target_link_libraries(${program} PRIVATE mimalloc)
+  endif()
 endforeach()
 add_custom_command(TARGET et_generator POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink et_generator $<TARGET_FILE_DIR:et_generator>/chakra_generator)

@@ -10,6 +10,10 @@
 
 namespace etforge {
 
+// Throws Error if the file is cut short, or has a duplicate id, a cycle or a dependency on a
+// missing node. A control dependency of that kind is passed over if `forgives_control`.
+void check_runs_to_end(const TraceFile& file, const std::string& path, bool forgives_control);
+
 // What a simulator opens for each rank:
 //
 //   FileFeeder feeder("out/workload.0.et");

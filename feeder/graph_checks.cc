@@ -111,7 +111,7 @@ void check_nodes(const GraphUnderCheck& subject, Rank num_npus) {
 void check_collective_order(const GraphUnderCheck& subject) {
   const Graph& graph = subject.graph;
   if (subject.outline.order.size() != graph.size()) return;
-  Precedence precedence(graph, *subject.outline.children, subject.outline.order);
+  Precedence precedence(subject.outline);
   for (std::size_t link = 0; link < graph.groups.size(); ++link) {
     const std::vector<NodeIndex>& calls = subject.outline.collectives[link];
     const std::optional<std::size_t> gap = precedence.first_gap(calls);
@@ -227,13 +227,12 @@ void GraphUnderCheck::report(std::string_view code, std::string_view variant, No
   });
 }
 
-Diagnostics check_each_graph(const TraceSet& set,
-                             const std::vector<std::unique_ptr<const Outline>>& outlines,
+Diagnostics check_each_graph(const TraceSet& set, const Outlines& outlines,
                              const std::function<void(const GraphUnderCheck&)>& check) {
   const std::vector<std::vector<Rank>> ranks = set.ranks_by_graph();
   std::vector<FindingLog> logs(set.graphs.size());
   parallel_for(logs.size(),
-               [&](std::size_t i) { check({set.graphs[i], *outlines[i], ranks[i], logs[i]}); });
+               [&](std::size_t i) { check({set.graphs[i], outlines[i], ranks[i], logs[i]}); });
   FindingLog all;
   for (FindingLog& log : logs) all.merge(std::move(log));
   return std::move(all).finish();

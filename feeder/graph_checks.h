@@ -25,8 +25,7 @@ struct GraphUnderCheck {
 };
 
 // Runs `check` on every graph, in parallel.
-Diagnostics check_each_graph(const TraceSet& set,
-                             const std::vector<std::unique_ptr<const Outline>>& outlines,
+Diagnostics check_each_graph(const TraceSet& set, const Outlines& outlines,
                              const std::function<void(const GraphUnderCheck&)>& check);
 
 // Ids, edges, attributes and peers, and the order of collectives on each group.

@@ -29,10 +29,12 @@ class TeamCheck {
 
   std::optional<Diagnostic> run() const {
     for (const Member& other : std::span(team_.members).subspan(1)) {
+      if (other.calls.data() == first_.calls.data()) continue;  // They share an outline.
       if (auto finding = compare(other)) return finding;
     }
+    const Graph& skeleton = matching_.outline(first_.owner).skeleton();
     for (std::size_t k = 0; k < first_.calls.size(); ++k) {
-      if (!is_uneven(graph(first_), node(first_, k))) continue;
+      if (!is_uneven(skeleton, skeleton.nodes[first_.calls[k]])) continue;
       if (auto finding = compare_uneven(k)) return finding;
     }
     return std::nullopt;

@@ -4,8 +4,7 @@
 
 namespace etforge {
 
-Matching::Matching(const TraceSet& set, std::vector<std::unique_ptr<const Outline>> outlines,
-                   const FoldOptions& options)
+Matching::Matching(const TraceSet& set, Outlines outlines, const FoldOptions& options)
     : set_(set),
       outlines_(std::move(outlines)),
       folding_(fold(set, options)),

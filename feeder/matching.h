@@ -39,8 +39,7 @@ class Matching {
   };
 
   // The set must have passed check_graph() and check_files_and_groups(), and must outlive this.
-  Matching(const TraceSet& set, std::vector<std::unique_ptr<const Outline>> outlines,
-           const FoldOptions& options);
+  Matching(const TraceSet& set, Outlines outlines, const FoldOptions& options);
 
   // What does not match. The rest of this class is complete only if there is nothing.
   const Diagnostics& findings() const { return findings_; }
@@ -53,8 +52,9 @@ class Matching {
   std::span<const Rank> ranks(ClassIndex owner) const { return ranks_[owner]; }
   const Graph& graph(ClassIndex owner) const { return set_.graph(first_rank(owner)); }
   const Outline& outline(ClassIndex owner) const {
-    return *outlines_[set_.graph_of[first_rank(owner)]];
+    return outlines_[set_.graph_of[first_rank(owner)]];
   }
+  const Outlines& outlines() const { return outlines_; }
 
   const std::vector<Team>& teams() const { return teams_; }
   std::size_t calls() const { return calls_; }
@@ -80,7 +80,7 @@ class Matching {
                  std::vector<std::vector<bool>>& has_team) const;
 
   const TraceSet& set_;
-  std::vector<std::unique_ptr<const Outline>> outlines_;
+  Outlines outlines_;
   Folding folding_;
   GroupCatalogue catalogue_;
   std::vector<std::vector<Rank>> ranks_;

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,61 +13,91 @@
 
 namespace etforge {
 
+// ASTRA-sim runs one of a rank's compute nodes at a time, and one of its other device nodes,
+// receives apart.
+enum class SlotKind : std::uint8_t { kCompute, kCommunication };
+
+inline bool takes_communication_slot(const Node& node) {
+  return !node.on_host && node.type != NodeType::kCompute && node.type != NodeType::kRecv;
+}
+
 // A graph's communication in the order in which a feeder gives it out. That order decides which
 // collectives and which messages of different ranks belong together.
-struct Outline {
+class Outline {
+ public:
+  // The graph must outlive this.
   explicit Outline(const Graph& graph);
 
-  // Whether the graph's edges make the nodes for which keep(node) holds run one at a time.
+  // The first graph that has this outline.
+  const Graph& skeleton() const { return graph_; }
+  // Whether the graph's edges make the nodes that take this slot run one at a time.
+  bool is_serial(SlotKind slot) const;
+  // The nodes for which keep(node) holds, in order.
   template <typename Keep>
-  bool is_serial(const Graph& graph, Keep keep) const;
+  std::vector<NodeIndex> nodes_where(Keep keep) const {
+    std::vector<NodeIndex> nodes;
+    for (const NodeIndex node : order) {
+      if (keep(graph_.nodes[node])) nodes.push_back(node);
+    }
+    return nodes;
+  }
 
   std::shared_ptr<const Children> children;
   std::vector<NodeIndex> order;                     // Short of the graph's size if it has a cycle.
   std::vector<std::vector<NodeIndex>> collectives;  // By group.
   std::vector<NodeIndex> messages;
-};
-
-// One for each graph of the set, made in parallel.
-std::vector<std::unique_ptr<const Outline>> outline_graphs(const TraceSet& set);
-
-// Tells whether one node must end before another starts, by the graph's edges alone.
-class Precedence {
- public:
-  // `order` must list every node after its parents. Questions about nodes that are close in it
-  // are cheap.
-  Precedence(const Graph& graph, const Children& children, std::span<const NodeIndex> order);
-
-  bool precedes(NodeIndex earlier, NodeIndex later);
-  // The first i for which nodes[i] does not precede nodes[i + 1], if any.
-  std::optional<std::size_t> first_gap(std::span<const NodeIndex> nodes);
 
  private:
+  friend class Precedence;
   struct Place {
     NodeIndex position = 0;
     NodeIndex path = 0;  // Nodes of one path precede each other without a search.
-    std::uint32_t last_search = 0;
   };
 
   const Graph& graph_;
   std::vector<Place> places_;
+  mutable std::array<std::once_flag, 2> is_known_;
+  mutable std::array<bool, 2> is_serial_{};
+};
+
+// The outline of each graph of a set. Graphs that differ only in names, times and the work of
+// compute nodes have one skeleton, and share an outline.
+class Outlines {
+ public:
+  explicit Outlines(const TraceSet& set);
+
+  const Outline& operator[](GraphIndex graph) const { return *distinct_[skeleton_of_[graph]]; }
+  // By graph, numbered from 0.
+  const std::vector<std::uint32_t>& skeletons() const { return skeleton_of_; }
+  bool are_shared() const { return distinct_.size() < skeleton_of_.size(); }
+
+ private:
+  std::vector<std::uint32_t> skeleton_of_;
+  std::vector<std::shared_ptr<const Outline>> distinct_;
+};
+
+// Tells whether one node must end before another starts, by the graph's edges alone. Questions
+// about nodes that are close in the outline's order are cheap.
+class Precedence {
+ public:
+  // The graph must have no cycle.
+  explicit Precedence(const Outline& outline) : outline_(outline) {}
+
+  bool precedes(NodeIndex earlier, NodeIndex later) {
+    const Outline::Place goal = outline_.places_[earlier];
+    const Outline::Place start = outline_.places_[later];
+    return start.position > goal.position && (start.path == goal.path || search(goal, later));
+  }
+  // The first i for which nodes[i] does not precede nodes[i + 1], if any.
+  std::optional<std::size_t> first_gap(std::span<const NodeIndex> nodes);
+
+ private:
+  bool search(Outline::Place goal, NodeIndex from);
+
+  const Outline& outline_;
+  std::vector<std::uint32_t> last_search_;  // By node.
   std::uint32_t search_ = 0;
   std::vector<NodeIndex> stack_;
 };
-
-// The nodes for which keep(node) holds, in the outline's order.
-template <typename Keep>
-std::vector<NodeIndex> nodes_where(const Graph& graph, const Outline& outline, Keep keep) {
-  std::vector<NodeIndex> nodes;
-  for (const NodeIndex node : outline.order) {
-    if (keep(graph.nodes[node])) nodes.push_back(node);
-  }
-  return nodes;
-}
-
-template <typename Keep>
-bool Outline::is_serial(const Graph& graph, Keep keep) const {
-  return !Precedence(graph, *children, order).first_gap(nodes_where(graph, *this, keep));
-}
 
 }  // namespace etforge

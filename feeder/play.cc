@@ -29,8 +29,8 @@ Play::Play(const Matching& matching, PlayRules rules)
     : matching_(matching), rules_(std::move(rules)), calls_(matching.calls()) {
   ranks_.reserve(matching.classes());
   for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-    const Graph& graph = matching.graph(owner);
-    ranks_.push_back({&graph, Feeder(graph, matching.outline(owner).children)});
+    const Outline& outline = matching.outline(owner);
+    ranks_.push_back({&outline.skeleton(), Feeder(outline.skeleton(), outline.children)});
     runnable_.push_back(matching.classes() - 1 - owner);
   }
   parallel_for(ranks_.size(), [&](std::size_t owner) {
@@ -53,13 +53,11 @@ Play::Play(const Matching& matching, PlayRules rules)
 }
 
 void Play::mark_contended_slots(ClassIndex owner) {
-  const Graph& graph = matching_.graph(owner);
   const Outline& outline = matching_.outline(owner);
   std::array<Slot, 2>& slots = ranks_[owner].slots;
-  slots[kComputeSlot].is_contended =
-      rules_.compute_slot && !outline.is_serial(graph, std::mem_fn(&Node::is_device_compute));
+  slots[kComputeSlot].is_contended = rules_.compute_slot && !outline.is_serial(SlotKind::kCompute);
   slots[kCommunicationSlot].is_contended =
-      rules_.communication_slot && !outline.is_serial(graph, takes_communication_slot);
+      rules_.communication_slot && !outline.is_serial(SlotKind::kCommunication);
 }
 
 bool Play::is_done() const {
@@ -136,7 +134,8 @@ void Play::deliver(Matching::Endpoint send, Matching::Endpoint recv) {
 }
 
 void Play::run_from(ClassIndex owner, NodeIndex index, Nanoseconds time) {
-  const Nanoseconds cost = rules_.cost ? rules_.cost(owner, ranks_[owner].graph->nodes[index]) : 1;
+  const Nanoseconds cost =
+      rules_.cost ? rules_.cost(owner, matching_.graph(owner).nodes[index]) : 1;
   // Past a century, only the order of events is kept.
   constexpr Nanoseconds kLatest = std::numeric_limits<Nanoseconds>::max() / 2;
   finish(owner, index, time + std::max<Nanoseconds>(1, std::min(cost, kLatest - time)));

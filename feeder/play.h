@@ -22,11 +22,6 @@ struct PlayRules {
   std::function<Nanoseconds(ClassIndex, const Node&)> cost;
 };
 
-// Whether ASTRA-sim runs the node in its communication slot.
-inline bool takes_communication_slot(const Node& node) {
-  return !node.on_host && node.type != NodeType::kCompute && node.type != NodeType::kRecv;
-}
-
 // Runs one rank of each class through its feeder, until all are done or nothing can move. A
 // collective goes ahead when all its members have arrived.
 //
@@ -70,7 +65,7 @@ class Play {
     Nanoseconds next_grant() const;
   };
   struct RankState {
-    const Graph* graph;
+    const Graph* graph;  // The skeleton, which is likelier to be in the cache.
     Feeder feeder;
     std::vector<Times> times;
     std::array<Slot, 2> slots;

@@ -38,14 +38,25 @@ std::optional<Diagnostic> play_all(const Matching& matching) {
 
 Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
   Diagnostics findings = check_files_and_groups(set);
-  std::vector<std::unique_ptr<const Outline>> outlines = outline_graphs(set);
+  const Outlines outlines(set);
   append(findings, check_each_graph(set, outlines, [&](const GraphUnderCheck& subject) {
            check_graph(subject, set.num_npus());
          }));
   if (extra.on_graph) append(findings, check_each_graph(set, outlines, extra.on_graph));
   if (std::ranges::any_of(findings, prevents_matching)) return findings;
 
-  const Matching matching(set, std::move(outlines), options);
+  // Skeletons decide whether a set runs. Only a finding needs each rank's own names.
+  if (outlines.are_shared() && options.fold) {
+    FoldOptions by_skeleton = options;
+    by_skeleton.alike = &outlines.skeletons();
+    const Matching coarse(set, outlines, by_skeleton);
+    if (coarse.findings().empty() && !play_all(coarse)) {
+      if (extra.on_matched) append(findings, extra.on_matched(coarse));
+      return findings;
+    }
+  }
+
+  const Matching matching(set, outlines, options);
   append(findings, matching.findings());
   if (!matching.findings().empty()) return findings;
 

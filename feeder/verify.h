@@ -10,7 +10,7 @@ namespace etforge {
 // Further checks, for a consumer with needs of its own.
 struct ExtraChecks {
   std::function<void(const GraphUnderCheck&)> on_graph;
-  // Called only for a set that is known to run.
+  // Called only for a set that is known to run. Ranks of a class may share only a skeleton.
   std::function<Diagnostics(const Matching&)> on_matched;
 };
 

@@ -26,7 +26,7 @@ void Emitter::emit(Node node, std::string_view name, const Annotations& notes,
   node.extras = extras_for(notes, attributes);
   if (node.is_collective()) follow_earlier_collective(node.link);
   std::vector<NodeIndex>& frontier = blocks_.back().frontier;
-  prune(frontier);
+  if (frontier.size() > 1) prune(frontier);
   for (const NodeIndex parent : frontier) graph_.dependencies.emplace_back(parent);
   frontier.clear();
   frontier.push_back(graph_.append(node));
@@ -146,6 +146,8 @@ Graph Emitter::finish(Rank rank) {
                 fmt::format("rank {} sends {} to itself with tag {}, but receives {}", rank,
                             count_of(sent.size(), "message"), shown, received.size()));
   }
+  // The next class can then grow into the same memory.
+  graph_.nodes.shrink_to_fit();
   return std::move(graph_);
 }
 

@@ -198,6 +198,11 @@ std::string format_with_unit(const Value& number) {
   return fmt::format("{} {}", format_number(calculate(Operator::kDivide, number, scale)), best);
 }
 
+bool is_ready_as(const Value& value, Measure measure) {
+  return value.is(Kind::kInt) && value.as_int() >= 0 &&
+         (value.measure() == measure || value.measure() == kPlain);
+}
+
 }  // namespace
 
 std::string_view symbol_of(Operator op) {
@@ -323,10 +328,12 @@ std::int64_t to_whole_between(const Value& value, std::string_view what, std::in
 }
 
 Bytes to_bytes(const Value& value, std::string_view what) {
+  if (is_ready_as(value, measures::kBytes)) return value.as_int();
   return not_negative(to_whole(value, what, measures::kBytes), value, what);
 }
 
 Flops to_flops(const Value& value, std::string_view what) {
+  if (is_ready_as(value, measures::kFlops)) return value.as_int();
   // A float is an estimate already, and part of one FLOP changes nothing.
   if (value.is(Kind::kFloat)) return to_flops(round_number(value, Rounding::kNearest), what);
   return not_negative(to_whole(value, what, measures::kFlops), value, what);

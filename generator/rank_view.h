@@ -41,8 +41,9 @@ class RankView {
   bool is_member(const Value& axis);
   // `rank`, which a program that makes every rank differ reads all the time.
   Value rank_value() {
+    if (ranks_.size() != 1 || num_npus_ == 0) return index_on(world());
     has_looked_ = true;
-    return ranks_.size() == 1 && num_npus_ != 0 ? Value::integer(ranks_[0]) : index_on(world());
+    return Value::integer(ranks_[0]);
   }
   // The rank's index on the axis: an integer, or a coordinate if it may yet differ.
   Value index_on(const Value& axis);

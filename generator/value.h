@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
@@ -65,35 +64,39 @@ class Value {
     if (is_object() && --object()->references == 0) destroy(object());
   }
 
-  static Value none() { return {{Kind::kNone}, 0}; }
-  static Value boolean(bool value) { return {{Kind::kBool}, value ? 1 : 0}; }
+  static Value none() { return {Kind::kNone, 0}; }
+  static Value boolean(bool value) { return {Kind::kBool, value ? 1 : 0}; }
   static Value integer(std::int64_t value, Measure measure = {}) {
-    return {{Kind::kInt, measure}, value};
+    return {Kind::kInt, value, measure};
   }
   static Value real(double value, Measure measure = {}) {
-    return {{Kind::kFloat, measure}, std::bit_cast<std::int64_t>(value)};
+    return {Kind::kFloat, std::bit_cast<std::int64_t>(value), measure};
   }
-  static Value builtin(std::uint32_t index) { return {{Kind::kBuiltin}, index}; }
+  static Value builtin(std::uint32_t index) { return {Kind::kBuiltin, index}; }
   template <typename Type, typename... Arguments>
   static Value make(Arguments&&... arguments) {
     Object* object = new Type(std::forward<Arguments>(arguments)...);
-    return {{Type::kKind}, std::bit_cast<std::int64_t>(object)};
+    return {Type::kKind, std::bit_cast<std::int64_t>(object)};
   }
 
-  Kind kind() const { return tag_.kind; }
-  bool is(Kind kind) const { return tag_.kind == kind; }
+  Kind kind() const { return static_cast<Kind>(tag_ & 0xFFU); }
+  bool is(Kind other) const { return kind() == other; }
   bool is_set() const { return !is(Kind::kUnset); }
   bool is_number() const { return is(Kind::kInt) || is(Kind::kFloat) || is(Kind::kRatio); }
   bool is_sequence() const { return is(Kind::kList) || is(Kind::kRange); }
 
-  Measure measure() const { return tag_.measure; }
+  Measure measure() const {
+    return std::bit_cast<Measure>(static_cast<MeasureBits>(tag_ >> kMeasureShift));
+  }
   Value with_measure(Measure measure) && {
-    tag_.measure = measure;
+    tag_ = (tag_ & 0xFFFFU) | bits_of(measure);
     return std::move(*this);
   }
   // The type that it has as a Chakra attribute, if one was chosen, as by int32(5).
-  AttributeType attribute_type() const { return tag_.attribute_type; }
-  void set_attribute_type(AttributeType type) { tag_.attribute_type = type; }
+  AttributeType attribute_type() const { return static_cast<AttributeType>(tag_ >> 8U & 0xFFU); }
+  void set_attribute_type(AttributeType type) {
+    tag_ = (tag_ & ~std::uint64_t{0xFF00}) | static_cast<std::uint64_t>(type) << 8U;
+  }
 
   // The accessors do not check the kind.
   bool as_bool() const { return bits_ != 0; }
@@ -114,18 +117,20 @@ class Value {
   }
 
  private:
-  struct alignas(8) Tag {
-    Kind kind = Kind::kUnset;
-    Measure measure;
-    AttributeType attribute_type{};
-    std::array<std::uint8_t, 3> unused{};  // Lets the tag be copied as one word.
-  };
+  using MeasureBits = std::uint32_t;
+  static constexpr unsigned kMeasureShift = 16;
+  static std::uint64_t bits_of(Measure measure) {
+    return std::uint64_t{std::bit_cast<MeasureBits>(measure)} << kMeasureShift;
+  }
 
-  Value(Tag tag, std::int64_t bits) : tag_(tag), bits_(bits) {}
-  bool is_object() const { return tag_.kind >= Kind::kRatio; }
+  Value(Kind kind, std::int64_t bits, Measure measure = {})
+      : tag_(static_cast<std::uint64_t>(kind) | bits_of(measure)), bits_(bits) {}
+  bool is_object() const { return kind() >= Kind::kRatio; }
   Object* object() const { return std::bit_cast<Object*>(bits_); }
 
-  Tag tag_;
+  // From the low byte: kind, attribute type, measure. One word, because a load that spans several
+  // recent narrow stores stalls the processor.
+  std::uint64_t tag_ = 0;
   std::int64_t bits_ = 0;
 };
 

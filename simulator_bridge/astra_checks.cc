@@ -217,9 +217,8 @@ class NodeChecks {
   void check_order() const {
     const Outline& outline = subject_.outline;
     if (outline.order.size() != graph_.size() || graph_.groups.size() < 2) return;
-    Precedence precedence(graph_, *outline.children, outline.order);
-    const std::vector<NodeIndex> calls =
-        nodes_where(graph_, outline, std::mem_fn(&Node::is_collective));
+    Precedence precedence(outline);
+    const std::vector<NodeIndex> calls = outline.nodes_where(std::mem_fn(&Node::is_collective));
     for (std::size_t i = 0; i + 1 < calls.size(); ++i) {
       if (graph_.nodes[calls[i]].link == graph_.nodes[calls[i + 1]].link ||
           precedence.precedes(calls[i], calls[i + 1]))
@@ -274,7 +273,7 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
       const auto k = static_cast<std::size_t>(
           std::ranges::mismatch(expected, counters_at(other)).in1 - expected.begin());
       if (k == expected.size()) continue;
-      const Graph& graph = matching.graph(first.owner);
+      const Graph& graph = matching.set().graph(first.rank);
       for (const auto& member : team.members) {
         log.add(code::kAstraUnnamedGroup, "", matching.ranks(member.owner), [&] {
           return Diagnostic{
@@ -412,11 +411,10 @@ class PricingChecks {
 bool needs_play_under_slots(const Matching& matching) {
   bool is_contended = false;
   for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-    const Graph& graph = matching.graph(owner);
     const Outline& outline = matching.outline(owner);
-    if (outline.is_serial(graph, takes_communication_slot)) continue;
+    if (outline.is_serial(SlotKind::kCommunication)) continue;
     is_contended = true;
-    Precedence precedence(graph, *outline.children, outline.order);
+    Precedence precedence(outline);
     for (const std::vector<NodeIndex>& calls : outline.collectives) {
       if (precedence.first_gap(calls)) return false;
     }
@@ -424,15 +422,18 @@ bool needs_play_under_slots(const Matching& matching) {
   return is_contended;
 }
 
-Diagnostics check_matched(const Matching& matching, const AstraConfig& config) {
+Diagnostics check_matched(const Matching& matching, const AstraConfig& config,
+                          const FoldOptions& options) {
   FindingLog log;
   check_chunk_counters(matching, config, log);
   PricingChecks(matching, config, log).run();
   Diagnostics findings = std::move(log).finish();
   if (!needs_play_under_slots(matching)) return findings;
+  // Here durations matter.
+  const Matching exact(matching.set(), matching.outlines(), options);
   const Play play(
-      matching,
-      {.compute_slot = true, .communication_slot = true, .cost = rough_costs(matching, config)});
+      exact,
+      {.compute_slot = true, .communication_slot = true, .cost = rough_costs(exact, config)});
   if (!play.is_done()) {
     findings.push_back(explain_stall(play, code::kAstraSlotDeadlock,
                                      "ASTRA-sim runs a rank's collectives and sends one at a time, "
@@ -452,7 +453,9 @@ Diagnostics verify_for_astra(const TraceSet& set, const AstraConfig& config, Fol
   }};
   if (shape.num_npus() == set.num_npus()) {
     options.shape = &shape;
-    extra.on_matched = [&](const Matching& matching) { return check_matched(matching, config); };
+    extra.on_matched = [&](const Matching& matching) {
+      return check_matched(matching, config, options);
+    };
   }
   Diagnostics findings = verify(set, options, extra);
   append(findings, check_astra_files(set, config));

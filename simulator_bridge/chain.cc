@@ -42,10 +42,10 @@ std::vector<NodeIndex> latest_nodes_of_calls(const Matching& matching) {
 void add_edges(const Play& play, const std::vector<NodeIndex>& latest_nodes, ClassIndex owner,
                Chaining::Changes& changes) {
   const Matching& matching = play.matching();
-  const Graph& graph = matching.graph(owner);
   const Outline& outline = matching.outline(owner);
+  const Graph& graph = outline.skeleton();
   std::vector<Turn> turns;
-  for (const NodeIndex node : nodes_where(graph, outline, takes_communication_slot)) {
+  for (const NodeIndex node : outline.nodes_where(takes_communication_slot)) {
     if (graph.nodes[node].is_collective()) {
       const Matching::Call call = matching.call_of(owner, node);
       turns.push_back({play.start(call), latest_nodes[call.number()], call.team.ordinal + 1,
@@ -55,7 +55,7 @@ void add_edges(const Play& play, const std::vector<NodeIndex>& latest_nodes, Cla
     }
   }
   if (!std::ranges::is_sorted(turns)) std::ranges::sort(turns);
-  Precedence precedence(graph, *outline.children, outline.order);
+  Precedence precedence(outline);
   for (std::size_t i = 1; i < turns.size(); ++i) {
     if (!precedence.precedes(turns[i - 1].node, turns[i].node))
       changes.edges.emplace_back(turns[i].node, turns[i - 1].node);
@@ -79,15 +79,12 @@ bool same_channel(const Message& a, const Message& b) { return a.peer == b.peer 
 
 // The first message of each channel whose messages could be issued in another order.
 std::set<NodeIndex> find_racing_channels(const Matching& matching, ClassIndex owner) {
-  const Outline& outline = matching.outline(owner);
-  std::optional<Precedence> precedence;
+  Precedence precedence(matching.outline(owner));
   std::set<NodeIndex> firsts;
   for (const std::span<const Message> messages : {matching.sends(owner), matching.recvs(owner)}) {
     for_each_run(messages, same_channel, [&](std::span<const Message> channel) {
-      if (channel.size() > 1 && !precedence)
-        precedence.emplace(matching.graph(owner), *outline.children, outline.order);
       const auto races = [&](const Message& a, const Message& b) {
-        return !precedence->precedes(a.node, b.node);
+        return !precedence.precedes(a.node, b.node);
       };
       if (std::ranges::adjacent_find(channel, races) != channel.end())
         firsts.insert(channel[0].node);
@@ -144,7 +141,7 @@ Play successful_play(const Matching& matching, const AstraConfig& config, bool h
 Chaining chain(const TraceSet& set, const AstraConfig& config, FoldOptions options) {
   const Shape shape = config.shape();
   options.shape = &shape;
-  const Matching matching(set, outline_graphs(set), options);
+  const Matching matching(set, Outlines(set), options);
   if (!matching.findings().empty()) {
     throw Error(code::kInternal, "the lowering broke the set: " + matching.findings()[0].message);
   }
@@ -155,12 +152,9 @@ Chaining chain(const TraceSet& set, const AstraConfig& config, FoldOptions optio
   std::atomic<bool> has_free_compute = false;
   parallel_for(matching.classes(), [&](std::size_t owner) {
     racing[owner] = find_racing_channels(matching, owner);
-    const auto is_serial = [&](auto keep) {
-      return matching.outline(owner).is_serial(matching.graph(owner), keep);
-    };
-    if (is_serial(takes_communication_slot)) return;
+    if (matching.outline(owner).is_serial(SlotKind::kCommunication)) return;
     needs_edges = true;
-    if (!is_serial(std::mem_fn(&Node::is_device_compute))) has_free_compute = true;
+    if (!matching.outline(owner).is_serial(SlotKind::kCompute)) has_free_compute = true;
   });
   parallel_for(matching.classes(),
                [&](std::size_t owner) { retag(matching, racing, owner, result.changes[owner]); });

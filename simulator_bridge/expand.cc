@@ -16,8 +16,6 @@
 namespace etforge {
 namespace {
 
-using Outlines = std::vector<std::unique_ptr<const Outline>>;
-
 // What all graphs are expanded against.
 struct Context {
   const TraceSet& source;
@@ -103,11 +101,11 @@ class GraphExpander {
         peers_(out.peers),
         uses_roofline_(config_.is_on("roofline-enabled")),
         delays_endpoints_(config_.number("endpoint-delay", 1) != 0),
-        host_times_(exposed_host_times(source_, *context.outlines[index_])),
+        host_times_(exposed_host_times(source_, context.outlines[index_])),
         sequence_(source_.size()),
         native_links_(source_.groups.size() * kCollectiveKinds, kNoLink),
         peer_links_(source_.peers.size(), kNoLink) {
-    for (const std::vector<NodeIndex>& calls : context.outlines[index_]->collectives) {
+    for (const std::vector<NodeIndex>& calls : context.outlines[index_].collectives) {
       for (std::uint32_t k = 0; k < calls.size(); ++k) sequence_[calls[k]] = k;
     }
   }
@@ -121,16 +119,21 @@ class GraphExpander {
     out_.dependencies.reserve(source_.dependencies.size());
     originals_.reserve(source_.size());
     std::vector<NodeIndex> new_index(source_.size());
-    std::vector<bool> edge_is_original;
+    std::vector<std::uint32_t> added_edges;
     for (NodeIndex index = 0; index < source_.size(); ++index) {
       steps_.clear();
       rewrite(index);
-      append_steps(index, edge_is_original);
+      append_steps(index, added_edges);
       new_index[index] = out_.size() - 1;
     }
-    for (std::size_t i = 0; i < out_.dependencies.size(); ++i) {
+    auto added = added_edges.begin();
+    for (std::size_t i = 0; !added_edges.empty() && i < out_.dependencies.size(); ++i) {
       Dependency& edge = out_.dependencies[i];
-      if (edge_is_original[i]) edge = Dependency(new_index[edge.parent()], edge.is_control());
+      if (added != added_edges.end() && *added == i) {
+        ++added;
+      } else {
+        edge = Dependency(new_index[edge.parent()], edge.is_control());
+      }
     }
     if (source_.nodes.empty()) {
       Node idle = pause(0);
@@ -261,14 +264,14 @@ class GraphExpander {
     const auto link =
         static_cast<std::size_t>(std::ranges::find(ordinals, ordinal) - ordinals.begin());
     const Graph& graph = context_.source.graphs[index];
-    const Node& node = graph.nodes[context_.outlines[index]->collectives[link][sequence]];
+    const Node& node = graph.nodes[context_.outlines[index].collectives[link][sequence]];
     const auto [entry, is_new] = rows_.try_emplace({index, node.extras});
     if (is_new) entry->second = Annotations::decode(graph.extras(node)).send_sizes;
     return entry->second;
   }
 
   // Ids move up by the number of nodes added before them, which raising undoes.
-  void append_steps(NodeIndex index, std::vector<bool>& edge_is_original) {
+  void append_steps(NodeIndex index, std::vector<std::uint32_t>& added_edges) {
     const Node& original = source_.nodes[index];
     if (original.id + out_.size() + steps_.size() < original.id ||
         out_.size() >= context_.options.folding.limits.max_nodes) {
@@ -286,14 +289,11 @@ class GraphExpander {
                           : out_.strings.add(fmt::format("{}/{}", source_.name(original), i));
       step.extras = original.extras;
       if (i == 0 || is_last) {
-        for (const Dependency edge : source_.parents(index)) {
-          out_.dependencies.push_back(edge);
-          edge_is_original.push_back(true);
-        }
+        for (const Dependency edge : source_.parents(index)) out_.dependencies.push_back(edge);
       }
       if (i > 0) {
+        added_edges.push_back(out_.dependencies.size());
         out_.dependencies.emplace_back(out_.size() - 1);
-        edge_is_original.push_back(false);
       }
       out_.append(step);
       originals_.push_back(is_last ? index : kNoNode);
@@ -327,7 +327,7 @@ Expansion expand(const TraceSet& source, const ExpandOptions& options) {
                         options,
                         options.config.shape(),
                         GroupCatalogue(source),
-                        outline_graphs(source),
+                        Outlines(source),
                         CollectiveRules(options.config, options.may_use_involved_dim)};
   Expansion expansion;
   const std::vector<Placement> placements = place(context, expansion.set.graph_of);

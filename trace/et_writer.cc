@@ -51,7 +51,8 @@ char* put_text(char* out, std::string_view name, std::string_view text) {
   return wire::put_bytes(wire::put_varint(out, text.size()), text);
 }
 
-char* put_parents(char* out, const Graph& graph, NodeIndex node, bool control) {
+[[gnu::always_inline]] inline char* put_parents(char* out, const Graph& graph, NodeIndex node,
+                                                bool control) {
   std::size_t size = 0;
   for (const Dependency edge : graph.parents(node)) {
     if (edge.is_control() == control) size += wire::varint_size(graph.nodes[edge.parent()].id);

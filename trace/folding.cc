@@ -209,7 +209,10 @@ GroupCatalogue::GroupCatalogue(const TraceSet& set) : ordinals_(set.graphs.size(
 
 Folding fold(const TraceSet& set, const FoldOptions& options) {
   Folding folding{.class_of = set.graph_of};
-  const bool can_fold = options.fold && set.graphs.size() < set.num_npus();
+  if (options.alike) {
+    for (ClassIndex& label : folding.class_of) label = (*options.alike)[label];
+  }
+  const bool can_fold = options.fold && (options.alike || set.graphs.size() < set.num_npus());
   if (!can_fold || !refine(set, options.shape, folding.class_of)) {
     std::iota(folding.class_of.begin(), folding.class_of.end(), 0);
   }

@@ -43,6 +43,9 @@ struct FoldOptions {
   bool fold = true;  // Otherwise every rank is a class of its own.
   // If set, ranks of a class also reach their peers and groups over the same dimensions.
   const Shape* shape = nullptr;
+  // If set, by graph: graphs with the same number count as one. They must have the same groups,
+  // peers and communication nodes.
+  const std::vector<std::uint32_t>* alike = nullptr;
   Limits limits;
 };
 

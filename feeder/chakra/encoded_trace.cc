@@ -1,11 +1,10 @@
 #include "etforge/feeder/chakra/encoded_trace.h"
 
-#include <algorithm>
 #include <span>
 #include <stdexcept>
 #include <utility>
 
-#include "etforge/feeder/feeder.h"
+#include "etforge/feeder/file_feeder.h"
 #include "etforge/trace/et_reader.h"
 #include "etforge/trace/schema.h"
 #include "etforge/trace/wire.h"
@@ -16,33 +15,15 @@ namespace {
 // Chakra's interface has no way to raise a limit, so this is near what a graph can index.
 constexpr std::uint64_t kMostNodes = 1U << 30U;
 
-TraceFile read_whole(const std::string& path, const ReadOptions& options) {
-  TraceFile file;
+// Simulators that were written for Chakra catch std::runtime_error.
+Graph read_graph(const std::string& path, const ReadOptions& options, EdgeKinds obeyed) {
   try {
-    file = read_trace_file(path, options);
+    TraceFile file = read_trace_file(path, options);
+    file.graph = with_edges(std::move(file.graph), obeyed);
+    check_runs_to_end(file, path, false);
+    return std::move(file.graph);
   } catch (const Error& error) {
     throw std::runtime_error(error.what());
-  }
-  if (const auto promised = file.facts.promised_nodes.value_or(0); file.graph.size() < promised) {
-    throw std::runtime_error(path + " is cut short: it has " + std::to_string(file.graph.size()) +
-                             " of its " + std::to_string(promised) + " nodes");
-  }
-  return file;
-}
-
-void check_runs_to_end(const Graph& graph, const std::string& path) {
-  const auto twin = std::ranges::adjacent_find(graph.nodes, {}, &Node::id);
-  if (twin != graph.nodes.end()) {
-    throw std::runtime_error(path + " has two nodes with the id " + std::to_string(twin->id));
-  }
-  if (!graph.dangling.empty()) {
-    const DanglingDependency& edge = graph.dangling.front();
-    throw std::runtime_error(path + ": " + describe_node(graph, edge.node) + " has a " +
-                             (edge.is_control ? "control" : "data") + " dependency on node " +
-                             std::to_string(edge.missing) + ", which is not in the file");
-  }
-  if (const std::vector<NodeIndex> cycle = find_cycle(graph); !cycle.empty()) {
-    throw std::runtime_error(path + " has a cycle: " + describe_cycle(graph, cycle));
   }
 }
 
@@ -81,8 +62,7 @@ EncodedTrace::EncodedTrace(std::string path, EdgeKinds obeyed) : path_(std::move
   const ReadOptions options{
       .limits = {.max_nodes = kMostNodes},
       .on_message = [&](std::string_view bytes) { in_file_order.push_back(messages_.add(bytes)); }};
-  Graph graph = with_edges(read_whole(path_, options).graph, obeyed);
-  check_runs_to_end(graph, path_);
+  Graph graph = read_graph(path_, options, obeyed);
 
   header_ = in_file_order.front();
   nodes_.resize(graph.size());

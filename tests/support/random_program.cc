@@ -87,6 +87,7 @@ class Writer {
     return pick({fmt::format("compute(\"t\", time = {} ns)", below(90'000)),
                  fmt::format("compute(\"f\", flops = {} GFLOP, bytes = 1 MiB)", below(40)),
                  std::string("compute(\"by stage\", time = (c.index + 1) * 20 us)"),
+                 std::string("compute(\"part.{rank % 3}\", flops = (rank % 3 + 1) * 1 GFLOP)"),
                  fmt::format("if {} {{ compute(\"slow\", time = 300 us) }}", condition()),
                  std::string("compute(\"host\", time = 9 us, attrs = {is_cpu_op: true})"),
                  fmt::format("load({})", size()), std::string("node(METADATA_NODE)")});
