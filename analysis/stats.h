@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <string>
 
 #include "etforge/base/json.h"
-#include "etforge/trace/trace_set.h"
+#include "etforge/trace/annotations.h"
+#include "etforge/trace/model_facts.h"
 
 namespace etforge {
 
@@ -19,8 +21,8 @@ struct Stats {
   Total nodes = 0;
   Total compute_nodes = 0;
   Total flops = 0;
-  Total matmul_flops =
-      0;  // The part that is known to be matrix products, attention and convolutions.
+  Total matmul_flops = 0;  // Of matrix products, attention and convolutions.
+  std::map<OperatorClass, Total> flops_by_class;
   Total compute_bytes = 0;  // Through the device's memory.
   Total given_time = 0;     // Of compute nodes that have a time of their own.
   // By kind and group size. Each member's call counts, with its whole buffer.
@@ -28,6 +30,10 @@ struct Stats {
   Traffic sends;
   Traffic loads;
   Traffic stores;
+  // Collectives and sends again, by what the workload called their axis, and by kind.
+  std::map<std::pair<std::string, std::string>, Traffic> by_axis;
+  ModelFacts model;
+  MemoryPeak memory;
 
   Json to_json() const;
   bool operator==(const Stats&) const = default;

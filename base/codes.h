@@ -37,6 +37,13 @@ inline constexpr std::string_view kArithmetic = "arithmetic";
 inline constexpr std::string_view kOutOfRange = "out-of-range";
 inline constexpr std::string_view kBadMesh = "bad-mesh";
 inline constexpr std::string_view kRequirement = "requirement";
+inline constexpr std::string_view kBadTensor = "bad-tensor";
+inline constexpr std::string_view kUnevenSplit = "uneven-split";
+
+// Models.
+inline constexpr std::string_view kBadModelConfig = "bad-model-config";
+inline constexpr std::string_view kUnknownKey = "unknown-key";
+inline constexpr std::string_view kOutOfMemory = "out-of-memory";
 
 // The verifier.
 inline constexpr std::string_view kMissingRank = "missing-rank";

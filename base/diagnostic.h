@@ -39,6 +39,11 @@ struct Diagnostic {
   bool operator==(const Diagnostic&) const = default;
 };
 
+inline Diagnostic as_warning(Diagnostic diagnostic) {
+  diagnostic.severity = Severity::kWarning;
+  return diagnostic;
+}
+
 using Diagnostics = std::vector<Diagnostic>;
 
 inline bool has_errors(const Diagnostics& diagnostics) {

@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
 constexpr int kRounds = 5;
+constexpr const char* kDistinctRanks = ETFORGE_BENCH_DIR "/every_rank_differs.workload";
 
 class Bench {
  public:
@@ -32,9 +33,26 @@ class Bench {
     generate_against_writing("gpt3_1f1b on 4,096 NPUs", {"gpt3_1f1b", "--num_npus", "4096"}, 200);
   }
 
+  void generate_model() const {
+    generate_against_writing("llama-3.1-70b on 4,096 NPUs",
+                             with_settings({"llama-3.1-70b", "--num_npus", "4096"},
+                                           {"tp=8", "pp=4", "seq=4096", "global_batch=512"}),
+                             200);
+  }
+
+  // With 16 micro-batches a replica on either number of NPUs.
+  void large_model() const {
+    const auto job = [](const char* batch) {
+      return with_settings({}, {"tp=8", "pp=16", "sp=true", "zero=1", "seq=8192", batch});
+    };
+    for (const char* command : {"stats", "verify"})
+      memory(against_small_job(command, "llama-3.1-405b", job("global_batch=16384"),
+                               job("global_batch=128"), 0),
+             1000);
+  }
+
   void generate_distinct() const {
-    const Job ours = generating(
-        {ETFORGE_BENCH_DIR "/every_rank_differs.workload", "--num_npus", "256", "--threads", "1"});
+    const Job ours = generating({kDistinctRanks, "--num_npus", "256", "--threads", "1"});
     const Output output = run_once(ours);
     const auto [cost, baseline] =
         compare(ours, writing("serialise", output.files, output.nodes / output.files), kRounds);
@@ -45,8 +63,8 @@ class Bench {
   void verify_large() const { against_small_job("verify", "gpt3_1f1b", {}, {}, 0.05); }
 
   void feed() const {
-    run_once(generating({ETFORGE_BENCH_DIR "/every_rank_differs.workload", "--set", "tp=2", "--set",
-                         "dp=1", "--set", "pp=1", "--set", "microbatches=5953"}));
+    run_once(generating({kDistinctRanks, "--set", "tp=2", "--set", "dp=1", "--set", "pp=1", "--set",
+                         "microbatches=5953"}));
     const std::string file = (out_ / "workload.0.et").string();
     const auto [cost, baseline] =
         compare({{self_, "--job", "feed", file}}, {{self_, "--job", "parse", file}}, kRounds);
@@ -62,6 +80,11 @@ class Bench {
     std::size_t bytes = 0;
     std::size_t nodes = 0;
   };
+
+  static Words with_settings(Words words, const Words& settings) {
+    for (const std::string& setting : settings) words.insert(words.end(), {"--set", setting});
+    return words;
+  }
 
   static void row(std::string_view what, double ours, double baseline, double most,
                   double allowance = 0) {
@@ -102,7 +125,7 @@ class Bench {
   // Nodes are counted only where files are few and small: a child starts with this process's peak
   // memory.
   Output run_once(const Job& job) const {
-    constexpr std::size_t kLargestCounted = 1 << 20;
+    constexpr std::size_t kLargestCounted = 4 << 20;
     job.before();
     measure(job.command);
     Output output;
@@ -151,6 +174,8 @@ int run(const Words& words) {
       {"feed", &Bench::feed},
       {"generate", &Bench::generate_shared},
       {"generate-distinct", &Bench::generate_distinct},
+      {"generate-model", &Bench::generate_model},
+      {"large-model", &Bench::large_model},
       {"verify", &Bench::verify_large}};
   for (const std::string& word : words) {
     if (benchmarks.contains(word)) continue;

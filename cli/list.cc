@@ -78,9 +78,11 @@ bool list(const Arguments& arguments, Console& console) {
     return true;
   }
   const std::string& name = arguments.positional()[0];
+  Diagnostics warnings;
   if (is_file(name) && (name.ends_with(".yml") || name.ends_with(".yaml"))) {
     list_system(name, read_text(name, {}), console);
-  } else if (std::optional<Source> source = find_workload(name, {})) {
+  } else if (std::optional<Source> source = find_workload(name, {}, warnings)) {
+    console.report(std::move(warnings));
     if (arguments.has("source")) {
       console.result(source->text, Json::object({{"name", name}, {"source", source->text}}));
     } else {

@@ -92,6 +92,8 @@ Input load_input(const Arguments& arguments, const InputOptions& options, Consol
   }
   Input input = Input::load(names[0], options);
   for (const std::string& line : input.printed) console.note(line);
+  if (console.mode().strict && !input.warnings.empty()) throw Error(input.warnings[0]);
+  console.report(std::move(input.warnings));
   return input;
 }
 

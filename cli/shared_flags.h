@@ -7,8 +7,8 @@
 namespace etforge::cli {
 
 inline constexpr std::string_view kInputHelp =
-    "INPUT is a bundled workload, a .workload file, or Chakra traces: a folder, a prefix or one "
-    "file.";
+    "INPUT is a bundled workload or model, a .workload file, a Hugging Face config.json, or\n"
+    "Chakra traces: a folder, a prefix or one file.";
 
 // `own`, and then the flags that describe the job and its system.
 Flags with_input_flags(Flags own);

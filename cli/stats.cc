@@ -21,6 +21,11 @@ std::string work_table(const Stats& stats) {
   add("Nodes", stats.nodes, format_count);
   add("Compute nodes", stats.compute_nodes, format_count);
   add("FLOPs", stats.flops, format_flops);
+  const bool has_classes =
+      stats.flops_by_class.size() > stats.flops_by_class.count(OperatorClass::kOther);
+  for (const auto& [op, flops] : stats.flops_by_class) {
+    if (has_classes) add(fmt::format("  {}", name_of(op)), flops, format_flops);
+  }
   add("Matrix FLOPs", stats.matmul_flops, format_flops);
   add("Memory traffic", stats.compute_bytes, format_bytes);
   add("Given compute time", stats.given_time, [](Total time) {
@@ -47,14 +52,50 @@ std::string traffic_table(const Stats& stats) {
   return has_traffic ? "\nTraffic, summed over ranks\n" + table.text() : "";
 }
 
+std::string axis_table(const Stats& stats) {
+  Table table("llrrr");
+  table.add({"", "", "calls", "bytes", "mean for a rank"});
+  bool has_axes = false;
+  for (const auto& [key, traffic] : stats.by_axis) {
+    has_axes = has_axes || !key.first.empty();
+    table.add({key.first.empty() ? "(no axis)" : key.first, key.second, format_count(traffic.count),
+               format_bytes(traffic.bytes), format_bytes(traffic.bytes / stats.num_npus)});
+  }
+  return has_axes ? "\nTraffic by axis\n" + table.text() : "";
+}
+
+std::string model_line(const ModelFacts& model) {
+  std::vector<std::string> parts;
+  if (model.parameters > 0) parts.push_back(count_of(model.parameters, "parameter"));
+  if (model.tokens > 0 || model.samples > 0)
+    parts.push_back(
+        (model.tokens > 0 ? count_of(model.tokens, "token") : count_of(model.samples, "sample")) +
+        " a step");
+  if (model.steps > 1) parts.push_back(count_of(model.steps, "step"));
+  return parts.empty() ? "" : fmt::format(": {}", fmt::join(parts, ", "));
+}
+
+std::string memory_table(const MemoryPeak& peak) {
+  if (peak.total == 0) return "";
+  Table table("lr");
+  for (unsigned kind = 0; kind < kMemoryKinds; ++kind) {
+    if (peak.by_kind[kind] > 0)
+      table.add(
+          {std::string(name_of(static_cast<MemoryKind>(kind))), format_bytes(peak.by_kind[kind])});
+  }
+  table.add({"total", format_bytes(peak.total)});
+  return fmt::format("\nPeak memory, on rank {}\n{}", peak.rank, table.text());
+}
+
 bool run_stats(const Arguments& arguments, Console& console) {
   Input input = load_input(arguments, input_options(arguments, console), console);
   // Totals over a set with parts missing would mislead.
   if (!console.report(check_files_and_groups(input.set))) return false;
   const Stats stats = measure(raise(std::move(input.set)));
   console.result(
-      fmt::format("{} on {}\n\nWork\n{}{}", arguments.positional()[0],
-                  count_of(stats.num_npus, "NPU"), work_table(stats), traffic_table(stats)),
+      fmt::format("{} on {}{}\n\nWork\n{}{}{}{}", arguments.positional()[0],
+                  count_of(stats.num_npus, "NPU"), model_line(stats.model), work_table(stats),
+                  traffic_table(stats), axis_table(stats), memory_table(stats.memory)),
       stats.to_json());
   return true;
 }
@@ -64,9 +105,9 @@ bool run_stats(const Arguments& arguments, Console& console) {
 Command stats_command() {
   return {"etforge stats",
           "INPUT",
-          "Count an input's work and traffic.",
+          "Count an input's work, traffic and memory.",
           kInputHelp,
-          "  etforge stats gpt3_1f1b --set microbatches=64\n"
+          "  etforge stats llama-3.1-70b --num_npus 1024 --set tp=8 --set pp=4 --set zero=1\n"
           "  etforge stats out --json",
           with_input_flags({}),
           run_stats};

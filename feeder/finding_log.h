@@ -39,9 +39,4 @@ class FindingLog {
   std::map<std::string, std::size_t> index_;
 };
 
-inline Diagnostic as_warning(Diagnostic diagnostic) {
-  diagnostic.severity = Severity::kWarning;
-  return diagnostic;
-}
-
 }  // namespace etforge

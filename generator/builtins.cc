@@ -14,6 +14,9 @@ const std::vector<Builtin>& library() {
          {number_builtins, list_builtins, mesh_builtins, operation_builtins, attribute_builtins}) {
       for (Builtin& each : part()) result.push_back(std::move(each));
     }
+    for (const auto part : {tensor_builtins, tape_builtins}) {
+      for (Builtin& each : part()) result.emplace_back(std::move(each)).takes_dimensions = true;
+    }
     return result;
   }();
   return all;

@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "etforge/generator/value.h"
+#include "etforge/generator/number.h"
 
 namespace etforge::language {
 
 class Machine;
 
 // One for each parameter, unset if it was left out; or all that were given to a variadic function.
-// They lie on the machine's stack, which Machine::call() may move: copy what is needed after it.
+// They lie on the machine's stack, which Machine::call() may move: take what is needed after it.
 using Arguments = std::span<Value>;
 
 struct Builtin {
@@ -29,6 +29,7 @@ struct Builtin {
   std::vector<bool> keeps_coordinate;
   bool is_variadic = false;
   bool is_property = false;
+  bool takes_dimensions = false;  // Otherwise it gets their sizes.
   Run run;
 };
 
@@ -44,10 +45,18 @@ std::vector<Builtin> list_builtins();
 std::vector<Builtin> mesh_builtins();
 std::vector<Builtin> operation_builtins();
 std::vector<Builtin> attribute_builtins();
+std::vector<Builtin> tensor_builtins();
+std::vector<Builtin> tape_builtins();
 
 // `owner.name` for an axis or a peer, and `a * b` for axes.
 Value get_rank_field(Machine& machine, const Value& owner, const std::string& name);
 Value join_axes(Machine& machine, const Value& inner, const Value& outer);
+
+// The same for dimensions, tensors and tapes: `owner.name`, `dim @ axis`, and `+ - * /`.
+Value get_tensor_field(Machine& machine, const Value& owner, const std::string& name);
+Value split_dimension(Machine& machine, const Value& dim, const Value& axis);
+Value combine_tensors(Machine& machine, Operator op, const Value& left, const Value& right);
+Value make_dimension(const std::string& name, const Value& size);
 
 // The `attrs` of an operation, encoded as a node's attributes.
 std::string encode_attributes(const Value& attrs);

@@ -66,7 +66,7 @@ Value zip(Machine& machine, Arguments sequences) {
 }
 
 Value sorted(Machine& machine, Arguments arguments) {
-  const Value key = arguments[1];
+  const Value key = std::move(arguments[1]);
   std::vector<Value> result = items(machine, arguments[0]);
   std::vector<std::pair<Value, Value>> keyed;
   keyed.reserve(result.size());
@@ -80,14 +80,14 @@ Value sorted(Machine& machine, Arguments arguments) {
 }
 
 Value map(Machine& machine, Arguments arguments) {
-  const Value function = arguments[0];
+  const Value function = std::move(arguments[0]);
   std::vector<Value> result = items(machine, arguments[1]);
   for (Value& item : result) item = machine.call(function, {item});
   return make_list(std::move(result));
 }
 
 Value filter(Machine& machine, Arguments arguments) {
-  const Value function = arguments[0];
+  const Value function = std::move(arguments[0]);
   std::vector<Value> result = items(machine, arguments[1]);
   std::erase_if(result,
                 [&](const Value& item) { return !to_condition(machine.call(function, {item})); });
@@ -193,6 +193,7 @@ Value read_json(Machine& machine, Arguments arguments) {
 std::vector<Builtin> list_builtins() {
   return {
       {"len(value)", length},
+      {"is_list(value)", [](Machine&, Arguments a) { return Value::boolean(a[0].is_sequence()); }},
       {"range(start, end?, step?)", range},
       {"list(items)",
        [](Machine& machine, Arguments a) { return make_list(items(machine, a[0])); }},

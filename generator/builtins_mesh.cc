@@ -96,8 +96,8 @@ Value get_rank_field(Machine& machine, const Value& owner, const std::string& na
   if (name == "prev") return shift(machine, owner, -1);
   if (const std::optional<std::uint32_t> method = find_builtin("." + name))
     return Value::make<Method>(*method, owner);
-  const std::vector<std::string> fields = {"size",  "index", "next",  "prev",
-                                           "shift", "at",    "split", "named"};
+  const std::vector<std::string> fields = {"size", "index", "next",    "prev", "shift",
+                                           "at",   "split", "without", "named"};
   throw Error(code::kUnknownName, fmt::format("an axis has no field `{}`", name),
               suggest_or_list(name, fields));
 }

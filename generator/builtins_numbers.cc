@@ -9,7 +9,7 @@
 namespace etforge::language {
 namespace {
 
-const Value& number(const Value& value, std::string_view function) {
+Value number(const Value& value, std::string_view function) {
   if (!value.is_number())
     wrong_type(fmt::format("the argument of {}()", function), "a number", value);
   return value;

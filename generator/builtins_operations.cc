@@ -1,28 +1,14 @@
-// The functions that emit nodes.
+// The functions that add to the graph.
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "etforge/base/suggest.h"
+#include "etforge/generator/arguments.h"
 #include "etforge/generator/machine.h"
 #include "etforge/trace/node_attributes.h"
 
 namespace etforge::language {
 namespace {
-
-bool is_given(const Value& argument) { return argument.kind() > Kind::kNone; }
-
-std::string_view name_or(const Value& name, std::string_view fallback) {
-  return is_given(name) ? std::string_view(to_string_value(name, "`name`")) : fallback;
-}
-
-template <typename Enum>
-Enum to_enum(const Value& value, std::string_view what, unsigned count) {
-  const std::string& word = to_string_value(value, what);
-  if (const std::optional<Enum> found = find_by_name<Enum>(word, count)) return *found;
-  throw Error(code::kUnknownName, fmt::format("{} cannot be \"{}\"", what, word),
-              suggest_or_list(word, all_names<Enum>(count)));
-}
 
 // What is left of `attrs` once those that have a field in the node are in it.
 struct UserAttributes {
@@ -79,13 +65,21 @@ Group unnamed_group(RankView& view, const std::vector<bool>& involved) {
 }
 
 Value compute(Machine& machine, Arguments arguments) {
-  enum : std::uint8_t { kName, kTime, kFlops, kBytes, kDtype, kAttrs };
+  enum : std::uint8_t { kName, kTime, kFlops, kBytes, kDtype, kAttrs, kKind, kShape };
   Node node{.type = NodeType::kCompute};
   if (is_given(arguments[kFlops])) node.flops = to_flops(arguments[kFlops], "`flops`");
   if (is_given(arguments[kBytes])) node.bytes = to_bytes(arguments[kBytes], "`bytes`");
   Annotations notes;
   if (is_given(arguments[kDtype]))
     notes.dtype = to_enum<DataType>(arguments[kDtype], "`dtype`", kDataTypes);
+  if (is_given(arguments[kKind]))
+    notes.op = to_enum<OperatorClass>(arguments[kKind], "`kind`", kOperatorClasses);
+  if (is_given(arguments[kShape])) {
+    for (const Value& size : items_of(arguments[kShape], "`shape`", machine.budget()))
+      notes.shape.push_back(to_whole_between(size, "a size in `shape`", 1, INT64_MAX));
+    if (is_matrix(notes.op) && notes.shape.size() != 4)
+      throw Error(code::kBadCall, "the `shape` of a matrix product is [batch, m, n, k]");
+  }
   node.forms = standard_forms(node);
   node.forms.on_host = {};
   const UserAttributes attributes = apply_attributes(machine, arguments[kAttrs], node);
@@ -160,7 +154,7 @@ Value barrier(Machine& machine, Arguments a) {
 }
 
 Value all_to_all(Machine& machine, Arguments a) {
-  const Value sizes = a[4];
+  const Value sizes = std::move(a[4]);
   if (is_given(a[0]) == is_given(sizes))
     throw Error(code::kBadCall, "all_to_all() needs either `size` or `sizes`");
   if (is_given(a[0])) return collective<CollectiveKind::kAllToAll>(machine, a);
@@ -247,6 +241,25 @@ Value bare_node(Machine& machine, Arguments a) {
   return Value::none();
 }
 
+template <int Sign>
+Value change_memory(Machine& machine, Arguments a) {
+  machine.emitter().change_memory(
+      is_given(a[1]) ? to_enum<MemoryKind>(a[1], "`kind`", kMemoryKinds) : MemoryKind::kActivations,
+      Sign * static_cast<std::int64_t>(to_bytes(a[0], "`size`")));
+  return Value::none();
+}
+
+Value facts(Machine& machine, Arguments arguments) {
+  const Value* argument = arguments.data();
+  for (const auto fact :
+       {&ModelFacts::parameters, &ModelFacts::tokens, &ModelFacts::samples, &ModelFacts::steps}) {
+    if (is_given(*argument))
+      machine.emitter().facts().*fact = to_whole_between(*argument, "a count", 0, INT64_MAX);
+    ++argument;
+  }
+  return Value::none();
+}
+
 Value wait(Machine& machine, Arguments arguments) {
   std::vector<Value> pending(arguments.begin(), arguments.end());
   while (!pending.empty()) {
@@ -271,7 +284,7 @@ Value wait(Machine& machine, Arguments arguments) {
 std::vector<Builtin> operation_builtins() {
   using enum CollectiveKind;
   return {
-      {"compute(name?, time?, flops?, bytes?, dtype?, attrs?)", compute},
+      {"compute(name?, time?, flops?, bytes?, dtype?, attrs?, kind?, shape?)", compute},
       {"all_reduce(size, over?, name?, attrs?)", collective<kAllReduce>},
       {"all_gather(size, over?, name?, attrs?)", collective<kAllGather>},
       {"reduce_scatter(size, over?, name?, attrs?)", collective<kReduceScatter>},
@@ -287,6 +300,9 @@ std::vector<Builtin> operation_builtins() {
       {"store(size, name?, attrs?)", memory<NodeType::kStore>},
       {"node(type, name?, time?, attrs?)", bare_node},
       {"wait(...)", wait},
+      {"allocate(size, kind?)", change_memory<1>},
+      {"free(size, kind?)", change_memory<-1>},
+      {"facts(parameters?, tokens?, samples?, steps?)", facts},
   };
 }
 

@@ -142,11 +142,12 @@ void Compiler::assignment(const Syntax& syntax) {
        root = root->children.data())
     path.push_back(root);
   const Variable variable = assignable(*root);
-  for (auto step = path.rbegin(); step != path.rend(); ++step) {
-    if ((*step)->kind == SyntaxKind::kField) {
-      emit_constant(**step, make_string((*step)->name));
+  std::ranges::reverse(path);
+  for (const Syntax* step : path) {
+    if (step->kind == SyntaxKind::kField) {
+      emit_constant(*step, make_string(step->name));
     } else {
-      expression((*step)->children[1]);
+      expression(step->children[1]);
     }
   }
 

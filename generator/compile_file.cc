@@ -78,6 +78,7 @@ void Compiler::hoist(const Syntax& statement) {
     case SyntaxKind::kParam:
       hoist_name(statement.name);
       break;
+    case SyntaxKind::kDimensions:
     case SyntaxKind::kMesh:
       for (const Syntax& axis : statement.children) hoist_name(axis.name);
       break;
@@ -94,9 +95,12 @@ void Compiler::hoist_name(const std::string& name) {
 void Compiler::declaration(const Syntax& statement) {
   if (!is_top_level())
     fail(statement, code::kSyntax,
-         "`import`, `param` and `mesh` belong at the top level of a file");
+         "`import`, `param`, `dim` and `mesh` belong at the top level of a file");
   if (statement.kind == SyntaxKind::kImport) import(statement);
-  if (statement.kind == SyntaxKind::kParam) param(statement);
+  if (statement.kind == SyntaxKind::kParam) param(statement, false);
+  if (statement.kind == SyntaxKind::kDimensions) {
+    for (const Syntax& each : statement.children) param(each, true);
+  }
   if (statement.kind == SyntaxKind::kMesh) mesh(statement);
 }
 
@@ -187,11 +191,13 @@ std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, b
   return {entry->second.parameter, is_first};
 }
 
-void Compiler::param(const Syntax& statement) {
+void Compiler::param(const Syntax& statement, bool is_dimension) {
   if (const auto [number, is_first] = add_parameter(statement, false); is_first) {
     expression(statement.children[0]);
     emit(statement, {.op = Op::kParam, .a = number});
   }
+  if (is_dimension)
+    emit(statement, {.op = Op::kDimension, .a = constant(make_string(statement.name))});
   emit(statement, Op::kStore, declare(statement, statement.name));
 }
 

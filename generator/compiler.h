@@ -34,7 +34,7 @@ struct Module {
 class Compiler {
  public:
   Compiler(Program& program, const Limits& limits) : program_(program), limits_(limits) {}
-  const Module& compile_file(Source source);
+  const Module& compile_file(Source file);
 
  private:
   struct Variable {
@@ -85,7 +85,7 @@ class Compiler {
   void declaration(const Syntax& statement);
   void import(const Syntax& statement);
   Source find_import(const Syntax& path) const;
-  void param(const Syntax& statement);
+  void param(const Syntax& statement, bool is_dimension);
   void mesh(const Syntax& statement);
   std::pair<std::uint32_t, bool> add_parameter(const Syntax& declared, bool is_axis);
 

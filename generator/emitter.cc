@@ -15,15 +15,14 @@ constexpr std::uint64_t kEdgesANode = 8;  // Only for the limit.
 Emitter::Emitter(const Limits& limits)
     : limits_(limits), groups_(graph_.groups), peers_(graph_.peers), blocks_(1) {}
 
-void Emitter::emit(Node node, std::string_view name, const Annotations& notes,
-                   std::string_view attributes) {
+void Emitter::emit(Node node, std::string_view name) {
   if (graph_.size() >= limits_.max_nodes ||
       graph_.dependencies.size() / kEdgesANode > limits_.max_nodes) {
     exceed_limit("a rank has too many nodes", "max_nodes", limits_.max_nodes);
   }
   node.id = graph_.size();
   node.name = node.is_communication() ? graph_.strings.intern(name) : graph_.strings.add(name);
-  node.extras = extras_for(notes, attributes);
+  if (memory_has_changed_) log_memory();
   if (node.is_collective()) follow_earlier_collective(node.link);
   std::vector<NodeIndex>& frontier = blocks_.back().frontier;
   if (frontier.size() > 1) prune(frontier);
@@ -41,11 +40,35 @@ StringId Emitter::extras_for(const Annotations& notes, std::string_view attribut
     all.append_to(extras);
     return graph_.strings.intern(extras);
   };
-  if (!attributes.empty() || notes.root != 0 || !notes.send_sizes.empty()) return encode();
+  if (!attributes.empty() || notes.root != 0 || !notes.send_sizes.empty() || notes.has_operator())
+    return encode();
   if (!stream && notes.axis.empty() && notes.dtype == DataType::kBf16) return StringId::kEmpty;
   const auto known = plain_extras_.find(std::tuple(stream, notes.dtype, notes.axis));
   if (known != plain_extras_.end()) return known->second;
   return plain_extras_[{stream, notes.dtype, std::string(notes.axis)}] = encode();
+}
+
+void Emitter::change_memory(MemoryKind kind, std::int64_t bytes) {
+  std::int64_t& held = held_[static_cast<std::size_t>(kind)];
+  const std::int64_t before = held;
+  if (__builtin_add_overflow(before, bytes, &held))
+    throw Error(code::kArithmetic, "the memory of a rank overflows");
+  if (held < 0) {
+    throw Error(code::kOutOfRange,
+                fmt::format("this frees {} B of {}, but the rank holds only {} B", -bytes,
+                            name_of(kind), before));
+  }
+  memory_has_changed_ = true;
+}
+
+void Emitter::log_memory() {
+  for (std::size_t kind = 0; kind < kMemoryKinds; ++kind) {
+    if (held_[kind] != logged_[kind])
+      memory_log_.push_back(
+          {graph_.size(), static_cast<MemoryKind>(kind), held_[kind] - logged_[kind]});
+  }
+  logged_ = held_;
+  memory_has_changed_ = false;
 }
 
 // Collectives on one group run in program order, even across blocks.
@@ -146,6 +169,8 @@ Graph Emitter::finish(Rank rank) {
                 fmt::format("rank {} sends {} to itself with tag {}, but receives {}", rank,
                             count_of(sent.size(), "message"), shown, received.size()));
   }
+  log_memory();
+  add_to_header(facts_, memory_log_, graph_);
   // The next class can then grow into the same memory.
   graph_.nodes.shrink_to_fit();
   return std::move(graph_);

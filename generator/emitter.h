@@ -11,7 +11,7 @@
 #include "etforge/base/limits.h"
 #include "etforge/generator/rank_values.h"
 #include "etforge/trace/annotations.h"
-#include "etforge/trace/graph.h"
+#include "etforge/trace/model_facts.h"
 
 namespace etforge::language {
 
@@ -26,7 +26,19 @@ class Emitter {
   // Adds the node after what came before it. `notes` need not name the stream; `attributes` are
   // the user's own, encoded.
   void emit(Node node, std::string_view name, const Annotations& notes,
-            std::string_view attributes);
+            std::string_view attributes) {
+    node.extras = extras_for(notes, attributes);
+    emit(node, name);
+  }
+  // The two halves of that. Extras can be used again for as long as stream() is the same.
+  StringId extras_for(const Annotations& notes, std::string_view attributes);
+  void emit(Node node, std::string_view name);
+  const void* stream() const { return blocks_.back().stream; }
+  NodeIndex size() const { return graph_.size(); }
+
+  // Takes memory from the next node on, or with a negative size gives it back.
+  void change_memory(MemoryKind kind, std::int64_t bytes);
+  ModelFacts& facts() { return facts_; }
 
   std::uint32_t link_to(const Group& group) { return groups_.index_of(group); }
   std::uint32_t link_to(const AxisValue& axis, Rank num_npus);
@@ -65,7 +77,7 @@ class Emitter {
 
   void prune(std::vector<NodeIndex>& nodes);
   void follow_earlier_collective(std::uint32_t link);
-  StringId extras_for(const Annotations& notes, std::string_view attributes);
+  void log_memory();
 
   const Limits& limits_;
   Graph graph_;
@@ -80,6 +92,11 @@ class Emitter {
   std::map<std::string, std::int64_t> string_tags_;
   std::map<std::int64_t, std::array<std::vector<Bytes>, 2>> self_messages_;  // Sends, receives.
   std::vector<NodeIndex> implied_;
+  ModelFacts facts_;
+  std::array<std::int64_t, kMemoryKinds> held_{};
+  std::array<std::int64_t, kMemoryKinds> logged_{};
+  bool memory_has_changed_ = false;
+  std::vector<MemoryEvent> memory_log_;
 };
 
 }  // namespace etforge::language

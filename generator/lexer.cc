@@ -99,7 +99,7 @@ class Lexer {
   void read_symbol() {
     constexpr auto kLong = std::to_array<std::string_view>(
         {"//=", "**=", "//", "**", "==", "!=", "<=", ">=", "..", "+=", "-=", "*=", "/=", "%="});
-    constexpr std::string_view kShort = "+-*/%<>=()[]{},.:;";
+    constexpr std::string_view kShort = "+-*/%<>=()[]{},.:;@";
     const char c = peek();
     if (std::ranges::none_of(kLong, [&](std::string_view symbol) { return accept(symbol); })) {
       ++at_;

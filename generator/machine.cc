@@ -8,6 +8,7 @@
 
 #include "etforge/generator/mesh.h"
 #include "etforge/generator/settings.h"
+#include "etforge/generator/tensor/tracer.h"
 
 namespace etforge::language {
 namespace {
@@ -69,6 +70,12 @@ Machine::Machine(const Program& program, const WorkloadOptions& options, Candida
 
 Machine::~Machine() {
   for (const Value& cell : cells_) cell.as<Cell>().value = {};
+}
+
+Tracer& Machine::tracer() {
+  if (!tracer_)
+    tracer_ = std::make_unique<Tracer>(view_, [this](std::string note) { print(std::move(note)); });
+  return *tracer_;
 }
 
 ClassResult Machine::run() {
@@ -247,6 +254,9 @@ void Machine::execute_rare(const Instruction& instruction) {
       push(Value::make<Handle>(emitter_.end_async()));
       budget_.allot_items(top_[-1].as<Handle>().nodes.size() + 1);
       break;
+    case Op::kDimension:
+      top_[-1] = make_dimension(text_of(constants_[a]), top_[-1]);
+      break;
     case Op::kParam:
       set_parameter(a);
       break;
@@ -270,6 +280,13 @@ void Machine::fail_unset() const {
 }
 
 void Machine::binary(Operator op, Value& left, Value right) {
+  // A dimension stands for its size, but two are the same if their names are.
+  const bool compares =
+      (op == Operator::kEqual || op == Operator::kNotEqual) && left.kind() == right.kind();
+  if (op != Operator::kSplit && op != Operator::kIn && !compares) {
+    replace_by_size(left);
+    replace_by_size(right);
+  }
   if (left.is(Kind::kCoordinate) || right.is(Kind::kCoordinate)) {
     if (left.is(Kind::kCoordinate)) view_.settle(right);
     if (std::optional<Value> result = view_.apply_lazily(op, left, right)) {
@@ -279,7 +296,11 @@ void Machine::binary(Operator op, Value& left, Value right) {
     view_.settle(left);
     view_.settle(right);
   }
-  if (right.is(Kind::kAxis) && op == Operator::kIn) {
+  if (op == Operator::kSplit) {
+    left = split_dimension(*this, left, right);
+  } else if (op <= Operator::kDivide && (left.is(Kind::kTensor) || right.is(Kind::kTensor))) {
+    left = combine_tensors(*this, op, left, right);
+  } else if (right.is(Kind::kAxis) && op == Operator::kIn) {
     const Group& group = right.as<AxisValue>().group;
     const auto rank = static_cast<Rank>(to_whole_between(left, "a rank", 0, view_.num_npus() - 1));
     const bool is_member =
@@ -319,6 +340,8 @@ void Machine::get_field(const Value& name) {
     owner = get_item(owner, name, budget_);
   } else if (owner.is(Kind::kAxis) || owner.is(Kind::kPeer)) {
     owner = get_rank_field(*this, owner, text_of(name));
+  } else if (owner.kind() >= Kind::kDim) {
+    owner = get_tensor_field(*this, owner, text_of(name));
   } else {
     throw Error(code::kWrongType,
                 fmt::format("{} has no field `{}`", describe_kind(owner), text_of(name)),
@@ -396,6 +419,7 @@ void Machine::begin_iteration(const Instruction& instruction) {
 void Machine::set_parameter(std::uint32_t index) {
   const Parameter& parameter = program_.parameters[index];
   Value& value = settled_top(1)[0];
+  replace_by_size(value);
   // One that a later file makes an axis is set by the mesh, which also takes `auto`.
   const auto setting = options_.settings.find(parameter.name);
   if (setting != options_.settings.end() && !(parameter.is_axis && setting->second == "auto")) {
@@ -415,6 +439,7 @@ void Machine::declare_mesh() {
                       ? Value::none()
                       : parse_setting(axis.name, setting->second, Value::integer(1));
     }
+    replace_by_size(values[i]);
     if (!values[i].is(Kind::kNone)) {
       axis.size =
           to_whole_between(values[i], fmt::format("the size of `{}`", axis.name), 1, INT32_MAX);
@@ -424,8 +449,7 @@ void Machine::declare_mesh() {
   view_.begin(settle_mesh(mesh, options_));
   Rank stride = 1;
   for (std::size_t i = 0; i < mesh.size(); ++i) {
-    values[values.size() - 1 - i] =
-        view_.make_axis(Group(Axis(stride, *mesh[i].size)), mesh[i].name);
+    values[values.size() - 1 - i] = view_.add_mesh_axis(Axis(stride, *mesh[i].size), mesh[i].name);
     result_.parameters[program_.mesh[i]] = std::to_string(*mesh[i].size);
     stride *= *mesh[i].size;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "etforge/generator/rank_view.h"
 
 namespace etforge::language {
+
+class Tracer;
 
 struct ClassResult {
   std::vector<Rank> ranks;
@@ -35,6 +38,7 @@ class Machine {
   RankView& view() { return view_; }
   Emitter& emitter() { return emitter_; }
   Budget& budget() { return budget_; }
+  Tracer& tracer();
   Value call(const Value& callee, std::initializer_list<Value> arguments);
   void print(std::string line) { result_.printed.push_back(std::move(line)); }
   // The file whose code is running.
@@ -95,6 +99,7 @@ class Machine {
   RankView view_;
   Emitter emitter_;
   ClassResult result_;
+  std::unique_ptr<Tracer> tracer_;
 
   std::vector<Value> constants_;
   std::vector<Value> globals_;

@@ -4,6 +4,7 @@
 
 #include "etforge/base/suggest.h"
 #include "etforge/generator/machine.h"
+#include "etforge/generator/tensor/tensor.h"
 
 namespace etforge::language {
 namespace {
@@ -143,9 +144,9 @@ void Machine::leave() {
 void Machine::call_builtin(const Builtin& function, std::size_t count) {
   const Arguments arguments(top_ - count, count);
   for (std::size_t i = 0; i < count; ++i) {
-    if (arguments[i].is(Kind::kCoordinate) &&
-        (function.is_variadic || !function.keeps_coordinate[i]))
-      view_.settle(arguments[i]);
+    if (arguments[i].kind() < Kind::kCoordinate) continue;
+    if (function.is_variadic || !function.keeps_coordinate[i]) view_.settle(arguments[i]);
+    if (!function.takes_dimensions) replace_by_size(arguments[i]);
   }
   Value result = function.run(*this, arguments);
   drop_to(top_ - count - 1);
@@ -157,6 +158,11 @@ void Machine::add_context(Diagnostic& diagnostic) {
   constexpr std::size_t kOutermostShown = 3;
   if (frames_.empty()) return;
   frames_.back().next = next_;
+  // A refusal is about what the user asked for, and where bundled code noticed would not help.
+  if (diagnostic.code == code::kRequirement || diagnostic.code == code::kUnevenSplit) {
+    while (!frames_.empty() && !source().is_users) frames_.pop_back();
+    if (frames_.empty()) return;
+  }
   const auto location_of = [&](const Frame& frame) {
     const Function& function = *frame.function;
     const std::ptrdiff_t at = std::max<std::ptrdiff_t>(frame.next - function.code.data() - 1, 0);

@@ -27,6 +27,7 @@ enum class Operator : std::uint8_t {
   kGreaterEqual,
   kIn,
   kRange,
+  kSplit,
   kAssign,  // Plain `=`, where an assignment may also be `+=` and the like.
 };
 

@@ -8,6 +8,7 @@
 #include "etforge/base/json.h"
 #include "etforge/base/suggest.h"
 #include "etforge/generator/rank_values.h"
+#include "etforge/generator/tensor/tensor.h"
 
 namespace etforge::language {
 namespace {
@@ -36,6 +37,8 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   if (a.is(Kind::kString)) return text_of(a) == text_of(b);
   if (a.is(Kind::kAxis)) return a.as<AxisValue>().group == b.as<AxisValue>().group;
   if (a.is(Kind::kPeer)) return a.as<PeerValue>().peer == b.as<PeerValue>().peer;
+  if (a.is(Kind::kDim)) return a.as<DimValue>().dim.name == b.as<DimValue>().dim.name;
+  if (a.is(Kind::kTensor)) return a.as<Tensor>().is_like(b.as<Tensor>());
   if (!a.is(Kind::kRecord)) return a.is_identical(b);
   const auto& fields = a.as<Record>().fields;
   return fields.size() == b.as<Record>().fields.size() &&
@@ -163,6 +166,11 @@ void append_text(std::string& out, const Value& value, int depth) {
       append_text(out, item_of(value, i), deeper(depth));
     }
     out += ']';
+  } else if (value.is(Kind::kDim)) {
+    const Dim& dim = value.as<DimValue>().dim;
+    out += depth == 0 ? format_number(dim.size.to_value()) : dim.to_text();
+  } else if (value.is(Kind::kTensor)) {
+    out += value.as<Tensor>().to_text();
   } else if (value.is(Kind::kRecord)) {
     out += '{';
     for (const Record::Field& field : value.as<Record>().fields) {

@@ -1,5 +1,6 @@
-// From loosest to tightest: or, and, not, comparisons, `..`, + -, * / // %, unary minus, **, calls.
-#include <array>
+// From loosest to tightest: or, and, not, comparisons, `..` and @, + -, * / // %, unary minus, **,
+// calls.
+#include <utility>
 
 #include "etforge/generator/parser.h"
 
@@ -10,7 +11,7 @@ constexpr int kTightestLevel = 2;
 
 // The level at which `op` binds among `..`, sums and products; -1 for other operators.
 int level_of(Operator op) {
-  if (op == Operator::kRange) return 0;
+  if (op == Operator::kRange || op == Operator::kSplit) return 0;
   if (op <= Operator::kSubtract) return 1;
   return op <= Operator::kModulo ? kTightestLevel : -1;
 }
@@ -114,10 +115,26 @@ Syntax Parser::postfix() {
       if (is_at(":")) fail_expected("`]`", "a slice is written with a range, as in `items[1..3]`");
       expect_closing("]", opening);
       result = node(SyntaxKind::kIndex, start, std::move(result), std::move(index));
+    } else if (is_at("{") && takes_block(result)) {
+      Syntax body = node(SyntaxKind::kFunction, peek().span, block(""));
+      result = node(SyntaxKind::kCall, start, std::move(result), std::move(body));
     } else {
       return result;
     }
   }
+}
+
+// `name { ... }` passes the block as a function, except where a block is due anyway.
+bool Parser::takes_block(const Syntax& callee) const {
+  return !precedes_block_ &&
+         (callee.kind == SyntaxKind::kName || callee.kind == SyntaxKind::kField);
+}
+
+Syntax Parser::expression_before_block() {
+  const bool before = std::exchange(precedes_block_, true);
+  Syntax result = expression();
+  precedes_block_ = before;
+  return result;
 }
 
 Syntax Parser::argument() {
@@ -154,7 +171,7 @@ Syntax Parser::word() {
   if (accept("async")) {
     const Nested nested(*this, skips_newlines_);
     if (is_at("{")) return node(SyntaxKind::kAsync, start, block(""));
-    Syntax stream = expression();
+    Syntax stream = expression_before_block();
     return node(SyntaxKind::kAsync, start, std::move(stream), block("to start the async block"));
   }
   const std::string_view name = expect_name("a value").spelling;
@@ -229,7 +246,7 @@ Syntax Parser::function(Span start, std::string_view name) {
 Syntax Parser::conditional(Span start) {
   const Nested nested(*this, skips_newlines_);
   std::vector<Syntax> parts;
-  parts.push_back(expression());
+  parts.push_back(expression_before_block());
   parts.push_back(block("after the condition"));
   // `else` may start the next line.
   std::size_t next = at_;

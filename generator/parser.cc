@@ -169,7 +169,9 @@ Syntax Parser::block(std::string_view purpose) {
   if (is_at(":")) fail_expected(fmt::format("`{{` {}", purpose), "blocks are written in braces");
   const Token& opening = expect("{", purpose);
   const Nested nested(*this, false);
+  const bool preceded_block = std::exchange(precedes_block_, false);
   std::vector<Syntax> body = statements();
+  precedes_block_ = preceded_block;
   expect_closing("}", opening);
   return finish(SyntaxKind::kBlock, opening.span, std::move(body));
 }
@@ -197,7 +199,7 @@ std::optional<Syntax> Parser::keyword_statement() {
   if (accept("for")) {
     Syntax names = patterns();
     expect("in", "after the loop's variable");
-    Syntax sequence = expression();
+    Syntax sequence = expression_before_block();
     return node(SyntaxKind::kFor, start, std::move(names), std::move(sequence),
                 block("to start the loop"));
   }
@@ -219,12 +221,14 @@ std::optional<Syntax> Parser::keyword_statement() {
   }
   if (accept("mesh")) return mesh(start);
   if (accept("import")) return import(start);
+  if (after.kind == TokenKind::kWord && !is_reserved(after.spelling) && accept("dim"))
+    return dimensions(start);
 
   if (ends_statement(after) && accept("break")) return node(SyntaxKind::kBreak, start);
   if (ends_statement(after) && accept("continue")) return node(SyntaxKind::kContinue, start);
   if (!ends_statement(after) && !assignment_operator(after) && after.spelling != "." &&
       accept("while")) {
-    Syntax condition = expression();
+    Syntax condition = expression_before_block();
     return node(SyntaxKind::kWhile, start, std::move(condition), block("to start the loop"));
   }
   return std::nullopt;
@@ -263,6 +267,19 @@ Syntax Parser::mesh(Span start) {
     axes.back().comment = comment_on_line(taken_end_);
   } while (accept(","));
   return finish(SyntaxKind::kMesh, start, std::move(axes));
+}
+
+Syntax Parser::dimensions(Span start) {
+  std::vector<Syntax> all;
+  do {
+    while (peek().kind == TokenKind::kNewline) advance();
+    const Token& name = expect_name("a dimension, as in `dim hidden = 4096`");
+    expect("=", "and the dimension's size");
+    all.push_back(node(SyntaxKind::kParam, name.span, expression()));
+    all.back().name = name.spelling;
+    all.back().comment = comment_on_line(taken_end_);
+  } while (accept(","));
+  return finish(SyntaxKind::kDimensions, start, std::move(all));
 }
 
 Syntax Parser::import(Span start) {

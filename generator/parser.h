@@ -70,11 +70,14 @@ class Parser {
   Syntax pattern();
   Syntax patterns();
   Syntax mesh(Span start);
+  Syntax dimensions(Span start);
   Syntax import(Span start);
   std::string comment_on_line(std::uint32_t offset) const;
   std::string first_comment() const;
 
   Syntax expression();
+  Syntax expression_before_block();
+  bool takes_block(const Syntax& callee) const;
   Syntax logical(SyntaxKind kind);
   Syntax negation();
   Syntax comparison();
@@ -97,6 +100,7 @@ class Parser {
   std::uint32_t taken_end_ = 0;
   unsigned depth_ = 0;
   bool skips_newlines_ = false;
+  bool precedes_block_ = false;
 };
 
 }  // namespace etforge::language

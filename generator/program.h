@@ -45,6 +45,7 @@ enum class Op : std::uint8_t {
   kBeginAsync,   // stream or none ->
   kEndAsync,     // -> handle
   kParam,        // a: parameter.  default -> value
+  kDimension,    // a: the name's constant.  size -> dimension
   kMesh,         // sizes, none for `auto` -> axes, the first on top
 };
 

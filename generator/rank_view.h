@@ -37,6 +37,10 @@ class RankView {
   bool has_looked() const { return has_looked_; }
 
   Value make_axis(const Group& group, std::string name);
+  Value add_mesh_axis(const Axis& axis, const std::string& name) {
+    return mesh_.emplace_back(make_axis(Group(axis), name));
+  }
+  const std::vector<Value>& mesh() const { return mesh_; }
   const Value& world();
   bool is_member(const Value& axis);
   // `rank`, which a program that makes every rank differ reads all the time.
@@ -80,6 +84,7 @@ class RankView {
   Rank num_npus_ = 0;
   std::optional<Shape> shape_;
   Value world_;
+  std::vector<Value> mesh_;
   std::map<Group, std::uint32_t> axis_ids_;
   std::vector<bool> index_is_settled_;  // By axis id.
 };

@@ -11,7 +11,7 @@ Source Source::read(const Path& path, const Limits& limits) {
 std::optional<Source> Source::bundled(std::string_view name) {
   const EmbeddedFile* file = find_embedded(bundled_workloads(), name);
   if (!file) return std::nullopt;
-  return Source{std::string(name) + ".workload", std::string(file->text)};
+  return Source{std::string(name) + ".workload", std::string(file->text), {}, false};
 }
 
 }  // namespace etforge

@@ -19,7 +19,8 @@ std::span<const EmbeddedFile> bundled_workloads();
 struct Source {
   std::string name;  // As messages show it.
   std::string text;
-  Path path;  // Empty unless it is a file on disk.
+  Path path;             // Empty unless it is a file on disk.
+  bool is_users = true;  // Not if it is bundled or made by etforge.
 
   static Source read(const Path& path, const Limits& limits);
   static std::optional<Source> bundled(std::string_view name);

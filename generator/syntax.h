@@ -40,11 +40,12 @@ enum class SyntaxKind : std::uint8_t {
   kWhile,   // condition, block
   kBreak,
   kContinue,
-  kReturn,  // [value]
-  kDefine,  // function
-  kParam,   // default
-  kMesh,    // axes; one without a value is `auto`
-  kImport,  // path; the name is the alias
+  kReturn,      // [value]
+  kDefine,      // function
+  kParam,       // default
+  kDimensions,  // parameters
+  kMesh,        // axes; one without a value is `auto`
+  kImport,      // path; the name is the alias
 };
 
 struct Syntax {

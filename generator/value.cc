@@ -85,6 +85,12 @@ std::string describe_kind(const Value& value) {
       return "an axis";
     case Kind::kPeer:
       return "a peer";
+    case Kind::kDim:
+      return "a dimension";
+    case Kind::kTensor:
+      return "a tensor";
+    case Kind::kTape:
+      return "a tape";
     case Kind::kHandle:
       return "an async handle";
     default:

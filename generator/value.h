@@ -33,6 +33,9 @@ enum class Kind : std::uint8_t {
   kPeer,
   kCoordinate,
   kHandle,
+  kDim,
+  kTensor,
+  kTape,
 };
 
 // Counted references. An object belongs to one evaluation, and so to one thread.

@@ -1,4 +1,4 @@
 etforge_library(input
-  SOURCES input.cc old_cases.cc
+  SOURCES hugging_face.cc input.cc old_cases.cc
   PUBLIC etforge::generator etforge::simulator_bridge
   PRIVATE fmt::fmt)

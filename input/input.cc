@@ -8,6 +8,7 @@
 #include "etforge/base/input_file.h"
 #include "etforge/base/suggest.h"
 #include "etforge/generator/workload.h"
+#include "etforge/input/hugging_face.h"
 #include "etforge/trace/set_reader.h"
 
 namespace etforge {
@@ -67,9 +68,23 @@ bool speaks_of_platform(const PlatformRequest& request) {
 
 }  // namespace
 
-std::optional<Source> find_workload(const std::string& name, const Limits& limits) {
-  if (is_file(name))
-    return sniff(name) == Content::kText ? std::optional(Source::read(name, limits)) : std::nullopt;
+std::optional<Source> find_workload(const std::string& name, const Limits& limits,
+                                    Diagnostics& warnings) {
+  if (is_file(name)) {
+    const Content content = sniff(name);
+    if (content == Content::kBinary) return std::nullopt;
+    if (content == Content::kText) return Source::read(name, limits);
+    const Json json = Json::parse(read_text(name, limits), name);
+    if (!is_model_config(json)) {
+      throw Error(code::kUnknownInput,
+                  fmt::format("{} is JSON, but no Hugging Face config.json: it has neither "
+                              "`architectures` nor `model_type`",
+                              name));
+    }
+    ModelConfig config = translate_model_config(json, name);
+    append(warnings, std::move(config.warnings));
+    return std::move(config.workload);
+  }
   // A folder of this name is as likely to be earlier output, so the bundled workload wins.
   return Source::bundled(name.ends_with(".workload") ? name.substr(0, name.rfind('.')) : name);
 }
@@ -81,15 +96,17 @@ std::vector<std::string> runnable_workloads() {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
-  if (std::optional<Source> source = find_workload(name, options.limits))
-    return from_workload(std::move(*source), name, options);
-  if (is_file(name)) {
-    if (sniff(name) == Content::kBinary) return from_files(single_rank_file(name), name, options);
-    throw Error(code::kUnknownInput,
-                fmt::format("{} is JSON, which is neither a workload nor a Chakra trace", name));
+  Diagnostics warnings;
+  if (std::optional<Source> source = find_workload(name, options.limits, warnings)) {
+    Input input = from_workload(std::move(*source), name, options);
+    input.warnings = std::move(warnings);
+    return input;
   }
+  if (is_file(name)) return from_files(single_rank_file(name), name, options);
   if (const std::optional<RankFiles> files = find_rank_files(name))
     return from_files(*files, name, options);
+  if (const Path config = Path(name) / "config.json"; is_file(config))
+    return load(config.string(), options);
   if (is_folder(name))
     throw Error(code::kUnknownInput,
                 fmt::format("{} holds no traces called <prefix>.<rank>.et", name));

@@ -35,6 +35,7 @@ class Input {
   TraceSet set;
   Origin origin;
   std::vector<std::string> printed;
+  Diagnostics warnings;  // About how it was read.
 
   bool is_workload() const { return is_workload_; }
   // Not counting the idle rank of a lowered job of one.
@@ -59,8 +60,10 @@ class Input {
   std::optional<AstraConfig> stored_config_;
 };
 
-// The workload that `name` means, a file before a bundled one; empty if it means none.
-std::optional<Source> find_workload(const std::string& name, const Limits& limits);
+// The workload that `name` means, a file before a bundled one; empty if it means none. A model's
+// config.json becomes a workload.
+std::optional<Source> find_workload(const std::string& name, const Limits& limits,
+                                    Diagnostics& warnings);
 
 // The bundled workloads that are meant to be run, which are those outside folders.
 std::vector<std::string> runnable_workloads();

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
+#include "etforge/trace/model_facts.h"
 
 namespace etforge {
 
@@ -34,6 +35,28 @@ void model_durations(TraceSet& set, const Device& device) {
           std::max(computing, static_cast<double>(node.bytes) / device.memory_bandwidth));
     }
   });
+}
+
+Diagnostics check_memory(const TraceSet& set, const Device& device) {
+  const MemoryPeak peak = peak_memory(set);
+  if (device.memory == 0 || static_cast<double>(peak.total) <= device.memory) return {};
+  std::vector<std::string> parts;
+  for (unsigned kind = 0; kind < kMemoryKinds; ++kind) {
+    if (peak.by_kind[kind] > 0)
+      parts.push_back(fmt::format("{} {}", name_of(static_cast<MemoryKind>(kind)),
+                                  format_bytes(peak.by_kind[kind])));
+  }
+  const bool is_mostly_activations =
+      2 * peak.by_kind[static_cast<unsigned>(MemoryKind::kActivations)] > peak.total;
+  return {as_warning(
+      {.code = code::kOutOfMemory,
+       .message = fmt::format("rank {} needs {} at its peak ({}), but the device {} has {}",
+                              peak.rank, format_bytes(peak.total), fmt::join(parts, ", "),
+                              device.name, format_bytes(static_cast<Total>(device.memory))),
+       .hint = is_mostly_activations
+                   ? "try recomputation, sequence parallelism or a smaller micro-batch"
+                   : "split the model further, by tensor or pipeline parallelism or with ZeRO",
+       .ranks = {peak.rank}})};
 }
 
 decltype(PlayRules::cost) rough_costs(const Matching& matching, const AstraConfig& config) {

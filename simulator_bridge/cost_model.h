@@ -13,6 +13,9 @@ Nanoseconds to_duration(double nanoseconds);
 // lacks.
 void model_durations(TraceSet& set, const Device& device);
 
+// A warning if the fullest rank needs more memory than `device` has.
+Diagnostics check_memory(const TraceSet& set, const Device& device);
+
 // Rough times for a play that only has to put events in a plausible order. `matching` must be
 // folded with the shape of `config`, and must outlive the result.
 decltype(PlayRules::cost) rough_costs(const Matching& matching, const AstraConfig& config);

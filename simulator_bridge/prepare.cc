@@ -39,6 +39,7 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
   }
   if (has_errors(findings)) return {std::move(set), std::move(findings)};
 
+  append(findings, check_memory(set, platform.system.device));
   model_durations(set, platform.system.device);
   if (target == Target::kChakra) return {std::move(set), std::move(findings)};
   Lowered lowered = lower(std::move(set), platform.astra, platform.system.remote_memory, options);

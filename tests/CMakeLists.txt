@@ -33,7 +33,7 @@ foreach(target etforge_test_protobuf trace_tool)
 endforeach()
 
 etforge_tests(etforge_tests
-  SOURCES support/random_program.cc support/sets.cc
+  SOURCES support/models.cc support/random_program.cc support/sets.cc
           random_programs_test.cc transcripts_test.cc
           analysis/stats_test.cc
           base/base_test.cc
@@ -42,6 +42,7 @@ etforge_tests(etforge_tests
           generator/graph_test.cc
           simulator_bridge/real_astra_sim_test.cc
           trace/axis_test.cc trace/et_file_test.cc
+          workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
   LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
 target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(etforge_tests etforge et_generator trace_tool)

@@ -92,6 +92,9 @@ TEST_CASE("transcripts: feeder") {
 TEST_CASE("transcripts: simulator_bridge") {
   check_all(files_under(source_dir() / "tests/simulator_bridge", ".transcript"));
 }
+TEST_CASE("transcripts: workloads") {
+  check_all(files_under(source_dir() / "tests/workloads", ".transcript"));
+}
 TEST_CASE("transcripts: cli") { check_all(files_under(source_dir() / "tests/cli", ".transcript")); }
 
 TEST_CASE("transcripts: the manual") {

@@ -10,6 +10,7 @@ namespace {
 constexpr std::string_view kStream = "etforge.stream";
 constexpr std::string_view kAxis = "etforge.axis";
 constexpr std::string_view kDtype = "etforge.dtype";
+constexpr std::string_view kOperator = "etforge.op";
 constexpr std::string_view kRoot = "etforge.root";
 constexpr std::string_view kSendSizes = "etforge.send_sizes";
 constexpr std::string_view kRecvSizes = "etforge.recv_sizes";
@@ -19,7 +20,28 @@ std::vector<Bytes> sizes_of(const Attribute& attribute) {
   return {sizes.begin(), sizes.end()};
 }
 
+// Classes and passes that a later version added read as none.
+void decode_operator(const std::vector<std::uint64_t>& numbers, Annotations& notes) {
+  if (numbers.size() < 2) return;
+  if (numbers[0] < kOperatorClasses) notes.op = static_cast<OperatorClass>(numbers[0]);
+  if (numbers[1] < kPasses) notes.pass = static_cast<Pass>(numbers[1]);
+  notes.shape.assign(numbers.begin() + 2, numbers.end());
+}
+
 }  // namespace
+
+std::string_view name_of(OperatorClass op) {
+  constexpr std::array<std::string_view, kOperatorClasses> kNames = {
+      "other",   "matmul",  "attention",   "convolution", "embedding", "norm",
+      "softmax", "dropout", "elementwise", "loss",        "routing",   "optimizer"};
+  return kNames.at(static_cast<std::size_t>(op));
+}
+
+std::string_view name_of(Pass pass) {
+  constexpr std::array<std::string_view, kPasses> kNames = {"none", "forward", "backward",
+                                                            "weight_gradient", "recompute"};
+  return kNames.at(static_cast<std::size_t>(pass));
+}
 
 std::string_view name_of(DataType type) {
   constexpr std::array<std::string_view, kDataTypes> kNames = {"bf16", "fp16", "fp32", "tf32",
@@ -37,6 +59,7 @@ Annotations Annotations::decode(std::string_view extras) {
       result.dtype = find_by_name<DataType>(attribute.payload, kDataTypes).value_or(result.dtype);
     }
     if (attribute.name == kRoot) result.root = static_cast<Rank>(attribute.integer().value_or(0));
+    if (attribute.name == kOperator) decode_operator(sizes_of(attribute), result);
     if (attribute.name == kSendSizes) result.send_sizes = sizes_of(attribute);
     if (attribute.name == kRecvSizes) result.recv_sizes = sizes_of(attribute);
   });
@@ -48,6 +71,12 @@ void Annotations::append_to(std::string& extras) const {
   if (!stream.empty()) writer.text(kStream, stream);
   if (!axis.empty()) writer.text(kAxis, axis);
   if (dtype != DataType::kBf16) writer.text(kDtype, name_of(dtype));
+  if (has_operator()) {
+    std::vector<std::uint64_t> numbers = {static_cast<std::uint64_t>(op),
+                                          static_cast<std::uint64_t>(pass)};
+    numbers.insert(numbers.end(), shape.begin(), shape.end());
+    writer.numbers(kOperator, AttributeType::kUint64, numbers);
+  }
   if (root != 0) writer.number(kRoot, AttributeType::kUint32, root);
   if (!send_sizes.empty()) writer.numbers(kSendSizes, AttributeType::kUint64, send_sizes);
   if (!recv_sizes.empty()) writer.numbers(kRecvSizes, AttributeType::kUint64, recv_sizes);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +16,32 @@ enum class DataType : std::uint8_t { kBf16, kFp16, kFp32, kTf32, kFp64, kFp8, kF
 inline constexpr unsigned kDataTypes = 8;
 std::string_view name_of(DataType type);
 
+// The next two are stored by number.
+enum class OperatorClass : std::uint8_t {
+  kOther,
+  kMatmul,
+  kAttention,
+  kConvolution,
+  kEmbedding,
+  kNorm,
+  kSoftmax,
+  kDropout,
+  kElementwise,
+  kLoss,
+  kRouting,
+  kOptimizer,
+};
+inline constexpr unsigned kOperatorClasses = 12;
+std::string_view name_of(OperatorClass op);
+// Their shape is that of a batch of matrix products: {batch, m, n, k}.
+constexpr bool is_matrix(OperatorClass op) {
+  return op >= OperatorClass::kMatmul && op <= OperatorClass::kConvolution;
+}
+
+enum class Pass : std::uint8_t { kNone, kForward, kBackward, kWeightGradient, kRecompute };
+inline constexpr unsigned kPasses = 5;
+std::string_view name_of(Pass pass);
+
 // Defaults are not written. The views point into the extras that they were decoded from.
 struct Annotations {
   std::string_view stream;
@@ -26,6 +51,13 @@ struct Annotations {
   // For an uneven all-to-all: the bytes for and from each member.
   std::vector<Bytes> send_sizes;
   std::vector<Bytes> recv_sizes;
+  OperatorClass op = OperatorClass::kOther;
+  Pass pass = Pass::kNone;
+  std::vector<std::uint64_t> shape;  // On this rank. The output's, unless is_matrix(op).
+
+  bool has_operator() const {
+    return op != OperatorClass::kOther || pass != Pass::kNone || !shape.empty();
+  }
 
   static Annotations decode(std::string_view extras);
   void append_to(std::string& extras) const;
@@ -39,8 +71,10 @@ class AnnotationCache {
   const Annotations& of(const Node& node);
 
  private:
+  static constexpr std::size_t kSlots = 251;
+
   const Graph& graph_;
-  std::array<std::pair<StringId, Annotations>, 64> recent_{};
+  std::vector<std::pair<StringId, Annotations>> recent_{kSlots};
 };
 
 bool has_member_sizes(std::string_view extras);

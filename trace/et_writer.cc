@@ -9,7 +9,6 @@ namespace {
 
 using wire::Type;
 
-constexpr std::string_view kSchemaVersion = "1.0.0";
 // More than the fields and known attributes of any node take, apart from strings and parents.
 constexpr std::size_t kFixedNodeBytes = 384;
 
@@ -159,7 +158,7 @@ void RankEncoder::encode_all() {
 
 void RankEncoder::encode_header() {
   std::string header = graph_.header;
-  if (header.empty()) wire::append_field(header, schema::kHeaderVersion, kSchemaVersion);
+  if (header.empty()) wire::append_field(header, schema::kHeaderVersion, schema::kVersion);
   AttributeWriter writer(header, schema::kHeaderAttribute);
   writer.number(schema::kFormat, AttributeType::kUint64, schema::kFormatVersion);
   writer.number(schema::kNodeCount, AttributeType::kUint64, graph_.size());

@@ -7,6 +7,8 @@
 // directly.
 namespace etforge::schema {
 
+inline constexpr std::string_view kVersion = "1.0.0";
+
 inline constexpr std::uint64_t kHeaderVersion = 1;
 inline constexpr std::uint64_t kHeaderAttribute = 2;
 

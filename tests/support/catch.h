@@ -2,7 +2,9 @@
 
 // Debian 12 has Catch2 2, and conda-forge Catch2 3.
 #if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_approx.hpp>
 #include <catch2/catch_test_macros.hpp>
+using Catch::Approx;
 #else
 #include <catch2/catch.hpp>
 #endif

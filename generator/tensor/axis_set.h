@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "etforge/trace/axis.h"
+
+namespace etforge::language {
+
+// Mesh axes and parts of them, in no order. The operators throw Error where two sets cut an axis
+// in ways that do not nest, as groups of 2 and of 3 do.
+class AxisSet {
+ public:
+  AxisSet() = default;
+  explicit AxisSet(const Axis& axis);
+
+  bool empty() const { return spans_.empty(); }
+  Rank size() const;
+  // Innermost first.
+  Axis axis() const;
+
+  AxisSet operator|(const AxisSet& other) const;
+  AxisSet operator&(const AxisSet& other) const;
+  AxisSet operator-(const AxisSet& other) const;
+  AxisSet& operator|=(const AxisSet& other) { return *this = *this | other; }
+  bool operator==(const AxisSet&) const = default;
+
+ private:
+  // The digit of a rank's number from the stride `low` up to the stride `high`.
+  struct Span {
+    Rank low;
+    Rank high;
+    bool operator==(const Span&) const = default;
+  };
+
+  bool covers(Rank stride) const;
+  void append(Span span);
+  AxisSet combine(const AxisSet& other, bool (*keep)(bool, bool)) const;
+
+  std::vector<Span> spans_;  // Rising, and not touching.
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,176 @@
+// An input's gradient has the layout in which the operator read it, and is a partial sum wherever
+// the work was split and the input was not. Gradients wait in that state until the operator that
+// made the input needs them, so that those in one layout are added before any is communicated.
+#include "etforge/generator/tensor/backward.h"
+
+#include <algorithm>
+#include <set>
+
+namespace etforge::language {
+namespace {
+
+using Way = GradientRule::Way;
+
+class Deriver {
+ public:
+  Deriver(const Recording& recording, bool defers_weights)
+      : recording_(recording),
+        result_{recording.flow},
+        flow_(result_.flow),
+        weight_steps_(defers_weights ? result_.deferred : result_.steps) {}
+
+  Backward run() && {
+    for (const BufferId id : recording_.outputs) {
+      if (!flow_.quantity_of(id).has_gradient) continue;
+      result_.steps.push_back({.writes = {new_gradient(id, {flow_[id].layout.dims})}});
+    }
+    for (std::size_t i = recording_.operations.size(); i-- > 0;) reverse(recording_.operations[i]);
+    Step handed_on;
+    for (const BufferId id : recording_.inputs) {
+      if (const std::optional<BufferId> gradient = collect(id))
+        handed_on.reads.push_back(*gradient);
+    }
+    result_.steps.push_back(std::move(handed_on));
+    return std::move(result_);
+  }
+
+ private:
+  BufferId add_gradient(BufferId of, Layout layout) {
+    const Dataflow::Quantity& quantity = flow_.quantity_of(of);
+    return flow_.add({quantity.name + ".grad", quantity.type}, std::move(layout), !quantity.weight);
+  }
+
+  BufferId new_gradient(BufferId of, Layout layout) {
+    return waiting_[flow_[of].quantity].emplace_back(add_gradient(of, std::move(layout)));
+  }
+
+  BufferId sum(BufferId of, const std::vector<BufferId>& terms) {
+    if (terms.size() == 1) return terms[0];
+    const Layout layout = flow_[terms[0]].layout;
+    const BufferId total = add_gradient(of, layout);
+    const Flops flops = (layout.local_elements() * Fraction(terms.size() - 1)).rounded_up();
+    Step step = compute_step(flow_.quantity_of(total).name + ".sum", flops,
+                             flow_.bytes_of(terms) + flow_[total].bytes,
+                             {.dtype = flow_.quantity_of(total).type.dtype,
+                              .op = OperatorClass::kElementwise,
+                              .pass = Pass::kBackward,
+                              .shape = local_shape(layout)});
+    step.reads = terms;
+    step.writes = {total};
+    result_.steps.push_back(std::move(step));
+    return total;
+  }
+
+  // The whole gradient of `id`, in its layout. That of a partial sum is replicated.
+  std::optional<BufferId> collect(BufferId id) {
+    std::vector<BufferId> terms = std::move(waiting_[flow_[id].quantity]);
+    if (terms.empty()) return std::nullopt;
+    const Layout layout{flow_[id].layout.dims};
+    std::vector<BufferId> placed;
+    while (!terms.empty()) {
+      const Layout first = flow_[terms[0]].layout;
+      const auto others = std::ranges::stable_partition(terms, [&](BufferId term) {
+                            return flow_[term].layout.is_placed_like(first);
+                          }).begin();
+      placed.push_back(
+          flow_.reshard(sum(id, {terms.begin(), others}), layout, Pass::kBackward, result_.steps));
+      terms.erase(terms.begin(), others);
+    }
+    return sum(id, placed);
+  }
+
+  void reverse(const Operation& operation) {
+    for (std::size_t i = operation.rerun.first; i < operation.rerun.second; ++i)
+      result_.steps.emplace_back(recording_.steps[i]).notes.pass = Pass::kRecompute;
+    std::vector<BufferId> incoming;
+    for (const BufferId id : operation.outputs) {
+      if (const std::optional<BufferId> gradient = collect(id)) incoming.push_back(*gradient);
+    }
+    if (incoming.empty()) return;
+    if (operation.gradients.empty()) {
+      const BufferId input = operation.inputs[0];
+      result_.steps.push_back({incoming, {new_gradient(input, flow_[input].layout)}});
+      return;
+    }
+
+    std::vector<std::size_t> joint;
+    for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+      const BufferId input = operation.inputs[i];
+      if (!flow_.quantity_of(input).has_gradient) continue;
+      const Way way = operation.gradients[i].way;
+      if (way == Way::kSame) waiting_[flow_[input].quantity].push_back(incoming[0]);
+      if (way == Way::kOwn) add_node(operation, incoming[0], {i});
+      if (way == Way::kJoint) joint.push_back(i);
+    }
+    if (!joint.empty()) add_node(operation, incoming[0], joint);
+  }
+
+  // The node that gives the gradients of these inputs.
+  void add_node(const Operation& operation, BufferId incoming,
+                const std::vector<std::size_t>& which) {
+    const GradientRule& rule = operation.gradients[which[0]];
+    const BufferId first = operation.inputs[which[0]];
+    const bool is_for_weight = rule.way == Way::kOwn && flow_.quantity_of(first).weight;
+    Steps& steps = is_for_weight ? weight_steps_ : result_.steps;
+    Annotations notes = operation.notes;
+    notes.pass = is_for_weight ? Pass::kWeightGradient : Pass::kBackward;
+
+    std::vector<BufferId> reads = operation.saved;
+    if (rule.way == Way::kOwn) {
+      // A product's gradient for one factor needs only the other.
+      if (const auto own = std::ranges::find(reads, first);
+          own != reads.end() && is_matrix(notes.op))
+        reads.erase(own);
+      if (notes.shape.size() == 4 && is_matrix(notes.op))
+        std::swap(notes.shape[which[0] == 0 ? 2 : 1], notes.shape[3]);
+    }
+    for (const BufferId id : reads) {
+      if (flow_[id].gathered_by && gathered_again_.emplace(&steps, id).second)
+        steps.emplace_back(*flow_[id].gathered_by).notes.pass = notes.pass;
+    }
+    reads.push_back(incoming);
+    std::vector<BufferId> writes;
+    for (const std::size_t i : which) {
+      Layout layout{flow_[operation.inputs[i]].layout.dims};
+      layout.partial = operation.work - layout.split_axes();
+      writes.push_back(new_gradient(operation.inputs[i], std::move(layout)));
+    }
+
+    const Bytes bytes = operation.given_bytes.value_or(0) > 0
+                            ? (Fraction(*operation.given_bytes) * rule.work).rounded_up()
+                            : flow_.bytes_of(reads) + flow_.bytes_of(writes);
+    std::string name = operation.name + (is_for_weight ? ".wgrad" : ".grad");
+    Step step = compute_step(std::move(name), (Fraction(operation.flops) * rule.work).rounded_up(),
+                             bytes, std::move(notes));
+    step.reads = std::move(reads);
+    step.writes = writes;
+    steps.push_back(std::move(step));
+    for (std::size_t i = 0; i < which.size(); ++i)
+      return_to_weight(operation.inputs[which[i]], writes[i], steps);
+  }
+
+  // A weight that was gathered for the operator gets its gradient scattered back.
+  void return_to_weight(BufferId input, BufferId gradient, Steps& steps) {
+    const std::optional<std::size_t> which = flow_.quantity_of(input).weight;
+    if (!which) return;
+    Layout stored = recording_.weights[*which].layout;
+    if ((stored.split_axes() - flow_[input].layout.split_axes()).empty()) return;
+    stored.partial = flow_[gradient].layout.partial - stored.split_axes();
+    flow_.reshard(gradient, stored, Pass::kWeightGradient, steps);
+  }
+
+  const Recording& recording_;
+  Backward result_;
+  Dataflow& flow_;
+  Steps& weight_steps_;
+  std::map<QuantityId, std::vector<BufferId>> waiting_;
+  std::set<std::pair<const Steps*, BufferId>> gathered_again_;
+};
+
+}  // namespace
+
+Backward derive_backward(const Recording& recording, bool defers_weights) {
+  return Deriver(recording, defers_weights).run();
+}
+
+}  // namespace etforge::language

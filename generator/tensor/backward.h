@@ -1,0 +1,17 @@
+#pragma once
+
+#include "etforge/generator/tensor/recording.h"
+
+namespace etforge::language {
+
+struct Backward {
+  Dataflow flow;  // The recording's, with the gradients.
+  Steps steps;
+  Steps deferred;  // The gradients of weights, if they were to be kept apart.
+};
+
+// Weights' gradients stay partial sums over their `summed_over`. Every other is complete, in the
+// layout of its tensor.
+Backward derive_backward(const Recording& recording, bool defers_weights);
+
+}  // namespace etforge::language

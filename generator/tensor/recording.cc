@@ -1,0 +1,251 @@
+// Sharding needs no rule for each operator. Each mesh axis splits at most one named dimension of
+// the work; the first input that is split on it decides which, and weights go first. Every input
+// then takes that split if it has the dimension, and is replicated if not. The output takes it too,
+// or else is a partial sum.
+#include "etforge/generator/tensor/recording.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/generator/number.h"
+
+namespace etforge::language {
+namespace {
+
+// With fewer rows than matrices, as for the experts of one token, only some are read.
+Fraction share_of_weights_read(const Layout& input) {
+  for (const Dim& dim : input.dims) {
+    if (dim.fit == Dim::Fit::kAverage && dim.local.is_below_one()) return dim.local;
+  }
+  return {};
+}
+
+}  // namespace
+
+BufferId Recording::buffer_of(const Tensor& tensor) {
+  if (const auto known = buffers_.find(tensor.id); known != buffers_.end()) return known->second;
+  if (tensor.role == Role::kShared) {
+    const auto first = std::ranges::find_if(weights, [&](const Tensor& other) {
+      return other.role == Role::kShared && other.name == tensor.name;
+    });
+    if (first != weights.end() && first->is_like(tensor)) return buffers_.at(first->id);
+  }
+  Dataflow::Quantity quantity{tensor.name, tensor.type, tensor.has_gradient};
+  const bool is_input = tensor.role == Role::kActivation;
+  if (!is_input) {
+    quantity.weight = weights.size();
+    weights.push_back(tensor);
+  }
+  const BufferId id = flow.add(std::move(quantity), tensor.layout, is_input && !tensor.is_held);
+  if (is_input) inputs.push_back(id);
+  return buffers_[tensor.id] = id;
+}
+
+Tensor Recording::tensor_for(BufferId id) {
+  Tensor tensor;
+  tensor.id = ++next_id_;
+  tensor.name = flow.quantity_of(id).name;
+  tensor.layout = flow[id].layout;
+  tensor.type = flow.quantity_of(id).type;
+  tensor.has_gradient = flow.quantity_of(id).has_gradient;
+  buffers_[tensor.id] = id;
+  return tensor;
+}
+
+Recording::Assignment Recording::assign_axes(const OperatorCall& call,
+                                             const std::vector<BufferId>& ids) {
+  Assignment assignment;
+  AxisSet taken;
+  for (const bool weights_choose : {true, false}) {
+    for (const BufferId id : ids) {
+      if (flow.quantity_of(id).weight.has_value() != weights_choose) continue;
+      for (const Dim& dim : placement_.settled(flow[id].layout).dims) {
+        if (dim.split.empty() || std::ranges::count(call.whole, dim.name) > 0) continue;
+        assignment[dim.name] |= dim.split - taken;
+        taken |= dim.split;
+      }
+    }
+  }
+  return assignment;
+}
+
+// Returns the axes that it added.
+AxisSet Recording::spread(const OperatorCall& call, Assignment& assignment) const {
+  AxisSet idle = placement_.spread;
+  for (const auto& [name, axes] : assignment) idle = idle - axes;
+  if (call.kind != OperatorClass::kMatmul || idle.empty()) return {};
+  for (const Tensor* input : call.inputs) {
+    for (const Dim& dim : input->layout.dims) {
+      if (std::ranges::count(call.whole, dim.name) > 0 ||
+          !Placement::divides(dim, assignment[dim.name] | idle))
+        continue;
+      assignment[dim.name] |= idle;
+      return idle;
+    }
+  }
+  return {};
+}
+
+Layout Recording::layout_under(const Assignment& assignment, std::vector<Dim> dims) {
+  for (Dim& dim : dims) {
+    const auto axes = assignment.find(dim.name);
+    dim = placement_.split(dim, axes == assignment.end() ? AxisSet() : axes->second);
+  }
+  return {std::move(dims)};
+}
+
+Tensor Recording::apply(const OperatorCall& call) {
+  Operation operation{.name = call.name, .gradients = call.gradients};
+  for (const Tensor* input : call.inputs) operation.inputs.push_back(buffer_of(*input));
+  AxisSet passing = call.is_linear ? flow[operation.inputs[0]].layout.partial : AxisSet();
+  for (const BufferId id : operation.inputs) passing = passing & flow[id].layout.partial;
+
+  Assignment assignment;
+  if (!call.is_local) assignment = assign_axes(call, operation.inputs);
+  for (auto& [name, axes] : assignment) axes = axes - passing;
+  const AxisSet added = call.is_local ? AxisSet() : spread(call, assignment);
+  Layout output = call.is_local ? Layout{call.output} : layout_under(assignment, call.output);
+  output.check();
+  operation.work = output.split_axes();
+  bool has_gradient = false;
+  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+    BufferId& id = operation.inputs[i];
+    Layout wanted = call.is_local ? placement_.settled(flow[id].layout)
+                                  : layout_under(assignment, flow[id].layout.dims);
+    wanted.partial = passing;
+    id = flow.reshard(id, wanted, Pass::kForward, steps);
+    operation.work |= wanted.split_axes();
+    has_gradient = has_gradient || (flow.quantity_of(id).has_gradient &&
+                                    call.gradients[i].way != GradientRule::Way::kNone);
+  }
+  for (const BufferId id : operation.inputs) {
+    if (const std::optional<std::size_t> which = flow.quantity_of(id).weight)
+      weights[*which].summed_over |= operation.work - weights[*which].layout.split_axes();
+  }
+
+  const AxisSet contracted = operation.work - output.split_axes();
+  const Fraction elements = output.local_elements();
+  operation.flops = (call.flops * elements / Fraction(contracted.size())).rounded_up();
+  if (call.bytes) operation.given_bytes = (*call.bytes * elements).rounded_up();
+  operation.notes = {.dtype = call.precision, .op = call.kind, .pass = Pass::kForward};
+  if (!is_matrix(call.kind)) operation.notes.shape = local_shape(output);
+  for (const std::vector<Dim>& group : call.shape)
+    operation.notes.shape.push_back(layout_under(assignment, group).local_elements().rounded_up());
+  output.partial = contracted | passing;
+  BufferId result = flow.add({call.name, call.type, has_gradient && !call.type.is_index}, output);
+  operation.outputs = {result};
+  emit(call, operation);
+  operations.push_back(std::move(operation));
+
+  if (!added.empty()) {
+    for (Dim& dim : output.dims) dim = placement_.split(dim, dim.split - added);
+    output.partial = output.partial - added;
+    result = flow.reshard(result, output, Pass::kForward, steps);
+  }
+  return tensor_for(result);
+}
+
+// Adds the operator's node, and notes what it saves.
+void Recording::emit(const OperatorCall& call, Operation& operation) {
+  std::vector<BufferId> writes = operation.outputs;
+  for (const std::size_t i : call.saved_inputs) operation.saved.push_back(operation.inputs[i]);
+  if (call.saves_output) operation.saved.push_back(writes[0]);
+  if (call.extra_saved != Fraction(0)) {
+    Layout extra = flow[writes[0]].layout;
+    extra.dims.push_back({.local = call.extra_saved});
+    writes.push_back(flow.add({.type = {DataType::kInt8}}, std::move(extra)));
+    operation.saved.push_back(writes.back());
+  }
+  if (open_checkpoints_ == 0)
+    kept_.insert(kept_.end(), operation.saved.begin(), operation.saved.end());
+
+  Total bytes = flow.bytes_of(writes);
+  for (const BufferId id : operation.inputs) {
+    const Fraction share = flow.quantity_of(id).weight
+                               ? share_of_weights_read(flow[operation.inputs[0]].layout)
+                               : Fraction();
+    bytes += (Fraction(flow[id].bytes) * share).rounded_up();
+  }
+  steps.push_back(compute_step(call.name, operation.flops,
+                               operation.given_bytes.value_or(Fraction(bytes).rounded_up()),
+                               operation.notes));
+  steps.back().reads = operation.inputs;
+  steps.back().writes = std::move(writes);
+}
+
+Tensor Recording::reshard(const Tensor& tensor, const Layout& layout) {
+  return tensor_for(flow.reshard(buffer_of(tensor), layout, Pass::kForward, steps));
+}
+
+// A split stays on a dimension that the part has too. Otherwise it goes to the first new one.
+Layout Recording::part_of(const Layout& whole, std::vector<Dim> dims) {
+  Layout part = layout_under({}, std::move(dims));
+  part.check();
+  const auto is_new = [&](const Dim& dim) { return whole.find(dim.name) == nullptr; };
+  for (std::size_t i = 0; i < whole.dims.size(); ++i) {
+    const Dim& old = whole.dims[i];
+    if (old.split.empty()) continue;
+    auto heir = std::ranges::find(part.dims, old.name, &Dim::name);
+    const bool is_renamed =
+        i < part.dims.size() && is_new(part.dims[i]) && part.dims[i].size == old.size;
+    if (heir == part.dims.end())
+      heir = is_renamed ? part.dims.begin() + static_cast<std::ptrdiff_t>(i)
+                        : std::ranges::find_if(part.dims, is_new);
+    if (heir == part.dims.end())
+      throw Error(code::kBadTensor,
+                  fmt::format("no new dimension can take the split of `{}`", old.to_text()));
+    // Padding was noted under the old name.
+    if (heir->size == old.size && heir->split.empty()) {
+      const std::string name = heir->name;
+      *heir = old;
+      heir->name = name;
+    } else {
+      *heir = placement_.split(*heir, heir->split | old.split);
+    }
+  }
+  return part;
+}
+
+std::vector<Tensor> Recording::split(const Tensor& tensor,
+                                     const std::vector<std::vector<Dim>>& parts) {
+  const Layout whole = placement_.settled(tensor.layout);
+  const BufferId source = flow.reshard(buffer_of(tensor), whole, Pass::kForward, steps);
+  Operation operation{.name = tensor.name, .inputs = {source}};
+  std::vector<Tensor> tensors;
+  Value elements = Value::integer(0);
+  for (const std::vector<Dim>& dims : parts) {
+    const Layout part = part_of(whole, dims);
+    elements = calculate(Operator::kAdd, elements, part.elements().to_value());
+    operation.outputs.push_back(
+        flow.add({tensor.name, tensor.type, tensor.has_gradient}, part, flow[source].is_counted));
+    tensors.push_back(tensor_for(operation.outputs.back()));
+  }
+  if (Fraction::of(elements, "") != whole.elements()) {
+    throw Error(code::kBadTensor,
+                fmt::format("{} has {} elements, but the new dimensions have {}", tensor.to_text(),
+                            format_number(whole.elements().to_value()), format_number(elements)));
+  }
+  steps.push_back({operation.inputs, operation.outputs});
+  operations.push_back(std::move(operation));
+  return tensors;
+}
+
+// One inside another changes nothing.
+void Recording::begin_checkpoint() {
+  if (open_checkpoints_++ == 0) checkpoint_start_ = {steps.size(), operations.size()};
+}
+
+void Recording::end_checkpoint() {
+  if (--open_checkpoints_ == 0 && operations.size() > checkpoint_start_.second)
+    operations.back().rerun = {checkpoint_start_.first, steps.size()};
+}
+
+Tensor Recording::add_output(const Tensor& tensor) {
+  outputs.push_back(buffer_of(tensor));
+  Tensor output = tensor_for(outputs.back());
+  output.is_held = std::ranges::count(kept_, outputs.back()) > 0;
+  return output;
+}
+
+}  // namespace etforge::language

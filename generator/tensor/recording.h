@@ -1,0 +1,103 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/generator/tensor/dataflow.h"
+
+namespace etforge::language {
+
+// How the gradient of one of an operator's inputs comes about.
+struct GradientRule {
+  enum class Way : std::uint8_t {
+    kNone,
+    kSame,   // It is the output's gradient.
+    kOwn,    // From a node of its own.
+    kJoint,  // From one node for all such inputs.
+  };
+  Way way = Way::kNone;
+  Fraction work;  // As a multiple of the forward node's.
+};
+
+// One use of an operator. Dimensions of the same name are one dimension of its work.
+struct OperatorCall {
+  std::string name;
+  OperatorClass kind = OperatorClass::kElementwise;
+  std::vector<const Tensor*> inputs;
+  std::vector<Dim> output;
+  ElementType type;
+  DataType precision = DataType::kBf16;
+  // For each element of the output.
+  Fraction flops;
+  std::optional<Fraction> bytes;  // By default, the inputs and the output once.
+  Fraction extra_saved = {0};
+  std::vector<std::vector<Dim>> shape;  // For a matrix class: {batch, m, n, k}.
+  std::vector<std::string> whole;       // Dimensions that it needs in one piece.
+  std::vector<std::size_t> saved_inputs;
+  bool saves_output = false;
+  std::vector<GradientRule> gradients;  // By input.
+  // It takes its inputs where they are, and the output's dimensions name their own axes.
+  bool is_local = false;
+  // Partial sums that all inputs share pass through.
+  bool is_linear = false;
+};
+
+// An operator as it ran on this rank, for the backward pass. A view has no gradient rules.
+struct Operation {
+  std::string name;
+  std::vector<BufferId> inputs;
+  std::vector<BufferId> outputs;
+  std::vector<BufferId> saved;
+  std::vector<GradientRule> gradients;
+  AxisSet work;  // The axes over which its work is split.
+  Flops flops = 0;
+  std::optional<Bytes> given_bytes;
+  Annotations notes;
+  // On the last operation of a checkpoint: the forward steps to run again.
+  std::pair<std::size_t, std::size_t> rerun;
+};
+
+// The forward pass of a tape. Everything here throws Error.
+class Recording {
+ public:
+  Recording(Placement& placement, std::uint64_t& next_id)
+      : flow(placement), placement_(placement), next_id_(next_id) {}
+
+  Tensor apply(const OperatorCall& call);
+  Tensor reshard(const Tensor& tensor, const Layout& layout);
+  // The same data, as tensors of other dimensions.
+  std::vector<Tensor> split(const Tensor& tensor, const std::vector<std::vector<Dim>>& parts);
+  void begin_checkpoint();
+  void end_checkpoint();
+  // The tensor as the tape hands it on.
+  Tensor add_output(const Tensor& tensor);
+
+  Dataflow flow;
+  Steps steps;
+  std::vector<Operation> operations;
+  std::vector<BufferId> inputs;
+  std::vector<BufferId> outputs;
+  std::vector<Tensor> weights;  // And caches, in order of first use.
+
+ private:
+  using Assignment = std::map<std::string, AxisSet>;  // The axes of each dimension of the work.
+
+  BufferId buffer_of(const Tensor& tensor);
+  Tensor tensor_for(BufferId id);
+  Assignment assign_axes(const OperatorCall& call, const std::vector<BufferId>& ids);
+  Layout layout_under(const Assignment& assignment, std::vector<Dim> dims);
+  AxisSet spread(const OperatorCall& call, Assignment& assignment) const;
+  void emit(const OperatorCall& call, Operation& operation);
+  Layout part_of(const Layout& whole, std::vector<Dim> dims);
+
+  Placement& placement_;
+  std::uint64_t& next_id_;
+  std::map<std::uint64_t, BufferId> buffers_;  // By tensor id.
+  std::vector<BufferId> kept_;                 // Saved outside any checkpoint.
+  unsigned open_checkpoints_ = 0;
+  std::pair<std::size_t, std::size_t> checkpoint_start_;  // A step and an operation.
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,129 @@
+#include "etforge/generator/tensor/replay.h"
+
+#include <fmt/format.h>
+
+#include "etforge/generator/tensor/backward.h"
+
+namespace etforge::language {
+
+std::string_view name_of(Part part) {
+  constexpr std::array<std::string_view, kParts> kNames = {"inference", "forward", "backward",
+                                                           "inputs", "weights"};
+  return kNames.at(static_cast<std::size_t>(part));
+}
+
+// A buffer lives from a write to the last read before the next write. Saving for the backward
+// pass, recomputing and gathering again all follow from that. `is_live` goes in as after the steps,
+// and comes out as before them.
+Tape::Plan Tape::plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_live) {
+  const auto memory_of = [&](BufferId id) {
+    return flow[id].is_counted ? static_cast<std::int64_t>(flow[id].bytes) : 0;
+  };
+  is_live.resize(flow.size());
+  Plan plan(steps.size());
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    for (const BufferId id : steps[i].writes) {
+      plan[i].allocates += memory_of(id);
+      if (!is_live[id]) plan[i].frees += memory_of(id);
+      is_live[id] = false;
+    }
+    for (const BufferId id : steps[i].reads) {
+      if (!is_live[id]) plan[i].frees += memory_of(id);
+      is_live[id] = true;
+    }
+    plan[i].step = std::move(steps[i]);
+  }
+  return plan;
+}
+
+void Tape::make_plans(Part part) {
+  const auto plan_of = [&](Part which) -> std::optional<Plan>& {
+    return plans_[static_cast<std::size_t>(which)];
+  };
+  std::vector<bool> is_live;
+  if (part == Part::kInputs) {
+    Backward halves = derive_backward(recording_, true);
+    halves.steps.insert(halves.steps.begin(), {.reads = kept_});
+    plan_of(Part::kWeights) = plan(std::move(halves.deferred), halves.flow, is_live);
+    plan_of(Part::kInputs) = plan(std::move(halves.steps), halves.flow, is_live);
+    return;
+  }
+  if (part == Part::kForward) {
+    Backward whole = derive_backward(recording_, false);
+    plan_of(Part::kBackward) = plan(std::move(whole.steps), whole.flow, is_live);
+    for (BufferId id = 0; id < is_live.size(); ++id) {
+      if (is_live[id]) kept_.push_back(id);
+    }
+  }
+  Steps forward = {{.writes = recording_.inputs}};
+  forward.insert(forward.end(), recording_.steps.begin(), recording_.steps.end());
+  forward.push_back({.reads = recording_.outputs});
+  plan_of(part) = plan(std::move(forward), recording_.flow, is_live);
+}
+
+Tape::Plan& Tape::begin(Part part) {
+  if (part > Part::kForward &&
+      --(part == Part::kWeights ? awaiting_weights_ : awaiting_backward_) < 0) {
+    throw Error(code::kBadTensor,
+                fmt::format("the tape's \"{}\" pass has no \"{}\" pass before it", name_of(part),
+                            name_of(part == Part::kWeights ? Part::kInputs : Part::kForward)));
+  }
+  if (part == Part::kForward) ++awaiting_backward_;
+  if (part == Part::kInputs) ++awaiting_weights_;
+  std::optional<Plan>& known = plans_[static_cast<std::size_t>(part)];
+  if (!known) make_plans(part);
+  return *known;
+}
+
+// `name` holds the prefix, before and after.
+void Tape::emit(Planned& planned, std::string& name, Emitter& emitter) {
+  Step& step = planned.step;
+  if (planned.allocates != 0) emitter.change_memory(MemoryKind::kActivations, planned.allocates);
+  if (step.node.type != NodeType::kInvalid) {
+    if (!planned.is_prepared || planned.stream != emitter.stream()) {
+      if (step.node.is_collective()) step.node.link = emitter.link_to(Group(step.over.axis()));
+      step.node.forms = standard_forms(step.node);
+      step.notes.axis = step.axis_name;
+      step.node.extras = emitter.extras_for(step.notes, {});
+      planned.is_prepared = true;
+      planned.stream = emitter.stream();
+    }
+    emitter.emit(step.node, name += step.name);
+    name.resize(name.size() - step.name.size());
+  }
+  if (planned.frees != 0) emitter.change_memory(MemoryKind::kActivations, -planned.frees);
+}
+
+std::size_t Tape::replay(std::span<const Run> runs, Emitter& emitter) {
+  struct Lane {
+    std::span<Planned> left;
+    std::string name;
+    std::vector<NodeIndex> tail;
+  };
+  std::vector<Lane> lanes;
+  std::size_t steps = 0;
+  for (const Run& run : runs) {
+    lanes.push_back({run.tape->begin(run.part), run.prefix.empty() ? "" : run.prefix + '.'});
+    steps += lanes.back().left.size();
+  }
+  if (lanes.size() == 1) {
+    for (Planned& planned : lanes[0].left) emit(planned, lanes[0].name, emitter);
+    return steps;
+  }
+  for (std::size_t done = 0; done < steps;) {
+    for (Lane& lane : lanes) {
+      emitter.begin_async("");
+      emitter.wait(lane.tail);
+      for (bool goes_on = true; goes_on && !lane.left.empty();
+           lane.left = lane.left.subspan(1), ++done) {
+        emit(lane.left[0], lane.name, emitter);
+        goes_on = !lane.left[0].step.node.is_collective();
+      }
+      lane.tail = emitter.end_async();
+    }
+  }
+  for (const Lane& lane : lanes) emitter.wait(lane.tail);
+  return steps;
+}
+
+}  // namespace etforge::language

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/generator/emitter.h"
+#include "etforge/generator/tensor/recording.h"
+
+namespace etforge::language {
+
+enum class Part : std::uint8_t {
+  kInference,  // The forward pass, saving nothing.
+  kForward,
+  kBackward,
+  kInputs,  // The backward pass in two halves.
+  kWeights,
+};
+inline constexpr unsigned kParts = 5;
+std::string_view name_of(Part part);
+
+// A finished recording. Each part is worked out once, and can then be emitted any number of times
+// at the cost of copying its nodes.
+class Tape : public Object {
+ public:
+  static constexpr Kind kKind = Kind::kTape;
+  Tape(Recording recording, Value output)
+      : recording_(std::move(recording)), output_(std::move(output)) {}
+
+  const Value& output() const { return output_; }
+  const std::vector<Tensor>& weights() const { return recording_.weights; }
+
+  // Each node is named `<prefix>.<its name>`.
+  struct Run {
+    Tape* tape;
+    Part part;
+    std::string prefix;
+  };
+  // Several runs go side by side, taking turns at each collective, so that one computes while
+  // another communicates. Returns how many steps it took. Throws Error if a part comes before the
+  // one that it needs.
+  static std::size_t replay(std::span<const Run> runs, Emitter& emitter);
+
+ private:
+  struct Planned {
+    Step step;
+    std::int64_t allocates = 0;  // Before it runs.
+    std::int64_t frees = 0;      // Afterwards.
+    // Whether the node has its link and its extras, and for which stream.
+    bool is_prepared = false;
+    const void* stream = nullptr;
+  };
+  using Plan = std::vector<Planned>;
+
+  static Plan plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_live);
+  void make_plans(Part part);
+  Plan& begin(Part part);
+  static void emit(Planned& planned, std::string& name, Emitter& emitter);
+
+  Recording recording_;
+  Value output_;
+  std::array<std::optional<Plan>, kParts> plans_;
+  std::vector<BufferId> kept_;  // By the forward pass.
+  std::int64_t awaiting_backward_ = 0;
+  std::int64_t awaiting_weights_ = 0;
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,154 @@
+#include "etforge/generator/tensor/tensor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "etforge/generator/arguments.h"
+
+namespace etforge::language {
+namespace {
+
+[[noreturn]] void too_large() {
+  throw Error(code::kArithmetic, "the size or the work of a tensor overflows",
+              "a rank's part must fit in 63 bits");
+}
+
+Total common_factor(Total a, Total b) {
+  while (b != 0) a = std::exchange(b, a % b);
+  return a;
+}
+
+std::int64_t to_integer(Total number) {
+  if (number > INT64_MAX) too_large();
+  return static_cast<std::int64_t>(number);
+}
+
+}  // namespace
+
+Fraction::Fraction(Total top, Total bottom) : top_(top), bottom_(bottom) {
+  if (bottom == 1) return;
+  const Total factor = common_factor(top, bottom);
+  top_ /= factor;
+  bottom_ /= factor;
+}
+
+Fraction Fraction::of(const Value& number, std::string_view what) {
+  if (number.is(Kind::kDim)) return number.as<DimValue>().dim.size;
+  if (!number.is(Kind::kInt) && !number.is(Kind::kRatio))
+    wrong_type(what, "a whole number or a quotient of two", number);
+  if (number.measure() != measures::kPlain && !takes_plain(number.measure()))
+    wrong_type(what, "a plain number", number);
+  if (to_double(number) < 0)
+    throw Error(code::kOutOfRange,
+                fmt::format("{} cannot be negative, but it is {}", what, format_number(number)));
+  if (number.is(Kind::kInt)) return {static_cast<Total>(number.as_int())};
+  return {static_cast<Total>(number.as<Ratio>().numerator),
+          static_cast<Total>(number.as<Ratio>().denominator)};
+}
+
+Fraction Fraction::operator*(const Fraction& other) const {
+  Total top = 0;
+  Total bottom = 0;
+  if (__builtin_mul_overflow(top_, other.top_, &top) ||
+      __builtin_mul_overflow(bottom_, other.bottom_, &bottom))
+    too_large();
+  return {top, bottom};
+}
+
+std::uint64_t Fraction::rounded_up() const {
+  return to_integer(top_ / bottom_ + (is_whole() ? 0 : 1));
+}
+
+Value Fraction::to_value() const {
+  return calculate(Operator::kDivide, Value::integer(to_integer(top_)),
+                   Value::integer(to_integer(bottom_)));
+}
+
+std::string Dim::to_text() const {
+  return fmt::format("{} {}{}{}", name, format_number(size.to_value()), split.empty() ? "" : " @ ",
+                     split_name);
+}
+
+AxisSet Layout::split_axes() const {
+  AxisSet all;
+  for (const Dim& dim : dims) all |= dim.split;
+  return all;
+}
+
+Fraction Layout::elements() const {
+  Fraction product;
+  for (const Dim& dim : dims) product = product * dim.size;
+  return product;
+}
+
+Fraction Layout::local_elements() const {
+  Fraction product;
+  for (const Dim& dim : dims) product = product * dim.local;
+  return product;
+}
+
+const Dim* Layout::find(std::string_view name) const {
+  const auto found = std::ranges::find(dims, name, &Dim::name);
+  return found == dims.end() ? nullptr : &*found;
+}
+
+bool Layout::is_placed_like(const Layout& other) const {
+  return partial == other.partial &&
+         std::ranges::equal(dims, other.dims, {}, &Dim::split, &Dim::split);
+}
+
+void Layout::check() const {
+  for (std::size_t i = 0; i < dims.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (dims[i].name == dims[j].name) {
+        throw Error(
+            code::kBadTensor,
+            fmt::format("a tensor cannot have two dimensions called `{}`", dims[i].name),
+            fmt::format("give one another name, as with {}.named(\"other\")", dims[i].name));
+      }
+      if (!(dims[i].split & dims[j].split).empty()) {
+        throw Error(code::kBadTensor, fmt::format("one axis cannot split both `{}` and `{}`",
+                                                  dims[j].to_text(), dims[i].to_text()));
+      }
+    }
+  }
+}
+
+ElementType ElementType::of(const Value& name) {
+  if (name.is(Kind::kString) && text_of(name) == "index") return {.is_index = true};
+  return {to_enum<DataType>(name, "`dtype`", kDataTypes)};
+}
+
+Fraction ElementType::bytes() const {
+  constexpr std::array<unsigned, kDataTypes> kBits = {16, 16, 32, 32, 64, 8, 4, 8};
+  return {is_index ? 64 : kBits.at(static_cast<std::size_t>(dtype)), 8};
+}
+
+std::string_view name_of(Role role) {
+  constexpr std::array<std::string_view, kRoles> kNames = {"activation", "weight", "shared",
+                                                           "sparse", "cache"};
+  return kNames.at(static_cast<std::size_t>(role));
+}
+
+bool Tensor::is_like(const Tensor& other) const {
+  const auto are_same = [](const Dim& a, const Dim& b) {
+    return a.name == b.name && a.size == b.size && a.local == b.local;
+  };
+  return type == other.type && has_gradient == other.has_gradient && is_held == other.is_held &&
+         std::ranges::equal(layout.dims, other.layout.dims, are_same) &&
+         layout.is_placed_like(other.layout);
+}
+
+std::string Tensor::to_text() const {
+  std::vector<std::string> dims;
+  dims.reserve(layout.dims.size());
+  for (const Dim& dim : layout.dims) dims.push_back(dim.to_text());
+  return fmt::format("{}[{}]{}", type.name(), fmt::join(dims, ", "),
+                     layout.partial.empty()
+                         ? ""
+                         : fmt::format(", a partial sum of {} ranks", layout.partial.size()));
+}
+
+}  // namespace etforge::language

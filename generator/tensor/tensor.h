@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "etforge/generator/tensor/axis_set.h"
+#include "etforge/generator/value.h"
+#include "etforge/trace/annotations.h"
+
+// Dimensions and tensors. They describe data, and hold none.
+namespace etforge::language {
+
+// Exact and not negative. Throws Error on overflow.
+class Fraction {
+ public:
+  Fraction(Total top = 1, Total bottom = 1);
+  // From an integer or a quotient. `what` names the value in messages.
+  static Fraction of(const Value& number, std::string_view what);
+
+  Fraction operator*(const Fraction& other) const;
+  Fraction operator/(const Fraction& other) const {
+    return *this * Fraction(other.bottom_, other.top_);
+  }
+  bool operator==(const Fraction&) const = default;
+  bool is_whole() const { return bottom_ == 1; }
+  bool is_below_one() const { return top_ < bottom_; }
+  std::uint64_t rounded_up() const;
+  Value to_value() const;
+
+ private:
+  Total top_;
+  Total bottom_;
+};
+
+struct Dim {
+  // What happens if the ranks do not divide the size.
+  enum class Fit : std::uint8_t {
+    kExact,    // It is an error.
+    kPadded,   // Each rank's part is rounded up.
+    kAverage,  // Sizes are averages, and may be fractions.
+  };
+
+  std::string name;
+  Fraction size;
+  Fit fit = Fit::kExact;
+  // If set, entries are not equally full: the relative load of each.
+  std::shared_ptr<const std::vector<std::uint64_t>> loads;
+  // Only Placement changes these three.
+  AxisSet split;
+  std::string split_name;
+  Fraction local;
+
+  std::string to_text() const;
+};
+
+// On each mesh axis a tensor is split along one dimension, a partial sum, or else replicated.
+struct Layout {
+  std::vector<Dim> dims;
+  AxisSet partial;
+
+  AxisSet split_axes() const;
+  Fraction elements() const;
+  Fraction local_elements() const;
+  // Null if there is none.
+  const Dim* find(std::string_view name) const;
+  // For layouts of the same dimensions.
+  bool is_placed_like(const Layout& other) const;
+  // Throws Error if two dimensions share a name or an axis.
+  void check() const;
+};
+
+// The type of a tensor's elements.
+struct ElementType {
+  DataType dtype = DataType::kBf16;
+  bool is_index = false;  // Whole numbers of 8 bytes, without a gradient.
+
+  static ElementType of(const Value& name);
+  std::string_view name() const { return is_index ? "index" : name_of(dtype); }
+  Fraction bytes() const;
+  Bytes bytes_of(const Layout& layout) const {
+    return (layout.local_elements() * bytes()).rounded_up();
+  }
+  bool operator==(const ElementType&) const = default;
+};
+
+enum class Role : std::uint8_t {
+  kActivation,
+  kWeight,
+  kShared,  // A weight that all its uses under one name share.
+  kSparse,  // A weight of which a step touches few rows, and updates them in the backward pass.
+  kCache,   // Held like a weight, but no parameter.
+};
+inline constexpr unsigned kRoles = 5;
+std::string_view name_of(Role role);
+
+struct DimValue : Object {
+  static constexpr Kind kKind = Kind::kDim;
+  explicit DimValue(Dim value) : dim(std::move(value)) {}
+  Dim dim;
+};
+
+// Where a number is wanted, a dimension stands for its size.
+inline void replace_by_size(Value& value) {
+  if (value.is(Kind::kDim)) value = value.as<DimValue>().dim.size.to_value();
+}
+
+struct Tensor : Object {
+  static constexpr Kind kKind = Kind::kTensor;
+
+  bool is_like(const Tensor& other) const;
+  std::string to_text() const;
+
+  std::uint64_t id = 0;  // Unique in an evaluation.
+  std::string name;
+  Layout layout;
+  ElementType type;
+  Role role = Role::kActivation;
+  bool has_gradient = false;
+  // An earlier tape saves it, so a later one need not count its memory again.
+  bool is_held = false;
+  // For a tape's weights: the axes over which their gradients must still be summed.
+  AxisSet summed_over;
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/analysis/stats.h"
+#include "etforge/input/input.h"
+
+// Bundled models, as `etforge stats` sees them. `settings` is written "tp=8 pp=4".
+namespace etforge::test {
+
+InputOptions options_for(Rank num_npus, const std::string& settings);
+Stats stats_of(const std::string& name, Rank num_npus, const std::string& settings = {});
+
+// Of one kind on one axis, for one rank.
+Stats::Traffic traffic_of(const Stats& stats, const std::string& axis, const std::string& kind);
+Total memory_of(const Stats& stats, MemoryKind kind);
+
+// The rows of a tab-separated table, each by column name.
+std::vector<std::map<std::string, std::string>> read_table(const Path& file);
+
+}  // namespace etforge::test

@@ -1,0 +1,115 @@
+#include "etforge/trace/model_facts.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "etforge/base/parallel.h"
+#include "etforge/trace/attribute.h"
+
+namespace etforge {
+namespace {
+
+// Pairs: the nodes since the event before, times kKindCodes, plus the kind; then the bytes.
+constexpr std::string_view kMemory = "etforge.memory";
+constexpr std::int64_t kKindCodes = 8;
+
+constexpr auto kFacts = std::to_array<std::pair<std::string_view, std::uint64_t ModelFacts::*>>(
+    {{"etforge.parameters", &ModelFacts::parameters},
+     {"etforge.tokens", &ModelFacts::tokens},
+     {"etforge.samples", &ModelFacts::samples},
+     {"etforge.steps", &ModelFacts::steps}});
+
+std::optional<Attribute> find_in_header(const Graph& graph, std::string_view name) {
+  wire::Field field;
+  for (wire::Reader reader(graph.header); reader.next(field);) {
+    if (field.number != schema::kHeaderAttribute) continue;
+    if (const Attribute attribute = Attribute::parse(field.payload); attribute.name == name)
+      return attribute;
+  }
+  return std::nullopt;
+}
+
+MemoryPeak peak_of(const Graph& graph) {
+  const std::vector<MemoryEvent> events = memory_events(graph);
+  MemoryPeak peak;
+  std::array<WideInteger, kMemoryKinds> held{};
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    held[static_cast<std::size_t>(events[i].kind)] += events[i].bytes;
+    if (i + 1 < events.size() && events[i + 1].before == events[i].before) continue;
+    MemoryPeak now;
+    std::ranges::transform(held, now.by_kind.begin(),
+                           [](WideInteger bytes) { return std::max<WideInteger>(bytes, 0); });
+    now.total = std::accumulate(now.by_kind.begin(), now.by_kind.end(), Total{0});
+    if (now.total > peak.total) peak = now;
+  }
+  return peak;
+}
+
+}  // namespace
+
+std::string_view name_of(MemoryKind kind) {
+  constexpr std::array<std::string_view, kMemoryKinds> kNames = {
+      "weights", "gradients", "optimizer", "activations", "cache"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+void add_to_header(const ModelFacts& facts, const std::vector<MemoryEvent>& events, Graph& graph) {
+  if (facts == ModelFacts{} && events.empty()) return;
+  if (graph.header.empty())
+    wire::append_field(graph.header, schema::kHeaderVersion, schema::kVersion);
+  AttributeWriter writer(graph.header, schema::kHeaderAttribute);
+  for (const auto& [name, fact] : kFacts) {
+    if (facts.*fact != 0) writer.number(name, AttributeType::kUint64, facts.*fact);
+  }
+  std::vector<std::uint64_t> numbers;
+  numbers.reserve(2 * events.size());
+  NodeIndex previous = 0;
+  for (const MemoryEvent& event : events) {
+    const std::int64_t place =
+        (event.before - previous) * kKindCodes + static_cast<int>(event.kind);
+    numbers.push_back(to_bits(AttributeType::kSint64, place));
+    numbers.push_back(to_bits(AttributeType::kSint64, event.bytes));
+    previous = event.before;
+  }
+  if (!numbers.empty()) writer.numbers(kMemory, AttributeType::kSint64, numbers);
+}
+
+ModelFacts model_facts(const Graph& graph) {
+  ModelFacts facts;
+  for (const auto& [name, fact] : kFacts) {
+    if (const std::optional<Attribute> found = find_in_header(graph, name))
+      facts.*fact = static_cast<std::uint64_t>(found->integer().value_or(0));
+  }
+  return facts;
+}
+
+std::vector<MemoryEvent> memory_events(const Graph& graph) {
+  const std::optional<Attribute> found = find_in_header(graph, kMemory);
+  if (!found) return {};
+  const std::vector<std::int64_t> numbers = found->integers();
+  std::vector<MemoryEvent> events;
+  events.reserve(numbers.size() / 2);
+  std::uint64_t before = 0;
+  for (std::size_t i = 0; i + 1 < numbers.size(); i += 2) {
+    const auto place = static_cast<std::uint64_t>(numbers[i]);
+    before = std::min<std::uint64_t>(before + place / kKindCodes, graph.size());
+    // A kind that a later version added still counts.
+    const auto kind = place % kKindCodes < kMemoryKinds
+                          ? static_cast<MemoryKind>(place % kKindCodes)
+                          : MemoryKind::kActivations;
+    events.push_back({static_cast<NodeIndex>(before), kind, numbers[i + 1]});
+  }
+  return events;
+}
+
+MemoryPeak peak_memory(const TraceSet& set) {
+  std::vector<MemoryPeak> peaks(set.graphs.size());
+  parallel_for(peaks.size(), [&](std::size_t i) { peaks[i] = peak_of(set.graphs[i]); });
+  const auto fullest = std::ranges::max_element(peaks, {}, &MemoryPeak::total);
+  if (fullest == peaks.end()) return {};
+  fullest->rank = static_cast<Rank>(std::ranges::find(set.graph_of, fullest - peaks.begin()) -
+                                    set.graph_of.begin());
+  return *fullest;
+}
+
+}  // namespace etforge
