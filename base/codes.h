@@ -90,6 +90,13 @@ inline constexpr std::string_view kAstraSlotRace = "astra-slot-race";
 inline constexpr std::string_view kAstraSlotDeadlock = "astra-slot-deadlock";
 inline constexpr std::string_view kAstraMispriced = "astra-mispriced";
 
+// Simulation.
+inline constexpr std::string_view kNotModelled = "not-modelled";
+inline constexpr std::string_view kApproximate = "approximate";
+inline constexpr std::string_view kLoweredFirst = "lowered-first";
+inline constexpr std::string_view kAstraFailed = "astra-failed";
+inline constexpr std::string_view kBadLog = "bad-log";
+
 // Repairs.
 inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
 inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";

@@ -108,6 +108,29 @@ void write_file(const Path& path, std::string_view bytes, const Path& shown_as, 
   }
 }
 
+void replace_file(const Path& path, std::string_view bytes) {
+  std::error_code error;
+  // A pipe or a device cannot be replaced, and a link should stay one.
+  const auto type = std::filesystem::symlink_status(path, error).type();
+  if (type != std::filesystem::file_type::regular &&
+      type != std::filesystem::file_type::not_found) {
+    write_file(path, bytes, path);
+    return;
+  }
+  const Path staged =
+      path.parent_path() / fmt::format(".{}.{}.partial", path.filename().string(), ::getpid());
+  try {
+    write_file(staged, bytes, path);
+  } catch (const Error&) {
+    std::filesystem::remove(staged, error);
+    throw;
+  }
+  std::filesystem::rename(staged, path, error);
+  if (error)
+    throw Error(code::kWriteFailed,
+                fmt::format("cannot write {}: {}", path.string(), error.message()));
+}
+
 bool is_file(const Path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored) && !is_folder(path);

@@ -25,6 +25,9 @@ std::string read_text(const Path& path, const Limits& limits);
 void write_file(const Path& path, std::string_view bytes, const Path& shown_as,
                 bool executable = false);
 
+// Leaves the file as it was unless all of `bytes` can be written.
+void replace_file(const Path& path, std::string_view bytes);
+
 // These never throw: what cannot be seen does not exist.
 bool is_file(const Path& path);
 bool is_folder(const Path& path);

@@ -3,3 +3,8 @@ target_link_libraries(etforge_bench PRIVATE etforge::feeder etforge::base etforg
 target_compile_definitions(etforge_bench PRIVATE ETFORGE_BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(etforge_bench etforge)
 etforge_warnings(etforge_bench)
+
+add_executable(etforge_accuracy accuracy.cc published.cc)
+target_include_directories(etforge_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(etforge_accuracy PRIVATE etforge::input fmt::fmt)
+etforge_warnings(etforge_accuracy)

@@ -1,12 +1,10 @@
 etforge_library(cli
-  SOURCES arguments.cc command.cc console.cc generate.cc list.cc old_generators.cc programs.cc
-          shared_flags.cc stats.cc table.cc
-          verify.cc
+  SOURCES arguments.cc breakdown_text.cc command.cc console.cc generate.cc list.cc log_timeline.cc
+          old_generators.cc programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
   PRIVATE etforge::analysis cxxopts::cxxopts fmt::fmt)
 
-add_executable(etforge etforge.cc)
-add_executable(et_generator et_generator.cc)
-foreach(program etforge et_generator)
+foreach(program etforge et_generator timeline_visualizer)
+  add_executable(${program} ${program}.cc)
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})
   # Sanitizers bring their own allocator.
@@ -15,5 +13,11 @@ foreach(program etforge et_generator)
     target_link_libraries(${program} PRIVATE mimalloc)
   endif()
 endforeach()
-add_custom_command(TARGET et_generator POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink et_generator $<TARGET_FILE_DIR:et_generator>/chakra_generator)
+
+# The names that Chakra's later versions gave its tools.
+function(etforge_second_name program name)
+  add_custom_command(TARGET ${program} POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${program} $<TARGET_FILE_DIR:${program}>/${name})
+endfunction()
+etforge_second_name(et_generator chakra_generator)
+etforge_second_name(timeline_visualizer chakra_timeline_visualizer)

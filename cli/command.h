@@ -28,7 +28,9 @@ Command list_command();
 Command generate_command();
 Command verify_command();
 Command stats_command();
+Command simulate_command();
 Command old_generators_command();
+Command timeline_visualizer_command();
 
 // Parses the arguments, runs the command and reports its failure. Returns the exit status.
 int execute(const Command& command, std::span<const std::string> words);

@@ -87,7 +87,7 @@ Progress Console::progress(std::string label) {
   const auto bar = !mode_.quiet && is_terminal() ? std::make_shared<Bar>() : nullptr;
   return [this, bar, label = std::move(label)](std::uint64_t done, std::uint64_t total) {
     if (interrupted) throw Error(code::kInterrupted, "interrupted; nothing was changed");
-    if (!bar) return;
+    if (!bar || total == 0) return;
     const std::unique_lock lock(bar->mutex, std::try_to_lock);
     if (!lock || Clock::now() < bar->next_drawing) return;
     bar->next_drawing = Clock::now() + std::chrono::milliseconds(100);

@@ -13,7 +13,8 @@ bool generate(const Arguments& arguments, Console& console) {
   const InputOptions options = input_options(arguments, console);
   Input input = load_input(arguments, options, console);
   const Rank num_npus = input.num_npus();
-  const Platform platform = input.platform();
+  Platform platform = input.platform();
+  platform.wants_ns3_files = arguments.has("ns3");
 
   Prepared prepared = prepare(std::move(input.set), platform, target, options.folding());
   if (!console.report(std::move(prepared.findings))) return false;
@@ -55,7 +56,8 @@ Command generate_command() {
           "  etforge generate traces/ --system my-astra-files/ -o repaired",
           with_input_flags(
               {{"output", "DIR", "The folder to write; earlier output in it is replaced", 'o'},
-               {"target", "TARGET", "astra-sim (default), or chakra to keep every node as it is"}}),
+               {"target", "TARGET", "astra-sim (default), or chakra to keep every node as it is"},
+               {"ns3", "", "Also write the files of ASTRA-sim's ns-3 back end"}}),
           generate};
 }
 

@@ -14,7 +14,8 @@ namespace etforge::cli {
 namespace {
 
 std::vector<Command> commands() {
-  return {list_command(), generate_command(), verify_command(), stats_command()};
+  return {list_command(), generate_command(), verify_command(), stats_command(),
+          simulate_command()};
 }
 
 std::string word_of(const Command& command) {
@@ -26,7 +27,7 @@ std::string overview() {
   for (const Command& command : commands())
     table.add({word_of(command), std::string(command.summary)});
   return fmt::format(
-      "etforge turns a short workload file into verified Chakra traces and ASTRA-sim input.\n\n"
+      "etforge turns a model or a workload file into verified Chakra traces and a step time.\n\n"
       "Usage: etforge COMMAND [options]\n\nCommands:\n{}\nExample:\n"
       "  etforge generate gpt3_1f1b --num_npus 1024 -o out\n\n"
       "`etforge COMMAND --help` tells more, and `etforge --version` the version.\n",
@@ -57,6 +58,10 @@ int run_etforge(const std::vector<std::string>& words) {
   Console().report(
       {{code::kUsage, fmt::format("unknown command `{}`", name), suggest_or_list(name, names)}});
   return kWrongUsage;
+}
+
+int run_timeline_visualizer(const std::vector<std::string>& words) {
+  return execute(timeline_visualizer_command(), words);
 }
 
 int run_et_generator(const std::vector<std::string>& words) {

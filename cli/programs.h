@@ -5,8 +5,9 @@
 
 namespace etforge::cli {
 
-// The two programs, given their arguments. They return the exit status.
+// The programs, given their arguments. They return the exit status.
 int run_etforge(const std::vector<std::string>& words);
+int run_timeline_visualizer(const std::vector<std::string>& words);
 int run_et_generator(const std::vector<std::string>& words);
 
 }  // namespace etforge::cli

@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "etforge/base/suggest.h"
-
 namespace etforge::cli {
 namespace {
 
@@ -95,14 +93,6 @@ Input load_input(const Arguments& arguments, const InputOptions& options, Consol
   if (console.mode().strict && !input.warnings.empty()) throw Error(input.warnings[0]);
   console.report(std::move(input.warnings));
   return input;
-}
-
-Target target_of(const Arguments& arguments, Target fallback) {
-  std::string name = arguments.text("target").value_or(std::string(name_of(fallback)));
-  std::ranges::replace(name, '_', '-');
-  if (const std::optional<Target> target = find_by_name<Target>(name, kTargets)) return *target;
-  throw Error(code::kUsage, fmt::format("unknown target `{}`", name),
-              suggest_or_list(name, all_names<Target>(kTargets)));
 }
 
 }  // namespace etforge::cli

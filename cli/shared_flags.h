@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "etforge/base/suggest.h"
 #include "etforge/cli/command.h"
 #include "etforge/input/input.h"
 
@@ -16,6 +19,18 @@ Flags with_input_flags(Flags own);
 InputOptions input_options(const Arguments& arguments, Console& console);
 // Also shows what the workload printed.
 Input load_input(const Arguments& arguments, const InputOptions& options, Console& console);
-Target target_of(const Arguments& arguments, Target fallback);
+// The value of a flag that names one of the first `count` enumerators.
+template <typename Enum>
+Enum choice_of(const Arguments& arguments, std::string_view flag, unsigned count, Enum fallback) {
+  std::string name = arguments.text(flag).value_or(std::string(name_of(fallback)));
+  std::ranges::replace(name, '_', '-');
+  if (const std::optional<Enum> found = find_by_name<Enum>(name, count)) return *found;
+  throw Error(code::kUsage, "unknown " + std::string(flag) + " `" + name + "`",
+              suggest_or_list(name, all_names<Enum>(count)));
+}
+
+inline Target target_of(const Arguments& arguments, Target fallback) {
+  return choice_of(arguments, "target", kTargets, fallback);
+}
 
 }  // namespace etforge::cli

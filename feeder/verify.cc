@@ -46,7 +46,7 @@ Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraC
   if (std::ranges::any_of(findings, prevents_matching)) return findings;
 
   // Skeletons decide whether a set runs. Only a finding needs each rank's own names.
-  if (outlines.are_shared() && options.fold) {
+  if (outlines.are_shared() && options.fold && !extra.keep_matching) {
     FoldOptions by_skeleton = options;
     by_skeleton.alike = &outlines.skeletons();
     const Matching coarse(set, outlines, by_skeleton);
@@ -56,7 +56,8 @@ Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraC
     }
   }
 
-  const Matching matching(set, outlines, options);
+  auto exact = std::make_unique<const Matching>(set, outlines, options);
+  const Matching& matching = *exact;
   append(findings, matching.findings());
   if (!matching.findings().empty()) return findings;
 
@@ -65,6 +66,7 @@ Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraC
     if (findings.back().severity == Severity::kError) return findings;
   }
   if (extra.on_matched) append(findings, extra.on_matched(matching));
+  if (extra.keep_matching) *extra.keep_matching = std::move(exact);
   return findings;
 }
 

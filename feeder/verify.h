@@ -12,6 +12,8 @@ struct ExtraChecks {
   std::function<void(const GraphUnderCheck&)> on_graph;
   // Called only for a set that is known to run. Ranks of a class may share only a skeleton.
   std::function<Diagnostics(const Matching&)> on_matched;
+  // If set, it gets the matching of a set that runs. Ranks of a class then share their graph.
+  std::unique_ptr<const Matching>* keep_matching = nullptr;
 };
 
 // Finds what would keep the set from running to its end: first on each rank alone, then between

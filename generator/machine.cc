@@ -37,16 +37,19 @@ Value clone(const Value& constant) {
     if (!right_is_plain || a < 0 || b <= 0 || (op == Operator::kDivide && a % b != 0)) return false;
     if (op == Operator::kModulo && measure != measures::kPlain) return false;
     result = op == Operator::kModulo ? a % b : a / b;
-  } else if (measure != right.measure() && !(right_is_plain && takes_plain(measure)) &&
-             !(measure == measures::kPlain && takes_plain(measure = right.measure()))) {
-    return false;
-  } else if (is_comparison(op)) {
-    new (&left) Value(Value::boolean(holds(op, a <=> b)));
-    return true;
-  } else if (op > Operator::kSubtract ||
-             (op == Operator::kAdd ? __builtin_add_overflow(a, b, &result)
-                                   : __builtin_sub_overflow(a, b, &result))) {
-    return false;
+  } else {
+    if (measure != right.measure()) {
+      if (!right_is_plain && std::exchange(measure, right.measure()) != measures::kPlain)
+        return false;
+      if (!takes_plain(measure)) return false;
+    }
+    if (is_comparison(op)) {
+      new (&left) Value(Value::boolean(holds(op, a <=> b)));
+      return true;
+    }
+    if (op > Operator::kSubtract || (op == Operator::kAdd ? __builtin_add_overflow(a, b, &result)
+                                                          : __builtin_sub_overflow(a, b, &result)))
+      return false;
   }
   new (&left) Value(Value::integer(result, measure));
   return true;

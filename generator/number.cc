@@ -20,18 +20,18 @@ constexpr double kTwoTo63 = 0x1p63;
 
 bool fits(Wide value) { return value == static_cast<std::int64_t>(value); }
 
-struct Fraction {
+struct Quotient {
   Wide top;
   Wide bottom = 1;
 };
 
-Fraction fraction_of(const Value& exact) {
+Quotient fraction_of(const Value& exact) {
   if (exact.is(Kind::kInt)) return {exact.as_int()};
   return {exact.as<Ratio>().numerator, exact.as<Ratio>().denominator};
 }
 
 // Empty on overflow. A fraction whose terms are too large to keep becomes a float.
-std::optional<Value> reduce(Fraction f, Measure measure, Ratio::Division origin) {
+std::optional<Value> reduce(Quotient f, Measure measure, Ratio::Division origin) {
   if (f.bottom == 1 && fits(f.top))
     return Value::integer(static_cast<std::int64_t>(f.top), measure);
   if (f.bottom < 0) f = {-f.top, -f.bottom};
@@ -120,9 +120,9 @@ double calculate_floats(Operator op, double x, double y) {
 }
 
 // Empty if the terms pass 64 bits.
-std::optional<Fraction> power_of(Fraction base, std::int64_t exponent) {
+std::optional<Quotient> power_of(Quotient base, std::int64_t exponent) {
   if (exponent < 0) std::swap(base.top, base.bottom);
-  Fraction result{1};
+  Quotient result{1};
   for (Wide left = exponent < 0 ? -Wide{exponent} : exponent; left > 0; left /= 2) {
     if (!fits(base.top) || !fits(base.bottom)) return std::nullopt;
     if (left % 2 == 1) result = {result.top * base.top, result.bottom * base.bottom};
@@ -132,7 +132,7 @@ std::optional<Fraction> power_of(Fraction base, std::int64_t exponent) {
   return result;
 }
 
-Fraction calculate_fractions(Operator op, Fraction x, Fraction y) {
+Quotient calculate_fractions(Operator op, Quotient x, Quotient y) {
   const Wide left = x.top * y.bottom;
   const Wide right = y.top * x.bottom;
   switch (op) {
@@ -181,7 +181,7 @@ std::string format_with_unit(const Value& number) {
     for (const std::string& candidate : {name, name + "/s"}) {
       const std::optional<Unit> unit = find_unit(candidate);
       if (!unit || unit->measure != number.measure() || name.ends_with('b')) continue;
-      const Fraction f = number.is(Kind::kFloat) ? Fraction{0} : fraction_of(number);
+      const Quotient f = number.is(Kind::kFloat) ? Quotient{0} : fraction_of(number);
       const bool divides =
           f.top != 0 && f.top * unit->denominator % (f.bottom * unit->numerator) == 0;
       if (best.empty() || (divides && unit->numerator > best_unit.numerator)) {
@@ -233,7 +233,7 @@ Value parse_number(std::string_view digits, const std::optional<Unit>& unit) {
   constexpr double kMostDigits = 18;
   std::optional<Value> value;
   if (whole && std::abs(exponent) <= kMostDigits) {
-    const Fraction shift = *power_of({10}, static_cast<std::int64_t>(exponent));
+    const Quotient shift = *power_of({10}, static_cast<std::int64_t>(exponent));
     Wide top = Wide{*whole} * scale.numerator;
     if (!__builtin_mul_overflow(top, shift.top, &top))
       value = reduce({top, shift.bottom * scale.denominator}, scale.measure, {});
@@ -255,7 +255,7 @@ Value calculate(Operator op, const Value& a, const Value& b) {
     throw Error(code::kArithmetic, show(op, a, b) + " divides by zero");
   }
   if (!a.is(Kind::kFloat) && !b.is(Kind::kFloat) && (op != Operator::kPower || b.is(Kind::kInt))) {
-    const std::optional<Fraction> exact =
+    const std::optional<Quotient> exact =
         op == Operator::kPower ? power_of(fraction_of(a), b.as_int())
                                : calculate_fractions(op, fraction_of(a), fraction_of(b));
     if (exact) {
@@ -273,8 +273,8 @@ Value calculate(Operator op, const Value& a, const Value& b) {
 std::partial_ordering compare_numbers(const Value& a, const Value& b) {
   common_measure(a, b, "compare");
   if (a.is(Kind::kFloat) || b.is(Kind::kFloat)) return to_double(a) <=> to_double(b);
-  const Fraction x = fraction_of(a);
-  const Fraction y = fraction_of(b);
+  const Quotient x = fraction_of(a);
+  const Quotient y = fraction_of(b);
   return x.top * y.bottom <=> y.top * x.bottom;
 }
 
@@ -287,7 +287,7 @@ Value round_number(const Value& number, Rounding rounding) {
     if (std::abs(whole) >= kTwoTo63) overflow(format_number(number));
     return Value::integer(static_cast<std::int64_t>(whole), number.measure());
   }
-  Fraction f = fraction_of(number);
+  Quotient f = fraction_of(number);
   if (rounding == Rounding::kUp) f.top += f.bottom - 1;
   if (rounding == Rounding::kNearest) f = {2 * f.top + f.bottom, 2 * f.bottom};
   return Value::integer(static_cast<std::int64_t>(floor_divide(f.top, f.bottom)), number.measure());

@@ -91,6 +91,11 @@ class Translator {
       throw Error(code::kBadModelConfig, fmt::format("{} lacks `{}`", name_, key));
     return optional(key, parameter);
   }
+  // It may be null, but Hugging Face would fill in a missing one with a number of its own.
+  void nullable(std::string_view key, std::string_view parameter) {
+    if (std::ranges::count(config_.keys(), key) == 0) required(key, parameter);
+    optional(key, parameter);
+  }
   void flag(std::string_view key, std::initializer_list<std::string_view> parameters,
             bool fallback) {
     if (!read(key).is_null() && read(key).kind() != Json::Kind::kBool) refuse(key, "true or false");
@@ -175,7 +180,7 @@ void mistral(Translator& t) {
   gated_decoder(t);
   t.required("num_key_value_heads", "kv_heads");
   t.optional("head_dim", "head_dim");
-  t.optional("sliding_window", "window");
+  t.nullable("sliding_window", "window");
 }
 
 void mixtral(Translator& t) {
@@ -226,7 +231,7 @@ void deepseek_v3(Translator& t) {
   t.required("n_shared_experts", "shared_experts");
   t.required("first_k_dense_replace", "dense_layers");
   t.required("kv_lora_rank", "kv_lora_rank");
-  t.optional("q_lora_rank", "q_lora_rank");
+  t.nullable("q_lora_rank", "q_lora_rank");
   t.required("qk_nope_head_dim", "qk_nope_dim");
   t.required("qk_rope_head_dim", "qk_rope_dim");
   t.required("v_head_dim", "v_head_dim");

@@ -18,6 +18,7 @@ enum class Content : std::uint8_t { kText, kJson, kBinary };
 
 Content sniff(const Path& path) {
   if (has_trace_suffix(path)) return Content::kBinary;
+  if (path.extension() == ".json") return Content::kJson;
   // A pipe can be read only once.
   if (path.extension() == ".workload" || !std::filesystem::is_regular_file(path))
     return Content::kText;
@@ -117,6 +118,8 @@ Input Input::load(const std::string& name, const InputOptions& options) {
 }
 
 Input Input::from_workload(Source source, std::string name, const InputOptions& options) {
+  if (source.text.find_first_not_of(" \t\n") == std::string::npos)
+    throw Error(code::kUnknownInput, source.name + " is empty");
   const Workload workload(std::move(source), options.limits);
   SortedSettings settings = sort_settings(options);
   Input input{PlatformChoice(settings.platform)};

@@ -43,6 +43,8 @@ class Input {
   // Settled only when asked for, so that a count of NPUs that fits no default shape can still be
   // verified and measured.
   Platform platform() const { return choice_.settle(num_npus_, involved_flags_); }
+  // Whether it came with ASTRA-sim's files, and nothing has asked for others.
+  bool has_stored_astra_config() const { return stored_config_.has_value(); }
   // The files that ASTRA-sim would be run with on the set as it is stored.
   AstraConfig stored_astra_config() const {
     return stored_config_ ? *stored_config_ : platform().astra;

@@ -19,6 +19,8 @@ class AstraAlgorithms {
  public:
   AstraAlgorithms(const AstraConfig& config, CollectiveKind kind);
 
+  const std::vector<std::string>& names() const { return names_; }
+
   // What stops ASTRA-sim before any collective runs.
   std::string fault_at_start() const;
   // For a collective over whole dimensions: all ranks, or those of involved_dim.

@@ -8,9 +8,12 @@ namespace etforge {
 // Rounds to a duration that a node may have.
 Nanoseconds to_duration(double nanoseconds);
 
-// Gives each modelled compute node its time on `device`: that of its FLOPs at the peak or of its
-// bytes at the memory bandwidth, whichever is longer. Throws Error on a dtype that the device
+// How long a compute node with work takes on `device`. Throws Error on a dtype that the device
 // lacks.
+Nanoseconds compute_time(const Graph& graph, const Node& node, const Annotations& notes,
+                         const Device& device);
+
+// Gives each modelled compute node that time.
 void model_durations(TraceSet& set, const Device& device);
 
 // A warning if the fullest rank needs more memory than `device` has.

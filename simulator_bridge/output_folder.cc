@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/feeder/finding_log.h"
+#include "etforge/simulator_bridge/ns3_files.h"
 #include "etforge/trace/rank_files.h"
 #include "etforge/trace/set_writer.h"
 
@@ -89,12 +89,14 @@ Written write_output_folder(const Path& folder, const TraceSet& set, const Platf
   StagedFolder staged(
       folder, [&](const std::string& name) { return earlier && was_written(*earlier, name); });
   const GroupNames groups(set);
-  const std::map<std::string_view, std::string> files = {
-      {kGroupFileName, groups.file_text()},
-      {kAstraSystemFile, platform.astra.system_text},
-      {kAstraNetworkFile, platform.astra.network_text},
-      {kAstraMemoryFile, platform.astra.memory_text},
-      {kRunScript, run_script(set.num_npus())}};
+  std::map<std::string_view, std::string> files = {{kGroupFileName, groups.file_text()},
+                                                   {kAstraSystemFile, platform.astra.system_text},
+                                                   {kAstraNetworkFile, platform.astra.network_text},
+                                                   {kAstraMemoryFile, platform.astra.memory_text},
+                                                   {kRunScript, run_script(set.num_npus())}};
+  const auto ns3 =
+      platform.wants_ns3_files ? ns3_files(platform.astra) : std::map<std::string, std::string>();
+  files.insert(ns3.begin(), ns3.end());
   Manifest manifest{origin.source,
                     origin.parameters,
                     std::string(name_of(target)),

@@ -14,6 +14,7 @@ struct Platform {
   AstraConfig astra;
   Settings astra_settings;  // What --set changed in those.
   bool has_users_astra_files = false;
+  bool wants_ns3_files = false;
 };
 
 struct PlatformRequest {

@@ -13,19 +13,27 @@ std::string_view name_of(Target target) {
   return target == Target::kAstraSim ? "astra-sim" : "chakra";
 }
 
-Prepared prepare(TraceSet set, const Platform& platform, Target target,
-                 const FoldOptions& options) {
+Diagnostics restore_source(TraceSet& set, const FoldOptions& options) {
   Diagnostics findings = repair_control_dependencies(set);
-  if (set.lowered_from != 0) {
-    // Raising would hide damage to the files.
-    if (Diagnostics stored = verify(set, options); has_errors(stored))
-      return {std::move(set), std::move(stored)};
-    set = raise(std::move(set));
-  }
-  append(findings, verify(set, options));
+  if (set.lowered_from == 0) return findings;
+  // Raising would hide damage to the files.
+  if (Diagnostics stored = verify(set, options); has_errors(stored)) return stored;
+  set = raise(std::move(set));
+  return findings;
+}
+
+void require_all_ranks(Diagnostics& findings) {
   for (Diagnostic& finding : findings) {
     if (finding.code == code::kMissingRank) finding.severity = Severity::kError;
   }
+}
+
+Prepared prepare(TraceSet set, const Platform& platform, Target target,
+                 const FoldOptions& options) {
+  Diagnostics findings = restore_source(set, options);
+  if (has_errors(findings)) return {std::move(set), std::move(findings)};
+  append(findings, verify(set, options));
+  require_all_ranks(findings);
   if (target == Target::kAstraSim) {
     // The lowering repairs these.
     std::erase_if(findings,

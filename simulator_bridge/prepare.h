@@ -14,6 +14,13 @@ struct Prepared {
   Diagnostics findings;
 };
 
+// Repairs control dependencies, and undoes an earlier lowering. After an error the set is of no
+// use.
+Diagnostics restore_source(TraceSet& set, const FoldOptions& options);
+
+// One rank's file can be checked by itself, but not run.
+void require_all_ranks(Diagnostics& findings);
+
 // All that comes before writing: undoes an earlier lowering, repairs control dependencies,
 // verifies, models durations, and for ASTRA-sim lowers and verifies again.
 Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options);

@@ -28,7 +28,12 @@ double quantity(std::string_view key, std::string_view text, Measure measure,
   // Bounds that keep every time and rate derived from these finite.
   constexpr double kSmallest = 1e-9;
   constexpr double kLargest = 1e18;
-  const std::optional<double> value = parse_quantity(text, measure);
+  // Text that was pasted from a data sheet may have a no-break space before its unit.
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  std::string plain(text);
+  if (const std::size_t at = plain.find(kNoBreakSpace); at != std::string::npos)
+    plain.replace(at, kNoBreakSpace.size(), " ");
+  const std::optional<double> value = parse_quantity(plain, measure);
   if (!value) {
     throw Error(
         code::kBadSystem,
@@ -39,6 +44,48 @@ double quantity(std::string_view key, std::string_view text, Measure measure,
     throw Error(code::kBadSystem, fmt::format("`{}` cannot be {}", key, text));
   }
   return *value;
+}
+
+double plain_number(std::string_view key, std::string_view text, double least, double most) {
+  const std::optional<double> value = parse_double(text);
+  if (!value || !(*value >= least && *value <= most)) {
+    throw Error(code::kBadSystem, fmt::format("`{}` must be a number from {} to {}, but it is `{}`",
+                                              key, least, most, text));
+  }
+  return *value;
+}
+
+double share(std::string_view key, std::string_view text) {
+  return plain_number(key, text, 0.001, 1);
+}
+
+struct DeviceConstant {
+  std::string_view key;
+  double Device::* member;
+  double least;  // Negative for a time.
+};
+
+constexpr auto kDeviceConstants = std::to_array<DeviceConstant>(
+    {{"units", &Device::units, 1},
+     {"matmul_ramp", &Device::matmul_ramp, 0},
+     {"attention_ramp", &Device::attention_ramp, 0},
+     {"launch_time", &Device::launch_time, -1},
+     {"communication_launch_time", &Device::communication_launch_time, -1}});
+
+void set_efficiency(Device& device, std::string_view key, std::string_view text) {
+  const std::optional<OperatorClass> op = find_by_name<OperatorClass>(key, kOperatorClasses);
+  if (op && op != OperatorClass::kOther) {
+    device.efficiency.at(static_cast<std::size_t>(*op)) = share(key, text);
+  } else if (key == "memory") {
+    device.memory_efficiency = share(key, text);
+  } else if (key == "narrow") {
+    device.narrow_efficiency = share(key, text);
+  } else {
+    std::vector<std::string> known = all_names<OperatorClass>(kOperatorClasses);
+    known[0] = "memory";
+    known.emplace_back("narrow");
+    unknown_key(key, "`efficiency`", known);
+  }
 }
 
 template <typename Enum>
@@ -64,8 +111,17 @@ void set_dimension(Dimension& dimension, std::string_view key, std::string_view 
                   fmt::format("`size` must be a number of NPUs or `auto`, but it is `{}`", text));
     }
     dimension.size = static_cast<Rank>(size);
+  } else if (key == "efficiency") {
+    dimension.efficiency = share(key, text);
+  } else if (key == "ramp") {
+    dimension.ramp = quantity(key, text, measures::kTime, "20 us");
+  } else if (key == "reduction_bandwidth") {
+    dimension.reduction_bandwidth =
+        text == "none" ? 0 : quantity(key, text, measures::kBandwidth, "300 GB/s");
   } else if (!set_link(dimension.link, key, text)) {
-    unknown_key(key, "a network dimension", {"topology", "size", "bandwidth", "latency"});
+    unknown_key(
+        key, "a network dimension",
+        {"topology", "size", "bandwidth", "latency", "efficiency", "ramp", "reduction_bandwidth"});
   }
 }
 
@@ -85,8 +141,19 @@ void set_device(Device& device, std::string_view key, std::string_view text) {
     if (!rest.empty())
       device.peak_flops.at(static_cast<std::size_t>(choice<DataType>(rest, "dtype", kDataTypes))) =
           peak;
+  } else if (head == "efficiency") {
+    set_efficiency(device, rest, text);
   } else {
-    unknown_key(key, "a device", {"base", "name", "memory", "memory_bandwidth", "peak_flops"});
+    std::vector<std::string> known = {"base",       "name",      "memory", "memory_bandwidth",
+                                      "peak_flops", "efficiency"};
+    for (const DeviceConstant& constant : kDeviceConstants) {
+      known.emplace_back(constant.key);
+      if (constant.key != key) continue;
+      device.*constant.member = constant.least < 0 ? quantity(key, text, measures::kTime, "3 us")
+                                                   : plain_number(key, text, constant.least, 1e6);
+      return;
+    }
+    unknown_key(key, "a device", known);
   }
 }
 
@@ -106,6 +173,33 @@ std::string exact_text(double value, std::initializer_list<std::string_view> uni
 void add_link(Json& object, const Link& link) {
   object.add("bandwidth", exact_text(link.bandwidth, {"GB/s"}));
   object.add("latency", exact_text(link.latency, {"us", "ns"}));
+}
+
+Json device_to_json(const Device& device) {
+  Json peaks = Json::object();
+  for (unsigned i = 0; i < kDataTypes; ++i) {
+    const auto type = static_cast<DataType>(i);
+    if (device.peak(type) > 0)
+      peaks.add(std::string(name_of(type)), exact_text(device.peak(type), {"TFLOP/s", "GFLOP/s"}));
+  }
+  Json shares = Json::object();
+  for (unsigned i = 0; i < kOperatorClasses; ++i) {
+    if (device.efficiency[i] > 0)
+      shares.add(std::string(name_of(static_cast<OperatorClass>(i))), device.efficiency[i]);
+  }
+  shares.add("memory", device.memory_efficiency);
+  shares.add("narrow", device.narrow_efficiency);
+  Json json = Json::object({{"name", device.name},
+                            {"memory", exact_text(device.memory, {"GiB", "B"})},
+                            {"memory_bandwidth", exact_text(device.memory_bandwidth, {"GB/s"})},
+                            {"peak_flops", peaks},
+                            {"efficiency", shares}});
+  for (const DeviceConstant& constant : kDeviceConstants) {
+    const double value = device.*constant.member;
+    json.add(std::string(constant.key),
+             constant.least < 0 ? Json(exact_text(value, {"us", "ns"})) : Json(value));
+  }
+  return json;
 }
 
 }  // namespace
@@ -145,30 +239,24 @@ void System::set(std::string_view key, std::string_view text) {
 }
 
 Json System::to_json() const {
-  Json peaks = Json::object();
-  for (unsigned i = 0; i < kDataTypes; ++i) {
-    const auto type = static_cast<DataType>(i);
-    if (device.peak(type) > 0)
-      peaks.set(name_of(type), exact_text(device.peak(type), {"TFLOP/s", "GFLOP/s"}));
-  }
   Json dimensions = Json::array();
   for (const Dimension& dimension : network) {
     Json entry = Json::object(
         {{"topology", name_of(dimension.topology)},
          {"size", dimension.size == Dimension::kAuto ? Json("auto") : Json(dimension.size)}});
     add_link(entry, dimension.link);
+    entry.add("efficiency", dimension.efficiency);
+    entry.add("ramp", exact_text(dimension.ramp, {"us", "ns"}));
+    if (dimension.reduction_bandwidth > 0)
+      entry.add("reduction_bandwidth", exact_text(dimension.reduction_bandwidth, {"GB/s"}));
     dimensions.push(std::move(entry));
   }
   Json remote = Json::object();
   add_link(remote, remote_memory);
-  return Json::object(
-      {{"name", name},
-       {"device", Json::object({{"name", device.name},
-                                {"memory", exact_text(device.memory, {"GiB", "B"})},
-                                {"memory_bandwidth", exact_text(device.memory_bandwidth, {"GB/s"})},
-                                {"peak_flops", peaks}})},
-       {"network", dimensions},
-       {"remote_memory", remote}});
+  return Json::object({{"name", name},
+                       {"device", device_to_json(device)},
+                       {"network", dimensions},
+                       {"remote_memory", remote}});
 }
 
 }  // namespace etforge

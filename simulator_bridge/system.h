@@ -18,13 +18,29 @@ namespace etforge {
 
 inline constexpr std::string_view kDefaultSystem = "dgx-h100";
 
+// docs/systems.md says what each constant means. The defaults are typical of a recent GPU.
 struct Device {
   std::string name;
   std::array<double, kDataTypes> peak_flops{};  // 0 for a type that it lacks.
   double memory = 0;                            // Bytes.
   double memory_bandwidth = 0;
 
+  // By class: the share of the peak that a large matrix operator reaches, or the share of the
+  // bandwidth that any other does. 0 stands for `memory_efficiency`.
+  std::array<double, kOperatorClasses> efficiency{0, 0.75, 0.5, 0.55};
+  double memory_efficiency = 0.8;
+  double narrow_efficiency = 0.75;
+  double units = 128;
+  double matmul_ramp = 256;
+  double attention_ramp = 512;
+  double launch_time = 3000;
+  double communication_launch_time = 8000;
+
   double peak(DataType type) const { return peak_flops.at(static_cast<std::size_t>(type)); }
+  double efficiency_of(OperatorClass op) const {
+    const double own = efficiency.at(static_cast<std::size_t>(op));
+    return own > 0 ? own : memory_efficiency;
+  }
 };
 
 struct Link {
@@ -41,6 +57,9 @@ struct Dimension {
   Topology topology = Topology::kSwitch;
   Rank size = kAuto;
   Link link;
+  double efficiency = 0.8;
+  double ramp = 20'000;
+  double reduction_bandwidth = 0;  // 0 if the switch cannot reduce.
 };
 
 Shape shape_of(std::span<const Dimension> network);

@@ -45,4 +45,4 @@ etforge_tests(etforge_tests
           workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
   LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
 target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-add_dependencies(etforge_tests etforge et_generator trace_tool)
+add_dependencies(etforge_tests etforge et_generator timeline_visualizer trace_tool)

@@ -89,7 +89,7 @@ bool damage(ProtoTrace& trace, std::uint64_t choice) {
       node.add_data_deps(1'000'000);
       break;
     default:
-      trace.nodes.push_back(ChakraProtoMsg::Node(node));
+      trace.nodes.insert(trace.nodes.end(), 1, node);
   }
   return true;
 }

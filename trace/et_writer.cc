@@ -146,14 +146,9 @@ void RankEncoder::encode_all() {
   patches_.clear();
   patchable_ = true;
   encode_header();
-  // Each duration makes up for the rounding of those before it.
-  Nanoseconds owed = 0;
-  for (NodeIndex index = 0; index < graph_.size(); ++index) {
-    owed += graph_.nodes[index].duration;
-    const Nanoseconds micros = (owed + kMicrosecond / 2) / kMicrosecond;
-    owed -= micros * kMicrosecond;
-    encode_node(index, static_cast<std::uint64_t>(micros));
-  }
+  MicrosecondRounder rounder;
+  for (NodeIndex index = 0; index < graph_.size(); ++index)
+    encode_node(index, static_cast<std::uint64_t>(rounder.next(graph_.nodes[index].duration)));
 }
 
 void RankEncoder::encode_header() {

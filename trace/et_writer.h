@@ -10,6 +10,21 @@
 
 namespace etforge {
 
+// Turns a graph's durations, in order, into the microseconds of a file. Each makes up for the
+// rounding of those before it.
+class MicrosecondRounder {
+ public:
+  Nanoseconds next(Nanoseconds duration) {
+    owed_ += duration;
+    const Nanoseconds micros = (owed_ + kMicrosecond / 2) / kMicrosecond;
+    owed_ -= micros * kMicrosecond;
+    return micros;
+  }
+
+ private:
+  Nanoseconds owed_ = 0;
+};
+
 // Encodes the .et files of ranks that share a graph. Those differ only in group names and message
 // ends, so one rank's bytes become the next one's by patching, as long as the patches fit.
 class RankEncoder {

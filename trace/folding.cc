@@ -87,6 +87,9 @@ class GroupColours {
       classes_.clear();
       for (const Rank member : members) classes_.push_back(class_of_[member]);
       const std::uint32_t colour = table_.number(classes_);
+      if (colour == is_mixed.size())
+        is_mixed.push_back(std::ranges::adjacent_find(classes_, std::not_equal_to()) !=
+                           classes_.end());
       GraphIndex known_user = set_.graph_of[rank];
       for (const Rank member : members) {
         by_rank[group.is_axis() ? member : 0] = colour;
@@ -101,6 +104,7 @@ class GroupColours {
     return by_rank[place];
   }
 
+  std::vector<bool> is_mixed;  // By colour: whether its members are of several classes.
   // Members that do not use a group that others use, with the colour of each such group.
   std::unordered_map<Rank, std::map<std::uint32_t, std::uint32_t>> absentees;
 
@@ -141,7 +145,8 @@ std::uint32_t recolour(std::vector<ClassIndex>& class_of, Describe describe) {
 }
 
 // False if it gave up.
-bool refine(const TraceSet& set, const Shape* shape, std::vector<ClassIndex>& class_of) {
+bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIndex>& class_of) {
+  const Shape* shape = options.shape;
   Neighbours neighbours(set);
   std::vector<std::vector<std::uint32_t>> uneven;
   uneven.reserve(set.graphs.size());
@@ -157,6 +162,7 @@ bool refine(const TraceSet& set, const Shape* shape, std::vector<ClassIndex>& cl
     for (const std::uint32_t link : uneven[set.graph_of[rank]]) {
       signature.push_back(graph.groups[link].index_of(rank).value_or(kNone));
     }
+    if (options.traits) options.traits(rank, signature);
     if (!shape) return;
     for (const Group& group : graph.groups) signature.push_back(shape->outermost_of(group, rank));
   });
@@ -170,6 +176,8 @@ bool refine(const TraceSet& set, const Shape* shape, std::vector<ClassIndex>& cl
         signature.push_back(class_of[edge.peer]);
       for (const std::uint32_t ordinal : catalogue.ordinals(set.graph_of[rank])) {
         signature.push_back(groups.of(ordinal, rank));
+        if (options.places_matter && groups.is_mixed[signature.back()])
+          signature.push_back(catalogue[ordinal].index_of(rank).value_or(kNone));
       }
     });
     if (!groups.absentees.empty()) {
@@ -213,7 +221,7 @@ Folding fold(const TraceSet& set, const FoldOptions& options) {
     for (ClassIndex& label : folding.class_of) label = (*options.alike)[label];
   }
   const bool can_fold = options.fold && (options.alike || set.graphs.size() < set.num_npus());
-  if (!can_fold || !refine(set, options.shape, folding.class_of)) {
+  if (!can_fold || !refine(set, options, folding.class_of)) {
     std::iota(folding.class_of.begin(), folding.class_of.end(), 0);
   }
   folding.first_rank = renumber(folding.class_of);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <unordered_map>
 #include <vector>
 
@@ -47,6 +48,11 @@ struct FoldOptions {
   // peers and communication nodes.
   const std::vector<std::uint32_t>* alike = nullptr;
   Limits limits;
+  // If set, ranks of a class also agree on what this appends.
+  std::function<void(Rank, std::vector<std::uint32_t>&)> traits;
+  // Whether members of a group that differ are told apart by their places in it, because a
+  // collective may end at another time in each.
+  bool places_matter = false;
 };
 
 // Classes of ranks that are alike in every way that communication can see: they share a graph,

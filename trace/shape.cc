@@ -22,7 +22,8 @@ Shape Shape::parse(std::string_view text) {
       throw Error(code::kUsage, fmt::format("`{}` is not a network shape", text),
                   "give the sizes innermost first, as in --dims 8x4x2");
     }
-    if (size > kMostRanks || (product *= size) > kMostRanks) {
+    product *= size;
+    if (size > kMostRanks || product > kMostRanks) {
       throw Error(code::kLimit, fmt::format("{} is more NPUs than a trace can number", text));
     }
     shape.sizes.push_back(static_cast<Rank>(size));

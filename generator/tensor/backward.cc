@@ -61,11 +61,17 @@ class Deriver {
     return total;
   }
 
-  // The whole gradient of `id`, in its layout. That of a partial sum is replicated.
-  std::optional<BufferId> collect(BufferId id) {
+  // The whole gradient of `id`, in its layout. That of a partial sum is replicated. It stays a
+  // partial sum itself only where the `reader` can pass that on.
+  std::optional<BufferId> collect(BufferId id, const Operation* reader = nullptr) {
     std::vector<BufferId> terms = std::move(waiting_[flow_[id].quantity]);
     if (terms.empty()) return std::nullopt;
-    const Layout layout{flow_[id].layout.dims};
+    Layout layout{flow_[id].layout.dims};
+    if (reader && reader->is_linear) {
+      layout.partial = flow_[terms[0]].layout.partial - reader->work - reader->passing;
+      for (const BufferId term : terms)
+        layout.partial = layout.partial & flow_[term].layout.partial;
+    }
     std::vector<BufferId> placed;
     while (!terms.empty()) {
       const Layout first = flow_[terms[0]].layout;
@@ -84,7 +90,8 @@ class Deriver {
       result_.steps.emplace_back(recording_.steps[i]).notes.pass = Pass::kRecompute;
     std::vector<BufferId> incoming;
     for (const BufferId id : operation.outputs) {
-      if (const std::optional<BufferId> gradient = collect(id)) incoming.push_back(*gradient);
+      if (const std::optional<BufferId> gradient = collect(id, &operation))
+        incoming.push_back(*gradient);
     }
     if (incoming.empty()) return;
     if (operation.gradients.empty()) {
@@ -132,7 +139,8 @@ class Deriver {
     std::vector<BufferId> writes;
     for (const std::size_t i : which) {
       Layout layout{flow_[operation.inputs[i]].layout.dims};
-      layout.partial = operation.work - layout.split_axes();
+      layout.partial = (operation.work - layout.split_axes()) | flow_[incoming].layout.partial;
+      if (i > 0) layout.partial |= operation.passing;
       writes.push_back(new_gradient(operation.inputs[i], std::move(layout)));
     }
 

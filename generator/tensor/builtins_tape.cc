@@ -92,7 +92,8 @@ Value apply_operator(Machine& machine, Arguments a) {
     kShape,
     kDtype,
     kPrecision,
-    kLocal
+    kLocal,
+    kLinear
   };
   Budget& budget = machine.budget();
   OperatorCall call{to_string_value(a[kName], "`name`")};
@@ -119,6 +120,11 @@ Value apply_operator(Machine& machine, Arguments a) {
   call.precision =
       (is_given(a[kPrecision]) ? ElementType::of(a[kPrecision]) : usual_type(call.inputs)).dtype;
   call.is_local = flag_or(a[kLocal], "`local`", false);
+  call.is_linear = flag_or(a[kLinear], "`linear`", false);
+  if (call.is_linear && std::ranges::any_of(call.inputs, [](const Tensor* input) {
+        return input->role != Role::kActivation;
+      }))
+    throw Error(code::kBadTensor, "a `linear` operator cannot have weights");
   read_saves(machine, a[kSaves], call);
   read_gradients(a[kGradients], call);
   return Value::make<Tensor>(recording_of(machine).apply(call));
@@ -140,6 +146,8 @@ Value reshard(Machine& machine, Arguments a) {
   Layout layout{tensor.layout.dims};
   for (std::size_t i = 0; i < layout.dims.size(); ++i)
     layout.dims[i] = placement.split(layout.dims[i], wanted.dims[i].split);
+  if (flag_or(a[2], "`partial`", false))
+    layout.partial = tensor.layout.partial - layout.split_axes();
   return Value::make<Tensor>(recording_of(machine).reshard(tensor, layout));
 }
 
@@ -217,19 +225,22 @@ Value replay_together(Machine& machine, Arguments a) {
 // The operand with fewer dimensions is broadcast.
 Value combine_tensors(Machine& machine, Operator op, const Value& left, const Value& right) {
   constexpr std::array<std::string_view, 4> kNames = {"add", "subtract", "multiply", "divide"};
-  OperatorCall call{std::string(kNames.at(static_cast<std::size_t>(op)))};
+  OperatorCall call;
   for (const Value* operand : {&left, &right}) {
     if (!operand->is_number())
       call.inputs.push_back(
           &to_tensor(*operand, fmt::format("the other side of `{}`", symbol_of(op))));
   }
+  const std::string& stem = call.inputs.back()->name;
+  const std::string ending = fmt::format(".{}", kNames.at(static_cast<std::size_t>(op)));
+  call.name = stem.find(ending) == std::string::npos ? stem + ending : stem;
   const Tensor& larger = **std::ranges::max_element(
       call.inputs, {}, [](const Tensor* input) { return input->layout.dims.size(); });
   call.output = larger.layout.dims;
   call.type = usual_type(call.inputs);
   call.precision = call.type.dtype;
   const bool adds = op <= Operator::kSubtract;
-  call.is_linear = adds && call.inputs.size() == 2;
+  call.is_sum = adds && call.inputs.size() == 2;
   for (const Tensor* input : call.inputs) {
     for (const Dim& dim : input->layout.dims) {
       const Dim* twin = larger.layout.find(dim.name);
@@ -250,9 +261,9 @@ Value combine_tensors(Machine& machine, Operator op, const Value& left, const Va
 std::vector<Builtin> tape_builtins() {
   return {
       {"operator(name, inputs, output?, kind?, flops?, bytes?, saves?, gradients?, whole?, shape?, "
-       "dtype?, precision?, local?)",
+       "dtype?, precision?, local?, linear?)",
        apply_operator},
-      {"reshard(tensor, dims?)", reshard},
+      {"reshard(tensor, dims?, partial?)", reshard},
       {"split(tensor, parts)", split},
       {"checkpoint(body)", checkpoint},
       {"trace(body)", trace},

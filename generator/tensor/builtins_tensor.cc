@@ -70,6 +70,7 @@ Value place(Machine& machine, Arguments a) {
       placement.padded.insert(to_string_value(name, "a dimension's name"));
   }
   if (is_given(a[3])) placement.spread = to_axes(a[3], "`spread`");
+  if (is_given(a[4])) placement.overlap = to_axes(a[4], "`overlap`");
   return Value::none();
 }
 
@@ -136,9 +137,10 @@ Value tensor_field(Machine& machine, const Tensor& tensor, const std::string& na
 
 Value tape_field(Machine& machine, const Tape& tape, const std::string& name) {
   if (name == "output") return tape.output();
+  if (name == "recomputes") return Value::boolean(tape.recomputes());
   if (name != "weights")
     throw Error(code::kUnknownName, fmt::format("a tape has no field `{}`", name),
-                "it has `output` and `weights`");
+                "it has `output`, `weights` and `recomputes`");
   machine.budget().allot_items(tape.weights().size() * kMostDims);
   std::vector<Value> weights;
   weights.reserve(tape.weights().size());
@@ -156,9 +158,12 @@ std::vector<Dim> to_dims(const Value& list, std::string_view what, Budget& budge
   std::vector<Dim> dims;
   for (const Value& item : list.as<List>().items) {
     if (!item.is(Kind::kDim)) {
-      throw Error(code::kWrongType,
-                  fmt::format("{} must hold dimensions, but has {}", what, describe_kind(item)),
-                  "declare one with `dim name = size`, or make one with dimension(\"name\", size)");
+      throw Error(
+          code::kWrongType,
+          fmt::format("a tensor's shape is made of named dimensions, but {} is {}", to_text(item),
+                      describe_kind(item)),
+          fmt::format("declare one with `dim ffn = {0}`, or make one with dimension(\"ffn\", {0})",
+                      item.is_number() ? to_text(item) : "4096"));
     }
     dims.push_back(item.as<DimValue>().dim);
   }
@@ -196,7 +201,7 @@ std::vector<Builtin> tensor_builtins() {
        }},
       {"bytes_of(dtype)",
        [](Machine&, Arguments a) { return ElementType::of(a[0]).bytes().to_value(); }},
-      {"place(splits?, scatter?, pad?, spread?)", place},
+      {"place(splits?, scatter?, pad?, spread?, overlap?)", place},
       {"input(dims, dtype?, gradient?, name?)", input},
       {"weight(name, dims, dtype?, role?)", weight},
       {".renamed(dim, name)",

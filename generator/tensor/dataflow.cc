@@ -31,6 +31,7 @@ Step Dataflow::step_for(const Move& move, BufferId from, BufferId to, Pass pass)
   step.notes.pass = pass;
   step.over = move.over;
   step.axis_name = move.axis_name;
+  step.may_overlap = move.over == placement_->overlap;
   if (move.shares.empty()) return step;
 
   // Every member has the same amount for the owners, and divides it alike.

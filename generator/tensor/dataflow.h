@@ -20,6 +20,7 @@ struct Step {
   Annotations notes;
   AxisSet over;
   std::string axis_name;
+  bool may_overlap = false;
 };
 using Steps = std::vector<Step>;
 

@@ -27,7 +27,8 @@ Rank Placement::index_on(const AxisSet& axes) {
 
 std::string Placement::name_of(const AxisSet& axes, const std::string& along) {
   if (axes.empty()) return {};
-  if (const auto rule = splits.find(along); rule != splits.end() && rule->second.axes == axes)
+  if (const auto rule = splits.find(along);
+      rule != splits.end() && (axes - rule->second.axes).empty())
     return rule->second.axis_name;
   std::string name;
   for (const Value& value : view_.mesh()) {

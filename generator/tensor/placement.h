@@ -41,6 +41,8 @@ class Placement {
   std::set<std::string> padded;
   // A matrix product that these axes would only repeat is shared out among them.
   AxisSet spread;
+  // A collective over these axes runs beside the matrix product next to it.
+  AxisSet overlap;
 
   // Throws Error if it does not fit, and notes padding once.
   Dim split(Dim dim, const AxisSet& axes);

@@ -31,8 +31,8 @@ BufferId Recording::buffer_of(const Tensor& tensor) {
     });
     if (first != weights.end() && first->is_like(tensor)) return buffers_.at(first->id);
   }
-  Dataflow::Quantity quantity{tensor.name, tensor.type, tensor.has_gradient};
   const bool is_input = tensor.role == Role::kActivation;
+  Dataflow::Quantity quantity{tensor.name, tensor.type, tensor.has_gradient};
   if (!is_input) {
     quantity.weight = weights.size();
     weights.push_back(tensor);
@@ -98,8 +98,13 @@ Layout Recording::layout_under(const Assignment& assignment, std::vector<Dim> di
 Tensor Recording::apply(const OperatorCall& call) {
   Operation operation{.name = call.name, .gradients = call.gradients};
   for (const Tensor* input : call.inputs) operation.inputs.push_back(buffer_of(*input));
-  AxisSet passing = call.is_linear ? flow[operation.inputs[0]].layout.partial : AxisSet();
-  for (const BufferId id : operation.inputs) passing = passing & flow[id].layout.partial;
+  AxisSet passing =
+      call.is_sum || call.is_linear ? flow[operation.inputs[0]].layout.partial : AxisSet();
+  for (const BufferId id : operation.inputs)
+    passing =
+        call.is_sum ? passing & flow[id].layout.partial : passing - flow[id].layout.split_axes();
+  operation.is_linear = call.is_linear;
+  if (call.is_linear) operation.passing = passing;
 
   Assignment assignment;
   if (!call.is_local) assignment = assign_axes(call, operation.inputs);
@@ -111,9 +116,11 @@ Tensor Recording::apply(const OperatorCall& call) {
   bool has_gradient = false;
   for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
     BufferId& id = operation.inputs[i];
-    Layout wanted = call.is_local ? placement_.settled(flow[id].layout)
-                                  : layout_under(assignment, flow[id].layout.dims);
-    wanted.partial = passing;
+    Layout held = flow[id].layout;
+    const AxisSet stays_partial = i == 0 || call.is_sum ? passing : AxisSet();
+    held.partial = held.partial - stays_partial;
+    Layout wanted = call.is_local ? placement_.settled(held) : layout_under(assignment, held.dims);
+    wanted.partial = stays_partial;
     id = flow.reshard(id, wanted, Pass::kForward, steps);
     operation.work |= wanted.split_axes();
     has_gradient = has_gradient || (flow.quantity_of(id).has_gradient &&
@@ -244,6 +251,7 @@ void Recording::end_checkpoint() {
 Tensor Recording::add_output(const Tensor& tensor) {
   outputs.push_back(buffer_of(tensor));
   Tensor output = tensor_for(outputs.back());
+  output.name = "input";  // Which it is to the next tape.
   output.is_held = std::ranges::count(kept_, outputs.back()) > 0;
   return output;
 }

@@ -41,6 +41,8 @@ struct OperatorCall {
   // It takes its inputs where they are, and the output's dimensions name their own axes.
   bool is_local = false;
   // Partial sums that all inputs share pass through.
+  bool is_sum = false;
+  // Partial sums pass through its first input, in both directions.
   bool is_linear = false;
 };
 
@@ -51,7 +53,9 @@ struct Operation {
   std::vector<BufferId> outputs;
   std::vector<BufferId> saved;
   std::vector<GradientRule> gradients;
-  AxisSet work;  // The axes over which its work is split.
+  AxisSet work;     // The axes over which its work is split.
+  AxisSet passing;  // Those on which a partial sum went through.
+  bool is_linear = false;
   Flops flops = 0;
   std::optional<Bytes> given_bytes;
   Annotations notes;

@@ -33,7 +33,25 @@ Tape::Plan Tape::plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_l
     }
     plan[i].step = std::move(steps[i]);
   }
+  pair_up(plan);
   return plan;
+}
+
+// Frameworks cut a product and its collective into pieces, and pipeline those. That is modelled as
+// the two running side by side, the collective first in the plan.
+void Tape::pair_up(Plan& plan) {
+  const auto is_product = [](const Planned& each) {
+    return each.step.notes.op == OperatorClass::kMatmul;
+  };
+  Planned* previous = nullptr;
+  for (Planned& current : plan) {
+    if (current.step.node.type == NodeType::kInvalid) continue;
+    if (previous && is_product(*previous) && current.step.may_overlap)
+      std::swap(previous->step, current.step);
+    const bool pairs = previous && previous->step.may_overlap && is_product(current);
+    if (pairs) previous->runs_beside_next = true;
+    previous = pairs ? nullptr : &current;
+  }
 }
 
 void Tape::make_plans(Part part) {
@@ -65,7 +83,7 @@ Tape::Plan& Tape::begin(Part part) {
   if (part > Part::kForward &&
       --(part == Part::kWeights ? awaiting_weights_ : awaiting_backward_) < 0) {
     throw Error(code::kBadTensor,
-                fmt::format("the tape's \"{}\" pass has no \"{}\" pass before it", name_of(part),
+                fmt::format(R"(the tape's "{}" pass has no "{}" pass before it)", name_of(part),
                             name_of(part == Part::kWeights ? Part::kInputs : Part::kForward)));
   }
   if (part == Part::kForward) ++awaiting_backward_;
@@ -94,6 +112,23 @@ void Tape::emit(Planned& planned, std::string& name, Emitter& emitter) {
   if (planned.frees != 0) emitter.change_memory(MemoryKind::kActivations, -planned.frees);
 }
 
+std::span<Tape::Planned> Tape::emit_piece(std::span<Planned> steps, std::string& name,
+                                          Emitter& emitter) {
+  std::vector<NodeIndex> beside;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].runs_beside_next) emitter.begin_async("");
+    emit(steps[i], name, emitter);
+    const Node& node = steps[i].step.node;
+    if (steps[i].runs_beside_next) {
+      beside = emitter.end_async();
+    } else if (node.is_collective() || (!beside.empty() && node.type != NodeType::kInvalid)) {
+      emitter.wait(beside);
+      return steps.subspan(i + 1);
+    }
+  }
+  return {};
+}
+
 std::size_t Tape::replay(std::span<const Run> runs, Emitter& emitter) {
   struct Lane {
     std::span<Planned> left;
@@ -106,20 +141,13 @@ std::size_t Tape::replay(std::span<const Run> runs, Emitter& emitter) {
     lanes.push_back({run.tape->begin(run.part), run.prefix.empty() ? "" : run.prefix + '.'});
     steps += lanes.back().left.size();
   }
-  if (lanes.size() == 1) {
-    for (Planned& planned : lanes[0].left) emit(planned, lanes[0].name, emitter);
-    return steps;
-  }
-  for (std::size_t done = 0; done < steps;) {
+  const bool is_alone = lanes.size() == 1;
+  while (std::ranges::any_of(lanes, [](const Lane& lane) { return !lane.left.empty(); })) {
     for (Lane& lane : lanes) {
-      emitter.begin_async("");
+      if (!is_alone) emitter.begin_async("");
       emitter.wait(lane.tail);
-      for (bool goes_on = true; goes_on && !lane.left.empty();
-           lane.left = lane.left.subspan(1), ++done) {
-        emit(lane.left[0], lane.name, emitter);
-        goes_on = !lane.left[0].step.node.is_collective();
-      }
-      lane.tail = emitter.end_async();
+      lane.left = emit_piece(lane.left, lane.name, emitter);
+      if (!is_alone) lane.tail = emitter.end_async();
     }
   }
   for (const Lane& lane : lanes) emitter.wait(lane.tail);

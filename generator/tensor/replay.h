@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -33,6 +34,11 @@ class Tape : public Object {
   const Value& output() const { return output_; }
   const std::vector<Tensor>& weights() const { return recording_.weights; }
 
+  bool recomputes() const {
+    return std::ranges::any_of(recording_.operations,
+                               [](const Operation& each) { return each.rerun.second > 0; });
+  }
+
   // Each node is named `<prefix>.<its name>`.
   struct Run {
     Tape* tape;
@@ -47,8 +53,9 @@ class Tape : public Object {
  private:
   struct Planned {
     Step step;
-    std::int64_t allocates = 0;  // Before it runs.
-    std::int64_t frees = 0;      // Afterwards.
+    std::int64_t allocates = 0;     // Before it runs.
+    std::int64_t frees = 0;         // Afterwards.
+    bool runs_beside_next = false;  // The next that has a node.
     // Whether the node has its link and its extras, and for which stream.
     bool is_prepared = false;
     const void* stream = nullptr;
@@ -58,7 +65,11 @@ class Tape : public Object {
   static Plan plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_live);
   void make_plans(Part part);
   Plan& begin(Part part);
+  static void pair_up(Plan& plan);
   static void emit(Planned& planned, std::string& name, Emitter& emitter);
+  // Up to and with the first collective. Returns what is left.
+  static std::span<Planned> emit_piece(std::span<Planned> steps, std::string& name,
+                                       Emitter& emitter);
 
   Recording recording_;
   Value output_;

@@ -8,3 +8,9 @@ peak_flops:
   fp32: 67 TFLOP/s
   fp8: 1979 TFLOP/s
   int8: 1979 TFLOP/s
+efficiency: {matmul: 0.75, attention: 0.45, convolution: 0.55, memory: 0.8, narrow: 0.75}
+units: 132
+matmul_ramp: 256
+attention_ramp: 512
+launch_time: 3 us
+communication_launch_time: 6 us

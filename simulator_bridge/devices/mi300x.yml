@@ -8,3 +8,9 @@ peak_flops:
   fp32: 163.4 TFLOP/s
   fp8: 2610 TFLOP/s
   int8: 2600 TFLOP/s
+efficiency: {matmul: 0.52, attention: 0.3, convolution: 0.4, memory: 0.7, narrow: 0.75}
+units: 304
+matmul_ramp: 256
+attention_ramp: 512
+launch_time: 4 us
+communication_launch_time: 10 us

@@ -1,6 +1,8 @@
 # Nodes of 8 A100s on NVLink, with a 200 Gb/s NIC for each.
 device: a100
 network:
-  - {topology: switch, size: 8, bandwidth: 300 GB/s, latency: 1 us}
-  - {topology: switch, size: auto, bandwidth: 200 Gb/s, latency: 5 us}
+  - {topology: switch, size: 8, bandwidth: 300 GB/s, latency: 0.4 us,
+     efficiency: 0.78, ramp: 55 us}
+  - {topology: switch, size: auto, bandwidth: 200 Gb/s, latency: 2.5 us,
+     efficiency: 0.85, ramp: 50 us}
 remote_memory: {bandwidth: 32 GB/s, latency: 2 us}

@@ -1,6 +1,8 @@
 # Racks of 72 GB200 GPUs on NVLink, with an 800 Gb/s NIC for each.
 device: gb200
 network:
-  - {topology: switch, size: 72, bandwidth: 900 GB/s, latency: 1 us}
-  - {topology: switch, size: auto, bandwidth: 800 Gb/s, latency: 5 us}
+  - {topology: switch, size: 72, bandwidth: 900 GB/s, latency: 0.4 us,
+     efficiency: 0.78, ramp: 35 us, reduction_bandwidth: 480 GB/s}
+  - {topology: switch, size: auto, bandwidth: 800 Gb/s, latency: 2.5 us,
+     efficiency: 0.85, ramp: 50 us}
 remote_memory: {bandwidth: 64 GB/s, latency: 2 us}

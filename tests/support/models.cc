@@ -2,8 +2,6 @@
 
 #include <sstream>
 
-#include "support/environment.h"
-
 namespace etforge::test {
 
 InputOptions options_for(Rank num_npus, const std::string& settings) {
@@ -26,25 +24,6 @@ Stats::Traffic traffic_of(const Stats& stats, const std::string& axis, const std
 
 Total memory_of(const Stats& stats, MemoryKind kind) {
   return stats.memory.by_kind.at(static_cast<std::size_t>(kind));
-}
-
-std::vector<std::map<std::string, std::string>> read_table(const Path& file) {
-  std::istringstream lines(slurp(file));
-  std::vector<std::string> names;
-  std::vector<std::map<std::string, std::string>> rows;
-  for (std::string line; std::getline(lines, line);) {
-    const bool is_header = names.empty();
-    if (!is_header) rows.emplace_back();
-    std::istringstream cells(line);
-    for (std::string cell; std::getline(cells, cell, '\t');) {
-      if (is_header) {
-        names.push_back(cell);
-      } else {
-        rows.back().emplace(names.at(rows.back().size()), cell);
-      }
-    }
-  }
-  return rows;
 }
 
 }  // namespace etforge::test

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "etforge/analysis/stats.h"
 #include "etforge/input/input.h"
@@ -15,8 +14,5 @@ Stats stats_of(const std::string& name, Rank num_npus, const std::string& settin
 // Of one kind on one axis, for one rank.
 Stats::Traffic traffic_of(const Stats& stats, const std::string& axis, const std::string& kind);
 Total memory_of(const Stats& stats, MemoryKind kind);
-
-// The rows of a tab-separated table, each by column name.
-std::vector<std::map<std::string, std::string>> read_table(const Path& file);
 
 }  // namespace etforge::test

@@ -53,6 +53,7 @@ RandomLayout random_layout(std::uint64_t seed) {
     result.num_npus *= set(result.layout, "tp", pick({1, 2, 4}));
     result.num_npus *= set(result.layout, "cp", mode == "decode" ? 1 : pick({1, 1, 2}));
     set(result.layout, "sp", mode != "decode" && flag());
+    set(result.layout, "tp_overlap", flag());
   }
   const Rank dp = pick({1, 2, 4, 6});
   result.num_npus *= dp * set(result.layout, "pp", pick({1, 2, 3, 4}));
@@ -88,9 +89,13 @@ void check_layout(const RandomLayout& each, const Input& input, bool compares_fi
   const Stats stats = measure(input.set);
   const Stats alone = stats_of(each.model, 1, each.job + " micro_batch=48");
   REQUIRE(stats.model == alone.model);
-  const bool recomputes = !each.layout.ends_with("recompute=none");
-  REQUIRE((recomputes ? stats.matmul_flops >= alone.matmul_flops
-                      : stats.matmul_flops == alone.matmul_flops));
+  // A server repeats routers and latent projections on its tensor ranks.
+  const bool is_served = each.job.ends_with("mode=prefill") || each.job.ends_with("mode=decode");
+  const bool repeats =
+      is_served ? each.layout.find(" ep=") != std::string::npos && !each.layout.starts_with(" tp=1")
+                : !each.layout.ends_with("recompute=none");
+  REQUIRE((repeats ? stats.matmul_flops >= alone.matmul_flops
+                   : stats.matmul_flops == alone.matmul_flops));
   if (!compares_files) return;
 
   const Scratch scratch;
@@ -159,7 +164,7 @@ TEST_CASE("ASTRA-sim finishes a small case of each strategy and schedule") {
                                 "resnet-50 pp=2",
                                 "mlperf-dlrm-dcnv2"}) {
     std::string arguments =
-        job.find("resnet") == 0 || job.find("mlperf") == 0 ? job : job + " layers=8 seq=128";
+        job.starts_with("resnet") || job.starts_with("mlperf") ? job : job + " layers=8 seq=128";
     for (std::size_t at = 0; (at = arguments.find(' ', at)) != std::string::npos; at += 7)
       arguments.replace(at, 1, " --set ");
     const Outcome outcome = run(

@@ -9,6 +9,7 @@
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/sets.h"
+#include "support/table_file.h"
 
 namespace etforge::test {
 namespace {

@@ -111,6 +111,24 @@ TEST_CASE("strategies: tensor, sequence, context and expert parallelism move wha
              .bytes == Total{8} * 2 * 3 * 4096 * 14336 * 2));
 }
 
+TEST_CASE("strategies: experts under tensor parallelism reduce one row a token") {
+  // Two for each layer and one for the embedding, as for a dense model.
+  const Stats::Traffic decode =
+      traffic_of(stats_of("deepseek-v3", 8, "tp=8 mode=decode micro_batch=32"), "tp", "all_reduce");
+  CHECK((decode.count == 2 * 61 + 1));
+  CHECK((decode.bytes == decode.count * 32 * 7168 * 2));
+  const auto reduced = [](int layers) {
+    return bytes_on(stats_of("mixtral-8x7b", 2, fmt::format("tp=2 layers={}", layers)), "tp",
+                    "all_reduce");
+  };
+  CHECK(reduced(3) - reduced(2) == Approx(4 * 2048.0 * 4096 * 2).epsilon(0.01));
+  // Ranks with different experts have different gradients, whose norms must be added.
+  CHECK((traffic_of(stats_of("mixtral-8x7b", 8, "ep=8 layers=1"), "dp", "all_reduce").count ==
+         traffic_of(stats_of("mixtral-8x7b", 8, "ep=8 layers=1 clip=false"), "dp", "all_reduce")
+                 .count +
+             1));
+}
+
 TEST_CASE("strategies: skewed routing loads ranks unequally, as its seed says") {
   const auto work_by_rank = [](const std::string& settings) {
     const TraceSet set =
@@ -127,6 +145,7 @@ TEST_CASE("strategies: skewed routing loads ranks unequally, as its seed says") 
   CHECK(std::ranges::max(skewed) > std::ranges::min(skewed) * 3 / 2);
   CHECK(skewed == work_by_rank("skew=1"));
   CHECK(skewed != work_by_rank("skew=1 seed=1"));
+  CHECK(work_by_rank("mode=decode skew=0.0001") == work_by_rank("mode=decode"));
 }
 
 TEST_CASE("strategies: tied embeddings are summed between the ends of a pipeline") {

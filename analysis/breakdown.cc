@@ -1,0 +1,280 @@
+#include "etforge/analysis/breakdown.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/base/parallel.h"
+
+namespace etforge {
+namespace {
+
+using Endpoint = Matching::Endpoint;
+
+bool is_transfer(const Node& node) {
+  return !node.on_host && (node.is_communication() || node.is_memory());
+}
+
+std::string axis_name(const Node& node, const Annotations& notes) {
+  if (node.is_memory() || node.stands_alone) return "remote memory";
+  return notes.axis.empty() ? "(no axis)" : std::string(notes.axis);
+}
+
+// Sweeps the rank's time. Where transfers overlap, the one that began first gets it.
+void split_rank_time(const Simulation& simulation, ClassIndex owner, Breakdown& result) {
+  struct Span {
+    Nanoseconds start;
+    Nanoseconds end;
+    NodeIndex node;
+    auto operator<=>(const Span&) const = default;
+  };
+  const Graph& graph = simulation.matching->graph(owner);
+  // In a run without a device, the host does the computing.
+  const bool has_device = std::ranges::any_of(graph.nodes, &Node::is_device_compute);
+  std::vector<Span> computing;
+  std::vector<Span> moving;
+  for (NodeIndex index = 0; index < graph.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    const NodeTimes& times = simulation.times[owner][index];
+    if (node.type == NodeType::kCompute && node.on_host != has_device)
+      computing.push_back({times.start, times.end, index});
+    if (is_transfer(node))
+      moving.push_back({simulation.transfer_start({owner, index}), times.end, index});
+  }
+  // Sorts, and cuts away what an earlier span covers.
+  const auto untangle = [](std::vector<Span>& spans) {
+    if (!std::ranges::is_sorted(spans)) std::ranges::sort(spans);
+    Nanoseconds covered = 0;
+    for (Span& span : spans) {
+      span.start = std::max(span.start, covered);
+      covered = span.end = std::max(span.end, span.start);
+    }
+  };
+  untangle(computing);
+  untangle(moving);
+  for (const Span& span : computing) result.compute += span.end - span.start;
+  AnnotationCache annotations(graph);
+  auto first = computing.begin();
+  for (const Span& span : moving) {
+    Nanoseconds exposed = span.end - span.start;
+    while (first != computing.end() && first->end <= span.start) ++first;
+    for (auto busy = first; busy != computing.end() && busy->start < span.end; ++busy)
+      exposed -= std::min(span.end, busy->end) - std::max(span.start, busy->start);
+    const Node& node = graph.nodes[span.node];
+    if (exposed > 0) result.exposed_by_axis[axis_name(node, annotations.of(node))] += exposed;
+    result.exposed += exposed;
+  }
+  result.idle = result.time - result.compute - result.exposed;
+}
+
+// Walks back from the last node, each time to whatever it waited for last.
+class CriticalPath {
+ public:
+  explicit CriticalPath(const Simulation& simulation)
+      : simulation_(simulation), by_end_(simulation.times.size()) {}
+
+  std::map<std::string, Nanoseconds> from(ClassIndex owner, Nanoseconds time) {
+    // Nodes with the same extras have the same label, which is worked out once.
+    std::map<std::tuple<ClassIndex, StringId, NodeType, CollectiveKind, bool>,
+             std::pair<NodeIndex, Nanoseconds>>
+        parts;
+    for (Endpoint at{owner, ended_at(owner, time)}; at.node != kNoNode;) {
+      const Node& node = simulation_.matching->graph(at.owner).nodes[at.node];
+      auto& [sample, sum] = parts[{at.owner, node.extras, node.type, node.kind, node.on_host}];
+      sample = at.node;
+      at = waited_for(at);
+      sum += time - times_of(at).start;
+      time = times_of(at).start;
+      at.node = predecessor(at);
+    }
+    std::map<std::string, Nanoseconds> labelled;
+    for (const auto& [key, part] : parts) {
+      if (part.second > 0)
+        labelled[label(simulation_.matching->graph(std::get<0>(key)), part.first)] += part.second;
+    }
+    return labelled;
+  }
+
+ private:
+  const NodeTimes& times_of(Endpoint node) const {
+    return simulation_.times[node.owner][node.node];
+  }
+
+  Endpoint waited_for(Endpoint at) const {
+    if (simulation_.matching->graph(at.owner).nodes[at.node].type != NodeType::kRecv)
+      return simulation_.last_to_come(at);
+    const Endpoint send = simulation_.matching->partner_of(at.owner, at.node);
+    return times_of(send).end == times_of(at).end && times_of(at).start < times_of(at).end ? send
+                                                                                           : at;
+  }
+
+  // A parent, or else the node that had its slot.
+  NodeIndex predecessor(Endpoint at) {
+    const Nanoseconds start = times_of(at).start;
+    if (start == 0) return kNoNode;
+    for (const Dependency edge : simulation_.matching->graph(at.owner).parents(at.node)) {
+      if (times_of({at.owner, edge.parent()}).end == start) return edge.parent();
+    }
+    return ended_at(at.owner, start);
+  }
+
+  // The node that began first among those that end then; kNoNode if none took any time.
+  NodeIndex ended_at(ClassIndex owner, Nanoseconds time) {
+    auto& sorted = by_end_[owner];
+    for (NodeIndex index = sorted.size(); index < simulation_.times[owner].size(); ++index) {
+      sorted.emplace_back(times_of({owner, index}).end, times_of({owner, index}).start, index);
+      if (sorted.size() == simulation_.times[owner].size()) std::ranges::stable_sort(sorted);
+    }
+    const auto found =
+        std::ranges::lower_bound(sorted, std::tuple(time, Nanoseconds{0}, NodeIndex{0}));
+    return found != sorted.end() && std::get<0>(*found) == time && std::get<1>(*found) < time
+               ? std::get<2>(*found)
+               : kNoNode;
+  }
+
+  static std::string label(const Graph& graph, NodeIndex index) {
+    const Node& node = graph.nodes[index];
+    const Annotations notes = Annotations::decode(graph.extras(node));
+    if (node.on_host) return "host";
+    if (!is_transfer(node))
+      return notes.op == OperatorClass::kOther ? "compute" : std::string(name_of(notes.op));
+    if (!node.is_collective() && !node.is_message()) return axis_name(node, notes);
+    const std::string kind(node.is_message() ? "send" : name_of(node.kind));
+    return notes.axis.empty() ? kind : fmt::format("{} over {}", kind, notes.axis);
+  }
+
+  const Simulation& simulation_;
+  std::vector<std::vector<std::tuple<Nanoseconds, Nanoseconds, NodeIndex>>> by_end_;
+};
+
+void count_collectives(const Simulation& simulation, Breakdown& result) {
+  const Matching& matching = *simulation.matching;
+  for (const Matching::Team& team : matching.teams()) {
+    const Graph& graph = matching.graph(team.members[0].owner);
+    std::map<std::pair<StringId, CollectiveKind>, Breakdown::Calls> sums;
+    for (std::size_t k = 0; k < team.members[0].calls.size(); ++k) {
+      const Node& first = graph.nodes[team.members[0].calls[k]];
+      Breakdown::Calls& sum = sums[{first.extras, first.kind}];
+      Nanoseconds start = 0;
+      for (const Matching::Team::Member& member : team.members)
+        start = std::max(start, simulation.times[member.owner][member.calls[k]].start);
+      for (const Matching::Team::Member& member : team.members) {
+        const Total ranks = matching.ranks(member.owner).size();
+        sum.count += ranks;
+        sum.bytes += ranks * matching.graph(member.owner).nodes[member.calls[k]].bytes;
+        sum.time += ranks * std::max<Nanoseconds>(
+                                simulation.times[member.owner][member.calls[k]].end - start, 0);
+      }
+    }
+    for (const auto& [key, sum] : sums) {
+      const std::string axis(Annotations::decode(graph.strings[key.first]).axis);
+      Breakdown::Calls& total =
+          result.collectives[{axis, key.second, matching.catalogue()[team.ordinal].size()}];
+      total = {total.count + sum.count, total.bytes + sum.bytes, total.time + sum.time};
+    }
+  }
+}
+
+// How long all ranks together would take for the model's matrix FLOPs at the peak.
+double time_at_peak(const TraceSet& set, const Device& device) {
+  std::vector<std::array<Total, kDataTypes>> by_graph(set.graphs.size());
+  parallel_for(by_graph.size(), [&](std::size_t i) {
+    AnnotationCache annotations(set.graphs[i]);
+    for (const Node& node : set.graphs[i].nodes) {
+      if (node.flops == 0) continue;
+      const Annotations& notes = annotations.of(node);
+      if (!is_matrix(notes.op) || notes.pass == Pass::kRecompute) continue;
+      // One of fused attention's five backward products repeats a forward one.
+      const bool repeats = notes.op == OperatorClass::kAttention && notes.pass == Pass::kBackward;
+      by_graph[i][static_cast<std::size_t>(notes.dtype)] +=
+          repeats ? node.flops / 5 * 4 : node.flops;
+    }
+  });
+  std::vector<Rank> ranks(set.graphs.size());
+  for (const GraphIndex graph : set.graph_of) ++ranks[graph];
+  double time = 0;
+  for (std::size_t type = 0; type < kDataTypes; ++type) {
+    Total flops = 0;
+    for (std::size_t i = 0; i < ranks.size(); ++i) flops += by_graph[i][type] * ranks[i];
+    if (device.peak_flops[type] > 0) time += static_cast<double>(flops) / device.peak_flops[type];
+  }
+  return time;
+}
+
+Json list_of(const std::map<std::string, Nanoseconds>& parts, std::string_view key) {
+  Json list = Json::array();
+  for (const auto& [name, time] : parts) list.push(Json::object({{key, name}, {"time_ns", time}}));
+  return list;
+}
+
+}  // namespace
+
+Breakdown break_down(const Simulation& simulation, const Device& device) {
+  const TraceSet& set = *simulation.set;
+  Breakdown result{.num_npus = set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
+                   .model = model_facts(set.graph(0)),
+                   .peak_memory = peak_memory(set).total};
+  ClassIndex last = 0;
+  for (ClassIndex owner = 0; owner < simulation.matching->classes(); ++owner) {
+    const Nanoseconds end = simulation.end_of(owner);
+    if (end > result.time) last = owner;
+    result.time = std::max(result.time, end);
+  }
+  result.last_rank = simulation.matching->first_rank(last);
+  // Each part fills members of its own.
+  const std::array<std::function<void()>, 4> parts = {
+      [&] { result.critical_path = CriticalPath(simulation).from(last, result.time); },
+      [&] { split_rank_time(simulation, last, result); },
+      [&] { count_collectives(simulation, result); },
+      [&] {
+        result.flop_utilisation = time_at_peak(set, device) /
+                                  std::max(static_cast<double>(result.time), 1.0) / result.num_npus;
+      }};
+  parallel_for(parts.size(), [&](std::size_t i) { parts[i](); });
+  return result;
+}
+
+double bus_bandwidth(CollectiveKind kind, Rank members, const Breakdown::Calls& calls) {
+  if (calls.time == 0) return 0;
+  double factor = (members - 1.0) / members * (kind == CollectiveKind::kAllReduce ? 2 : 1);
+  if (kind == CollectiveKind::kBroadcast || kind == CollectiveKind::kReduce) factor = 1;
+  return factor * static_cast<double>(calls.bytes) / static_cast<double>(calls.time);
+}
+
+double Breakdown::per_second(std::uint64_t per_step) const {
+  return time == 0 ? 0
+                   : static_cast<double>(per_step) * static_cast<double>(steps()) *
+                         kNanosecondsPerSecond / static_cast<double>(time);
+}
+
+Json Breakdown::to_json() const {
+  Json calls = Json::array();
+  for (const auto& [key, sum] : collectives) {
+    const auto& [axis, kind, members] = key;
+    calls.push(Json::object(
+        {{"axis", axis},
+         {"kind", name_of(kind)},
+         {"group_size", members},
+         {"count", sum.count},
+         {"bytes", sum.bytes},
+         {"mean_time_ns", sum.time / sum.count},
+         {"bus_bytes_per_second", bus_bandwidth(kind, members, sum) * kNanosecondsPerSecond}}));
+  }
+  Json json = Json::object({{"num_npus", num_npus},
+                            {"step_time_ns", time},
+                            {"steps", steps()},
+                            {"last_rank", last_rank},
+                            {"compute_ns", compute},
+                            {"exposed_comm_ns", exposed},
+                            {"idle_ns", idle},
+                            {"exposed_comm_by_axis", list_of(exposed_by_axis, "axis")},
+                            {"critical_path", list_of(critical_path, "what")},
+                            {"collectives", calls}});
+  if (model.tokens > 0) json.add("tokens_per_second", per_second(model.tokens));
+  if (model.samples > 0) json.add("samples_per_second", per_second(model.samples));
+  if (flop_utilisation > 0) json.add("model_flop_utilisation", flop_utilisation);
+  if (peak_memory > 0) json.add("peak_memory_bytes", peak_memory);
+  return json;
+}
+
+}  // namespace etforge

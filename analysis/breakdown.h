@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/trace/model_facts.h"
+
+namespace etforge {
+
+// Where a simulated run's time goes.
+struct Breakdown {
+  struct Calls {
+    Total count = 0;
+    Total bytes = 0;
+    Total time = 0;  // From when the last member came.
+  };
+
+  Rank num_npus = 0;
+  Nanoseconds time = 0;  // Of the whole trace.
+  // The lowest rank that ends last, and its three parts of that time.
+  Rank last_rank = 0;
+  Nanoseconds compute = 0;
+  Nanoseconds exposed = 0;  // Transfer that no compute covers.
+  Nanoseconds idle = 0;
+  std::map<std::string, Nanoseconds> exposed_by_axis;
+  // The chain of nodes that decides the time: by operator class, or kind of transfer and axis.
+  std::map<std::string, Nanoseconds> critical_path;
+  // Summed over ranks; by axis, kind and group size.
+  std::map<std::tuple<std::string, CollectiveKind, Rank>, Calls> collectives;
+
+  ModelFacts model;
+  Total peak_memory = 0;
+  // Of the peak, by matrix FLOPs that are not done a second time. 0 if there are none.
+  double flop_utilisation = 0;
+
+  std::uint64_t steps() const { return std::max<std::uint64_t>(model.steps, 1); }
+  double per_second(std::uint64_t per_step) const;
+  Json to_json() const;
+};
+
+Breakdown break_down(const Simulation& simulation, const Device& device);
+
+// In bytes a nanosecond, scaled as nccl-tests does so that it compares with a link's bandwidth.
+double bus_bandwidth(CollectiveKind kind, Rank members, const Breakdown::Calls& calls);
+
+}  // namespace etforge

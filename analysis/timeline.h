@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/simulator_bridge/simulation.h"
+
+// Timelines in Chrome's trace event format.
+namespace etforge {
+
+// Of these ranks, or if there are none, of one rank of each class.
+std::string timeline_of(const Simulation& simulation, std::vector<Rank> ranks);
+
+struct LogTimeline {
+  std::string text;
+  std::uint64_t nodes = 0;
+  Diagnostics warnings;
+};
+
+// From ASTRA-sim's log, which messages call `name`. Throws Error.
+LogTimeline timeline_of_log(std::string_view log, const std::string& name, double megahertz,
+                            std::optional<Rank> num_npus);
+
+}  // namespace etforge

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+#include "etforge/analysis/breakdown.h"
+
+namespace etforge::cli {
+
+std::string breakdown_text(const Breakdown& result, const Device& device);
+
+}  // namespace etforge::cli

@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/format.h>
+
+#include "etforge/analysis/timeline.h"
+#include "etforge/cli/command.h"
+
+namespace etforge::cli {
+namespace {
+
+// A plain number is megahertz.
+double parse_megahertz(const std::string& given) {
+  std::string text;
+  for (const char c : given) {
+    if (c != ' ') text += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  double scale = 1;
+  for (const auto& [unit, megahertz] :
+       {std::pair<std::string_view, double>("ghz", 1e3), {"mhz", 1}, {"khz", 1e-3}, {"hz", 1e-6}}) {
+    if (!text.ends_with(unit)) continue;
+    text.resize(text.size() - unit.size());
+    scale = megahertz;
+    break;
+  }
+  const double value = parse_double(text).value_or(0) * scale;
+  if (!(value >= 1e-6 && value <= 1e12))
+    throw Error(
+        code::kUsage,
+        fmt::format("--npu_frequency takes megahertz, or a frequency such as 1.5GHz, not `{}`",
+                    given));
+  return value;
+}
+
+bool convert_log(const Arguments& arguments, Console& console) {
+  const std::optional<std::string> input = arguments.text("input_filename");
+  const std::optional<std::string> output = arguments.text("output_filename");
+  if (!input || !output || !arguments.positional().empty())
+    throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
+  const double megahertz = parse_megahertz(arguments.text("npu_frequency").value_or("1GHz"));
+  const std::optional<std::uint64_t> num_npus = arguments.number("num_npus", 1, INT32_MAX);
+  constexpr std::uint64_t kLargestLog = std::uint64_t{4} << 30U;
+  const Limits limits{.max_bytes = arguments.number("max_bytes", 1).value_or(kLargestLog)};
+  LogTimeline timeline = timeline_of_log(read_text(*input, limits), *input, megahertz, num_npus);
+  if (!console.report(std::move(timeline.warnings))) return false;
+  replace_file(*output, timeline.text);
+  console.note(fmt::format("Wrote {} to {}", count_of(timeline.nodes, "node"), *output));
+  console.result("", Json::object({{"output", *output}, {"nodes", timeline.nodes}}));
+  return true;
+}
+
+}  // namespace
+
+Command timeline_visualizer_command() {
+  return {"timeline_visualizer",
+          "--input_filename LOG --output_filename JSON",
+          "Turn ASTRA-sim's log into a timeline for Perfetto.",
+          "LOG is log/log.log of a run with \"trace-enabled\": 1, or the CSV of earlier versions.",
+          "  timeline_visualizer --input_filename log/log.log --output_filename step.json "
+          "--npu_frequency 1GHz",
+          {{"input_filename", "LOG", "The log to read"},
+           {"output_filename", "JSON", "The timeline to write"},
+           {"npu_frequency", "MHZ",
+            "Cycles a microsecond, or such as 1.5GHz (default: 1GHz, as today's ASTRA-sim counts)"},
+           {"num_npus", "N", "Refuse a log that names further NPUs"},
+           {"log_filename", "FILE", "Accepted for old scripts; messages go to standard error"},
+           {"max_bytes", "N", "Limit on the size of the log"}},
+          convert_log};
+}
+
+}  // namespace etforge::cli

@@ -1,0 +1,182 @@
+#include "etforge/simulator_bridge/astra_runner.h"
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/base/json.h"
+#include "etforge/simulator_bridge/astra_log.h"
+
+namespace etforge {
+namespace {
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    std::string name =
+        std::filesystem::absolute(std::filesystem::temp_directory_path() / "etforge-XXXXXX")
+            .string();
+    if (!::mkdtemp(name.data()))
+      throw Error(code::kWriteFailed, fmt::format("cannot create {}: {}", name,
+                                                  std::generic_category().message(errno)));
+    path_ = name;
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+// A program in a process group of its own, which ends with this.
+class Child {
+ public:
+  Child(std::vector<std::string> words, const Path& output) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT,
+                                     0666);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    const int fault =
+        posix_spawnp(&id_, pointers[0], &actions, &attributes, pointers.data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (fault != 0)
+      throw Error(code::kAstraFailed,
+                  "cannot start ASTRA-sim: " + std::generic_category().message(fault));
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    if (has_ended_) return;
+    ::kill(-id_, SIGKILL);
+    ::waitpid(id_, nullptr, 0);
+  }
+
+  // Whether it succeeded; empty while it runs.
+  std::optional<bool> outcome() {
+    int status = 0;
+    has_ended_ = ::waitpid(id_, &status, WNOHANG) != 0;
+    return has_ended_ ? std::optional(status == 0) : std::nullopt;
+  }
+
+ private:
+  pid_t id_ = 0;
+  bool has_ended_ = false;
+};
+
+// ASTRA-sim's usual log rotates, and so loses the start of a long run.
+std::string logging_settings(const Path& log) {
+  return fmt::format(
+      "[[sink]]\nname = \"nodes\"\ntype = \"basic_file_sink_mt\"\nfilename = {}\ntruncate = "
+      "true\n\n"
+      "[[logger]]\nname = \"workload\"\nsinks = [\"nodes\"]\nlevel = \"debug\"\n",
+      json_quote(log.string()));
+}
+
+[[noreturn]] void fail(std::string message, std::string_view output, const Timetable& times) {
+  Diagnostic failure{code::kAstraFailed, std::move(message)};
+  for (Rank rank = 0; rank < times.size(); ++rank) {
+    if (output.find(fmt::format("sys[{}] finished", rank)) == std::string_view::npos)
+      failure.ranks.push_back(rank);
+  }
+  if (!failure.ranks.empty())
+    failure.notes.push_back("ranks without a `finished` line: " + format_ranks(failure.ranks));
+  constexpr std::size_t kMostNotes = 5;
+  constexpr std::size_t kLongestNote = 200;
+  while (!output.empty() && failure.notes.size() < kMostNotes) {
+    const std::string_view line = output.substr(0, output.find('\n'));
+    output.remove_prefix(std::min(line.size() + 1, output.size()));
+    const bool is_routine =
+        line.find("[info]") != std::string_view::npos || line.starts_with("error: ");
+    if (!is_routine && !line.empty())
+      failure.notes.push_back("it said: " + std::string(line.substr(0, kLongestNote)));
+  }
+  failure.hint =
+      "the verifier foresaw no fault beyond what it reported above; keep the folder with -o DIR to "
+      "look into it";
+  throw Error(std::move(failure));
+}
+
+}  // namespace
+
+Timetable run_astra_sim(const Matching& matching, Platform platform, const AstraRun& run) {
+  const TemporaryFolder scratch;
+  const Path folder =
+      run.folder.empty() ? scratch.path() / "run" : std::filesystem::absolute(run.folder);
+  const Path log = scratch.path() / "nodes.log";
+  const Path output = scratch.path() / "output";
+  const Path logging = scratch.path() / "logging.toml";
+  platform.astra.set("trace-enabled", "1");
+  platform.astra_settings.emplace_back("trace-enabled", "1");
+  write_output_folder(folder, matching.set(), platform, Target::kAstraSim, run.origin, run.limits,
+                      run.progress);
+  write_file(logging, logging_settings(log), logging);
+
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point deadline = Clock::now() + std::chrono::nanoseconds(run.timeout);
+  std::optional<bool> succeeded;
+  {
+    Child child({"env", "ASTRA_SIM=" + run.program, "TMPDIR=" + scratch.path().string(), "sh",
+                 (folder / kRunScript).string(), "--logging-configuration=" + logging.string(),
+                 "--logging-folder=" + (scratch.path() / "log").string()},
+                output);
+    for (succeeded = child.outcome(); !succeeded && Clock::now() < deadline;
+         succeeded = child.outcome()) {
+      if (run.progress) run.progress(0, 0);
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+  Timetable times(matching.classes());
+  const Limits any_size{.max_bytes = INT64_MAX};
+  if (!succeeded)
+    fail(fmt::format("ASTRA-sim did not finish within --timeout, {}", format_time(run.timeout)),
+         read_bytes(output, any_size), times);
+  if (!*succeeded) fail("ASTRA-sim did not finish every rank", read_bytes(output, any_size), times);
+
+  for (ClassIndex owner = 0; owner < times.size(); ++owner)
+    times[owner].resize(matching.graph(owner).size());
+  read_astra_log(
+      is_file(log) ? read_bytes(log, any_size) : "", "ASTRA-sim's log", [&](const LogEvent& event) {
+        const NodeIndex index =
+            event.rank < times.size() ? matching.graph(event.rank).find(event.node) : kNoNode;
+        if (index != kNoNode)
+          (event.is_issue ? times[event.rank][index].start : times[event.rank][index].end) =
+              static_cast<Nanoseconds>(event.tick);
+      });
+  for (ClassIndex owner = 0; owner < times.size(); ++owner) {
+    for (NodeIndex index = 0; index < times[owner].size(); ++index) {
+      if (times[owner][index].start != NodeTimes::kNever &&
+          times[owner][index].end != NodeTimes::kNever)
+        continue;
+      throw Error(code::kAstraFailed,
+                  fmt::format("ASTRA-sim says that rank {} finished, but its log lacks {}", owner,
+                              describe_node(matching.graph(owner), index)));
+    }
+  }
+  return times;
+}
+
+}  // namespace etforge

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "etforge/simulator_bridge/group_plan.h"
+#include "etforge/trace/folding.h"
+
+namespace etforge {
+
+using Signature = std::vector<std::uint32_t>;
+using RankTraits = std::function<void(Rank, Signature&)>;
+
+// FoldOptions::traits from what a set of rules sees of peers and groups. of_group() is asked once
+// for each distinct group, and gives nothing if that lies alike for all ranks.
+inline RankTraits link_traits(const TraceSet& set,
+                              std::function<void(Rank, Rank, Signature&)> of_peer,
+                              const std::function<RankTraits(const Group&)>& of_group) {
+  const auto catalogue = std::make_shared<GroupCatalogue>(set);
+  std::vector<RankTraits> groups;
+  groups.reserve(catalogue->size());
+  for (std::uint32_t ordinal = 0; ordinal < catalogue->size(); ++ordinal)
+    groups.push_back(of_group((*catalogue)[ordinal]));
+  return [&set, catalogue, groups, of_peer = std::move(of_peer)](Rank rank, Signature& signature) {
+    for (const Peer& peer : set.graph(rank).peers)
+      of_peer(rank, static_cast<Rank>(peer.of(rank)), signature);
+    for (const std::uint32_t ordinal : catalogue->ordinals(set.graph_of[rank])) {
+      if (groups[ordinal]) groups[ordinal](rank, signature);
+    }
+  };
+}
+
+}  // namespace etforge

@@ -1,0 +1,132 @@
+#include "etforge/simulator_bridge/simulation.h"
+
+#include <algorithm>
+
+#include "etforge/feeder/verify.h"
+#include "etforge/simulator_bridge/astra_checks.h"
+#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/engine/rules.h"
+
+namespace etforge {
+namespace {
+
+void forget_durations(TraceSet& set) {
+  for (Graph& graph : set.graphs) {
+    for (Node& node : graph.nodes) {
+      const bool can_be_modelled = (node.has_work() && !node.on_host) || node.is_collective() ||
+                                   node.is_message() || node.is_memory();
+      if (!can_be_modelled) continue;
+      node.origin = node.has_work() ? DurationOrigin::kModelled : DurationOrigin::kGiven;
+      node.duration = 0;
+    }
+  }
+}
+
+void simulate_builtin(TraceSet source, const System& system, const SimulationOptions& options,
+                      Simulation& result) {
+  result.findings = restore_source(source, options.folding);
+  if (has_errors(result.findings)) return;
+  if (options.recost) forget_durations(source);
+  model_durations(source, system.device);
+  const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(source)));
+  append(result.findings, verify(set, builtin_folding(set, system, options.folding),
+                                 {.keep_matching = &result.matching}));
+  require_all_ranks(result.findings);
+  if (has_errors(result.findings)) return;
+  append(result.findings, check_memory(set, system.device));
+  result.times = Engine::run(*result.matching, *builtin_rules(*result.matching, system));
+}
+
+// The set that ASTRA-sim is to run.
+Prepared prepare_for_astra(TraceSet set, const Platform& platform,
+                           const SimulationOptions& options) {
+  Diagnostics findings;
+  if (options.is_ready_for_astra && !options.recost) {
+    Diagnostics stored = verify_for_astra(set, platform.astra, options.folding);
+    require_all_ranks(stored);
+    const auto fault = std::ranges::find(stored, Severity::kError, &Diagnostic::severity);
+    if (fault == stored.end()) return {std::move(set), std::move(stored)};
+    findings.push_back(
+        as_warning({.code = code::kLoweredFirst,
+                    .message = "ASTRA-sim cannot run these files as they are, so this is the time "
+                               "of what `etforge generate` makes of them",
+                    .notes = {fault->message}}));
+  }
+  if (options.recost) {
+    append(findings, restore_source(set, options.folding));
+    forget_durations(set);
+  }
+  Prepared prepared = prepare(std::move(set), platform, Target::kAstraSim, options.folding);
+  if (!has_errors(prepared.findings)) append(prepared.findings, std::move(findings));
+  return prepared;
+}
+
+void simulate_astra(TraceSet source, const Platform& platform, const SimulationOptions& options,
+                    Simulation& result) {
+  const bool is_model = options.engine == EngineKind::kAstraModel;
+  if (is_model) result.findings = check_astra_model(platform.astra);
+  if (has_errors(result.findings)) return;
+  Prepared prepared = prepare_for_astra(std::move(source), platform, options);
+  result.findings = std::move(prepared.findings);
+  if (has_errors(result.findings)) return;
+  const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(prepared.set)));
+  FoldOptions folding = astra_folding(set, platform.astra, options.folding);
+  folding.fold = folding.fold && is_model;
+  result.matching = std::make_unique<Matching>(set, Outlines(set), folding);
+  result.times = is_model
+                     ? Engine::run(*result.matching,
+                                   *astra_rules(*result.matching, platform.astra, result.findings))
+                     : run_astra_sim(*result.matching, platform, options.astra);
+}
+
+}  // namespace
+
+std::string_view name_of(EngineKind kind) {
+  constexpr std::array<std::string_view, kEngineKinds> kNames = {"builtin", "astra-model",
+                                                                 "astra-sim"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+Nanoseconds Simulation::end_of(ClassIndex owner) const {
+  return times[owner].empty() ? 0 : std::ranges::max(times[owner], {}, &NodeTimes::end).end;
+}
+
+Matching::Endpoint Simulation::last_to_come(Matching::Endpoint node) const {
+  const auto consider = [&](Matching::Endpoint& last, Matching::Endpoint other) {
+    const NodeTimes& theirs = times[other.owner][other.node];
+    // Some nodes do not wait for their partners in ASTRA-sim.
+    if (theirs.start > times[last.owner][last.node].start &&
+        theirs.start <= times[node.owner][node.node].end)
+      last = other;
+  };
+  const Node& own = matching->graph(node.owner).nodes[node.node];
+  Matching::Endpoint last = node;
+  if (own.type == NodeType::kRecv) consider(last, matching->partner_of(node.owner, node.node));
+  if (!own.is_collective()) return last;
+  const Matching::Call call = matching->call_of(node.owner, node.node);
+  for (const Matching::Team::Member& member : call.team.members)
+    consider(last, {member.owner, member.calls[call.sequence]});
+  return last;
+}
+
+Nanoseconds Simulation::transfer_start(Matching::Endpoint node) const {
+  const Matching::Endpoint last = last_to_come(node);
+  return times[last.owner][last.node].start;
+}
+
+Simulation simulate(TraceSet set, const Platform& platform, const SimulationOptions& options) {
+  Simulation result;
+  try {
+    if (options.engine == EngineKind::kBuiltin) {
+      simulate_builtin(std::move(set), platform.system, options, result);
+    } else {
+      simulate_astra(std::move(set), platform, options, result);
+    }
+  } catch (const Error& error) {
+    // The warnings so far may explain it.
+    result.findings.push_back(error.diagnostic());
+  }
+  return result;
+}
+
+}  // namespace etforge
