@@ -150,9 +150,7 @@ void fit_all(const std::vector<Measurement>& collectives,
   for (const std::string name : {"dgx-a100", "dgx-h100", "dgx-b200"}) {
     const System system = bundled(name);
     const Dimension& inner = system.network[0];
-    std::vector<Measurement> in_one_node = collectives;
-    std::erase_if(in_one_node,
-                  [&](const Measurement& run) { return run.options.num_npus > inner.size; });
+
     std::vector<Constant> constants = {
         {"network.0.efficiency", inner.efficiency, "", 0.5, 1},
         {"network.0.ramp", inner.ramp / kMicrosecond, "us", 1, 200},
@@ -161,17 +159,21 @@ void fit_all(const std::vector<Measurement>& collectives,
     if (inner.reduction_bandwidth > 0)
       constants.push_back({"network.0.reduction_bandwidth", inner.reduction_bandwidth, "GB/s", 100,
                            inner.link.bandwidth});
-    fit(in_one_node, name, constants);
+    fit(collectives, name, constants);
   }
   for (const std::string name : {"dgx-a100", "dgx-h100"}) {
     const System system = bundled(name);
     const Device& device = system.device;
-    fit(training, name,
-        {{"device.efficiency.matmul", device.efficiency_of(OperatorClass::kMatmul), "", 0.2, 0.92},
-         {"device.efficiency.attention", device.efficiency_of(OperatorClass::kAttention), "", 0.2,
-          0.8},
-         {"device.efficiency.memory", device.memory_efficiency, "", 0.2, 0.92},
-         {"network.1.efficiency", system.network[1].efficiency, "", 0.2, 0.95}});
+    std::vector<Constant> constants = {
+        {"device.efficiency.matmul", device.efficiency_of(OperatorClass::kMatmul), "", 0.5, 0.92},
+        {"device.efficiency.attention", device.efficiency_of(OperatorClass::kAttention), "", 0.2,
+         0.8},
+        {"device.efficiency.memory", device.memory_efficiency, "", 0.6, 0.92},
+        {"device.communication_share", device.communication_share, "", 0.12, 0.4},
+        {"network.1.efficiency", system.network[1].efficiency, "", 0.5, 0.95}};
+    // The H100's rows do not say what their network was.
+    if (name == "dgx-h100") constants.pop_back();
+    fit(training, name, constants);
   }
 }
 

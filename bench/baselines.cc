@@ -77,7 +77,14 @@ std::size_t parse(const Path& file) {
   return count;
 }
 
+// One file, or those of a folder in turn.
 std::size_t feed(const Path& file) {
+  if (is_folder(file)) {
+    std::size_t total = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(file))
+      total += entry.path().extension() == ".et" ? feed(entry.path()) : 0;
+    return total;
+  }
   FileFeeder feeder(file.string());
   std::size_t count = 0;
   for (; const Node* node = feeder.take(); ++count) feeder.finish(*node);

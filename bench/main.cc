@@ -2,6 +2,7 @@
 // temporary folder, under $TMPDIR if that is set.
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 
@@ -45,10 +46,52 @@ class Bench {
     const auto job = [](const char* batch) {
       return with_settings({}, {"tp=8", "pp=16", "sp=true", "zero=1", "seq=8192", batch});
     };
-    for (const char* command : {"stats", "verify"})
+    for (const char* command : {"stats", "verify", "simulate"})
       memory(against_small_job(command, "llama-3.1-405b", job("global_batch=16384"),
                                job("global_batch=128"), 0),
              1000);
+  }
+
+  void simulate_files() const {
+    const char* given = std::getenv("ETFORGE_SHARED");
+    const fs::path archive = fs::path(given ? given : ETFORGE_BENCH_DIR "/../../shared") /
+                             "astra-sim/stage-medium.tar.xz";
+    if (!fs::exists(archive)) {
+      fmt::print("simulate stage-medium: skipped, because there is no {}\n", archive.string());
+      return;
+    }
+    measure({"/usr/bin/env", "tar", "xf", archive.string(), "-C", scratch_.string()});
+    const std::string folder = (scratch_ / "stage-medium").string();
+    Words astra = {"--workload-configuration=" + folder + "/workload",
+                   "--logging-folder=" + (scratch_ / "log").string()};
+    for (const auto& [flag, file] : {std::pair("system", "system.json"),
+                                     {"network", "network.yml"},
+                                     {"remote-memory", "remote_memory.json"},
+                                     {"comm-group", "comm_group.json"}})
+      astra.push_back(fmt::format("--{}-configuration={}/{}", flag, folder, file));
+    if (astra_sim()) astra.insert(astra.begin(), astra_sim());
+    for (const char* engine : {"builtin", "astra-model"}) {
+      const auto [cost, reading] = compare({etforge("simulate", {folder, "--engine", engine})},
+                                           {{self_, "--job", "feed", folder}}, kRounds);
+      fmt::print("simulate stage-medium, engine {}\n", engine);
+      row("time against feeding its files", cost.wall_seconds, reading.wall_seconds, 2);
+      against_astra_sim(cost, astra, 30);
+    }
+  }
+
+  void simulate_workload() const {
+    const Words job = {"gpt3_1f1b", "--num_npus", "256"};
+    const Job folder = generating(job);
+    folder.before();
+    measure(folder.command);
+    Words modelled = job;
+    modelled.insert(modelled.end(), {"--engine", "astra-model"});
+    const auto [builtin, model] =
+        compare({etforge("simulate", job)}, {etforge("simulate", modelled)}, kRounds);
+    fmt::print("simulate gpt3_1f1b on 256 NPUs: builtin {:.3f} s, astra-model {:.3f} s\n",
+               builtin.wall_seconds, model.wall_seconds);
+    against_astra_sim(builtin.wall_seconds > model.wall_seconds ? builtin : model,
+                      {(out_ / "run_astra_sim.sh").string()}, 1000);
   }
 
   void generate_distinct() const {
@@ -80,6 +123,20 @@ class Bench {
     std::size_t bytes = 0;
     std::size_t nodes = 0;
   };
+
+  static const char* astra_sim() { return std::getenv("ASTRA_SIM"); }
+
+  // It is slow enough for one run to do.
+  static void against_astra_sim(const Cost& cost, const Words& command, double least) {
+    if (!astra_sim()) {
+      fmt::print("  against ASTRA-sim: skipped, because $ASTRA_SIM is not set\n");
+      return;
+    }
+    const double theirs = measure(command).wall_seconds;
+    fmt::print("  {:<46} {:7.3f} s / {:7.3f} s = {:5.0f}x  (at least {}x: {})\n",
+               "ASTRA-sim's time against it", theirs, cost.wall_seconds, theirs / cost.wall_seconds,
+               least, theirs >= least * cost.wall_seconds ? "met" : "MISSED");
+  }
 
   static Words with_settings(Words words, const Words& settings) {
     for (const std::string& setting : settings) words.insert(words.end(), {"--set", setting});
@@ -176,6 +233,8 @@ int run(const Words& words) {
       {"generate-distinct", &Bench::generate_distinct},
       {"generate-model", &Bench::generate_model},
       {"large-model", &Bench::large_model},
+      {"simulate", &Bench::simulate_workload},
+      {"simulate-files", &Bench::simulate_files},
       {"verify", &Bench::verify_large}};
   for (const std::string& word : words) {
     if (benchmarks.contains(word)) continue;

@@ -39,6 +39,8 @@ class RunReader {
   void assume(const std::string& name, const std::string& value) {
     set(name, value);
     run_.assumed.push_back(name + "=" + value);
+    // A constant that was fitted to a guessed layout would make up for the guess.
+    if (name != "vocab") run_.is_for_fitting = false;
   }
   void copy(const std::string& column, const std::string& assumption = {}) {
     if (!row_[column].empty()) {
@@ -152,7 +154,7 @@ std::vector<Measurement> collective_runs(const Path& table) {
                      .num_npus = static_cast<Rank>(std::stoul(row["ranks"])),
                      .system = systems.at(row["gpu"].substr(0, row["gpu"].find('-')))},
          .seconds = std::stod(row["time_us"]) / 1e6,
-         .is_for_fitting = runs.size() % 2 == 0});
+         .is_for_fitting = runs.size() % 2 == 0 && row["nodes"] == "1"});
   }
   return runs;
 }

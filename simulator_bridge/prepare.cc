@@ -17,7 +17,9 @@ Diagnostics restore_source(TraceSet& set, const FoldOptions& options) {
   Diagnostics findings = repair_control_dependencies(set);
   if (set.lowered_from == 0) return findings;
   // Raising would hide damage to the files.
-  if (Diagnostics stored = verify(set, options); has_errors(stored)) return stored;
+  Diagnostics stored = verify(set, options);
+  require_all_ranks(stored);
+  if (has_errors(stored)) return stored;
   set = raise(std::move(set));
   return findings;
 }

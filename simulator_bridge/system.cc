@@ -63,12 +63,14 @@ struct DeviceConstant {
   std::string_view key;
   double Device::* member;
   double least;  // Negative for a time.
+  double most = 1e6;
 };
 
 constexpr auto kDeviceConstants = std::to_array<DeviceConstant>(
     {{"units", &Device::units, 1},
      {"matmul_ramp", &Device::matmul_ramp, 0},
      {"attention_ramp", &Device::attention_ramp, 0},
+     {"communication_share", &Device::communication_share, 0, 1},
      {"launch_time", &Device::launch_time, -1},
      {"communication_launch_time", &Device::communication_launch_time, -1}});
 
@@ -149,8 +151,9 @@ void set_device(Device& device, std::string_view key, std::string_view text) {
     for (const DeviceConstant& constant : kDeviceConstants) {
       known.emplace_back(constant.key);
       if (constant.key != key) continue;
-      device.*constant.member = constant.least < 0 ? quantity(key, text, measures::kTime, "3 us")
-                                                   : plain_number(key, text, constant.least, 1e6);
+      device.*constant.member = constant.least < 0
+                                    ? quantity(key, text, measures::kTime, "3 us")
+                                    : plain_number(key, text, constant.least, constant.most);
       return;
     }
     unknown_key(key, "a device", known);

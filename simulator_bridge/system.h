@@ -33,6 +33,7 @@ struct Device {
   double units = 128;
   double matmul_ramp = 256;
   double attention_ramp = 512;
+  double communication_share = 0.2;
   double launch_time = 3000;
   double communication_launch_time = 8000;
 

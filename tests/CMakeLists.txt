@@ -40,7 +40,7 @@ etforge_tests(etforge_tests
           cli/output_safety_test.cc
           feeder/feeder_test.cc feeder/reference_data_test.cc
           generator/graph_test.cc
-          simulator_bridge/real_astra_sim_test.cc
+          simulator_bridge/real_astra_sim_test.cc simulator_bridge/simulation_test.cc
           trace/axis_test.cc trace/et_file_test.cc
           workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
   LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)

@@ -8,9 +8,10 @@ peak_flops:
   fp32: 163.4 TFLOP/s
   fp8: 2610 TFLOP/s
   int8: 2600 TFLOP/s
-efficiency: {matmul: 0.52, attention: 0.3, convolution: 0.4, memory: 0.7, narrow: 0.75}
+efficiency: {matmul: 0.38, attention: 0.2, convolution: 0.3, memory: 0.6, narrow: 0.88}
 units: 304
 matmul_ramp: 256
 attention_ramp: 512
+communication_share: 0.16
 launch_time: 4 us
 communication_launch_time: 10 us

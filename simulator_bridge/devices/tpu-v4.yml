@@ -8,5 +8,6 @@ efficiency: {matmul: 0.75, attention: 0.5, convolution: 0.55, memory: 0.8, narro
 units: 8
 matmul_ramp: 256
 attention_ramp: 512
+communication_share: 0
 launch_time: 1 us
 communication_launch_time: 2 us

@@ -44,19 +44,18 @@ class AstraRules : public Rules {
   }
   bool fills_slots_eagerly() const override { return true; }
 
-  std::optional<Nanoseconds> time_alone(Matching::Endpoint which) override {
+  bool start_alone(Engine& engine, Matching::Endpoint which) override {
     const Node& node = matching_.graph(which.owner).nodes[which.node];
     const bool meets_others =
         node.is_message() || (node.is_collective() && node.kind != CollectiveKind::kBroadcast);
-    if (meets_others && !replays_) return std::nullopt;
-    if (node.type == NodeType::kCompute && uses_roofline_ && !replays_) {
-      const auto flops = static_cast<double>(node.flops);
-      const double rate =
-          std::min(peak_, memory_bandwidth_ * (flops / static_cast<double>(node.bytes)));
-      return to_duration(std::floor(flops / rate * kNanosecondsPerSecond));
-    }
+    if (meets_others && !replays_) return false;
     const GraphIndex graph = matching_.set().graph_of[matching_.first_rank(which.owner)];
-    return std::max<Nanoseconds>(micros_[graph][which.node] * kMicrosecond, 1);
+    const bool is_on_roofline = node.type == NodeType::kCompute && uses_roofline_ && !replays_;
+    engine.end_at(
+        which, engine.now() + (is_on_roofline ? roofline_time(node)
+                                              : std::max<Nanoseconds>(
+                                                    micros_[graph][which.node] * kMicrosecond, 1)));
+    return true;
   }
 
   void start_call(Engine& engine, const Matching::Call& call) override {
@@ -89,6 +88,13 @@ class AstraRules : public Rules {
   }
 
  private:
+  Nanoseconds roofline_time(const Node& node) const {
+    const auto flops = static_cast<double>(node.flops);
+    const double rate =
+        std::min(peak_, memory_bandwidth_ * (flops / static_cast<double>(node.bytes)));
+    return to_duration(std::floor(flops / rate * kNanosecondsPerSecond));
+  }
+
   void report_approximations() {
     std::erase_if(findings_,
                   [](const Diagnostic& finding) { return finding.code == code::kApproximate; });

@@ -26,7 +26,7 @@ class BuiltinRules : public Rules {
       : matching_(matching),
         system_(system),
         first_link_(first_links(system)),
-        sharing_(std::size_t{matching.classes()} * 2 * first_link_.back()),
+        sharing_(std::size_t{matching.classes()} * (2 * first_link_.back() + 1)),
         routes_(matching.classes()) {
     const Shape shape = system.shape();
     for (const Matching::Team& team : matching.teams())
@@ -48,12 +48,22 @@ class BuiltinRules : public Rules {
   }
   bool fills_slots_eagerly() const override { return false; }
 
-  std::optional<Nanoseconds> time_alone(Endpoint which) override {
+  bool start_alone(Engine& engine, Endpoint which) override {
     const Node& node = node_of(which);
-    if (node.is_collective() || node.is_message()) return std::nullopt;
-    if (!node.is_memory() || has_own_time(node)) return node.duration;
+    if (node.is_collective() || node.is_message()) return false;
+    if (node.is_device_compute() && node.origin == DurationOrigin::kModelled && node.duration > 0) {
+      uses_.assign(1, {device_of(which.owner), 1});
+      ending_.assign(1, which);
+      start_flow(static_cast<double>(node.duration), 0);
+      return true;
+    }
     const Link& link = system_.remote_memory;
-    return to_duration(link.latency + static_cast<double>(node.bytes) / link.bandwidth);
+    const bool is_priced = node.is_memory() && !has_own_time(node);
+    engine.end_at(which, engine.now() + (is_priced ? to_duration(link.latency +
+                                                                 static_cast<double>(node.bytes) /
+                                                                     link.bandwidth)
+                                                   : node.duration));
+    return true;
   }
 
   void start_call(Engine& engine, const Matching::Call& call) override {
@@ -74,13 +84,15 @@ class BuiltinRules : public Rules {
     }
     price_collective(node_of(ending_[0]).kind, bytes, footprint, system_, transfer_);
     uses_.clear();
+    for (const Endpoint node : ending_)
+      uses_.push_back({device_of(node.owner), system_.device.communication_share});
     for (std::size_t i = 0; i < footprint.levels.size(); ++i) {
       const std::size_t dimension = footprint.levels[i].dimension;
       for (Rank link = first_link_[dimension]; link < first_link_[dimension + 1]; ++link) {
         for (const Endpoint node : ending_) use(node.owner, node.owner, link, transfer_.busy[i]);
       }
     }
-    start_flow();
+    start_flow(transfer_.work, transfer_.latency);
   }
 
   void start_message(Engine& engine, Endpoint send) override {
@@ -98,7 +110,7 @@ class BuiltinRules : public Rules {
           first_link_[route.legs[i].dimension] + route.legs[i].link % kMostLinks,
           transfer_.busy[i]);
     ending_.assign(1, send);
-    start_flow();
+    start_flow(transfer_.work, transfer_.latency);
   }
 
   Nanoseconds next_event(Nanoseconds now) override { return sharing_.next_end(now); }
@@ -142,11 +154,16 @@ class BuiltinRules : public Rules {
     uses_.push_back({2 * (receiver * links + link) + 1, share});
   }
 
-  void start_flow() {
-    const LinkSharing::FlowId id = sharing_.start(transfer_.work, uses_);
+  // Compute and collectives share the device as transfers share a link.
+  std::size_t device_of(ClassIndex owner) const {
+    return std::size_t{2} * matching_.classes() * first_link_.back() + owner;
+  }
+
+  void start_flow(double work, double latency) {
+    const LinkSharing::FlowId id = sharing_.start(work, uses_);
     if (id == flows_.size()) flows_.emplace_back();
     flows_[id].nodes.swap(ending_);
-    flows_[id].latency = to_duration(transfer_.latency);
+    flows_[id].latency = to_duration(latency);
   }
 
   const Matching& matching_;

@@ -73,9 +73,8 @@ void Engine::issue(ClassIndex owner) {
 void Engine::start(Matching::Endpoint node) {
   times_[node.owner][node.node].start = now_;
   const NodeType type = ranks_[node.owner].graph->nodes[node.node].type;
-  if (const std::optional<Nanoseconds> time = rules_.time_alone(node)) {
-    end_at(node, now_ + *time);
-  } else if (type == NodeType::kSend) {
+  if (rules_.start_alone(*this, node)) return;
+  if (type == NodeType::kSend) {
     rules_.start_message(*this, node);
   } else if (type == NodeType::kRecv) {
     const Matching::Endpoint send = matching_.partner_of(node.owner, node.node);

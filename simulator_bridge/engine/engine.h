@@ -24,7 +24,7 @@ using EarliestFirst = std::priority_queue<Item, std::vector<Item>, std::greater<
 class Engine;
 
 // What things cost, and what waits for what. Each `start_` must lead to Engine::end_at(), at once
-// or from a later advance(), for a time after the present.
+// or from a later advance().
 class Rules {
  public:
   static constexpr Nanoseconds kNoEvent = std::numeric_limits<Nanoseconds>::max();
@@ -33,8 +33,8 @@ class Rules {
   virtual std::optional<SlotKind> slot_of(const Node& node) const = 0;
   // Whether a freed slot is filled after each node that ends, or once all of that moment have.
   virtual bool fills_slots_eagerly() const = 0;
-  // The time of a node that waits for no other rank; empty for any other.
-  virtual std::optional<Nanoseconds> time_alone(Matching::Endpoint node) = 0;
+  // For a node that waits for no other rank. Does nothing with any other, and returns false.
+  virtual bool start_alone(Engine& engine, Matching::Endpoint node) = 0;
   // Once all members have arrived. Ends the node of each.
   virtual void start_call(Engine& engine, const Matching::Call& call) = 0;
   // Ends the send, when its data has arrived.

@@ -2,7 +2,7 @@
 device: a100
 network:
   - {topology: switch, size: 8, bandwidth: 300 GB/s, latency: 0.4 us,
-     efficiency: 0.78, ramp: 55 us}
+     efficiency: 0.79, ramp: 34 us}
   - {topology: switch, size: auto, bandwidth: 200 Gb/s, latency: 2.5 us,
-     efficiency: 0.85, ramp: 50 us}
+     efficiency: 0.95, ramp: 50 us}
 remote_memory: {bandwidth: 32 GB/s, latency: 2 us}
