@@ -39,7 +39,7 @@ class ChromeTrace {
 
   void begin_event();
 
-  std::string text_ = "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [";
+  std::string text_ = R"({"displayTimeUnit": "ms", "traceEvents": [)";
   bool is_empty_ = true;
   std::map<std::pair<Rank, std::string>, std::vector<Track>> tracks_;
   std::map<Rank, std::uint32_t> last_track_;

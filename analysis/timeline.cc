@@ -67,6 +67,7 @@ Slices add_rank(const Simulation& simulation, Rank rank, ChromeTrace& trace) {
 
 std::string timeline_of(const Simulation& simulation, std::vector<Rank> ranks) {
   const Matching& matching = *simulation.matching;
+  if (ranks.empty()) ranks = simulation.sample;
   const bool shows_classes = ranks.empty();
   if (shows_classes) ranks = matching.folding().first_rank;
   ChromeTrace trace;

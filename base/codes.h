@@ -93,6 +93,7 @@ inline constexpr std::string_view kAstraMispriced = "astra-mispriced";
 // Simulation.
 inline constexpr std::string_view kNotModelled = "not-modelled";
 inline constexpr std::string_view kApproximate = "approximate";
+inline constexpr std::string_view kKeptDurations = "kept-durations";
 inline constexpr std::string_view kLoweredFirst = "lowered-first";
 inline constexpr std::string_view kAstraFailed = "astra-failed";
 inline constexpr std::string_view kBadLog = "bad-log";

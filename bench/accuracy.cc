@@ -156,9 +156,9 @@ void fit_all(const std::vector<Measurement>& collectives,
         {"network.0.ramp", inner.ramp / kMicrosecond, "us", 1, 200},
         {"device.communication_launch_time", system.device.communication_launch_time / kMicrosecond,
          "us", 2, 30}};
-    if (inner.reduction_bandwidth > 0)
-      constants.push_back({"network.0.reduction_bandwidth", inner.reduction_bandwidth, "GB/s", 100,
-                           inner.link.bandwidth});
+    if (inner.reduction_efficiency > 0)
+      constants.push_back(
+          {"network.0.reduction_efficiency", inner.reduction_efficiency, "", 0.2, 1});
     fit(collectives, name, constants);
   }
   for (const std::string name : {"dgx-a100", "dgx-h100"}) {

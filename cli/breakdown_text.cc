@@ -67,7 +67,7 @@ std::string collectives_table(const Breakdown& result) {
   table.add({"", "", "group size", "mean size", "mean time", "bus bandwidth"});
   for (const auto& [key, calls] : result.collectives) {
     const auto& [axis, kind, members] = key;
-    table.add({axis, std::string(name_of(kind)), format_count(members),
+    table.add({axis.empty() ? "(no axis)" : axis, std::string(name_of(kind)), format_count(members),
                format_bytes(calls.bytes / calls.count),
                format_time(static_cast<Nanoseconds>(calls.time / calls.count)),
                fmt::format("{:.1f} GB/s", bus_bandwidth(kind, members, calls))});
@@ -83,12 +83,13 @@ std::string breakdown_text(const Breakdown& result, const Device& device) {
   add_part(rank, "exposed communication", result.exposed, result.time);
   add_parts(rank, "  ", result.exposed_by_axis, result.time);
   add_part(rank, "idle", result.idle, result.time);
+  const std::string span = result.steps() > 1 ? ", over all steps" : "";
   Table path("lrr");
   add_parts(path, "", result.critical_path, result.time);
-  return fmt::format("{}\nRank {}, which ends last\n{}{}{}{}", headline(result, device),
-                     result.last_rank, rank.text(),
-                     result.critical_path.empty() ? "" : "\nCritical path\n", path.text(),
-                     collectives_table(result));
+  return fmt::format("{}\nRank {}, which ends last{}\n{}{}{}{}", headline(result, device),
+                     result.last_rank, span, rank.text(),
+                     result.critical_path.empty() ? "" : "\nCritical path" + span + "\n",
+                     path.text(), collectives_table(result));
 }
 
 }  // namespace etforge::cli

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include <fmt/format.h>
@@ -38,6 +39,11 @@ bool convert_log(const Arguments& arguments, Console& console) {
   if (!input || !output || !arguments.positional().empty())
     throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
   const double megahertz = parse_megahertz(arguments.text("npu_frequency").value_or("1GHz"));
+  constexpr std::array<double, 2> kUsualMegahertz = {10, 1e5};
+  if (megahertz < kUsualMegahertz[0] || megahertz > kUsualMegahertz[1])
+    console.note(fmt::format(
+        "note: --npu_frequency is taken as {} MHz; give a unit, as in 1.5GHz, for another",
+        megahertz));
   const std::optional<std::uint64_t> num_npus = arguments.number("num_npus", 1, INT32_MAX);
   constexpr std::uint64_t kLargestLog = std::uint64_t{4} << 30U;
   const Limits limits{.max_bytes = arguments.number("max_bytes", 1).value_or(kLargestLog)};

@@ -36,6 +36,8 @@ SimulationOptions simulation_options(const Arguments& arguments) {
       .recost = arguments.has("recost")};
   if (arguments.has("timeline_ranks") && !arguments.has("timeline"))
     throw Error(code::kUsage, "--timeline_ranks needs --timeline FILE");
+  if (arguments.has("per_rank") && !arguments.has("json"))
+    throw Error(code::kUsage, "--per_rank needs --json");
   if (options.engine != EngineKind::kAstraSim) {
     for (const std::string_view flag : {"output", "timeout"}) {
       if (arguments.has(flag))
@@ -81,6 +83,11 @@ bool run_simulate(const Arguments& arguments, Console& console) {
                                       : std::vector<Rank>();
   const Platform platform = input.platform();
   options.is_ready_for_astra = input.has_stored_astra_config();
+  const bool names_system =
+      !loading.system.empty() || std::ranges::any_of(loading.settings, [](const auto& setting) {
+        return setting.first.starts_with("system.");
+      });
+  options.expects_new_durations = options.recost || (names_system && !input.is_workload());
   options.folding = loading.folding();
   options.astra.origin = input.origin;
   options.astra.limits = loading.limits;
@@ -122,7 +129,8 @@ Command simulate_command() {
           "  etforge simulate out --engine astra-model --json --per_rank",
           with_input_flags(
               {{"engine", "ENGINE", "builtin (default), astra-model or astra-sim"},
-               {"recost", "", "Model durations afresh, also where the input has its own"},
+               {"recost", "",
+                "Model the nodes that give their work or size, even if they have a duration"},
                {"per_rank", "", "Add each rank's finish time to the JSON"},
                {"timeline", "FILE", "Write a timeline for Perfetto"},
                {"timeline_ranks", "0,8-11", "Its ranks, or all (default: one of each class)"},

@@ -265,7 +265,7 @@ Value make_range(const Value& first, const Value& end, std::int64_t step) {
 
 Value make_record(std::span<Value> parts) {
   Value result = Value::make<Record>();
-  Record& record = result.as<Record>();
+  auto& record = result.as<Record>();
   record.fields.reserve(parts.size() / 2);
   for (std::size_t i = 0; i < parts.size(); i += 2) {
     if (record.find(text_of(parts[i]))) {
@@ -298,7 +298,7 @@ Value get_item(const Value& owner, const Value& key, Budget& budget) {
 Value& place_of(Value& owner, const Value& key, bool creates) {
   if (owner.is(Kind::kList)) return owner.own<List>().items[position_in(owner, key)];
   if (!owner.is(Kind::kRecord)) wrong_type("what is changed in part", "a list or a record", owner);
-  Record& record = owner.own<Record>();
+  auto& record = owner.own<Record>();
   if (creates && key.is(Kind::kString) && !record.find(key)) record.fields.push_back({key, {}});
   return field_of(record, key);
 }

@@ -51,7 +51,7 @@ std::optional<Value> extend(const Coordinate& coordinate, Operator op, std::int6
       operand < -kSafe)
     return std::nullopt;
   Value result = Value::make<Coordinate>(coordinate);
-  Coordinate& next = result.as<Coordinate>();
+  auto& next = result.as<Coordinate>();
   if (op == Operator::kSubtract && operand_first) next.steps.push_back({Operator::kMultiply, -1});
   if (op == Operator::kAdd || op == Operator::kSubtract) {
     next.steps.push_back(

@@ -96,9 +96,10 @@ std::string logging_settings(const Path& log) {
       json_quote(log.string()));
 }
 
-[[noreturn]] void fail(std::string message, std::string_view output, const Timetable& times) {
-  Diagnostic failure{code::kAstraFailed, std::move(message)};
-  for (Rank rank = 0; rank < times.size(); ++rank) {
+[[noreturn]] void fail(std::string message, std::string_view output, Rank num_npus,
+                       std::string hint) {
+  Diagnostic failure{code::kAstraFailed, std::move(message), std::move(hint)};
+  for (Rank rank = 0; rank < num_npus; ++rank) {
     if (output.find(fmt::format("sys[{}] finished", rank)) == std::string_view::npos)
       failure.ranks.push_back(rank);
   }
@@ -114,15 +115,16 @@ std::string logging_settings(const Path& log) {
     if (!is_routine && !line.empty())
       failure.notes.push_back("it said: " + std::string(line.substr(0, kLongestNote)));
   }
-  failure.hint =
-      "the verifier foresaw no fault beyond what it reported above; keep the folder with -o DIR to "
-      "look into it";
   throw Error(std::move(failure));
 }
 
 }  // namespace
 
 Timetable run_astra_sim(const Matching& matching, Platform platform, const AstraRun& run) {
+  if (run.program.find('/') != std::string::npos &&
+      (!is_file(run.program) || ::access(run.program.c_str(), X_OK) != 0))
+    throw Error(code::kAstraFailed, fmt::format("{} is no executable file", run.program),
+                "name ASTRA-sim's with --astra_sim PATH or $ASTRA_SIM");
   const TemporaryFolder scratch;
   const Path folder =
       run.folder.empty() ? scratch.path() / "run" : std::filesystem::absolute(run.folder);
@@ -153,8 +155,11 @@ Timetable run_astra_sim(const Matching& matching, Platform platform, const Astra
   const Limits any_size{.max_bytes = INT64_MAX};
   if (!succeeded)
     fail(fmt::format("ASTRA-sim did not finish within --timeout, {}", format_time(run.timeout)),
-         read_bytes(output, any_size), times);
-  if (!*succeeded) fail("ASTRA-sim did not finish every rank", read_bytes(output, any_size), times);
+         read_bytes(output, any_size), times.size(), "give it longer, or use --engine astra-model");
+  if (!*succeeded)
+    fail("ASTRA-sim did not finish every rank", read_bytes(output, any_size), times.size(),
+         "the verifier foresaw no fault beyond what it reported above; keep the folder with -o DIR "
+         "to look into it");
 
   for (ClassIndex owner = 0; owner < times.size(); ++owner)
     times[owner].resize(matching.graph(owner).size());

@@ -5,6 +5,11 @@
 
 namespace etforge {
 
+// Whether the node has a duration that no system changes.
+inline bool has_own_time(const Node& node) {
+  return node.origin != DurationOrigin::kModelled && node.duration > 0;
+}
+
 // Rounds to a duration that a node may have.
 Nanoseconds to_duration(double nanoseconds);
 

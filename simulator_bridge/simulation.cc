@@ -22,6 +22,23 @@ void forget_durations(TraceSet& set) {
   }
 }
 
+Diagnostics note_kept_durations(const TraceSet& set, bool was_recosted) {
+  const std::vector<std::vector<Rank>> ranks = set.ranks_by_graph();
+  Total kept = 0;
+  for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
+    for (const Node& node : set.graphs[i].nodes)
+      kept += has_own_time(node) ? Total{ranks[i].size()} * node.duration : 0;
+  }
+  if (kept == 0) return {};
+  return {as_warning({code::kKeptDurations,
+                      "nodes that take " +
+                          format_time(static_cast<Nanoseconds>(
+                              std::min<Total>(kept / set.num_npus(), INT64_MAX))) +
+                          " a rank keep their own durations, whatever the system",
+                      was_recosted ? "they give no FLOPs or bytes to model, or run on the host"
+                                   : "--recost models those that give their work or size"})};
+}
+
 void simulate_builtin(TraceSet source, const System& system, const SimulationOptions& options,
                       Simulation& result) {
   result.findings = restore_source(source, options.folding);
@@ -34,6 +51,8 @@ void simulate_builtin(TraceSet source, const System& system, const SimulationOpt
   require_all_ranks(result.findings);
   if (has_errors(result.findings)) return;
   append(result.findings, check_memory(set, system.device));
+  if (options.expects_new_durations)
+    append(result.findings, note_kept_durations(set, options.recost));
   result.times = Engine::run(*result.matching, *builtin_rules(*result.matching, system));
 }
 
@@ -71,7 +90,10 @@ void simulate_astra(TraceSet source, const Platform& platform, const SimulationO
   if (has_errors(result.findings)) return;
   const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(prepared.set)));
   FoldOptions folding = astra_folding(set, platform.astra, options.folding);
-  folding.fold = folding.fold && is_model;
+  if (!is_model) {
+    result.sample = fold(set, folding).first_rank;
+    folding.fold = false;
+  }
   result.matching = std::make_unique<Matching>(set, Outlines(set), folding);
   result.times = is_model
                      ? Engine::run(*result.matching,

@@ -16,6 +16,9 @@ struct SimulationOptions {
   // Model the durations of transfers, and of compute nodes with work, even where they have their
   // own.
   bool recost = false;
+  // Whether the user expects the system to decide the time, so that durations which it cannot
+  // change get a warning.
+  bool expects_new_durations = false;
   // Whether the set was read from files that came with the platform's ASTRA-sim configuration. The
   // two ASTRA-sim engines then run it as it is, if they can.
   bool is_ready_for_astra = false;
@@ -30,6 +33,8 @@ struct Simulation {
   std::unique_ptr<const TraceSet> set;  // As it ran, so for ASTRA-sim perhaps lowered.
   std::unique_ptr<const Matching> matching;
   Timetable times;
+  std::vector<Rank>
+      sample;  // If every rank ran by itself: one of each class that it could have been in.
 
   Nanoseconds end_of(ClassIndex owner) const;
   // When a communication node's data began to move, for it: no earlier than its own start.

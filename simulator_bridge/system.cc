@@ -117,13 +117,12 @@ void set_dimension(Dimension& dimension, std::string_view key, std::string_view 
     dimension.efficiency = share(key, text);
   } else if (key == "ramp") {
     dimension.ramp = quantity(key, text, measures::kTime, "20 us");
-  } else if (key == "reduction_bandwidth") {
-    dimension.reduction_bandwidth =
-        text == "none" ? 0 : quantity(key, text, measures::kBandwidth, "300 GB/s");
+  } else if (key == "reduction_efficiency") {
+    dimension.reduction_efficiency = plain_number(key, text, 0, 1);
   } else if (!set_link(dimension.link, key, text)) {
     unknown_key(
         key, "a network dimension",
-        {"topology", "size", "bandwidth", "latency", "efficiency", "ramp", "reduction_bandwidth"});
+        {"topology", "size", "bandwidth", "latency", "efficiency", "ramp", "reduction_efficiency"});
   }
 }
 
@@ -250,8 +249,8 @@ Json System::to_json() const {
     add_link(entry, dimension.link);
     entry.add("efficiency", dimension.efficiency);
     entry.add("ramp", exact_text(dimension.ramp, {"us", "ns"}));
-    if (dimension.reduction_bandwidth > 0)
-      entry.add("reduction_bandwidth", exact_text(dimension.reduction_bandwidth, {"GB/s"}));
+    if (dimension.reduction_efficiency > 0)
+      entry.add("reduction_efficiency", dimension.reduction_efficiency);
     dimensions.push(std::move(entry));
   }
   Json remote = Json::object();

@@ -60,7 +60,7 @@ struct Dimension {
   Link link;
   double efficiency = 0.8;
   double ramp = 20'000;
-  double reduction_bandwidth = 0;  // 0 if the switch cannot reduce.
+  double reduction_efficiency = 0;  // 0 if the switch cannot reduce.
 };
 
 Shape shape_of(std::span<const Dimension> network);

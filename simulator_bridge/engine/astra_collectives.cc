@@ -76,7 +76,10 @@ std::vector<AstraCollectives::Phase> AstraCollectives::phases_of(CollectiveKind 
   for (std::size_t i = 0; i < count; ++i)
     add(levels_[kind == kAllGather ? count - 1 - i : i],
         goes_up_and_down && i + 1 < count ? kReduceScatter : kind);
-  for (std::size_t i = count - 1; goes_up_and_down && i-- > 0;) add(levels_[i], kAllGather);
+  for (std::size_t i = count - 1; goes_up_and_down && i-- > 0;) {
+    add(levels_[i], kAllGather);
+    phases.back().runs_backwards = true;
+  }
   return phases;
 }
 
@@ -129,7 +132,13 @@ void AstraCollectives::run_phase(const Phase& phase, Times& times) const {
       is_subgroup_ ? kUsualStepDelay
                    : static_cast<Nanoseconds>(config_.number("endpoint-delay", kUsualStepDelay));
   Times own;
-  for (const Line& line : phase.level->lines) {
+  Line line;
+  for (const Line& forwards : phase.level->lines) {
+    line = forwards;
+    if (phase.runs_backwards) {
+      std::ranges::reverse(line.ranks);
+      std::ranges::reverse(line.places);
+    }
     own.clear();
     for (const std::size_t place : line.places) own.push_back(times[place]);
     AstraPhase(config_, line.ranks, delay, own).run(phase.algorithm, phase.kind, phase.size);
@@ -160,18 +169,21 @@ AstraCollectives::Plan AstraCollectives::make_plan(CollectiveKind kind, Bytes si
   Plan plan{phases_of(kind, chunk)};
   for (const Phase& phase : plan.phases) {
     const std::vector<Rank>& ranks = phase.level->lines[0].ranks;
-    const bool is_on_ring =
-        config_.network[shape_.innermost_between(ranks[0], ranks[1])].topology == Topology::kRing &&
-        ranks.size() > 3;
+    const auto hop = [&](Rank to) { return astra_message_time(config_, ranks[0], to, chunk); };
+    const bool has_unequal_links = std::ranges::any_of(
+        std::span(ranks).subspan(1), [&](Rank to) { return hop(to) != hop(ranks[1]); });
+    const bool overlaps_chunks =
+        chunks > 1 && config_.number("active-chunks-per-dimension", 1) > 1 && is_subgroup_;
     if (phase.algorithm == "doubleBinaryTree") {
       approximations_.insert(chunks > 1 ? "the chunks of a doubleBinaryTree overlap in ASTRA-sim, "
                                           "so this time may be too long by half or more"
                                         : "all ranks of a doubleBinaryTree are given the time of "
                                           "its leaves; in ASTRA-sim the others end sooner");
-    } else if (phase.algorithm.find("irect") != std::string::npos &&
-               phase.kind == CollectiveKind::kAllReduce && is_on_ring) {
+    } else if (is_direct(phase.algorithm) && phase.kind == CollectiveKind::kAllReduce &&
+               (has_unequal_links || overlaps_chunks)) {
       approximations_.insert(
-          "a `direct` all-reduce on a ring may be a few percent faster in ASTRA-sim");
+          "a `direct` all-reduce over unequal links, or of several chunks at once on a sub-group, "
+          "may be a few percent off");
     }
   }
   plan.turns = queue_up(plan.phases, chunks);

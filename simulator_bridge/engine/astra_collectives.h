@@ -39,6 +39,7 @@ class AstraCollectives {
     std::string algorithm;
     CollectiveKind kind;
     Bytes size;
+    bool runs_backwards = false;  // Round its rings.
   };
   // One chunk in one phase. It starts after two earlier turns: its own, and one that frees its
   // queue.

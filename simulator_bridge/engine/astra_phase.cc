@@ -127,11 +127,11 @@ void AstraPhase::run(std::string_view algorithm, CollectiveKind kind, Bytes size
     ring(kind, piece);
   } else if (algorithm == "doubleBinaryTree") {
     tree(size);
-  } else if (algorithm.ends_with("alvingDoubling")) {
+  } else if (!is_direct(algorithm)) {
     if (reduces) halve(size);
     if (kind != CollectiveKind::kReduceScatter) double_up(piece);
   } else {
-    const std::string_view digits = algorithm.substr(algorithm.find("irect") + 5);
+    const std::string_view digits = algorithm.substr(algorithm.find_last_not_of("0123456789") + 1);
     const std::size_t window = std::min<std::uint64_t>(parse_unsigned(digits).value_or(n), n - 1);
     if (reduces && window < n - 1) {
       throw Error(

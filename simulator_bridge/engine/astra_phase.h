@@ -11,6 +11,10 @@ namespace etforge {
 // ASTRA-sim charges only the lowest dimension in which the two ranks differ.
 Nanoseconds astra_message_time(const AstraConfig& config, Rank from, Rank to, Bytes bytes);
 
+inline bool is_direct(std::string_view algorithm) {
+  return algorithm.starts_with("direct") || algorithm.starts_with("oneDirect");
+}
+
 // One of ASTRA-sim's algorithms, moving one chunk among some ranks.
 class AstraPhase {
  public:

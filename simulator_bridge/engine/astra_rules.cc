@@ -120,8 +120,7 @@ class AstraRules : public Rules {
 RankTraits place_traits(const Group& group, const AstraConfig& config) {
   const Shape shape = config.shape();
   GroupPlanner planner(group, shape);
-  if (!planner.is_uniform())
-    return [](Rank rank, Signature& signature) { signature.push_back(rank); };
+  if (!planner.is_uniform()) return coordinate_traits({Axis(1, shape.num_npus())});
   const GroupPlan plan = planner.plan_for(0);
   const bool is_on_ring = config.network[plan.factors[0].dimension].topology == Topology::kRing;
   if (plan.factors.size() == 1 && (plan.is_whole_dimensions || !is_on_ring) &&
@@ -138,9 +137,7 @@ RankTraits place_traits(const Group& group, const AstraConfig& config) {
         return !names.empty() && names[0].starts_with("one");
       });
   if (is_hierarchical) return {};
-  return [spanned](Rank rank, Signature& signature) {
-    for (const Axis& axis : spanned) signature.push_back(axis.index_of(rank));
-  };
+  return coordinate_traits(std::move(spanned));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
-#include <unordered_map>
+#include <set>
+#include <tuple>
 
 #include "etforge/simulator_bridge/cost_model.h"
 #include "etforge/simulator_bridge/engine/group_traits.h"
@@ -13,31 +14,42 @@ namespace {
 
 using Endpoint = Matching::Endpoint;
 
-// Beyond this many in one dimension, an NPU's links are counted together.
-constexpr Rank kMostLinks = 16;
+// Numbers what flows share: each class's device and remote memory, and the links that are used.
+class Resources {
+ public:
+  explicit Resources(ClassIndex classes) : classes_(classes) {}
 
-bool has_own_time(const Node& node) {
-  return node.origin != DurationOrigin::kModelled && node.duration > 0;
-}
+  static std::size_t device(ClassIndex owner) { return std::size_t{2} * owner; }
+  static std::size_t remote_memory(ClassIndex owner) { return device(owner) + 1; }
+  std::size_t link(ClassIndex owner, std::size_t dimension, Rank link, bool is_incoming) {
+    return links_.try_emplace({owner, dimension, link, is_incoming}, count()).first->second;
+  }
+  std::size_t count() const { return device(classes_) + links_.size(); }
+
+ private:
+  ClassIndex classes_;
+  std::map<std::tuple<ClassIndex, std::size_t, Rank, bool>, std::size_t> links_;
+};
+
+// The resources of a transfer, each with its place in Transfer::busy.
+using Claims = std::vector<std::pair<std::size_t, std::size_t>>;
 
 class BuiltinRules : public Rules {
  public:
   BuiltinRules(const Matching& matching, const System& system)
       : matching_(matching),
         system_(system),
-        first_link_(first_links(system)),
-        sharing_(std::size_t{matching.classes()} * (2 * first_link_.back() + 1)),
-        routes_(matching.classes()) {
-    const Shape shape = system.shape();
-    for (const Matching::Team& team : matching.teams())
-      footprints_.push_back(
-          Footprint::of(matching.catalogue()[team.ordinal].members(team.members[0].rank), shape));
+        shape_(system.shape()),
+        peers_(matching.classes()),
+        sharing_(0) {
+    Resources resources(matching.classes());
+    for (const Matching::Team& team : matching.teams()) teams_.push_back(lay_out(team, resources));
     for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-      const Rank rank = matching.first_rank(owner);
       for (const Peer& peer : matching.graph(owner).peers)
-        routes_[owner].push_back(
-            Route::between(rank, static_cast<Rank>(peer.of(rank)), system.network));
+        peers_[owner].push_back(
+            lay_out(owner, static_cast<Rank>(peer.of(matching.first_rank(owner))), resources));
     }
+    sharing_ = LinkSharing(resources.count());
   }
 
   // A recorded duration already holds what other streams took from it.
@@ -51,66 +63,56 @@ class BuiltinRules : public Rules {
   bool start_alone(Engine& engine, Endpoint which) override {
     const Node& node = node_of(which);
     if (node.is_collective() || node.is_message()) return false;
+    ending_.assign(1, which);
     if (node.is_device_compute() && node.origin == DurationOrigin::kModelled && node.duration > 0) {
-      uses_.assign(1, {device_of(which.owner), 1});
-      ending_.assign(1, which);
+      uses_.assign(1, {Resources::device(which.owner), 1});
       start_flow(static_cast<double>(node.duration), 0);
-      return true;
+    } else if (node.is_memory() && !has_own_time(node)) {
+      uses_.assign(1, {Resources::remote_memory(which.owner), 1});
+      start_flow(static_cast<double>(node.bytes) / system_.remote_memory.bandwidth,
+                 system_.remote_memory.latency);
+    } else {
+      engine.end_at(which, engine.now() + node.duration);
     }
-    const Link& link = system_.remote_memory;
-    const bool is_priced = node.is_memory() && !has_own_time(node);
-    engine.end_at(which, engine.now() + (is_priced ? to_duration(link.latency +
-                                                                 static_cast<double>(node.bytes) /
-                                                                     link.bandwidth)
-                                                   : node.duration));
     return true;
   }
 
   void start_call(Engine& engine, const Matching::Call& call) override {
-    const Footprint& footprint = footprints_[&call.team - matching_.teams().data()];
+    TeamLayout& layout = teams_[&call.team - matching_.teams().data()];
     ending_.clear();
-    Bytes bytes = 0;
+    uses_.clear();
     // Members that came early recorded their wait too, so the shortest time is the transfer's.
     Nanoseconds recorded = kLongestDuration;
     for (const Matching::Team::Member& member : call.team.members) {
       const Node& node =
           node_of(ending_.emplace_back(Endpoint{member.owner, member.calls[call.sequence]}));
-      bytes = std::max(bytes, heaviest_side(matching_.graph(member.owner), node));
       recorded = std::min(recorded, has_own_time(node) ? node.duration : 0);
+      uses_.push_back({Resources::device(member.owner), system_.device.communication_share});
     }
-    if (recorded > 0 || footprint.levels.empty()) {
+    if (recorded > 0 || layout.footprint.levels.empty()) {
       for (const Endpoint node : ending_) engine.end_at(node, engine.now() + recorded);
       return;
     }
-    price_collective(node_of(ending_[0]).kind, bytes, footprint, system_, transfer_);
-    uses_.clear();
-    for (const Endpoint node : ending_)
-      uses_.push_back({device_of(node.owner), system_.device.communication_share});
-    for (std::size_t i = 0; i < footprint.levels.size(); ++i) {
-      const std::size_t dimension = footprint.levels[i].dimension;
-      for (Rank link = first_link_[dimension]; link < first_link_[dimension + 1]; ++link) {
-        for (const Endpoint node : ending_) use(node.owner, node.owner, link, transfer_.busy[i]);
-      }
+    const Node& first = node_of(ending_[0]);
+    if (is_uneven(matching_.graph(ending_[0].owner), first)) {
+      transfer_ = uneven_transfer(call.team, layout);
+    } else {
+      price_collective(first.kind, first.bytes, layout.footprint, system_, transfer_);
     }
-    start_flow(transfer_.work, transfer_.latency);
+    start_transfer(layout.claims);
   }
 
   void start_message(Engine& engine, Endpoint send) override {
     const Node& node = node_of(send);
-    const Route& route = routes_[send.owner][node.link];
-    if (has_own_time(node) || route.legs.empty()) {
+    const PeerLayout& layout = peers_[send.owner][node.link];
+    if (has_own_time(node) || layout.route.legs.empty()) {
       engine.end_at(send, engine.now() + node.duration);
       return;
     }
-    price_message(node.bytes, route, system_, transfer_);
-    uses_.clear();
-    const ClassIndex receiver = matching_.partner_of(send.owner, send.node).owner;
-    for (std::size_t i = 0; i < route.legs.size(); ++i)
-      use(send.owner, receiver,
-          first_link_[route.legs[i].dimension] + route.legs[i].link % kMostLinks,
-          transfer_.busy[i]);
+    price_message(node.bytes, layout.route, system_, transfer_);
     ending_.assign(1, send);
-    start_flow(transfer_.work, transfer_.latency);
+    uses_.clear();
+    start_transfer(layout.claims);
   }
 
   Nanoseconds next_event(Nanoseconds now) override { return sharing_.next_end(now); }
@@ -127,36 +129,81 @@ class BuiltinRules : public Rules {
     std::vector<Endpoint> nodes;
     Nanoseconds latency = 0;
   };
+  struct TeamLayout {
+    Footprint footprint;
+    Claims claims;
+    std::map<std::vector<StringId>, Transfer> uneven;  // By the members' extras.
+  };
+  struct PeerLayout {
+    Route route;
+    Claims claims;
+  };
 
-  // By dimension, and then their total.
-  static std::vector<Rank> first_links(const System& system) {
-    std::vector<Rank> firsts = {0};
-    for (const Dimension& dimension : system.network)
-      firsts.push_back(firsts.back() + std::min(links_of(dimension), kMostLinks));
-    return firsts;
+  TeamLayout lay_out(const Matching::Team& team, Resources& resources) const {
+    const std::vector<Rank> members =
+        matching_.catalogue()[team.ordinal].members(team.members[0].rank);
+    TeamLayout layout{Footprint::of(members, shape_)};
+    for (std::size_t i = 0; i < layout.footprint.levels.size(); ++i) {
+      const std::size_t d = layout.footprint.levels[i].dimension;
+      const Dimension& dimension = system_.network[d];
+      const Axis along = shape_.axis(d);
+      std::set<Rank> coordinates;
+      const bool has_own_links = dimension.topology == Topology::kFullyConnected;
+      for (std::size_t k = 0; has_own_links && k < members.size(); ++k)
+        coordinates.insert(along.index_of(members[k]));
+      for (const Matching::Team::Member& member : team.members) {
+        const auto claim = [&](Rank outgoing, Rank incoming) {
+          layout.claims.emplace_back(resources.link(member.owner, d, outgoing, false), i);
+          layout.claims.emplace_back(resources.link(member.owner, d, incoming, true), i);
+        };
+        for (Rank link = 0; !has_own_links && link < links_of(dimension); ++link) claim(link, link);
+        for (const Rank other : coordinates) {
+          const Rank ahead =
+              (other + dimension.size - along.index_of(member.rank)) % dimension.size;
+          if (ahead != 0) claim(ahead - 1, dimension.size - ahead - 1);
+        }
+      }
+    }
+    return layout;
   }
 
-  // An uneven all-to-all takes as long as its busiest member.
-  static Bytes heaviest_side(const Graph& graph, const Node& node) {
-    if (!is_uneven(graph, node)) return node.bytes;
-    Total received = 0;
-    for (const Bytes size : Annotations::decode(graph.extras(node)).recv_sizes) received += size;
-    return std::max(node.bytes, static_cast<Bytes>(std::min<Total>(received, INT64_MAX)));
+  PeerLayout lay_out(ClassIndex owner, Rank peer, Resources& resources) const {
+    PeerLayout layout{Route::between(matching_.first_rank(owner), peer, system_.network)};
+    for (std::size_t i = 0; i < layout.route.legs.size(); ++i) {
+      const Route::Leg& leg = layout.route.legs[i];
+      layout.claims.emplace_back(resources.link(owner, leg.dimension, leg.link, false), i);
+      layout.claims.emplace_back(
+          resources.link(matching_.folding().class_of[peer], leg.dimension, leg.link, true), i);
+    }
+    return layout;
+  }
+
+  // Every member of such a call is a class of its own.
+  const Transfer& uneven_transfer(const Matching::Team& team, TeamLayout& layout) const {
+    std::vector<StringId> key;
+    key.reserve(ending_.size());
+    for (const Endpoint node : ending_) key.push_back(node_of(node).extras);
+    const auto [known, is_new] = layout.uneven.try_emplace(std::move(key));
+    if (!is_new) return known->second;
+    std::vector<Rank> members;
+    std::vector<std::vector<Bytes>> sizes;
+    for (const Matching::Team::Member& member : team.members) {
+      sizes.push_back(
+          Annotations::decode(matching_.graph(member.owner).strings[known->first[members.size()]])
+              .send_sizes);
+      members.push_back(member.rank);
+    }
+    price_uneven(members, sizes, layout.footprint, system_, known->second);
+    return known->second;
   }
 
   const Node& node_of(Endpoint which) const {
     return matching_.graph(which.owner).nodes[which.node];
   }
 
-  void use(ClassIndex sender, ClassIndex receiver, Rank link, double share) {
-    const std::size_t links = first_link_.back();
-    uses_.push_back({2 * (sender * links + link), share});
-    uses_.push_back({2 * (receiver * links + link) + 1, share});
-  }
-
-  // Compute and collectives share the device as transfers share a link.
-  std::size_t device_of(ClassIndex owner) const {
-    return std::size_t{2} * matching_.classes() * first_link_.back() + owner;
+  void start_transfer(const Claims& claims) {
+    for (const auto& [resource, part] : claims) uses_.push_back({resource, transfer_.busy[part]});
+    start_flow(transfer_.work, transfer_.latency);
   }
 
   void start_flow(double work, double latency) {
@@ -168,28 +215,34 @@ class BuiltinRules : public Rules {
 
   const Matching& matching_;
   const System& system_;
-  std::vector<Rank> first_link_;
+  Shape shape_;
+  std::vector<TeamLayout> teams_;
+  std::vector<std::vector<PeerLayout>> peers_;  // By class.
   LinkSharing sharing_;
-  std::vector<Footprint> footprints_;       // By team.
-  std::vector<std::vector<Route>> routes_;  // By class and peer.
   std::vector<Flow> flows_;
-  // Of the transfer that is being started.
+  // Of the flow that is being started.
   Transfer transfer_;
   std::vector<LinkSharing::Use> uses_;
   std::vector<Endpoint> ending_;
 };
 
-RankTraits footprint_traits(const Group& group, const Shape& shape) {
-  if (GroupPlanner(group, shape).is_uniform()) return {};
-  return [&group, shape, numbers = std::map<Footprint, std::uint32_t>(),
-          by_first = std::unordered_map<Rank, std::uint32_t>()](Rank rank,
-                                                                Signature& signature) mutable {
-    const auto [known, is_new] = by_first.try_emplace(group.member(rank, 0));
-    if (is_new)
-      known->second =
-          numbers.emplace(Footprint::of(group.members(rank), shape), numbers.size()).first->second;
-    signature.push_back(known->second);
-  };
+// Moving a group along the outermost dimension changes nothing. Other moves matter if the group
+// straddles dimensions, or has only some of the links of a fully connected one.
+RankTraits position_traits(const Group& group, const System& system) {
+  const Shape shape = system.shape();
+  GroupPlanner planner(group, shape);
+  std::vector<Axis> telling;
+  if (planner.is_uniform()) {
+    for (const GroupPlan::Factor& factor : planner.plan_for(0).factors) {
+      const Dimension& dimension = system.network[factor.dimension];
+      if (dimension.topology == Topology::kFullyConnected && factor.group.size() < dimension.size)
+        telling.push_back(shape.axis(factor.dimension));
+    }
+  } else {
+    const bool has_own_links = system.network.back().topology == Topology::kFullyConnected;
+    telling.emplace_back(1, shape.stride(shape.count() - (has_own_links ? 0 : 1)));
+  }
+  return coordinate_traits(std::move(telling));
 }
 
 }  // namespace
@@ -201,8 +254,8 @@ FoldOptions builtin_folding(const TraceSet& set, const System& system, FoldOptio
                        {static_cast<std::uint32_t>(leg.dimension), leg.hops, leg.link});
     signature.push_back(~0U);
   };
-  options.traits = link_traits(
-      set, of_peer, [&](const Group& group) { return footprint_traits(group, system.shape()); });
+  options.traits =
+      link_traits(set, of_peer, [&](const Group& group) { return position_traits(group, system); });
   return options;
 }
 

@@ -12,6 +12,14 @@ namespace etforge {
 using Signature = std::vector<std::uint32_t>;
 using RankTraits = std::function<void(Rank, Signature&)>;
 
+// Tells ranks apart by their places on these axes.
+inline RankTraits coordinate_traits(std::vector<Axis> axes) {
+  if (axes.empty()) return {};
+  return [axes = std::move(axes)](Rank rank, Signature& signature) {
+    for (const Axis& axis : axes) signature.push_back(axis.index_of(rank));
+  };
+}
+
 // FoldOptions::traits from what a set of rules sees of peers and groups. of_group() is asked once
 // for each distinct group, and gives nothing if that lies alike for all ranks.
 inline RankTraits link_traits(const TraceSet& set,

@@ -21,7 +21,6 @@ LinkSharing::FlowId LinkSharing::start(double work, std::span<const Use> uses) {
   unused_.pop_back();
   Flow& flow = flows_[id];
   flow.work = work;
-  flow.load = 0;
   flow.uses.clear();
   for (const Use& use : uses) {
     const auto load = static_cast<std::uint64_t>(use.share * kFull);
@@ -42,11 +41,19 @@ void LinkSharing::reschedule(FlowId id, Nanoseconds now) {
     flow.work -= static_cast<double>(now - flow.since) * kFull / static_cast<double>(flow.load);
   flow.since = now;
   flow.load = load;
-  ends_.emplace(now + to_duration(std::max(flow.work * static_cast<double>(load) / kFull, 1.0)), id,
-                ++flow.version);
+  flow.end = now + to_duration(std::max(flow.work * static_cast<double>(load) / kFull, 1.0));
+  ends_.emplace(flow.end, id, ++flow.version);
 }
 
 void LinkSharing::drop_stale_ends() {
+  // Where many flows share a link, each change leaves as many stale entries.
+  if (ends_.size() > 2 * flows_.size()) {
+    std::vector<decltype(ends_)::value_type> current;
+    for (FlowId id = 0; id < flows_.size(); ++id) {
+      if (flows_[id].load != 0) current.emplace_back(flows_[id].end, id, flows_[id].version);
+    }
+    ends_ = decltype(ends_)({}, std::move(current));
+  }
   while (!ends_.empty() && std::get<2>(ends_.top()) != flows_[std::get<1>(ends_.top())].version)
     ends_.pop();
 }
@@ -66,6 +73,7 @@ std::optional<LinkSharing::FlowId> LinkSharing::take_ended(Nanoseconds now) {
   if (ends_.empty() || std::get<0>(ends_.top()) != now) return std::nullopt;
   const FlowId id = std::get<1>(ends_.top());
   ++flows_[id].version;
+  flows_[id].load = 0;
   for (const auto& [link, load] : flows_[id].uses) {
     links_[link].load -= load;
     std::erase(links_[link].flows, id);

@@ -40,7 +40,8 @@ class LinkSharing {
   struct Flow {
     double work = 0;  // What was left at `since`.
     Nanoseconds since = 0;
-    std::uint64_t load = 0;  // Of its fullest link since then; 0 before it is first looked at.
+    std::uint64_t load = 0;  // Of its fullest link since then; 0 unless it has an end.
+    Nanoseconds end = 0;
     std::uint64_t version = 0;
     std::vector<std::pair<std::size_t, std::uint64_t>> uses;
   };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <tuple>
 #include <utility>
 
 namespace etforge {
@@ -37,6 +39,13 @@ void finish(Transfer& transfer, double ramp) {
   for (double& time : transfer.busy) time = slowest > 0 ? time / slowest : 0;
 }
 
+double ramp_of(const Footprint& footprint, const System& system) {
+  double ramp = 0;
+  for (const Level& level : footprint.levels)
+    ramp = std::max(ramp, system.network[level.dimension].ramp);
+  return ramp;
+}
+
 // Once round all members, or for a tree from a leaf to the root.
 double pass_latency(const Footprint& footprint, const System& system, bool is_tree) {
   const bool is_torus = std::ranges::any_of(footprint.levels, [&](const Level& level) {
@@ -63,9 +72,10 @@ void price_all_reduce(double bytes, const Footprint& footprint, const System& sy
     double time = bytes * (2 * (members - 1) + kOwnShare) / members /
                   (level.rails * port_bandwidth(dimension, level));
     // A switch that reduces gets each member's buffer once, and sends the result once.
-    if (dimension.reduction_bandwidth > 0)
+    if (dimension.reduction_efficiency > 0 && dimension.topology == Topology::kSwitch)
       time = std::min(
-          time, bytes * (1 + 1.0 / level.fanout) / (level.rails * dimension.reduction_bandwidth));
+          time, bytes * (1 + 1.0 / level.fanout) /
+                    (level.rails * dimension.link.bandwidth * dimension.reduction_efficiency));
     transfer.busy.push_back(time);
   }
 }
@@ -86,7 +96,8 @@ void price_all_to_all(double bytes, const Footprint& footprint, const System& sy
     const double peers = has_switch_beyond || i + 1 == footprint.levels.size()
                              ? std::max(reach - level.rails, 1.0)
                              : reach * (level.fanout - 1) / level.fanout;
-    const double mean_hops = is_ring ? std::max(level.fanout / 4.0, 1.0) : 1;
+    const double mean_hops =
+        is_ring ? std::floor(level.fanout * (level.fanout / 4.0)) / (level.fanout - 1) : 1;
     transfer.busy.push_back(bytes * (peers + kOwnShare) / members * mean_hops /
                             port_bandwidth(dimension, level));
     transfer.latency += step_latency(dimension, level) * (is_ring ? level.fanout / 2.0 : 1);
@@ -144,8 +155,8 @@ Route Route::between(Rank from, Rank to, std::span<const Dimension> network) {
     if (ahead == 0) continue;
     // A switch reaches every NPU below it directly.
     if (dimension.topology == Topology::kSwitch) route.legs.clear();
-    const Rank link =
-        dimension.topology == Topology::kRing ? (2 * ahead > dimension.size ? 1 : 0) : ahead - 1;
+    Rank link = ahead - 1;
+    if (dimension.topology == Topology::kRing) link = 2 * ahead > dimension.size ? 1 : 0;
     route.legs.push_back({d, hops_between(dimension, 0, ahead), link % links_of(dimension)});
   }
   return route;
@@ -172,10 +183,33 @@ void price_collective(CollectiveKind kind, Bytes bytes, const Footprint& footpri
           sent / (level.rails * port_bandwidth(system.network[level.dimension], level)));
   }
   transfer.latency += system.device.communication_launch_time;
-  double ramp = 0;
-  for (const Level& level : footprint.levels)
-    ramp = std::max(ramp, system.network[level.dimension].ramp);
-  finish(transfer, ramp);
+  finish(transfer, ramp_of(footprint, system));
+}
+
+void price_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
+                  const Footprint& footprint, const System& system, Transfer& transfer) {
+  price_collective(CollectiveKind::kAllToAll, 0, footprint, system, transfer);
+  // By dimension, link, direction and member. A message takes its share of every link on its way.
+  std::map<std::tuple<std::size_t, Rank, bool, std::size_t>, double> loads;
+  for (std::size_t from = 0; from < members.size(); ++from) {
+    for (std::size_t to = 0; to < members.size(); ++to) {
+      for (const Route::Leg& leg :
+           Route::between(members[from], members[to], system.network).legs) {
+        const bool is_ring = system.network[leg.dimension].topology == Topology::kRing;
+        const double bytes = static_cast<double>(sizes[from][to]) * (is_ring ? leg.hops : 1);
+        loads[{leg.dimension, leg.link, false, from}] += bytes;
+        loads[{leg.dimension, leg.link, true, to}] += bytes;
+      }
+    }
+  }
+  for (const auto& [where, bytes] : loads) {
+    const auto level = std::ranges::find(footprint.levels, std::get<0>(where), &Level::dimension);
+    if (level == footprint.levels.end()) continue;
+    const Dimension& dimension = system.network[level->dimension];
+    double& time = transfer.busy[level - footprint.levels.begin()];
+    time = std::max(time, bytes / (dimension.link.bandwidth * dimension.efficiency));
+  }
+  finish(transfer, ramp_of(footprint, system));
 }
 
 void price_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer) {

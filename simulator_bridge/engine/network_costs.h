@@ -17,14 +17,12 @@ struct Footprint {
     Rank joins = 0;    // The links of this dimension that a line through all members needs.
     Rank rails = 0;    // The fewest members in a block. Each has a link of its own out of it.
     Rank spacing = 0;  // The least distance between two of its blocks.
-    auto operator<=>(const Level&) const = default;
   };
 
   static Footprint of(std::vector<Rank> members, const Shape& shape);
 
   Rank members = 0;
   std::vector<Level> levels;  // Innermost first.
-  auto operator<=>(const Footprint&) const = default;
 };
 
 // The links that a message crosses.
@@ -33,7 +31,6 @@ struct Route {
     std::size_t dimension = 0;
     Rank hops = 0;
     Rank link = 0;  // Which of an NPU's links in that dimension.
-    auto operator<=>(const Leg&) const = default;
   };
 
   static Route between(Rank from, Rank to, std::span<const Dimension> network);
@@ -55,6 +52,9 @@ struct Transfer {
 // These fill `transfer`, whose memory they reuse. `bytes` is the whole buffer.
 void price_collective(CollectiveKind kind, Bytes bytes, const Footprint& footprint,
                       const System& system, Transfer& transfer);
+// An all-to-all with these sizes from each member to each.
+void price_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
+                  const Footprint& footprint, const System& system, Transfer& transfer);
 void price_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer);
 
 }  // namespace etforge

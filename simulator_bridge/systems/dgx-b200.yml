@@ -2,7 +2,7 @@
 device: b200
 network:
   - {topology: switch, size: 8, bandwidth: 900 GB/s, latency: 0.4 us,
-     efficiency: 0.77, ramp: 33 us, reduction_bandwidth: 410 GB/s}
+     efficiency: 0.77, ramp: 33 us, reduction_efficiency: 0.456}
   - {topology: switch, size: auto, bandwidth: 400 Gb/s, latency: 2.5 us,
      efficiency: 0.95, ramp: 50 us}
 remote_memory: {bandwidth: 64 GB/s, latency: 2 us}

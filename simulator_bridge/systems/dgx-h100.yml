@@ -2,7 +2,7 @@
 device: h100
 network:
   - {topology: switch, size: 8, bandwidth: 450 GB/s, latency: 0.4 us,
-     efficiency: 0.85, ramp: 30 us, reduction_bandwidth: 270 GB/s}
+     efficiency: 0.85, ramp: 30 us, reduction_efficiency: 0.6}
   - {topology: switch, size: auto, bandwidth: 400 Gb/s, latency: 2.5 us,
      efficiency: 0.95, ramp: 50 us}
 remote_memory: {bandwidth: 64 GB/s, latency: 2 us}

@@ -81,8 +81,21 @@ TEST_CASE("builtin: collectives and messages take the times of their formulas") 
   CHECK(milliseconds("reduce_scatter(400 MB)", 16) == Approx(40 * 15.5 / 16 / 4));
   CHECK(milliseconds("reduce_scatter(400 MB, over = dims[1])", 16) == Approx(40 * 3.5 / 4));
   CHECK(milliseconds("all_to_all(400 MB)", 16) == Approx(40 * 12.5 / 16));
-  CHECK(milliseconds("all_reduce(400 MB)", 4, "system.network.0.reduction_bandwidth=100GB/s") ==
+  CHECK(milliseconds("all_reduce(400 MB)", 4, "system.network.0.reduction_efficiency=1") ==
         Approx(4 * 5.0 / 4));
+  CHECK(milliseconds("all_reduce(400 MB)", 4,
+                     "system.network.0.reduction_efficiency=1 system.network.0.bandwidth=10GB/s") ==
+        Approx(40 * 5.0 / 4));
+  // One peer is two hops away, and the two links carry the hops between them.
+  CHECK(milliseconds("all_to_all(400 MB)", 4, "system.network.0.topology=ring") ==
+        Approx(4 * 3.5 / 4 * 4 / 3 / 2));
+  const auto uneven = [](const std::string& peer) {
+    return milliseconds(
+        "all_to_all(sizes = fn(i, j) { if j == " + peer + " { 100 MB } else { 0 } })", 8);
+  };
+  CHECK(uneven("(i + 4) % 8") == Approx(10));
+  CHECK(uneven("i // 4 * 4") == Approx(3));
+  CHECK(uneven("i") == Approx(0).margin(1e-5));
   CHECK(milliseconds("all_gather(400 MB)", 4, "system.network.0.topology=ring") ==
         Approx(4 * 3.5 / 4 / 2));
   CHECK(milliseconds("all_gather(400 MB)", 4, "system.network.0.topology=fully_connected") ==
@@ -110,6 +123,15 @@ TEST_CASE("builtin: transfers share a link, and overlap where they do not") {
                      4) == Approx(3));
   CHECK(milliseconds("async { send(100 MB, to = world.next) }\nrecv(100 MB, from = world.prev)",
                      4) == Approx(1));
+  CHECK(milliseconds("async { load(64 MB) }\nstore(64 MB)", 1,
+                     "system.remote_memory.latency=0us") == Approx(2));
+  // Neighbours and opposites have links of their own in a fully connected network; the same pair
+  // has not.
+  const std::string pairs = "mesh a = 2, b = 2\nasync { broadcast(100 MB, over = a) }\n";
+  CHECK(milliseconds(pairs + "broadcast(100 MB, over = b)", 4,
+                     "system.network.0.topology=fully_connected") == Approx(1));
+  CHECK(milliseconds(pairs + "async { send(100 MB, to = a.next) }\nrecv(100 MB, from = a.prev)", 4,
+                     "system.network.0.topology=fully_connected") == Approx(2));
   CHECK(milliseconds("async { compute(time = 2 ms) }\ncompute(time = 3 ms)", 1) == Approx(5));
   // Both run at 1 / 1.25 of their speed until the broadcast ends.
   CHECK(milliseconds(inner + "compute(flops = 2 GFLOP)", 4,
@@ -271,6 +293,19 @@ TEST_CASE("astra-model: Llama and Mixtral against the real ASTRA-sim") {
     };
     CHECK(worst_error(with(EngineKind::kAstraModel), with(EngineKind::kAstraSim)) < 0.001);
   }
+}
+
+TEST_CASE("astra-model: the closing all-gather of an all-reduce runs the other way round") {
+  InputOptions options = options_for(16, "");
+  options.shape.dims = Shape::parse("8x2");
+  const std::string program =
+      "if rank == 3 { compute(time = 100 us) }\nall_reduce(24 MiB)\nif rank == 2 { compute(time = "
+      "100 us) }";
+  const Finishes model =
+      finishes_of(run_input(evaluate(program, options), EngineKind::kAstraModel));
+  CHECK(std::ranges::max(model) == 395'500);  // As the real program gives.
+  if (astra_sim())
+    CHECK(model == finishes_of(run_input(evaluate(program, options), EngineKind::kAstraSim)));
 }
 
 TEST_CASE("astra-model: random programs against the real ASTRA-sim") {

@@ -16,7 +16,7 @@ fs::path bin_dir() { return ETFORGE_BIN_DIR; }
 
 std::optional<fs::path> shared_dir() {
   const char* chosen = std::getenv("ETFORGE_SHARED");
-  const fs::path folder = chosen ? fs::path(chosen) : source_dir().parent_path() / "shared";
+  fs::path folder = chosen ? fs::path(chosen) : source_dir().parent_path() / "shared";
   if (fs::exists(folder / "astra-sim")) return folder;
   std::puts("SKIPPED, because the reference data is not there");
   return std::nullopt;
