@@ -38,7 +38,7 @@ endif()
 include(cmake/targets.cmake)
 
 # Each folder uses only those before it.
-foreach(folder base trace feeder generator simulator_bridge input analysis cli)
+foreach(folder base trace feeder generator converter simulator_bridge input analysis cli)
   etforge_add_folder(${folder})
 endforeach()
 

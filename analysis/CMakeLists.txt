@@ -1,4 +1,5 @@
 etforge_library(analysis
-  SOURCES breakdown.cc chrome_trace.cc log_timeline.cc stats.cc timeline.cc
+  SOURCES breakdown.cc chrome_trace.cc drawing.cc export.cc graph_part.cc log_timeline.cc stats.cc
+          timeline.cc
   PUBLIC etforge::input
-  PRIVATE fmt::fmt)
+  PRIVATE etforge::trace_json fmt::fmt)

@@ -102,4 +102,13 @@ inline constexpr std::string_view kBadLog = "bad-log";
 inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
 inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";
 
+// Other tools' formats, and exports.
+inline constexpr std::string_view kBadTextWorkload = "bad-text-workload";
+inline constexpr std::string_view kBadFlexflow = "bad-flexflow";
+inline constexpr std::string_view kBadJsonTrace = "bad-json-trace";
+inline constexpr std::string_view kAssumed = "assumed";
+inline constexpr std::string_view kLeftOut = "left-out";
+inline constexpr std::string_view kBadSelection = "bad-selection";
+inline constexpr std::string_view kGraphvizFailed = "graphviz-failed";
+
 }  // namespace etforge::code

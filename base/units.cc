@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -108,6 +109,23 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
 std::optional<double> parse_double(std::string_view text) {
   const std::optional<double> value = parse_whole_text<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<double> parse_megahertz(std::string_view given) {
+  std::string text;
+  for (const char c : given) {
+    if (c != ' ') text += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  double scale = 1;
+  for (const auto& [unit, megahertz] :
+       {std::pair<std::string_view, double>("ghz", 1e3), {"mhz", 1}, {"khz", 1e-3}, {"hz", 1e-6}}) {
+    if (!text.ends_with(unit)) continue;
+    text.resize(text.size() - unit.size());
+    scale = megahertz;
+    break;
+  }
+  const double value = parse_double(text).value_or(0) * scale;
+  return value >= 1e-6 && value <= 1e12 ? std::optional(value) : std::nullopt;
 }
 
 std::string to_decimal(Total value) { return fmt::format("{}", value); }

@@ -65,6 +65,9 @@ std::optional<double> parse_quantity(std::string_view text, Measure measure);
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 std::optional<double> parse_double(std::string_view text);
 
+// From "1500", "1500 MHz" or "1.5GHz". Empty unless it lies between 1 Hz and 10^18 Hz.
+std::optional<double> parse_megahertz(std::string_view given);
+
 std::string to_decimal(Total value);
 std::string format_count(Total value);  // "1,024"
 std::string format_bytes(Total value);  // "1.5 MiB"

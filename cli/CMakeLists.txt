@@ -1,9 +1,10 @@
 etforge_library(cli
-  SOURCES arguments.cc breakdown_text.cc command.cc console.cc generate.cc list.cc log_timeline.cc
-          old_generators.cc programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
-  PRIVATE etforge::analysis cxxopts::cxxopts fmt::fmt)
+  SOURCES arguments.cc breakdown_text.cc command.cc console.cc drawing_flags.cc export.cc
+          generate.cc list.cc log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc
+          programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
+  PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
-foreach(program etforge et_generator timeline_visualizer)
+foreach(program etforge chakra_jsonizer et_converter et_generator et_visualizer timeline_visualizer)
   add_executable(${program} ${program}.cc)
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})
@@ -21,3 +22,5 @@ function(etforge_second_name program name)
 endfunction()
 etforge_second_name(et_generator chakra_generator)
 etforge_second_name(timeline_visualizer chakra_timeline_visualizer)
+etforge_second_name(et_converter chakra_converter)
+etforge_second_name(et_visualizer chakra_visualizer)

@@ -99,4 +99,12 @@ std::optional<std::uint64_t> Arguments::number(std::string_view flag, std::uint6
               fmt::format("--{} takes a whole number {}, not `{}`", flag, range, *text(flag)));
 }
 
+std::optional<double> Arguments::megahertz(std::string_view flag) const {
+  if (!has(flag)) return std::nullopt;
+  if (const std::optional<double> value = parse_megahertz(*text(flag))) return value;
+  throw Error(code::kUsage,
+              fmt::format("--{} takes megahertz, or a frequency such as 1.5GHz, not `{}`", flag,
+                          *text(flag)));
+}
+
 }  // namespace etforge::cli

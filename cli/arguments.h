@@ -32,6 +32,7 @@ class Arguments {
   std::optional<std::string> text(std::string_view flag) const;
   std::optional<std::uint64_t> number(std::string_view flag, std::uint64_t least,
                                       std::uint64_t most = INT64_MAX) const;
+  std::optional<double> megahertz(std::string_view flag) const;
 
  private:
   std::vector<std::string> positional_;

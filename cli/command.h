@@ -29,6 +29,10 @@ Command generate_command();
 Command verify_command();
 Command stats_command();
 Command simulate_command();
+Command export_command();
+Command old_converter_command();
+Command old_jsonizer_command();
+Command old_visualizer_command();
 Command old_generators_command();
 Command timeline_visualizer_command();
 

@@ -81,6 +81,9 @@ bool list(const Arguments& arguments, Console& console) {
   Diagnostics warnings;
   if (is_file(name) && (name.ends_with(".yml") || name.ends_with(".yaml"))) {
     list_system(name, read_text(name, {}), console);
+  } else if (detect_foreign(name)) {
+    throw Error(code::kUnknownInput, fmt::format("{} is not in the workload language", name),
+                "`etforge stats` describes it, and docs/text-workloads.md has any parameters");
   } else if (std::optional<Source> source = find_workload(name, {}, warnings)) {
     console.report(std::move(warnings));
     if (arguments.has("source")) {

@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <array>
-#include <cctype>
 
 #include <fmt/format.h>
 
@@ -10,35 +8,12 @@
 namespace etforge::cli {
 namespace {
 
-// A plain number is megahertz.
-double parse_megahertz(const std::string& given) {
-  std::string text;
-  for (const char c : given) {
-    if (c != ' ') text += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  double scale = 1;
-  for (const auto& [unit, megahertz] :
-       {std::pair<std::string_view, double>("ghz", 1e3), {"mhz", 1}, {"khz", 1e-3}, {"hz", 1e-6}}) {
-    if (!text.ends_with(unit)) continue;
-    text.resize(text.size() - unit.size());
-    scale = megahertz;
-    break;
-  }
-  const double value = parse_double(text).value_or(0) * scale;
-  if (!(value >= 1e-6 && value <= 1e12))
-    throw Error(
-        code::kUsage,
-        fmt::format("--npu_frequency takes megahertz, or a frequency such as 1.5GHz, not `{}`",
-                    given));
-  return value;
-}
-
 bool convert_log(const Arguments& arguments, Console& console) {
   const std::optional<std::string> input = arguments.text("input_filename");
   const std::optional<std::string> output = arguments.text("output_filename");
   if (!input || !output || !arguments.positional().empty())
     throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
-  const double megahertz = parse_megahertz(arguments.text("npu_frequency").value_or("1GHz"));
+  const double megahertz = arguments.megahertz("npu_frequency").value_or(1000);
   constexpr std::array<double, 2> kUsualMegahertz = {10, 1e5};
   if (megahertz < kUsualMegahertz[0] || megahertz > kUsualMegahertz[1])
     console.note(fmt::format(

@@ -14,8 +14,8 @@ namespace etforge::cli {
 namespace {
 
 std::vector<Command> commands() {
-  return {list_command(), generate_command(), verify_command(), stats_command(),
-          simulate_command()};
+  return {list_command(),  generate_command(), verify_command(),
+          stats_command(), simulate_command(), export_command()};
 }
 
 std::string word_of(const Command& command) {
@@ -62,6 +62,18 @@ int run_etforge(const std::vector<std::string>& words) {
 
 int run_timeline_visualizer(const std::vector<std::string>& words) {
   return execute(timeline_visualizer_command(), words);
+}
+
+int run_et_converter(const std::vector<std::string>& words) {
+  return execute(old_converter_command(), words);
+}
+
+int run_chakra_jsonizer(const std::vector<std::string>& words) {
+  return execute(old_jsonizer_command(), words);
+}
+
+int run_et_visualizer(const std::vector<std::string>& words) {
+  return execute(old_visualizer_command(), words);
 }
 
 int run_et_generator(const std::vector<std::string>& words) {

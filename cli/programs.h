@@ -9,5 +9,8 @@ namespace etforge::cli {
 int run_etforge(const std::vector<std::string>& words);
 int run_timeline_visualizer(const std::vector<std::string>& words);
 int run_et_generator(const std::vector<std::string>& words);
+int run_et_converter(const std::vector<std::string>& words);
+int run_chakra_jsonizer(const std::vector<std::string>& words);
+int run_et_visualizer(const std::vector<std::string>& words);
 
 }  // namespace etforge::cli

@@ -1,4 +1,4 @@
 etforge_library(input
-  SOURCES hugging_face.cc input.cc old_cases.cc
+  SOURCES foreign.cc hugging_face.cc input.cc old_cases.cc
   PUBLIC etforge::generator etforge::simulator_bridge
-  PRIVATE fmt::fmt)
+  PRIVATE etforge::converter etforge::trace_json fmt::fmt)

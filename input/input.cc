@@ -97,6 +97,12 @@ std::vector<std::string> runnable_workloads() {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
+  if (const std::optional<ForeignKind> kind = detect_foreign(name)) {
+    const SortedSettings settings = sort_settings(options);
+    Input input = from_foreign(*kind, name, settings.platform, settings.parameters, options);
+    if (speaks_of_platform(settings.platform)) input.platform();
+    return input;
+  }
   Diagnostics warnings;
   if (std::optional<Source> source = find_workload(name, options.limits, warnings)) {
     Input input = from_workload(std::move(*source), name, options);
@@ -178,7 +184,7 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
   };
   input.set = read_trace_set(
       files, {.num_npus = expected,
-              .group_file = options.group_file ? options.group_file : find_group_file(files),
+              .group_file = options.group_file ? options.group_file : own_group_file(files),
               .shape = shape,
               .fold = options.fold,
               .limits = options.limits,
@@ -188,6 +194,9 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
     throw Error(code::kBadShape, fmt::format("--num_npus is {}, but {} has {}", *options.num_npus,
                                              name, count_of(input.num_npus_, "rank")));
   }
+  input.stored_messages = [paths = files.by_rank, limits = options.limits](Rank rank) {
+    return read_trace_messages(paths.at(rank).string(), limits);
+  };
   input.origin = manifest ? Origin{manifest->source, manifest->parameters} : Origin{name};
   if (speaks_of_platform(settings.platform)) input.platform();
   return input;

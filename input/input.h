@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "etforge/base/progress.h"
 #include "etforge/generator/source.h"
+#include "etforge/input/foreign.h"
 #include "etforge/simulator_bridge/output_folder.h"
 #include "etforge/trace/rank_files.h"
 
@@ -36,6 +39,8 @@ class Input {
   Origin origin;
   std::vector<std::string> printed;
   Diagnostics warnings;  // About how it was read.
+  // A rank as it is stored, before anything was sorted or resolved. Only traces have this.
+  std::function<TraceMessages(Rank)> stored_messages;
 
   bool is_workload() const { return is_workload_; }
   // Not counting the idle rank of a lowered job of one.
@@ -43,6 +48,8 @@ class Input {
   // Settled only when asked for, so that a count of NPUs that fits no default shape can still be
   // verified and measured.
   Platform platform() const { return choice_.settle(num_npus_, involved_flags_); }
+  // The platform's, which needs no shape.
+  Device device() const { return choice_.device(); }
   // Whether it came with ASTRA-sim's files, and nothing has asked for others.
   bool has_stored_astra_config() const { return stored_config_.has_value(); }
   // The files that ASTRA-sim would be run with on the set as it is stored.
@@ -54,6 +61,13 @@ class Input {
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
   static Input from_files(const RankFiles& files, const std::string& name,
                           const InputOptions& options);
+  // These are in foreign.cc.
+  static Input from_foreign(ForeignKind kind, const std::string& name,
+                            const PlatformRequest& platform,
+                            const std::map<std::string, std::string>& parameters,
+                            const InputOptions& options);
+  static Input from_json(const std::string& name, PlatformRequest platform,
+                         const InputOptions& options);
 
   PlatformChoice choice_;
   Rank num_npus_ = 0;

@@ -1,91 +1,15 @@
 #include "etforge/simulator_bridge/astra_runner.h"
 
-#include <chrono>
-#include <csignal>
-#include <cstdlib>
-#include <system_error>
-#include <thread>
-
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/json.h"
+#include "etforge/base/process.h"
 #include "etforge/simulator_bridge/astra_log.h"
 
 namespace etforge {
 namespace {
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::string name =
-        std::filesystem::absolute(std::filesystem::temp_directory_path() / "etforge-XXXXXX")
-            .string();
-    if (!::mkdtemp(name.data()))
-      throw Error(code::kWriteFailed, fmt::format("cannot create {}: {}", name,
-                                                  std::generic_category().message(errno)));
-    path_ = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  const Path& path() const { return path_; }
-
- private:
-  Path path_;
-};
-
-// A program in a process group of its own, which ends with this.
-class Child {
- public:
-  Child(std::vector<std::string> words, const Path& output) {
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT,
-                                     0666);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int fault =
-        posix_spawnp(&id_, pointers[0], &actions, &attributes, pointers.data(), environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (fault != 0)
-      throw Error(code::kAstraFailed,
-                  "cannot start ASTRA-sim: " + std::generic_category().message(fault));
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    if (has_ended_) return;
-    ::kill(-id_, SIGKILL);
-    ::waitpid(id_, nullptr, 0);
-  }
-
-  // Whether it succeeded; empty while it runs.
-  std::optional<bool> outcome() {
-    int status = 0;
-    has_ended_ = ::waitpid(id_, &status, WNOHANG) != 0;
-    return has_ended_ ? std::optional(status == 0) : std::nullopt;
-  }
-
- private:
-  pid_t id_ = 0;
-  bool has_ended_ = false;
-};
 
 // ASTRA-sim's usual log rotates, and so loses the start of a long run.
 std::string logging_settings(const Path& log) {
@@ -137,26 +61,19 @@ Timetable run_astra_sim(const Matching& matching, Platform platform, const Astra
                       run.progress);
   write_file(logging, logging_settings(log), logging);
 
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point deadline = Clock::now() + std::chrono::nanoseconds(run.timeout);
-  std::optional<bool> succeeded;
-  {
-    Child child({"env", "ASTRA_SIM=" + run.program, "TMPDIR=" + scratch.path().string(), "sh",
-                 (folder / kRunScript).string(), "--logging-configuration=" + logging.string(),
-                 "--logging-folder=" + (scratch.path() / "log").string()},
-                output);
-    for (succeeded = child.outcome(); !succeeded && Clock::now() < deadline;
-         succeeded = child.outcome()) {
-      if (run.progress) run.progress(0, 0);
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-  }
+  const ProgramEnd end =
+      run_program({"env", "ASTRA_SIM=" + run.program, "TMPDIR=" + scratch.path().string(), "sh",
+                   (folder / kRunScript).string(), "--logging-configuration=" + logging.string(),
+                   "--logging-folder=" + (scratch.path() / "log").string()},
+                  output, run.timeout, run.progress);
+  if (end == ProgramEnd::kNotStarted)
+    throw Error(code::kAstraFailed, "cannot start ASTRA-sim: `env` is not on the PATH");
   Timetable times(matching.classes());
   const Limits any_size{.max_bytes = INT64_MAX};
-  if (!succeeded)
+  if (end == ProgramEnd::kTimedOut)
     fail(fmt::format("ASTRA-sim did not finish within --timeout, {}", format_time(run.timeout)),
          read_bytes(output, any_size), times.size(), "give it longer, or use --engine astra-model");
-  if (!*succeeded)
+  if (end == ProgramEnd::kFailed)
     fail("ASTRA-sim did not finish every rank", read_bytes(output, any_size), times.size(),
          "the verifier foresaw no fault beyond what it reported above; keep the folder with -o DIR "
          "to look into it");

@@ -54,6 +54,8 @@ void adopt_device(const AstraConfig& files, System& system) {
 PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(request)) {
   if (!request_.system.empty()) {
     adopt_name_or_file();
+  } else if (request_.input_system) {
+    system_ = *request_.input_system;
   } else if (!request_.input_folder || !adopt_folder(*request_.input_folder, true)) {
     system_ = default_system();
     is_default_ = true;
@@ -133,6 +135,15 @@ std::string PlatformChoice::num_npus_source() const {
   if (users_files_)
     return fmt::format("the network in {}", users_folder_.empty() ? "." : users_folder_.string());
   return request_.shape.dims ? "--dims " + request_.shape.dims->to_string() : "";
+}
+
+Device PlatformChoice::device() const {
+  System system = system_;
+  for (const auto& [key, value] : request_.system_settings) {
+    if (!key.starts_with("network."))
+      as_setting("system", key, value, [&] { system.set(key, value); });
+  }
+  return system.device;
 }
 
 Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags) const {

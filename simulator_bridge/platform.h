@@ -24,6 +24,7 @@ struct PlatformRequest {
   Settings system_settings;  // Without the prefixes `system.` and `astra.`.
   Settings astra_settings;
   Limits limits;
+  std::optional<System> input_system;  // The default, for an input that carries its system.
 };
 
 // The choice of a platform, made before the number of NPUs is known. Throws Error.
@@ -35,6 +36,7 @@ class PlatformChoice {
   std::optional<Rank> num_npus() const;
   // What fixes it, for messages.
   std::string num_npus_source() const;
+  Device device() const;
   // `flags` is the length of the traces' involved_dim, for when nothing else gives the shape.
   Platform settle(Rank num_npus, std::optional<std::size_t> flags = {}) const;
 

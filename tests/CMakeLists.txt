@@ -46,3 +46,10 @@ etforge_tests(etforge_tests
   LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
 target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(etforge_tests etforge et_generator timeline_visualizer trace_tool)
+
+etforge_tests(formats_tests
+  SOURCES analysis/export_test.cc converter/flexflow_test.cc converter/text_workload_test.cc
+  LIBRARIES etforge_test_protobuf)
+foreach(tests etforge_tests formats_tests)
+  add_dependencies(${tests} etforge chakra_jsonizer et_converter et_visualizer)
+endforeach()

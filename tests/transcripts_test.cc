@@ -89,6 +89,9 @@ TEST_CASE("transcripts: generator") {
 TEST_CASE("transcripts: feeder") {
   check_all(files_under(source_dir() / "tests/feeder", ".transcript"));
 }
+TEST_CASE("transcripts: converter") {
+  check_all(files_under(source_dir() / "tests/converter", ".transcript"));
+}
 TEST_CASE("transcripts: simulator_bridge") {
   check_all(files_under(source_dir() / "tests/simulator_bridge", ".transcript"));
 }

@@ -20,3 +20,9 @@ add_library(etforge_schema STATIC ${schema_dir}/et_def.pb.cc)
 add_library(etforge::schema ALIAS etforge_schema)
 target_include_directories(etforge_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${schema_dir}>)
 target_link_libraries(etforge_schema PUBLIC protobuf::libprotobuf)
+
+# Traces as JSON, which is the one part of the programs that uses those classes.
+etforge_library(trace_json
+  SOURCES json_reader.cc json_writer.cc
+  PUBLIC etforge::trace
+  PRIVATE etforge::schema fmt::fmt simdjson::simdjson)

@@ -296,4 +296,42 @@ TraceFile read_trace_file(const std::string& path, const ReadOptions& options) {
   return file;
 }
 
+std::string TraceMessages::bytes() const {
+  std::string file;
+  const auto put = [&](const std::string& message) {
+    wire::append_scalar(file, wire::Type::kVarint, message.size());
+    file += message;
+  };
+  if (header) put(*header);
+  std::ranges::for_each(nodes, put);
+  return file;
+}
+
+TraceMessages read_trace_messages(const std::string& path, const Limits& limits) {
+  TraceMessages messages;
+  const auto keep = [&](std::string_view message) {
+    (messages.header ? messages.nodes.emplace_back() : messages.header.emplace()) = message;
+  };
+  if (!read_trace_file(path, {.limits = limits, .on_message = keep}).facts.has_header)
+    messages.header.reset();
+  return messages;
+}
+
+TraceFile decode_trace(const TraceMessages& messages, const std::string& name,
+                       const ReadOptions& options) {
+  check_node_count(messages.nodes.size(), name, options.limits);
+  TraceFile file{.facts = {.has_header = messages.header.has_value()}};
+  Decoder decoder(file, options);
+  try {
+    decoder.read_header(messages.header.value_or(""));
+    for (const std::string& node : messages.nodes) decoder.read_node(node);
+  } catch (const wire::Malformed& fault) {
+    throw Error(code::kBadTraceFile, name + " is damaged after " +
+                                         std::to_string(file.graph.size()) +
+                                         " nodes: " + fault.what());
+  }
+  decoder.finish();
+  return file;
+}
+
 }  // namespace etforge

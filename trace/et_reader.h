@@ -48,4 +48,18 @@ struct ReadOptions {
 // duplicate ids, cycles, bad attributes) are kept for the verifier; unreadable bytes throw Error.
 TraceFile read_trace_file(const std::string& path, const ReadOptions& options = {});
 
+// A file's messages in today's schema, in the file's order.
+struct TraceMessages {
+  std::optional<std::string> header;
+  std::vector<std::string> nodes;
+
+  // As an .et file holds them.
+  std::string bytes() const;
+};
+
+// The next two check what read_trace_file() does. `name` is for messages.
+TraceMessages read_trace_messages(const std::string& path, const Limits& limits);
+TraceFile decode_trace(const TraceMessages& messages, const std::string& name,
+                       const ReadOptions& options);
+
 }  // namespace etforge

@@ -149,8 +149,8 @@ class GraphStore {
   std::uint64_t nodes_ = 0;
 };
 
-TraceFile read_rank(const Path& path, Rank rank, const Limits& limits) {
-  return read_trace_file(path.string(), {.rank = rank, .limits = limits});
+TraceFile read_rank(const Path& path, Rank rank, const SetReadOptions& options) {
+  return options.read(path.string(), {.rank = rank, .limits = options.limits});
 }
 
 // The ranks with files, and any beyond those that the set speaks of.
@@ -162,7 +162,7 @@ Rank count_ranks(const RankFiles& files, const Provenance& provenance,
     for (const NamedGroup& group : provenance.groups) {
       count = std::max<std::uint64_t>(count, std::ranges::max(group.members) + 1);
     }
-    for (const Peer& peer : read_rank(last_path, last_rank, options.limits).graph.peers) {
+    for (const Peer& peer : read_rank(last_path, last_rank, options).graph.peers) {
       if (peer.value >= 0) count = std::max(count, static_cast<std::uint64_t>(peer.value) + 1);
     }
   }
@@ -180,8 +180,9 @@ TraceSet read_trace_set(const RankFiles& files, const SetReadOptions& options) {
                         .is_single_file = files.is_single_file};
   if (options.group_file) {
     provenance.group_file = options.group_file->string();
-    provenance.groups =
-        parse_group_file(read_text(*options.group_file, options.limits), provenance.group_file);
+    provenance.groups = parse_group_file(
+        options.group_text ? *options.group_text : read_text(*options.group_file, options.limits),
+        provenance.group_file);
   }
   const Rank num_npus = count_ranks(files, provenance, options);
   provenance.files.resize(num_npus);
@@ -197,7 +198,7 @@ TraceSet read_trace_set(const RankFiles& files, const SetReadOptions& options) {
   std::atomic<std::uint64_t> done = 0;
   parallel_for(listed.size(), [&](std::size_t i) {
     const auto& [rank, path] = listed[i];
-    TraceFile file = read_rank(path, rank, options.limits);
+    TraceFile file = read_rank(path, rank, options);
     provenance.files[rank] = {path.string(), file.facts};
     if (std::ranges::all_of(file.groups,
                             [&](const auto& group) { return resolver.knows(group.name); })) {

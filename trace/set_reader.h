@@ -20,6 +20,10 @@ struct SetReadOptions {
   bool fold = true;  // Whether ranks whose files differ only in peers and groups share a graph.
   Limits limits;
   Progress progress;
+  // For a set that is not kept as .et files: what stands in for reading one, and for the group
+  // file's text.
+  std::function<TraceFile(const std::string& path, const ReadOptions&)> read = read_trace_file;
+  std::optional<std::string> group_text;
 };
 
 // Reads all files in parallel. Throws Error on one that cannot be read.

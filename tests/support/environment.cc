@@ -29,6 +29,12 @@ std::optional<std::string> astra_sim() {
   return std::nullopt;
 }
 
+bool has_program(const std::string& name) {
+  if (run("command -v " + name, Scratch()).status == 0) return true;
+  std::printf("SKIPPED, because %s is not installed\n", name.c_str());
+  return false;
+}
+
 Scratch::Scratch() {
   std::string name = (fs::temp_directory_path() / "etforge-test-XXXXXX").string();
   if (!::mkdtemp(name.data())) throw std::runtime_error("cannot make " + name);

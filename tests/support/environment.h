@@ -14,6 +14,7 @@ std::filesystem::path bin_dir();
 // The reference data is the folder `shared` beside the checkout, or $ETFORGE_SHARED.
 std::optional<std::filesystem::path> shared_dir();
 std::optional<std::string> astra_sim();
+bool has_program(const std::string& name);
 
 // A folder that is removed with it.
 class Scratch {

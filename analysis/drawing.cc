@@ -1,0 +1,216 @@
+#include "etforge/analysis/drawing.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "etforge/base/json.h"
+#include "etforge/base/process.h"
+
+namespace etforge {
+namespace {
+
+// At most `most` characters, each of which XML allows, with the markup among them as entities.
+// Graphviz reads those too. Each of `protect` gets a backslash.
+std::string as_plain_text(std::string_view text, std::string_view protect = {},
+                          std::size_t most = SIZE_MAX) {
+  std::string out;
+  for (; !text.empty() && most > 0; --most) {
+    const auto byte = static_cast<unsigned char>(text[0]);
+    std::string_view character = text.substr(0, std::max(1, std::countl_one(byte)));
+    if (!is_utf8(character)) character = text.substr(0, 1);
+    text.remove_prefix(character.size());
+    if (byte < ' ' || byte == 0x7F || !is_utf8(character) || character == "\uFFFE" ||
+        character == "\uFFFF") {
+      out += "\uFFFD";
+    } else if (protect.find(character[0]) != std::string_view::npos) {
+      out.append("\\").append(character);
+    } else if (byte == '&') {
+      out += "&amp;";
+    } else if (protect.empty() && (byte == '<' || byte == '>')) {
+      out += byte == '<' ? "&lt;" : "&gt;";
+    } else {
+      out += character;
+    }
+  }
+  return text.empty() ? out : out + "...";
+}
+
+// The id. A file may repeat one; edges then lead from the last that has it.
+std::string key_of(const Graph& graph, NodeIndex node) {
+  const NodeId id = graph.nodes[node].id;
+  return graph.find(id) == node ? std::to_string(id) : fmt::format("{}.{}", id, node);
+}
+
+std::set<NodeId> missing_ids(const GraphPart& part) {
+  std::set<NodeId> ids;
+  for (const DanglingDependency& edge : part.dangling) ids.insert(edge.missing);
+  return ids;
+}
+
+// Calls visit(from, to, is_control) with the keys of each edge's ends.
+template <typename Visit>
+void for_each_edge(const Drawing& drawing, Visit visit) {
+  for (const GraphPart::Edge& edge : drawing.part.edges)
+    visit(key_of(drawing.graph, edge.from), key_of(drawing.graph, edge.to), edge.is_control);
+  for (const DanglingDependency& edge : drawing.part.dangling)
+    visit(std::to_string(edge.missing), key_of(drawing.graph, edge.node), edge.is_control);
+}
+
+std::string summary_of(const Drawing& drawing, const Node& node) {
+  if (node.is_collective()) {
+    return fmt::format("{} of {} over {}", name_of(node.kind), format_bytes(node.bytes),
+                       drawing.graph.groups[node.link].size());
+  }
+  if (node.is_message()) {
+    return fmt::format("{} {} rank {}", format_bytes(node.bytes),
+                       node.type == NodeType::kSend ? "to" : "from",
+                       drawing.graph.peers[node.link].of(drawing.rank));
+  }
+  if (node.is_memory())
+    return (node.type == NodeType::kLoad ? "load of " : "store of ") + format_bytes(node.bytes);
+  if (node.type < NodeType::kLoad) return std::string(name_of(node.type));
+  return format_time(node.duration) + (node.on_host ? " on the host" : "");
+}
+
+std::string dot_attributes(const Drawing& drawing, const Node& node) {
+  // Graphviz reads no string of over 16,384 bytes, and a character here takes up to five.
+  constexpr std::size_t kLongestText = 3000;
+  constexpr std::size_t kLongestLabel = 80;
+  constexpr std::string_view kInString = "\\\"";
+  constexpr std::array<std::string_view, kNodeTypes> kColours = {
+      "#f8cecc", "#ffffff", "#e1d5e7", "#e1d5e7", "#dae8fc", "#d5e8d4", "#d5e8d4", "#ffe6cc"};
+  const std::string_view name = drawing.graph.name(node);
+  if (drawing.names_only) {
+    return fmt::format(R"(label="{}", id="{}", shape=record)",
+                       as_plain_text(name, "\\\"{}|<>", kLongestText), node.id);
+  }
+  const std::string label = as_plain_text(name, kInString, kLongestLabel);
+  const std::string whole = as_plain_text(name, kInString, kLongestText);
+  return fmt::format(R"(label="{}\n#{}: {}", fillcolor="{}"{})", label, node.id,
+                     summary_of(drawing, node),
+                     node.on_host ? "#eeeeee" : kColours.at(static_cast<std::size_t>(node.type)),
+                     whole == label ? "" : fmt::format(R"(, tooltip="{}")", whole));
+}
+
+struct GraphmlKey {
+  std::string_view name;
+  std::string_view type;
+};
+
+constexpr auto kNodeKeys = std::to_array<GraphmlKey>({{"label", "string"},
+                                                      {"type", "string"},
+                                                      {"is_cpu_op", "boolean"},
+                                                      {"duration_ns", "long"},
+                                                      {"flops", "long"},
+                                                      {"bytes", "long"},
+                                                      {"collective", "string"},
+                                                      {"group_size", "long"},
+                                                      {"peer", "long"}});
+
+std::string graphml_data(const Drawing& drawing, const Node& node) {
+  std::string text;
+  const auto put = [&](std::string_view key, const auto& value) {
+    text += fmt::format(R"(<data key="{}">{}</data>)", key, value);
+  };
+  put("label", as_plain_text(drawing.graph.name(node)));
+  if (drawing.names_only) return text;
+  put("type", name_of(node.type));
+  put("is_cpu_op", node.on_host);
+  put("duration_ns", node.duration);
+  if (node.flops > 0) put("flops", node.flops);
+  if (node.bytes > 0) put("bytes", node.bytes);
+  if (node.is_collective()) {
+    put("collective", name_of(node.kind));
+    put("group_size", drawing.graph.groups[node.link].size());
+  }
+  if (node.is_message()) put("peer", drawing.graph.peers[node.link].of(drawing.rank));
+  return text;
+}
+
+}  // namespace
+
+std::string dot_text(const Drawing& drawing) {
+  std::string text = "digraph {\n";
+  if (!drawing.names_only) {
+    text += fmt::format("  label=\"rank {}\"; labelloc=t;\n", drawing.rank);
+    text += "  node [shape=box, style=filled, fontname=Helvetica];\n";
+  }
+  for (const NodeIndex node : drawing.part.nodes) {
+    text += fmt::format("  {} [{}];\n", key_of(drawing.graph, node),
+                        dot_attributes(drawing, drawing.graph.nodes[node]));
+  }
+  for (const NodeId id : missing_ids(drawing.part))
+    text += fmt::format("  {0} [label=\"#{0}: not in the file\", style=dashed];\n", id);
+  for_each_edge(drawing, [&](const std::string& from, const std::string& to, bool is_control) {
+    text += fmt::format("  {} -> {} [arrowhead={}];\n", from, to, is_control ? "tee" : "normal");
+  });
+  return text + "}\n";
+}
+
+std::string graphml_text(const Drawing& drawing) {
+  std::string text =
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+      "<graphml xmlns=\"http://graphml.graphdrawing.org/xmlns\">\n";
+  const auto declare = [&](const GraphmlKey& key, std::string_view owner) {
+    text += fmt::format("  <key id=\"{0}\" for=\"{1}\" attr.name=\"{0}\" attr.type=\"{2}\"/>\n",
+                        key.name, owner, key.type);
+  };
+  for (const GraphmlKey& key :
+       std::span(kNodeKeys).first(drawing.names_only ? 1 : kNodeKeys.size()))
+    declare(key, "node");
+  declare({"dependency", "string"}, "edge");
+  text += "  <graph edgedefault=\"directed\">\n";
+  for (const NodeIndex node : drawing.part.nodes) {
+    text += fmt::format("    <node id=\"{}\">{}</node>\n", key_of(drawing.graph, node),
+                        graphml_data(drawing, drawing.graph.nodes[node]));
+  }
+  for (const NodeId id : missing_ids(drawing.part))
+    text += fmt::format("    <node id=\"{}\"/>\n", id);
+  for_each_edge(drawing, [&](const std::string& from, const std::string& to, bool is_control) {
+    text += fmt::format(
+        "    <edge source=\"{}\" target=\"{}\"><data key=\"dependency\">{}</data></edge>\n", from,
+        to, is_control ? "control" : "data");
+  });
+  return text + "  </graph>\n</graphml>\n";
+}
+
+std::string lay_out(const Drawing& drawing, std::string_view format, const LayoutOptions& options) {
+  constexpr std::string_view kLess =
+      "choose a part with --nodes or --match, or write .graphml, which needs no layout";
+  const std::size_t nodes = drawing.part.nodes.size();
+  const std::size_t edges = drawing.part.edges.size() + drawing.part.dangling.size();
+  if (nodes + edges > options.max_drawn) {
+    throw Error(code::kLimit,
+                fmt::format("{} and {} are too many to lay out (the limit is {} together)",
+                            count_of(nodes, "node"), count_of(edges, "edge"), options.max_drawn),
+                fmt::format("{}; or raise --max_drawn and --timeout", kLess));
+  }
+  const TemporaryFolder scratch;
+  const Path source = scratch.path() / "graph";
+  const Path result = scratch.path() / "drawn";
+  const Path said = scratch.path() / "said";
+  write_file(source, dot_text(drawing), source);
+  const ProgramEnd end =
+      run_program({"dot", fmt::format("-T{}", format), "-o", result.string(), source.string()},
+                  said, options.timeout, options.progress);
+  const Limits any_size{.max_bytes = INT64_MAX};
+  if (end == ProgramEnd::kSucceeded) return read_bytes(result, any_size);
+  if (end == ProgramEnd::kNotStarted) {
+    throw Error(code::kGraphvizFailed, "Graphviz's `dot` is not on the PATH",
+                "install the package graphviz, or write .dot or .graphml");
+  }
+  if (end == ProgramEnd::kTimedOut) {
+    throw Error(code::kGraphvizFailed,
+                "Graphviz did not finish within --timeout, " + format_time(options.timeout),
+                std::string(kLess));
+  }
+  const std::string complaint = read_bytes(said, any_size);
+  throw Error(code::kGraphvizFailed,
+              "Graphviz failed: " + complaint.substr(0, complaint.find('\n')), std::string(kLess));
+}
+
+}  // namespace etforge

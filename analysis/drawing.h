@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "etforge/analysis/graph_part.h"
+#include "etforge/base/progress.h"
+
+// A part of one rank's graph for graph tools. Names stay text, whatever is in them; control
+// characters and bytes that are not UTF-8 become U+FFFD.
+namespace etforge {
+
+struct Drawing {
+  const Graph& graph;
+  Rank rank = 0;
+  GraphPart part;
+  bool names_only = false;  // As Chakra's visualizer draws.
+};
+
+std::string dot_text(const Drawing& drawing);
+std::string graphml_text(const Drawing& drawing);
+
+struct LayoutOptions {
+  // Graphviz's time grows much faster than the graph.
+  std::uint64_t max_drawn = 5000;  // Nodes and edges.
+  Nanoseconds timeout = 60 * static_cast<Nanoseconds>(kNanosecondsPerSecond);
+  Progress progress;  // Called while waiting, so that it can throw to stop Graphviz.
+};
+
+// What Graphviz's `dot` makes of it in `format`, such as "svg". Throws Error.
+std::string lay_out(const Drawing& drawing, std::string_view format, const LayoutOptions& options);
+
+}  // namespace etforge

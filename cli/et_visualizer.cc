@@ -1,0 +1,3 @@
+#include "etforge/cli/programs.h"
+
+int main(int argc, char** argv) { return etforge::cli::run_et_visualizer({argv + 1, argv + argc}); }

@@ -1,0 +1,93 @@
+// Chakra's jsonizer and visualizer.
+#include <fmt/format.h>
+
+#include "etforge/cli/drawing_flags.h"
+#include "etforge/trace/json_writer.h"
+#include "etforge/trace/rank_files.h"
+
+namespace etforge::cli {
+namespace {
+
+std::pair<std::string, std::string> file_names(const Arguments& arguments) {
+  const std::optional<std::string> input = arguments.text("input_filename");
+  const std::optional<std::string> output = arguments.text("output_filename");
+  if (!input || !output || !arguments.positional().empty())
+    throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
+  return {*input, *output};
+}
+
+Limits node_limit(const Arguments& arguments) {
+  Limits limits;
+  limits.max_nodes = arguments.number("max_nodes", 1, INT32_MAX).value_or(limits.max_nodes);
+  return limits;
+}
+
+bool run_jsonizer(const Arguments& arguments, Console& console) {
+  const auto [input, output] = file_names(arguments);
+  const TraceMessages messages = read_trace_messages(input, node_limit(arguments));
+  Diagnostics warnings;
+  const std::string text = jsonize(messages, input, warnings);
+  if (!console.report(std::move(warnings))) return false;
+  replace_file(output, text);
+  console.note(fmt::format("Wrote {} to {}", count_of(messages.nodes.size(), "node"), output));
+  console.result("", Json::object({{"output", output}, {"nodes", messages.nodes.size()}}));
+  return true;
+}
+
+bool run_visualizer(const Arguments& arguments, Console& console) {
+  const auto [input, output] = file_names(arguments);
+  const std::string suffix = Path(output).extension().string();
+  if (suffix != ".dot" && suffix != ".pdf" && suffix != ".svg" && suffix != ".graphml")
+    throw Error(code::kUsage, "--output_filename must end in .dot, .pdf, .svg or .graphml");
+  // Names and edges need neither the groups nor the other ranks.
+  const TraceFile file = read_trace_file(input, {.limits = node_limit(arguments)});
+  Drawing drawing =
+      drawing_of(arguments, file.graph, single_rank_file(input).by_rank.begin()->first);
+  drawing.names_only = true;
+
+  const InterruptScope interrupts;
+  std::string bytes;
+  try {
+    bytes = suffix == ".graphml"
+                ? graphml_text(drawing)
+                : lay_out(drawing, suffix.substr(1), layout_options(arguments, console));
+  } catch (const Error& error) {
+    // DOT is of use without positions too.
+    const std::string_view cause = error.diagnostic().code;
+    if (suffix != ".dot" || (cause != code::kLimit && cause != code::kGraphvizFailed)) throw;
+    if (!console.report({as_warning({cause, output + " has no layout: " + error.what()})}))
+      return false;
+    bytes = dot_text(drawing);
+  }
+  replace_file(output, bytes);
+  report_drawing(drawing, output, console);
+  return true;
+}
+
+}  // namespace
+
+Command old_jsonizer_command() {
+  return {"chakra_jsonizer",
+          "--input_filename ET --output_filename JSON",
+          "Write one trace file as JSON objects, one after another.",
+          "`etforge export` writes one valid document, with all ranks. etforge reads both.",
+          "  chakra_jsonizer --input_filename workload.0.et --output_filename workload.0.json",
+          {{"input_filename", "ET", "The trace to read"},
+           {"output_filename", "JSON", "The file to write"},
+           {"max_nodes", "N", "Limit on the trace's nodes"}},
+          run_jsonizer};
+}
+
+Command old_visualizer_command() {
+  return {"et_visualizer",
+          "--input_filename ET --output_filename FILE",
+          "Draw one trace file's graph.",
+          "Nodes show their names. `etforge export` adds kinds, sizes and durations.",
+          "  et_visualizer --input_filename workload.0.et --output_filename graph.pdf",
+          with_drawing_flags({{"input_filename", "ET", "The trace to read"},
+                              {"output_filename", "FILE", "Ends in .dot, .pdf, .svg or .graphml"},
+                              {"max_nodes", "N", "Limit on the trace's nodes"}}),
+          run_visualizer};
+}
+
+}  // namespace etforge::cli

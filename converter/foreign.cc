@@ -1,0 +1,78 @@
+#include "etforge/converter/foreign.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/base/json.h"
+#include "etforge/base/suggest.h"
+
+namespace etforge {
+
+Diagnostic ForeignText::at(std::string_view part, std::string_view code, std::string message,
+                           std::string hint) const {
+  const auto offset = static_cast<std::size_t>(part.data() - text.data());
+  return {.code = code,
+          .message = std::move(message),
+          .hint = std::move(hint),
+          .location = locate(name, text, offset, part.size())};
+}
+
+std::uint64_t ForeignText::whole_number(std::string_view part, std::string_view code,
+                                        std::string_view what) const {
+  const std::optional<std::uint64_t> value = parse_unsigned(part);
+  if (value && *value <= INT64_MAX) return *value;
+  throw Error(at(part, code, fmt::format("expected {}, not `{}`", what, part),
+                 "write a whole number below 2^63, in digits only"));
+}
+
+std::string_view ForeignText::node_name(std::string_view part) const {
+  if (is_utf8(part)) return part;
+  throw Error(at(part, code::kBadText, "this name is not UTF-8", "save the file as UTF-8"));
+}
+
+ForeignParameters::ForeignParameters(const ForeignOptions& options,
+                                     std::span<const std::string> known)
+    : values_(options.parameters) {
+  for (const auto& [name, value] : values_) {
+    if (std::ranges::count(known, name) > 0) continue;
+    throw Error(code::kBadSetting, fmt::format("--set {}: this input has no such parameter", name),
+                suggest_or_list(name, known));
+  }
+}
+
+std::optional<std::uint64_t> ForeignParameters::count(const std::string& name) const {
+  if (!values_.contains(name)) return std::nullopt;
+  const std::optional<std::uint64_t> value = parse_unsigned(values_.at(name));
+  if (value.value_or(0) == 0) refuse(name, "a whole number of at least 1");
+  return value;
+}
+
+std::optional<double> ForeignParameters::megahertz(const std::string& name) const {
+  if (!values_.contains(name)) return std::nullopt;
+  const std::optional<double> value = parse_megahertz(values_.at(name));
+  if (!value) refuse(name, "megahertz, or a frequency such as 1.5GHz");
+  return value;
+}
+
+std::optional<std::size_t> ForeignParameters::choice(const std::string& name,
+                                                     std::span<const std::string> words) const {
+  if (!values_.contains(name)) return std::nullopt;
+  const auto found = std::ranges::find(words, values_.at(name));
+  if (found == words.end()) refuse(name, join_words(words, "or"));
+  return static_cast<std::size_t>(found - words.begin());
+}
+
+void ForeignParameters::refuse(const std::string& name, std::string_view wanted) const {
+  throw Error(code::kBadSetting,
+              fmt::format("--set {0}={1}: `{0}` takes {2}", name, values_.at(name), wanted));
+}
+
+std::string_view trim_blanks(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\n\f";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);  // npos + 1 is 0.
+}
+
+}  // namespace etforge

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "etforge/base/limits.h"
+#include "etforge/trace/shape.h"
+#include "etforge/trace/trace_set.h"
+
+// What the converters of other tools' text files have in common. Everything here throws Error.
+namespace etforge {
+
+// Parts of it are passed around as views, which is how a message finds their line.
+struct ForeignText {
+  std::string name;
+  std::string text;
+
+  Diagnostic at(std::string_view part, std::string_view code, std::string message,
+                std::string hint = {}) const;
+  // `what` names the part in the message, as in "a size in bytes".
+  std::uint64_t whole_number(std::string_view part, std::string_view code,
+                             std::string_view what) const;
+  // A trace's strings must be UTF-8, or protobuf refuses the file.
+  std::string_view node_name(std::string_view part) const;
+};
+
+struct ForeignOptions {
+  std::map<std::string, std::string> parameters;  // From --set.
+  std::optional<Rank> num_npus;
+  // The network for so many NPUs. Called only if the result depends on it.
+  std::function<Shape(Rank num_npus)> shape;
+  Limits limits;
+};
+
+struct ForeignSet {
+  TraceSet set;
+  Diagnostics warnings;
+};
+
+// The values of --set. Each getter is empty if its name was not set.
+class ForeignParameters {
+ public:
+  // Refuses a name that is not among `known`.
+  ForeignParameters(const ForeignOptions& options, std::span<const std::string> known);
+
+  std::optional<std::uint64_t> count(const std::string& name) const;  // At least 1.
+  std::optional<double> megahertz(const std::string& name) const;
+  // The value's place among `words`.
+  std::optional<std::size_t> choice(const std::string& name,
+                                    std::span<const std::string> words) const;
+
+ private:
+  [[noreturn]] void refuse(const std::string& name, std::string_view wanted) const;
+
+  const std::map<std::string, std::string>& values_;
+};
+
+// Without the blanks at both ends. An empty result still points into `text`.
+std::string_view trim_blanks(std::string_view text);
+
+}  // namespace etforge

@@ -1,0 +1,453 @@
+// A keyword selects two things: the order of a pass, and the NPUs of each column's collectives.
+// Where Chakra's converter knows the keyword, nodes have its names, order and edges.
+#include "etforge/converter/text_workload.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/converter/text_file.h"
+#include "etforge/trace/annotations.h"
+#include "etforge/trace/attribute.h"
+#include "etforge/trace/model_facts.h"
+
+namespace etforge {
+namespace {
+
+using text_file::Collective;
+using text_file::Keyword;
+using text_file::Layer;
+using text_file::Phase;
+
+// How a collective says whom it runs over.
+enum class GroupForm : std::uint8_t { kNamed, kInvolvedDim, kOmitted };
+
+struct TextSettings {
+  std::uint64_t passes = 1;
+  std::optional<double> megahertz;
+  std::optional<bool> updates;
+  std::optional<std::uint64_t> model_parallel_npus;
+  GroupForm groups = GroupForm::kNamed;
+};
+
+TextSettings text_settings(const ForeignOptions& options) {
+  using Names = std::vector<std::string>;
+  const ForeignParameters given(
+      options, Names{"passes", "npu_frequency", "updates", "model_parallel_NPU_group", "groups"});
+  TextSettings settings{.passes = given.count("passes").value_or(1),
+                        .megahertz = given.megahertz("npu_frequency"),
+                        .model_parallel_npus = given.count("model_parallel_NPU_group")};
+  if (const auto place = given.choice("updates", Names{"false", "true"}))
+    settings.updates = *place == 1;
+  if (const auto place = given.choice("groups", Names{"named", "involved_dim", "omitted"}))
+    settings.groups = static_cast<GroupForm>(*place);
+  return settings;
+}
+
+enum class Reach : std::uint8_t {
+  kNobody,
+  kAll,
+  kFirstDimension,
+  kOtherDimensions,
+  kInner,
+  kOuter
+};
+
+// Of the collectives on activations, and of those on weights.
+std::pair<Reach, Reach> reach_of(Keyword keyword) {
+  using enum Reach;
+  switch (keyword) {
+    case Keyword::kModel:
+    case Keyword::kInference:
+      return {kAll, kNobody};
+    case Keyword::kDataModel:
+      return {kFirstDimension, kOtherDimensions};
+    case Keyword::kModelData:
+      return {kOtherDimensions, kFirstDimension};
+    case Keyword::kTransformer:
+    case Keyword::kCheckpointedTransformer:
+      return {kInner, kOuter};
+    default:
+      return {kNobody, kAll};
+  }
+}
+
+// Turns a reach into a group of the graph, and into the attributes that go with it.
+class TextGroups {
+ public:
+  struct Entry {
+    std::uint32_t link = 0;
+    Rank size = 0;
+    bool is_named = false;
+    std::string extras;
+  };
+
+  TextGroups(const ForeignText& file, const text_file::Workload& workload,
+             const TextSettings& settings, const ForeignOptions& options, ForeignSet& result)
+      : file_(file),
+        workload_(workload),
+        settings_(settings),
+        options_(options),
+        warnings_(result.warnings),
+        num_npus_(result.set.num_npus()),
+        table_(result.set.graphs[0].groups) {}
+
+  // `word` is the collective that asks, for messages.
+  const Entry& of(Reach reach, bool on_weights, std::string_view word) {
+    const auto [entry, is_new] = entries_.try_emplace({reach, on_weights});
+    if (is_new) entry->second = make(reach, on_weights, word);
+    return entry->second;
+  }
+
+ private:
+  Entry make(Reach reach, bool on_weights, std::string_view word) {
+    const bool by_dimension = reach == Reach::kFirstDimension || reach == Reach::kOtherDimensions;
+    if (by_dimension && settings_.groups == GroupForm::kOmitted) {
+      warn(word, "this collective and its like run over all NPUs, as no dimensions are written",
+           "give --num_dims or --dims; with etforge, leave `groups` unset");
+      reach = Reach::kAll;
+    }
+    const Axis axis = axis_of(reach);
+    if (axis.size() == 1 && num_npus_ > 1 && reach != Reach::kInner) {
+      warn(word, "this collective and its like have groups of one NPU, and so move nothing",
+           by_dimension ? fmt::format("the network's shape is {}; give another with --dims",
+                                      shape().to_string())
+                        : "give more NPUs with --num_npus");
+    }
+    Entry entry{.size = axis.size()};
+    const std::vector<std::uint64_t> flags = settings_.groups == GroupForm::kInvolvedDim
+                                                 ? flags_of(reach, axis)
+                                                 : std::vector<std::uint64_t>();
+    if (!flags.empty())
+      AttributeWriter(entry.extras).numbers(schema::kInvolvedDim, AttributeType::kBool, flags);
+    entry.is_named =
+        settings_.groups == GroupForm::kNamed || (flags.empty() && reach != Reach::kAll);
+    Annotations{.axis = on_weights ? "data" : "model"}.append_to(entry.extras);
+    entry.link =
+        table_.index_of(Group(axis).with_communicator(entry.is_named ? 0 : Group::kUnnamed));
+    return entry;
+  }
+
+  Axis axis_of(Reach reach) {
+    if (reach == Reach::kAll) return {1, num_npus_};
+    const Rank inner = reach >= Reach::kInner ? model_parallel_npus() : shape().sizes[0];
+    return reach == Reach::kInner || reach == Reach::kFirstDimension
+               ? Axis(1, inner)
+               : Axis(inner, num_npus_ / inner);
+  }
+
+  // Empty if `axis` is only a part of some dimension.
+  std::vector<std::uint64_t> flags_of(Reach reach, const Axis& axis) {
+    std::vector<bool> involved(shape().count(), true);
+    for (std::size_t d = 0; d < involved.size() && reach != Reach::kAll; ++d) {
+      const bool is_inner =
+          reach >= Reach::kInner ? shape().stride(d) < model_parallel_npus() : d == 0;
+      involved[d] = is_inner == (reach == Reach::kInner || reach == Reach::kFirstDimension);
+    }
+    if (shape().axis(involved) != axis) return {};
+    return {involved.begin(), involved.end()};
+  }
+
+  const Shape& shape() {
+    if (!shape_) shape_ = options_.shape(num_npus_);
+    return *shape_;
+  }
+
+  Rank model_parallel_npus() {
+    if (model_parallel_npus_ != 0) return model_parallel_npus_;
+    const std::optional<text_file::Count>& in_file = workload_.model_parallel_npus;
+    if (!settings_.model_parallel_npus && !in_file) {
+      warn(workload_.keyword_word,
+           fmt::format("no model_parallel_NPU_group is given; it is taken to be the first "
+                       "dimension, {}",
+                       count_of(shape().sizes[0], "NPU")),
+           "choose with --set model_parallel_NPU_group=N");
+      return model_parallel_npus_ = shape().sizes[0];
+    }
+    const std::uint64_t count =
+        settings_.model_parallel_npus ? *settings_.model_parallel_npus : in_file->value;
+    if (count != 0 && num_npus_ % count == 0)
+      return model_parallel_npus_ = static_cast<Rank>(count);
+    Diagnostic fault{code::kBadShape,
+                     fmt::format("{} cannot be divided into model-parallel groups of {}",
+                                 count_of(num_npus_, "NPU"), count),
+                     "change --num_npus, or --set model_parallel_NPU_group=N"};
+    if (!settings_.model_parallel_npus) fault.location = file_.at(in_file->word, "", "").location;
+    throw Error(std::move(fault));
+  }
+
+  void warn(std::string_view word, std::string message, std::string hint) {
+    if (std::ranges::count(warnings_, message, &Diagnostic::message) > 0) return;
+    warnings_.push_back(
+        as_warning(file_.at(word, code::kAssumed, std::move(message), std::move(hint))));
+  }
+
+  const ForeignText& file_;
+  const text_file::Workload& workload_;
+  const TextSettings& settings_;
+  const ForeignOptions& options_;
+  Diagnostics& warnings_;
+  Rank num_npus_;
+  LinkTable<Group> table_;
+  std::map<std::pair<Reach, bool>, Entry> entries_;
+  std::optional<Shape> shape_;
+  Rank model_parallel_npus_ = 0;
+};
+
+// Each step returns the node that ends it, which for a collective that does not run is the node
+// before. kNoNode among the parents is passed over.
+class TextSchedule {
+ public:
+  TextSchedule(const ForeignText& file, const ForeignOptions& options, ForeignSet& result)
+      : file_(file),
+        limits_(options.limits),
+        warnings_(result.warnings),
+        graph_(result.set.graphs[0]),
+        settings_(text_settings(options)),
+        workload_(text_file::parse(file, warnings_)),
+        layers_(workload_.layers),
+        groups_(file, workload_, settings_, options, result),
+        weights_ready_(layers_.size(), kNoNode) {}
+
+  void build() {
+    for (std::uint64_t pass = 0; pass < settings_.passes; ++pass) {
+      add_pass();
+      if (graph_.size() == 0) {
+        throw Error(
+            file_.at(workload_.keyword_word, code::kBadTextWorkload,
+                     "MICRO runs only the weight gradients' collectives, and all are NONE"));
+      }
+      if (pass == 0 && Total{graph_.size()} * settings_.passes > limits_.max_nodes)
+        exceed_limit(file_.name + " gives a rank too many nodes", "max_nodes", limits_.max_nodes);
+    }
+    add_to_header({.steps = settings_.passes}, {}, graph_);
+    report_collectives();
+    report_timing();
+  }
+
+ private:
+  using Parents = std::initializer_list<NodeIndex>;
+
+  void add_pass() {
+    switch (workload_.keyword) {
+      case Keyword::kMicro:
+        for (const Layer& layer : layers_) exchange(layer, layer.weight_gradient, kNoNode);
+        break;
+      case Keyword::kInference:
+        end_of_pass_ = forward(0, layers_.size(), end_of_pass_, kNoNode, Pass::kForward);
+        break;
+      case Keyword::kData:
+      case Keyword::kDlrm:
+      case Keyword::kDlrmEnhanced:
+        add_data_parallel_pass();
+        break;
+      default:
+        add_model_parallel_pass();
+    }
+  }
+
+  // DLRM is data parallelism whose layer 0, the embedding, exchanges beside the bottom layers.
+  void add_data_parallel_pass() {
+    const bool is_dlrm = workload_.keyword != Keyword::kData;
+    const std::size_t bottom = workload_.last_bottom_layer;
+    NodeIndex last = kNoNode;
+    NodeIndex embedding = kNoNode;
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      const Layer& layer = layers_[i];
+      const NodeIndex lookup = i == std::max<std::size_t>(bottom, 1) ? embedding : kNoNode;
+      last = compute(layer, Pass::kForward, {last, weights_ready_[i], lookup});
+      if (!is_dlrm || layer.forward.collective != Collective::kAllToAll) continue;
+      const NodeIndex exchanged = exchange(layer, layer.forward, last, Reach::kAll);
+      if (i == 0) embedding = exchanged;
+    }
+    embedding = kNoNode;
+    for (std::size_t i = layers_.size(); i-- > 0;) {
+      const Layer& layer = layers_[i];
+      last = compute(layer, Pass::kWeightGradient, {last, i == 0 ? embedding : kNoNode});
+      weights_ready_[i] = exchange(layer, layer.weight_gradient, last);
+      if (i > 0) last = compute(layer, Pass::kBackward, {last});
+      if (is_dlrm && i == bottom + 1)
+        embedding = exchange(layers_[0], layers_[0].input_gradient, last, Reach::kAll);
+    }
+  }
+
+  void add_model_parallel_pass() {
+    // Only the transformers' loops send the input gradient of layer 0.
+    const bool sends_first = reach_of(workload_.keyword).first == Reach::kInner;
+    NodeIndex last = forward(0, layers_.size(), end_of_pass_, kNoNode, Pass::kForward);
+    NodeIndex gradient = kNoNode;
+    for (std::size_t i = layers_.size(); i-- > 0;) {
+      const Layer& layer = layers_[i];
+      if (layer.replays_from.value_or(i) < i)
+        last = forward(*layer.replays_from, i, last, std::exchange(gradient, kNoNode),
+                       Pass::kRecompute);
+      const NodeIndex input = compute(layer, Pass::kBackward, {last, gradient});
+      gradient = i > 0 || sends_first ? exchange(layer, layer.input_gradient, input) : input;
+      end_of_pass_ = gradient == input ? kNoNode : gradient;
+      last = compute(layer, Pass::kWeightGradient, {input});
+      weights_ready_[i] = exchange(layer, layer.weight_gradient, last);
+    }
+  }
+
+  // The layers from `first` up to `end`, each blocked by the collective of the one before.
+  NodeIndex forward(std::size_t first, std::size_t end, NodeIndex last, NodeIndex also, Pass pass) {
+    for (std::size_t i = first; i < end; ++i) {
+      const NodeIndex weights = pass == Pass::kForward ? weights_ready_[i] : kNoNode;
+      last = compute(layers_[i], pass, {last, std::exchange(also, kNoNode), weights});
+      last = exchange(layers_[i], layers_[i].forward, last);
+    }
+    return last;
+  }
+
+  NodeIndex compute(const Layer& layer, Pass pass, Parents parents) {
+    constexpr std::array<std::string_view, kPasses> kSuffixes = {"UPDATE", "FWD", "BWD_IG",
+                                                                 "BWD_WG", "FWD_IN_BCKWD"};
+    const std::array<text_file::Count, kPasses> times = {
+        layer.update_cycles, layer.forward.cycles, layer.input_gradient.cycles,
+        layer.weight_gradient.cycles, layer.forward.cycles};
+    const auto index = static_cast<std::size_t>(pass);
+    std::string extras;
+    // In ASTRA-sim 1.0 an update delays what waits for it, and nothing else.
+    Annotations{.stream = pass == Pass::kNone ? "update" : "", .pass = pass}.append_to(extras);
+    return add({.duration = duration_of(times.at(index)), .type = NodeType::kCompute},
+               fmt::format("COMP_NODE_{}_{}", layer.name, kSuffixes.at(index)), extras, parents);
+  }
+
+  Nanoseconds duration_of(const text_file::Count& cycles) const {
+    const long double time =
+        static_cast<long double>(cycles.value) * kMicrosecond / settings_.megahertz.value_or(1);
+    if (time <= kLongestDuration) return std::llround(time);
+    throw Error(file_.at(cycles.word, code::kBadTextWorkload, "this lasts over 100 days",
+                         "--set npu_frequency says how long a cycle is"));
+  }
+
+  // The collective of a phase, and the update that follows it.
+  NodeIndex exchange(const Layer& layer, const Phase& phase, NodeIndex last,
+                     std::optional<Reach> reach = {}) {
+    const bool on_weights = &phase == &layer.weight_gradient;
+    if (!reach) reach = on_weights ? reach_of(layer.keyword).second : reach_of(layer.keyword).first;
+    if (phase.collective == Collective::kNone || reach == Reach::kNobody) return last;
+    issued_.insert(&phase);
+    const TextGroups::Entry& group = groups_.of(*reach, on_weights, phase.collective_word);
+    const bool is_marked =
+        workload_.keyword == Keyword::kDataModel && &phase == &layer.input_gradient;
+    const auto call = [&](CollectiveKind kind, Collective spelled) {
+      // An all-gather's size is what each member puts in.
+      const Total bytes =
+          Total{phase.bytes.value} * (kind == CollectiveKind::kAllGather ? group.size : 1);
+      if (bytes > INT64_MAX)
+        throw Error(file_.at(phase.bytes.word, code::kBadTextWorkload,
+                             "the gathered buffer would have over 2^63 bytes"));
+      last = add({.bytes = static_cast<Bytes>(bytes),
+                  .link = group.link,
+                  .type = NodeType::kCollective,
+                  .kind = kind},
+                 fmt::format("COMM_COLL_NODE_{}{}_{}", layer.name, is_marked ? "_IG_COMM_" : "",
+                             name_of(spelled)),
+                 group.extras, {last});
+      if (!group.is_named) graph_.nodes[last].forms.link = {};
+    };
+    const Collective wanted = phase.collective;
+    if (wanted == Collective::kAllReduce || wanted == Collective::kAllReduceAllToAll)
+      call(CollectiveKind::kAllReduce, Collective::kAllReduce);
+    if (wanted == Collective::kAllToAll || wanted == Collective::kAllReduceAllToAll)
+      call(CollectiveKind::kAllToAll, Collective::kAllToAll);
+    if (wanted == Collective::kAllGather) call(CollectiveKind::kAllGather, wanted);
+    if (wanted == Collective::kReduceScatter) call(CollectiveKind::kReduceScatter, wanted);
+
+    if (layer.update_cycles.value == 0 || group.size == 1) return last;
+    ++updates_;
+    return settings_.updates.value_or(false) ? compute(layer, Pass::kNone, {last}) : last;
+  }
+
+  NodeIndex add(Node node, const std::string& name, const std::string& extras, Parents parents) {
+    if (graph_.size() >= limits_.max_nodes)
+      exceed_limit(file_.name + " gives a rank too many nodes", "max_nodes", limits_.max_nodes);
+    for (const NodeIndex parent : std::set<NodeIndex>(parents)) {
+      if (parent != kNoNode) graph_.dependencies.emplace_back(parent);
+    }
+    node.id = graph_.size();
+    node.name = graph_.strings.intern(name);
+    node.extras = graph_.strings.intern(extras);
+    node.forms = standard_forms(node);
+    return graph_.append(node);
+  }
+
+  void report_collectives() {
+    std::vector<const Phase*> unused;
+    std::vector<const Phase*> doubled;
+    for (const Layer& layer : layers_) {
+      for (const Phase* phase : {&layer.forward, &layer.input_gradient, &layer.weight_gradient}) {
+        // Files fill in layer 0 like the rest, though nothing needs its input gradient.
+        const bool is_needed =
+            phase->collective != Collective::kNone && phase != &layers_[0].input_gradient;
+        if (!issued_.contains(phase)) {
+          if (is_needed) unused.push_back(phase);
+        } else if (phase->collective == Collective::kAllReduceAllToAll) {
+          doubled.push_back(phase);
+        }
+      }
+    }
+    const auto report = [&](const std::vector<const Phase*>& phases, std::string_view code,
+                            std::string_view what) {
+      if (phases.empty()) return;
+      warnings_.push_back(as_warning(file_.at(phases[0]->collective_word, code,
+                                              fmt::format("{} ({} in all)", what, phases.size()))));
+    };
+    report(unused, code::kLeftOut,
+           "this kind of parallelism never runs a collective in this place");
+    report(doubled, code::kAssumed,
+           "this is taken as an all-reduce and then an all-to-all, each of the size given");
+  }
+
+  // The defaults are those of Chakra's converter, which users compare with, but they are not what
+  // the file means.
+  void report_timing() {
+    std::vector<std::string> parts;
+    std::string flags;
+    if (!settings_.megahertz && std::ranges::any_of(graph_.nodes, &Node::duration)) {
+      parts.emplace_back("a cycle is taken as a microsecond");
+      flags += " --set npu_frequency=1GHz";
+    }
+    if (!settings_.updates && updates_ > 0) {
+      parts.push_back(
+          fmt::format("the update time is left out after {}", count_of(updates_, "collective")));
+      flags += " --set updates=true";
+    }
+    if (parts.empty()) return;
+    warnings_.push_back(
+        as_warning({code::kAssumed,
+                    fmt::format("{}: as in Chakra's converter, {}", file_.name, join_words(parts)),
+                    "for the times of ASTRA-sim 1.0, add" + flags}));
+  }
+
+  const ForeignText& file_;
+  const Limits& limits_;
+  Diagnostics& warnings_;
+  Graph& graph_;
+  TextSettings settings_;
+  text_file::Workload workload_;
+  const std::vector<Layer>& layers_;
+  TextGroups groups_;
+  // What the next pass waits for: each layer for its own, and the first also for the other.
+  std::vector<NodeIndex> weights_ready_;
+  NodeIndex end_of_pass_ = kNoNode;
+  std::set<const Phase*> issued_;
+  std::uint64_t updates_ = 0;
+};
+
+}  // namespace
+
+ForeignSet convert_text_workload(const ForeignText& file, const ForeignOptions& options) {
+  constexpr Rank kDefaultNpus = 64;
+  ForeignSet result;
+  result.set.graphs.emplace_back();
+  result.set.graph_of.assign(options.num_npus.value_or(kDefaultNpus), 0);
+  TextSchedule(file, options, result).build();
+  return result;
+}
+
+}  // namespace etforge

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "etforge/base/json.h"
+#include "etforge/trace/et_reader.h"
+
+// Traces in three layouts of JSON: etforge's document, what Chakra's jsonizer writes, and the
+// `workload_graph` of Chakra's feeder.
+namespace etforge {
+
+struct JsonTraces {
+  std::map<Rank, TraceMessages> ranks;  // At least one.
+  // What etforge's document says besides its ranks; null for the other layouts.
+  Json members;
+  Diagnostics warnings;
+};
+
+// Whether a file that starts so is in one of the layouts.
+bool is_json_traces(std::string_view start);
+
+// `rank` is for the layouts that name none. Throws Error, naming the file `name`.
+JsonTraces parse_json_traces(std::string text, const std::string& name, Rank rank);
+
+}  // namespace etforge
