@@ -100,6 +100,8 @@ class Parser {
 
   void read_first_line() {
     workload_.keyword_word = line_.take();
+    if (workload_.keyword_word.find_first_of(",;") != std::string_view::npos)
+      fail(workload_.keyword_word, "columns must be separated by spaces or tabs");
     const auto keyword = named<Keyword>(workload_.keyword_word, kKeywords, "a kind of parallelism");
     workload_.keyword = keyword;
     if (keyword == Keyword::kDlrm || keyword == Keyword::kDlrmEnhanced)
@@ -129,7 +131,7 @@ class Parser {
     const std::string_view reserved = word("the reserved column");
     if (!parse_double(reserved)) {
       fail(reserved, fmt::format("expected the reserved column, which is -1, not `{}`", reserved),
-           "a layer's name has no spaces");
+           "if it is a part of the layer's name, take out the space");
     }
     layer.forward = read_phase("forward");
     layer.input_gradient = read_phase("input gradient's");

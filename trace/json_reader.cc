@@ -29,8 +29,8 @@ using Members = std::vector<std::pair<std::string, std::string_view>>;
 // The text of a value, which is checked no further than its brackets.
 std::string_view source_of(ondemand::value value) {
   const ondemand::json_type type = value.type();
-  if (type == ondemand::json_type::object) return value.get_object().value().raw_json();
-  if (type == ondemand::json_type::array) return value.get_array().value().raw_json();
+  if (type == ondemand::json_type::object) return value.get_object().value().raw_json().value();
+  if (type == ondemand::json_type::array) return value.get_array().value().raw_json().value();
   return value.raw_json_token();
 }
 
@@ -136,7 +136,7 @@ class JsonTraceReader {
 
   // Every piece has the rest of the text, or the reserve, as its padding.
   ondemand::document open(std::string_view piece) {
-    return parser_.iterate(piece, piece.size() + simdjson::SIMDJSON_PADDING);
+    return parser_.iterate(piece, piece.size() + simdjson::SIMDJSON_PADDING).value();
   }
 
   // Finds where each outermost object ends. simdjson's stream would pass over a last one that is

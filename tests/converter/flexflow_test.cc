@@ -32,7 +32,8 @@ TEST_CASE("a FlexFlow graph gives the nodes of Chakra's converter") {
               .status == 0);
   for (const std::string suffix : {".0.et", ".1.et"}) {
     const std::string empty_header(1, '\0');
-    const std::vector<std::string> expected = task_lines(empty_header + slurp(stem + suffix));
+    const std::vector<std::string> expected =
+        task_lines(slurp(stem + suffix).insert(0, empty_header));
     CHECK(expected.size() == 2);
     CHECK(task_lines(slurp(scratch / ("ours" + suffix))) == expected);
   }

@@ -50,11 +50,11 @@ TEST_CASE("text workloads give the graph of Chakra's converter") {
     INFO(entry.path());
     const auto expected = without_none(ProtoTrace::parse(read_bytes(reference, {})));
     const Scratch scratch;
-    const std::string file = entry.path().string();
-    const Outcome outcome = run(
-        "etforge generate " + file + " --dims 2x2 --set passes=2 --target chakra -o new && " +
-            "chakra_converter Text --input " + file + " --output old --num-npus 2 --num-passes 2",
-        scratch);
+    scratch.write("net.txt", slurp(entry.path()));
+    const Outcome outcome =
+        run("etforge generate net.txt --dims 2x2 --set passes=2 --target chakra -o new && "
+            "chakra_converter Text --input net.txt --output old --num-npus 2 --num-passes 2",
+            scratch);
     REQUIRE(outcome.status == 0);
     CHECK(without_none(ProtoTrace::parse(slurp(scratch / "new/workload.1.et"))) == expected);
     CHECK(without_none(ProtoTrace::parse(slurp(scratch / "old.1.et"))) == expected);
