@@ -1,6 +1,7 @@
 #include "etforge/analysis/breakdown.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 
@@ -12,7 +13,7 @@ namespace {
 using Endpoint = Matching::Endpoint;
 
 bool is_transfer(const Node& node) {
-  return !node.on_host && (node.is_communication() || node.is_memory());
+  return (node.is_communication() || node.is_memory()) && !(node.on_host && node.stands_alone);
 }
 
 std::string axis_name(const Node& node, const Annotations& notes) {
@@ -33,10 +34,11 @@ void split_rank_time(const Simulation& simulation, ClassIndex owner, Breakdown& 
   const bool has_device = std::ranges::any_of(graph.nodes, &Node::is_device_compute);
   std::vector<Span> computing;
   std::vector<Span> moving;
+  AnnotationCache annotations(graph);
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
     const NodeTimes& times = simulation.times[owner][index];
-    if (node.type == NodeType::kCompute && node.on_host != has_device)
+    if (node.type == NodeType::kCompute && node.on_host != has_device && (has_device || annotations.of(node).stream != kDelayStream))
       computing.push_back({times.start, times.end, index});
     if (is_transfer(node))
       moving.push_back({simulation.transfer_start({owner, index}), times.end, index});
@@ -53,7 +55,6 @@ void split_rank_time(const Simulation& simulation, ClassIndex owner, Breakdown& 
   untangle(computing);
   untangle(moving);
   for (const Span& span : computing) result.compute += span.end - span.start;
-  AnnotationCache annotations(graph);
   auto first = computing.begin();
   for (const Span& span : moving) {
     Nanoseconds exposed = span.end - span.start;
@@ -135,7 +136,8 @@ class CriticalPath {
   static std::string label(const Graph& graph, NodeIndex index) {
     const Node& node = graph.nodes[index];
     const Annotations notes = Annotations::decode(graph.extras(node));
-    if (node.on_host) return "host";
+    if (notes.stream == kDelayStream && node.on_host) return "delay";
+    if (node.on_host && !is_transfer(node)) return "host";
     if (!is_transfer(node))
       return notes.op == OperatorClass::kOther ? "compute" : std::string(name_of(notes.op));
     if (!node.is_collective() && !node.is_message()) return axis_name(node, notes);
@@ -175,7 +177,7 @@ void count_collectives(const Simulation& simulation, Breakdown& result) {
   }
 }
 
-// How long all ranks together would take for the model's matrix FLOPs at the peak.
+// How long a rank would take, on average, for the model's matrix FLOPs at the peak.
 double time_at_peak(const TraceSet& set, const Device& device) {
   std::vector<std::array<Total, kDataTypes>> by_graph(set.graphs.size());
   parallel_for(by_graph.size(), [&](std::size_t i) {
@@ -190,15 +192,15 @@ double time_at_peak(const TraceSet& set, const Device& device) {
           repeats ? node.flops / 5 * 4 : node.flops;
     }
   });
-  std::vector<Rank> ranks(set.graphs.size());
-  for (const GraphIndex graph : set.graph_of) ++ranks[graph];
+  const std::vector<Rank> ranks = recorded_ranks_by_graph(set);
   double time = 0;
   for (std::size_t type = 0; type < kDataTypes; ++type) {
     Total flops = 0;
     for (std::size_t i = 0; i < ranks.size(); ++i) flops += by_graph[i][type] * ranks[i];
     if (device.peak_flops[type] > 0) time += static_cast<double>(flops) / device.peak_flops[type];
   }
-  return time;
+  const Rank idle = set.lowered_from == 1 ? 1 : 0;
+  return time / std::max(std::accumulate(ranks.begin(), ranks.end(), 0.0) - idle, 1.0);
 }
 
 Json list_of(const std::map<std::string, Nanoseconds>& parts, std::string_view key) {
@@ -212,7 +214,7 @@ Json list_of(const std::map<std::string, Nanoseconds>& parts, std::string_view k
 Breakdown break_down(const Simulation& simulation, const Device& device) {
   const TraceSet& set = *simulation.set;
   Breakdown result{.num_npus = set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
-                   .model = model_facts(set.graph(0)),
+                   .model = model_facts(set),
                    .peak_memory = peak_memory(set).total};
   ClassIndex last = 0;
   for (ClassIndex owner = 0; owner < simulation.matching->classes(); ++owner) {
@@ -228,7 +230,7 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
       [&] { count_collectives(simulation, result); },
       [&] {
         result.flop_utilisation = time_at_peak(set, device) /
-                                  std::max(static_cast<double>(result.time), 1.0) / result.num_npus;
+                                  std::max(static_cast<double>(result.time), 1.0);
       }};
   parallel_for(parts.size(), [&](std::size_t i) { parts[i](); });
   return result;

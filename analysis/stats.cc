@@ -67,12 +67,12 @@ Json to_json(const Stats::Traffic& traffic, Json keys = Json::object()) {
 
 Stats measure(const TraceSet& set) {
   Stats stats{
-      .num_npus = set.num_npus(), .model = model_facts(set.graph(0)), .memory = peak_memory(set)};
+      .num_npus = set.num_npus(), .model = model_facts(set), .memory = peak_memory(set)};
   std::vector<Tallies> tallies(set.graphs.size());
   parallel_for(tallies.size(), [&](std::size_t i) { tallies[i] = tally(set.graphs[i]); });
-  std::vector<Rank> ranks(set.graphs.size());
-  for (const GraphIndex graph : set.graph_of) ++ranks[graph];
+  const std::vector<Rank> ranks = recorded_ranks_by_graph(set);
   for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
+    if (ranks[i] == 0) continue;
     for (const auto& [key, sum] : tallies[i]) add(set.graphs[i], sum, ranks[i], stats);
   }
   return stats;

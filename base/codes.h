@@ -98,6 +98,17 @@ inline constexpr std::string_view kLoweredFirst = "lowered-first";
 inline constexpr std::string_view kAstraFailed = "astra-failed";
 inline constexpr std::string_view kBadLog = "bad-log";
 
+// Recorded runs.
+inline constexpr std::string_view kBadRecording = "bad-recording";
+inline constexpr std::string_view kDamagedJson = "damaged-json";
+inline constexpr std::string_view kIgnoredFile = "ignored-file";
+inline constexpr std::string_view kStandIns = "stand-ins";
+inline constexpr std::string_view kNotLinked = "not-linked";
+inline constexpr std::string_view kNoTimes = "no-times";
+inline constexpr std::string_view kUnknownWaits = "unknown-waits";
+inline constexpr std::string_view kConversionLoss = "conversion-loss";
+inline constexpr std::string_view kReplayDiffers = "replay-differs";
+
 // Repairs.
 inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
 inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";

@@ -1,5 +1,6 @@
 #include "etforge/base/input_file.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -35,9 +36,14 @@ std::size_t InputFile::read(char* buffer, std::size_t size) {
   int status = Z_OK;
   gzerror(file_, &status);
   if (status == Z_ERRNO) fail(path_, std::generic_category().message(errno));
+  if (status == Z_BUF_ERROR && allows_cut_) return got;
   if (status == Z_BUF_ERROR) fail(path_, "its gzip data is cut short");
   if (status != Z_OK) fail(path_, "its gzip data is damaged");
   return got;
+}
+
+std::uint64_t InputFile::read_on_disk() const {
+  return static_cast<std::uint64_t>(std::max<z_off_t>(gzoffset(file_), 0));
 }
 
 bool InputFile::is_gzip() const { return gzdirect(file_) == 0; }

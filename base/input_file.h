@@ -19,14 +19,19 @@ class InputFile {
   // Returns less than `size` only at the end of the file.
   std::size_t read(char* buffer, std::size_t size);
 
+  // Makes gzip data that is cut short end the file, in place of an error.
+  void allow_cut() { allows_cut_ = true; }
+
   const std::string& path() const { return path_; }
   bool is_gzip() const;
+  std::uint64_t read_on_disk() const;
   std::uint64_t size_on_disk() const { return size_on_disk_; }
 
  private:
   std::string path_;
   gzFile_s* file_ = nullptr;
   std::uint64_t size_on_disk_ = 0;
+  bool allows_cut_ = false;
 };
 
 }  // namespace etforge

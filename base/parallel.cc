@@ -6,6 +6,7 @@
 
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
@@ -28,6 +29,32 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
     }
   });
   if (failure) std::rethrow_exception(failure);
+}
+
+void run_pipeline(std::size_t slots, const std::function<bool(std::size_t slot)>& produce,
+                  const PipelineStage& work, const PipelineStage& consume) {
+  std::size_t produced = 0;
+  const auto first = [&](tbb::flow_control& flow) {
+    const std::size_t slot = produced++ % slots;
+    if (!produce(slot)) flow.stop();
+    return slot;
+  };
+  const auto second = [&](std::size_t slot) {
+    work(slot);
+    return slot;
+  };
+  // Isolated, so that a thread that waits here starts no further pipeline of an outer loop.
+  tbb::this_task_arena::isolate([&] {
+    using Mode = tbb::filter_mode;
+    tbb::parallel_pipeline(slots,
+        tbb::make_filter<void, std::size_t>(Mode::serial_in_order, first) &
+        tbb::make_filter<std::size_t, std::size_t>(Mode::parallel, second) &
+        tbb::make_filter<std::size_t, void>(Mode::serial_in_order, consume));
+  });
+}
+
+std::size_t thread_count() {
+  return static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
 }
 
 struct TaskGroup::State {

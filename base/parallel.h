@@ -11,6 +11,15 @@ namespace etforge {
 // rethrown, so that the error does not depend on the number of threads.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
 
+// A stream of items, each in one of `slots` places that the caller keeps. `produce` fills a place,
+// or returns false at the end; `work` runs on several at once; `consume` sees them in order.
+using PipelineStage = std::function<void(std::size_t slot)>;
+void run_pipeline(std::size_t slots, const std::function<bool(std::size_t slot)>& produce,
+                  const PipelineStage& work, const PipelineStage& consume);
+
+// How many threads a loop may use here.
+std::size_t thread_count();
+
 // Tasks that may start further tasks. They must not throw.
 class TaskGroup {
  public:

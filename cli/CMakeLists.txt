@@ -2,9 +2,11 @@ etforge_library(cli
   SOURCES arguments.cc breakdown_text.cc command.cc console.cc drawing_flags.cc export.cc
           generate.cc list.cc log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc
           programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
+          convert.cc output.cc trace_link.cc
   PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
-foreach(program etforge chakra_jsonizer et_converter et_generator et_visualizer timeline_visualizer)
+foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_generator et_visualizer
+                timeline_visualizer)
   add_executable(${program} ${program}.cc)
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})

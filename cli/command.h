@@ -26,6 +26,8 @@ struct Command {
 
 Command list_command();
 Command generate_command();
+Command convert_command();
+Command trace_link_command();
 Command verify_command();
 Command stats_command();
 Command simulate_command();

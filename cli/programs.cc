@@ -14,7 +14,7 @@ namespace etforge::cli {
 namespace {
 
 std::vector<Command> commands() {
-  return {list_command(),  generate_command(), verify_command(),
+  return {list_command(),  generate_command(), convert_command(), verify_command(),
           stats_command(), simulate_command(), export_command()};
 }
 
@@ -74,6 +74,10 @@ int run_chakra_jsonizer(const std::vector<std::string>& words) {
 
 int run_et_visualizer(const std::vector<std::string>& words) {
   return execute(old_visualizer_command(), words);
+}
+
+int run_trace_link(const std::vector<std::string>& words) {
+  return execute(trace_link_command(), words);
 }
 
 int run_et_generator(const std::vector<std::string>& words) {

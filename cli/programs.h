@@ -8,6 +8,7 @@ namespace etforge::cli {
 // The programs, given their arguments. They return the exit status.
 int run_etforge(const std::vector<std::string>& words);
 int run_timeline_visualizer(const std::vector<std::string>& words);
+int run_trace_link(const std::vector<std::string>& words);
 int run_et_generator(const std::vector<std::string>& words);
 int run_et_converter(const std::vector<std::string>& words);
 int run_chakra_jsonizer(const std::vector<std::string>& words);

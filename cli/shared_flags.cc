@@ -4,6 +4,7 @@
 #include <array>
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 namespace etforge::cli {
 namespace {
@@ -22,6 +23,7 @@ constexpr auto kLimitFlags = std::to_array<LimitFlag>({
      "Limit on the nodes held for all classes of ranks"},
     {"max_call_depth", &Limits::max_call_depth, "Limit on nested calls"},
     {"max_bytes", &Limits::max_bytes, "Limit on the size of one text file, string or node"},
+    {"max_memory", &Limits::max_memory, "Limit on the bytes that converting a recording holds (default: the machine's memory)"},
 });
 
 std::pair<std::string, std::string> split_setting(const std::string& text) {
@@ -47,7 +49,8 @@ Flags with_input_flags(Flags own) {
           {"system", "SYSTEM", "A bundled system, a system file, or a folder of ASTRA-sim files"},
           {"comm_group", "FILE",
            "The traces' group file, if it is not comm_group.json beside them"},
-          {"no_fold", "", "Treat every rank apart; the result is the same, only slower"},
+          {"step", "N", "Of a recorded run, only ProfilerStep#N"},
+{"no_fold", "", "Treat every rank apart; the result is the same, only slower"},
       });
   for (const LimitFlag& flag : kLimitFlags) own.push_back({flag.name, "N", flag.help});
   return own;
@@ -57,8 +60,10 @@ InputOptions input_options(const Arguments& arguments, Console& console) {
   constexpr std::uint64_t kMostDimensions = 10;  // ASTRA-sim skips any beyond these.
   InputOptions options{.system = arguments.text("system").value_or(""),
                        .group_file = arguments.text("comm_group"),
-                       .fold = !arguments.has("no_fold"),
+                       .step = arguments.number("step", 0),
+.fold = !arguments.has("no_fold"),
                        .progress = console.progress("Reading")};
+  options.limits.max_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
   for (const LimitFlag& flag : kLimitFlags) {
     // Node indices have 31 bits.
     const bool is_index = flag.limit == &Limits::max_nodes || flag.limit == &Limits::max_npus ||
@@ -82,13 +87,7 @@ InputOptions input_options(const Arguments& arguments, Console& console) {
 Input load_input(const Arguments& arguments, const InputOptions& options, Console& console) {
   const std::vector<std::string>& names = arguments.positional();
   if (names.empty()) throw Error(code::kUsage, "no INPUT was given");
-  if (names.size() > 1) {
-    throw Error(
-        code::kUsage,
-        fmt::format("there can be only one INPUT, but `{}` follows `{}`", names[1], names[0]),
-        has_trace_suffix(names[1]) ? "name the traces by their folder or their prefix" : "");
-  }
-  Input input = Input::load(names[0], options);
+  Input input = Input::load_all(names, options);
   for (const std::string& line : input.printed) console.note(line);
   if (console.mode().strict && !input.warnings.empty()) throw Error(input.warnings[0]);
   console.report(std::move(input.warnings));

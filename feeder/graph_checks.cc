@@ -7,6 +7,7 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
+#include "etforge/trace/model_facts.h"
 #include "etforge/trace/node_attributes.h"
 
 namespace etforge {
@@ -134,7 +135,7 @@ void check_files(const TraceSet& set, FindingLog& log) {
   const Provenance& provenance = *set.provenance;
   for (Rank rank = 0; rank < set.num_npus(); ++rank) {
     const RankFile& file = provenance.files[rank];
-    if (file.path.empty()) {
+    if (file.path.empty() && model_facts(set.graph(rank)).stands_in == 0) {
       log.add(code::kMissingRank, "", {&rank, 1}, [&]() -> Diagnostic {
         if (!provenance.is_single_file) {
           return {.message = fmt::format("rank {} of {} has no file {}.{}.et", rank, set.num_npus(),

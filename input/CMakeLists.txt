@@ -1,4 +1,4 @@
 etforge_library(input
-  SOURCES foreign.cc hugging_face.cc input.cc old_cases.cc
-  PUBLIC etforge::generator etforge::simulator_bridge
-  PRIVATE etforge::converter etforge::trace_json fmt::fmt)
+  SOURCES foreign.cc hugging_face.cc input.cc old_cases.cc recorded.cc sorted_settings.cc
+  PUBLIC etforge::converter etforge::generator etforge::simulator_bridge
+  PRIVATE etforge::trace_json fmt::fmt)

@@ -9,6 +9,7 @@
 #include "etforge/base/suggest.h"
 #include "etforge/generator/workload.h"
 #include "etforge/input/hugging_face.h"
+#include "etforge/input/sorted_settings.h"
 #include "etforge/trace/set_reader.h"
 
 namespace etforge {
@@ -38,33 +39,6 @@ Content sniff(const Path& path) {
   return first != std::string::npos && (start[first] == '{' || start[first] == '[')
              ? Content::kJson
              : Content::kText;
-}
-
-struct SortedSettings {
-  PlatformRequest platform;
-  std::map<std::string, std::string> parameters;
-};
-
-SortedSettings sort_settings(const InputOptions& options) {
-  SortedSettings sorted{
-      {.system = options.system, .shape = options.shape, .limits = options.limits}};
-  for (const auto& [name, value] : options.settings) {
-    const std::string rest = name.substr(name.find('.') + 1);
-    if (name.starts_with("system.")) {
-      sorted.platform.system_settings.emplace_back(rest, value);
-    } else if (name.starts_with("astra.")) {
-      sorted.platform.astra_settings.emplace_back(rest, value);
-    } else {
-      sorted.parameters[name] = value;
-    }
-  }
-  return sorted;
-}
-
-// Settings and shapes are checked even if the command turns out not to need the system.
-bool speaks_of_platform(const PlatformRequest& request) {
-  return !request.system.empty() || request.shape.dims || request.shape.num_dims ||
-         !request.system_settings.empty() || !request.astra_settings.empty();
 }
 
 }  // namespace
@@ -97,9 +71,19 @@ std::vector<std::string> runnable_workloads() {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
-  if (const std::optional<ForeignKind> kind = detect_foreign(name)) {
+  const std::optional<ForeignKind> foreign = detect_foreign(name);
+  const bool may_be_recorded =
+      is_file(name) ? !foreign
+                    : (is_folder(name) && !Source::bundled(name) && !find_rank_files(name));
+  if (const std::vector<Path> files = may_be_recorded ? find_recordings(name) : std::vector<Path>();
+      !files.empty())
+    return from_recordings(files, name, options);
+  if (options.step)
+    throw Error(code::kUsage,
+                fmt::format("--step is for recorded PyTorch traces, which {} is not", name));
+  if (foreign) {
     const SortedSettings settings = sort_settings(options);
-    Input input = from_foreign(*kind, name, settings.platform, settings.parameters, options);
+    Input input = from_foreign(*foreign, name, settings.platform, settings.parameters, options);
     if (speaks_of_platform(settings.platform)) input.platform();
     return input;
   }
@@ -115,8 +99,10 @@ Input Input::load(const std::string& name, const InputOptions& options) {
   if (const Path config = Path(name) / "config.json"; is_file(config))
     return load(config.string(), options);
   if (is_folder(name))
-    throw Error(code::kUnknownInput,
-                fmt::format("{} holds no traces called <prefix>.<rank>.et", name));
+    throw Error(
+        code::kUnknownInput,
+        fmt::format("{} holds no traces called <prefix>.<rank>.et, and none that PyTorch recorded",
+                    name));
   const std::string hint = suggest(name, runnable_workloads());
   throw Error(code::kUnknownInput,
               fmt::format("`{}` is no file, folder, prefix of traces or bundled workload", name),
@@ -157,12 +143,7 @@ Input Input::from_workload(Source source, std::string name, const InputOptions& 
 Input Input::from_files(const RankFiles& files, const std::string& name,
                         const InputOptions& options) {
   SortedSettings settings = sort_settings(options);
-  if (!settings.parameters.empty()) {
-    throw Error(code::kBadSetting,
-                fmt::format("--set {}: {} is a set of traces, which has no parameters",
-                            settings.parameters.begin()->first, name),
-                "only `system.` and `astra.` keys apply to it");
-  }
+  settings.refuse_parameters(name, "a set of traces");
   const Path folder = files.folder.empty() ? "." : files.folder;
   // A manifest speaks only of the traces that were written with it.
   const std::optional<Manifest> manifest =
@@ -189,6 +170,7 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
               .fold = options.fold,
               .limits = options.limits,
               .progress = options.progress});
+  input.warn_of_stand_ins();
   input.num_npus_ = input.set.lowered_from == 1 ? 1 : input.set.num_npus();
   if (options.num_npus.value_or(input.num_npus_) != input.num_npus_) {
     throw Error(code::kBadShape, fmt::format("--num_npus is {}, but {} has {}", *options.num_npus,

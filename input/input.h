@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "etforge/base/progress.h"
+#include "etforge/converter/recording.h"
 #include "etforge/generator/source.h"
 #include "etforge/input/foreign.h"
 #include "etforge/simulator_bridge/output_folder.h"
@@ -20,6 +21,7 @@ struct InputOptions {
   ShapeRequest shape;
   std::string system;
   std::optional<Path> group_file;
+  std::optional<std::uint64_t> step;  // Of a recorded run.
   bool fold = true;
   Limits limits;
   Progress progress;
@@ -32,11 +34,14 @@ class Input {
  public:
   // Tells by its content what `name` is.
   static Input load(const std::string& name, const InputOptions& options);
+  // Several files or folders, which must be recordings of one run.
+  static Input load_all(const std::vector<std::string>& names, const InputOptions& options);
   static Input from_workload(Source source, std::string name, const InputOptions& options);
 
   // As evaluated or as stored, so perhaps lowered.
   TraceSet set;
   Origin origin;
+  std::optional<ConversionReport> conversion;  // Of a recorded run.
   std::vector<std::string> printed;
   Diagnostics warnings;  // About how it was read.
   // A rank as it is stored, before anything was sorted or resolved. Only traces have this.
@@ -59,6 +64,8 @@ class Input {
 
  private:
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
+  static Input from_recordings(const std::vector<Path>& files, const std::string& name, const InputOptions& options);
+  void warn_of_stand_ins();
   static Input from_files(const RankFiles& files, const std::string& name,
                           const InputOptions& options);
   // These are in foreign.cc.

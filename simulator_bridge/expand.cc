@@ -135,8 +135,11 @@ class GraphExpander {
         edge = Dependency(new_index[edge.parent()], edge.is_control());
       }
     }
-    if (source_.nodes.empty()) {
-      Node idle = pause(0);
+    if (!source_.carried.by_node.empty()) {
+      out_.carried = {std::vector<std::string_view>(out_.size()), source_.carried.owner};
+      for (NodeIndex index = 0; index < source_.size(); ++index) out_.carried.by_node[new_index[index]] = source_.carried.of(index);
+    }
+    if (source_.nodes.empty()) { Node idle = pause(0);
       idle.name = out_.strings.add("idle");
       idle.forms = standard_forms(idle);
       out_.append(idle);

@@ -14,7 +14,7 @@ std::vector<Nanoseconds> exposed_host_times(const Graph& graph, const Outline& o
     const Node& node = graph.nodes[index];
     Nanoseconds start = 0;
     for (const Dependency edge : graph.parents(index)) start = std::max(start, ends[edge.parent()]);
-    if (node.on_host || node.type == NodeType::kCompute) {
+    if (node.on_host ? !node.is_communication() : node.type == NodeType::kCompute) {
       std::vector<NodeIndex>& queue = node.on_host ? on_host : on_device;
       if (!queue.empty()) start = std::max(start, ends[queue.back()]);
       queue.push_back(index);

@@ -42,6 +42,9 @@ enum class Pass : std::uint8_t { kNone, kForward, kBackward, kWeightGradient, kR
 inline constexpr unsigned kPasses = 5;
 std::string_view name_of(Pass pass);
 
+// The stream of host nodes that are only a wait of a known length, and no work.
+inline constexpr std::string_view kDelayStream = "delays";
+
 // Defaults are not written. The views point into the extras that they were decoded from.
 struct Annotations {
   std::string_view stream;

@@ -168,7 +168,8 @@ void RankEncoder::encode_node(NodeIndex index, std::uint64_t micros) {
   const Node& node = graph_.nodes[index];
   const std::string_view name = graph_.name(node);
   const std::string_view extras = graph_.extras(node);
-  char* const start = room_for(kFixedNodeBytes + name.size() + extras.size() + longest_variable_ +
+  const std::string_view carried = graph_.carried.of(index);
+  char* const start = room_for(kFixedNodeBytes + name.size() + extras.size() + carried.size() + longest_variable_ +
                                graph_.parents(index).size() * wire::kLongestVarint);
   const std::size_t first_patch = patches_.size();
 
@@ -185,7 +186,7 @@ void RankEncoder::encode_node(NodeIndex index, std::uint64_t micros) {
   out = put_work(out, graph_, node);
   if (node.is_communication()) out = put_links(out, node);
   out = put_own_attributes(out, node, micros);
-  out = wire::put_bytes(out, extras);
+  out = wire::put_bytes(wire::put_bytes(out, carried), extras);
 
   // One byte was left for the length; a long node moves up.
   const auto length = static_cast<std::size_t>(out - start - 1);

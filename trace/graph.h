@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,6 +63,16 @@ struct DanglingDependency {
   bool operator==(const DanglingDependency&) const = default;
 };
 
+// Encoded fields that are only carried along to the files, such as a recorded operator's inputs.
+// They can be most of a graph's bytes, so copies of the graph share them.
+struct CarriedFields {
+  std::vector<std::string_view> by_node;  // Empty if no node has any.
+  std::shared_ptr<const void> owner;
+
+  std::string_view of(NodeIndex node) const { return node < by_node.size() ? by_node[node] : ""; }
+  bool operator==(const CarriedFields& other) const { return by_node == other.by_node; }
+};
+
 // What one rank does, or every rank of a class.
 struct Graph {
   std::vector<Node> nodes;  // By rising id.
@@ -72,6 +83,7 @@ struct Graph {
   std::vector<Group> groups;
   std::vector<Peer> peers;
   StringPool strings;
+  CarriedFields carried;
   // The encoded header of the file that it came from, less etforge's own attributes.
   std::string header;
 

@@ -17,7 +17,7 @@ constexpr auto kFacts = std::to_array<std::pair<std::string_view, std::uint64_t 
     {{"etforge.parameters", &ModelFacts::parameters},
      {"etforge.tokens", &ModelFacts::tokens},
      {"etforge.samples", &ModelFacts::samples},
-     {"etforge.steps", &ModelFacts::steps}});
+     {"etforge.steps", &ModelFacts::steps}, {"etforge.stands_in", &ModelFacts::stands_in}});
 
 std::optional<Attribute> find_in_header(const Graph& graph, std::string_view name) {
   wire::Field field;
@@ -81,6 +81,22 @@ ModelFacts model_facts(const Graph& graph) {
       facts.*fact = static_cast<std::uint64_t>(found->integer().value_or(0));
   }
   return facts;
+}
+
+std::vector<Rank> recorded_ranks_by_graph(const TraceSet& set) {
+  std::vector<Rank> ranks(set.graphs.size());
+  for (const GraphIndex graph : set.graph_of) ++ranks[graph];
+  for (GraphIndex i = 0; i < ranks.size(); ++i) {
+    if (model_facts(set.graphs[i]).stands_in != 0) ranks[i] = 0;
+  }
+  return ranks;
+}
+
+ModelFacts model_facts(const TraceSet& set) {
+  for (const Graph& graph : set.graphs) {
+    if (const ModelFacts facts = model_facts(graph); facts.stands_in == 0) return facts;
+  }
+  return {};
 }
 
 std::vector<MemoryEvent> memory_events(const Graph& graph) {

@@ -30,6 +30,7 @@ struct ModelFacts {
   std::uint64_t tokens = 0;   // In one step.
   std::uint64_t samples = 0;  // In one step.
   std::uint64_t steps = 0;
+  std::uint64_t stands_in = 0;  // 1 in the graph of a rank that was not recorded.
 
   bool operator==(const ModelFacts&) const = default;
 };
@@ -37,6 +38,9 @@ struct ModelFacts {
 // `events` go by rising node. Leaves the header as it is if there is nothing to say.
 void add_to_header(const ModelFacts& facts, const std::vector<MemoryEvent>& events, Graph& graph);
 ModelFacts model_facts(const Graph& graph);
+ModelFacts model_facts(const TraceSet& set);
+// How many ranks each graph counts for in the job's totals. Stand-ins count for none.
+std::vector<Rank> recorded_ranks_by_graph(const TraceSet& set);
 std::vector<MemoryEvent> memory_events(const Graph& graph);
 
 struct MemoryPeak {

@@ -59,6 +59,7 @@ class BuiltinRules : public Rules {
                : std::nullopt;
   }
   bool fills_slots_eagerly() const override { return false; }
+  bool keeps_recorded_transfers() const override { return true; }
 
   bool start_alone(Engine& engine, Endpoint which) override {
     const Node& node = node_of(which);

@@ -79,7 +79,7 @@ void Engine::start(Matching::Endpoint node) {
   } else if (type == NodeType::kRecv) {
     const Matching::Endpoint send = matching_.partner_of(node.owner, node.node);
     const Nanoseconds arrival = times_[send.owner][send.node].end;
-    if (arrival != NodeTimes::kNever) end_at(node, std::max(arrival, now_));
+    if (arrival != NodeTimes::kNever) end_receive(node, arrival);
   } else {
     const Matching::Call call = matching_.call_of(node.owner, node.node);
     if (++arrived_[call.number()] == call.team.members.size()) rules_.start_call(*this, call);
@@ -95,7 +95,14 @@ void Engine::end_at(Matching::Endpoint node, Nanoseconds time) {
   events_.push({time, now_, node.node, node.owner});
   if (ranks_[node.owner].graph->nodes[node.node].type != NodeType::kSend) return;
   const Matching::Endpoint recv = matching_.partner_of(node.owner, node.node);
-  if (start_of(recv) != NodeTimes::kNever) end_at(recv, time);
+  if (start_of(recv) != NodeTimes::kNever) end_receive(recv, time);
+}
+
+// A recorded transfer began only once both ends were there.
+void Engine::end_receive(Matching::Endpoint recv, Nanoseconds arrival) {
+  const Node& node = ranks_[recv.owner].graph->nodes[recv.node];
+  const Nanoseconds least = rules_.keeps_recorded_transfers() && node.origin == DurationOrigin::kRecorded ? node.duration : 0;
+  end_at(recv, std::max(arrival, start_of(recv) + least));
 }
 
 // The verifier has ruled out every deadlock but one that this very timing brings about.

@@ -33,6 +33,7 @@ class Rules {
   virtual std::optional<SlotKind> slot_of(const Node& node) const = 0;
   // Whether a freed slot is filled after each node that ends, or once all of that moment have.
   virtual bool fills_slots_eagerly() const = 0;
+  virtual bool keeps_recorded_transfers() const { return false; }
   // For a node that waits for no other rank. Does nothing with any other, and returns false.
   virtual bool start_alone(Engine& engine, Matching::Endpoint node) = 0;
   // Once all members have arrived. Ends the node of each.
@@ -81,6 +82,7 @@ class Engine {
   void run_moment();
   void issue(ClassIndex owner);
   void start(Matching::Endpoint node);
+  void end_receive(Matching::Endpoint recv, Nanoseconds arrival);
   void check_done() const;
 
   const Matching& matching_;

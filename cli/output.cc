@@ -1,0 +1,52 @@
+#include "etforge/cli/output.h"
+
+#include <fmt/format.h>
+
+namespace etforge::cli {
+
+Flags output_flags() {
+  return with_input_flags(
+      {{"output", "DIR", "The folder to write; earlier output in it is replaced", 'o'},
+       {"target", "TARGET", "astra-sim (default), or chakra to keep every node as it is"},
+       {"ns3", "", "Also write the files of ASTRA-sim's ns-3 back end"}});
+}
+
+FolderOutput::FolderOutput(const Arguments& arguments)
+    : folder_(arguments.text("output").value_or("")), target_(target_of(arguments, Target::kAstraSim)), wants_ns3_files_(arguments.has("ns3")) {
+  if (folder_.empty()) throw Error(code::kUsage, "no output folder was given", "name one with -o DIR");
+}
+
+Prepared FolderOutput::prepare(Input& input, const InputOptions& options) const {
+  return etforge::prepare(std::move(input.set), input.platform(), target_, options.folding());
+}
+
+std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input, const InputOptions& options, Console& console) const {
+  if (!console.report(std::move(prepared.findings))) return std::nullopt;
+  Platform platform = input.platform();
+  platform.wants_ns3_files = wants_ns3_files_;
+  const InterruptScope interrupts;
+  Written written = write_output_folder(folder_, prepared.set, platform, target_, input.origin,
+                                        options.limits, console.progress("Writing"));
+  // The folder is written, so these cannot fail the command any more.
+  console.set_mode({console.mode().json, console.mode().quiet, false});
+  console.report(std::move(written.warnings));
+
+  const Shape shape = platform.system.shape();
+  const Total nodes = prepared.set.total_nodes();
+  console.note(fmt::format("Wrote {} ({}) for {} to {}\nSystem: {}, shape {}",
+                           count_of(nodes, "node"), format_bytes(written.bytes),
+                           count_of(input.num_npus(), "NPU"), folder_, platform.system.name,
+                           shape.to_string()));
+  if (target_ == Target::kAstraSim)
+    console.note(fmt::format("Run it with: ASTRA_SIM=<executable> {}",
+                             (Path(folder_) / kRunScript).string()));
+  return Json::object({{"output", folder_},
+                                   {"target", name_of(target_)},
+                                   {"num_npus", input.num_npus()},
+                                   {"dims", Json::array(shape.sizes)},
+                                   {"classes", prepared.set.graphs.size()},
+                                   {"nodes", nodes},
+                                   {"bytes", written.bytes}});
+}
+
+}  // namespace etforge::cli

@@ -1,0 +1,286 @@
+// Most calls name their group. For those that do not (Gloo's, and NCCL's before 2024), every group
+// that fits what the call does say is tried against the other ranks: its members must have a like
+// call at the same time.
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "etforge/converter/pytorch/groups.h"
+
+namespace etforge::pytorch {
+namespace {
+
+using Members = std::vector<Rank>;
+
+struct Candidate {
+  const Members* members;
+  std::string name;
+  std::string description;
+};
+
+// What ties calls of one rank to one group: a name, a handle, or Gloo's worker threads.
+using Channel = std::tuple<std::string, std::int64_t, std::int64_t>;
+
+struct RankGroups {
+  std::vector<ListedGroup> listed;
+  std::map<Channel, Index> bound;
+  std::map<std::int64_t, std::int64_t> pool_of;  // By worker: the first of its pool.
+  Index first_open = 0;
+};
+
+class GroupAssigner {
+ public:
+  explicit GroupAssigner(Job& job) : job_(job), ranks_(job.runs.size()) {
+    Members all(job.num_npus());
+    std::iota(all.begin(), all.end(), 0);
+    world_ = intern(std::move(all));
+    for (Index i = 0; i < job.runs.size(); ++i) survey(i);
+  }
+
+  void run() {
+    std::vector<std::tuple<Nanoseconds, Index, Index>> order;
+    for (Index run = 0; run < job_.runs.size(); ++run) {
+      for (Index call = 0; call < job_.runs[run].calls.size(); ++call) order.emplace_back(span_of(run, call).start, run, call);
+    }
+    std::ranges::sort(order);
+    // The sure ones go first, since they tell which threads serve which group.
+    for (const bool may_guess : {false, true}) {
+      for (const auto& [time, run, call] : order) assign(run, call, may_guess);
+    }
+    settle_names();
+  }
+
+ private:
+  Call& call_at(Index run, Index call) const { return job_.runs[run].calls[call]; }
+
+  Span span_of(Index run, Index call) const {
+    const Span span = call_at(run, call).span;
+    return {span.start + job_.runs[run].clock, span.end + job_.runs[run].clock};
+  }
+
+  const Members* intern(Members members) { return members.empty() ? nullptr : &*lists_.insert(std::move(members)).first; }
+
+  void survey(Index index) {
+    const Run& run = job_.runs[index];
+    RankGroups& own = ranks_[index];
+    own.listed = listed_groups(run);
+    for (const ListedGroup& group : own.listed) users_[group.name].insert(run.rank);
+    for (const Call& call : run.calls) {
+      users_[call.group_name].insert(run.rank);
+      const Event* label = run.activities[call.activity].event;
+      if (call.is_gloo && label && label->lane != run.threads[run.operators[call.op].thread].lane) own.pool_of[label->lane.second];
+    }
+    // A group starts its two workers one after the other.
+    for (auto& [worker, pool] : own.pool_of) {
+      const auto before = own.pool_of.find(worker - 1);
+      pool = before != own.pool_of.end() && before->second == worker - 1 ? worker - 1 : worker;
+    }
+  }
+
+  std::optional<Channel> channel_of(Index run, const Call& call) const {
+    if (!call.group_name.empty() || call.group_handle != 0) return Channel(call.group_name, call.group_name.empty() ? call.group_handle : 0, 0);
+    const Event* label = job_.runs[run].activities[call.activity].event;
+    const auto pool = call.is_gloo && label ? ranks_[run].pool_of.find(label->lane.second) : ranks_[run].pool_of.end();
+    return pool == ranks_[run].pool_of.end() ? std::nullopt : std::optional(Channel("", 0, pool->second));
+  }
+
+  Index bound_group(Index run, const Call& call) const {
+    const std::optional<Channel> channel = channel_of(run, call);
+    const auto found = channel ? ranks_[run].bound.find(*channel) : ranks_[run].bound.end();
+    return found == ranks_[run].bound.end() ? kNone : found->second;
+  }
+
+  const Members* members_of(const std::string& name, const std::vector<std::int64_t>& first, std::optional<std::int64_t> size) {
+    if (size == job_.num_npus() && std::cmp_less(first.size(), *size)) return world_;
+    if (const Members* members = intern(continue_members(first, size.value_or(first.size()), job_.num_npus()))) return members;
+    const std::set<Rank>& users = users_[name];
+    const bool are_all = size > 0 ? std::cmp_equal(users.size(), *size) : job_.runs.size() == job_.num_npus();
+    return !name.empty() && are_all ? intern({users.begin(), users.end()}) : nullptr;
+  }
+
+  bool fits(Index run, const Call& call, const Members& members) const {
+    const auto own = std::ranges::find(members, job_.runs[run].rank);
+    const auto size = static_cast<std::int64_t>(members.size());
+    return own != members.end() && call.group_size.value_or(size) == size && call.own_index.value_or(own - members.begin()) == own - members.begin() &&
+           call.partner.value_or(0) < size;
+  }
+
+  // Those that the call can be on; just one if it says which.
+  std::vector<Candidate> candidates(Index run, const Call& call) {
+    const Rank rank = job_.runs[run].rank;
+    std::vector<Candidate> found;
+    for (const ListedGroup& group : ranks_[run].listed) {
+      const bool is_named = call.group_name.empty() ? call.group_handle != 0 && group.handle == call.group_handle : group.name == call.group_name;
+      if (!is_named && !call.group_name.empty()) continue;
+      const std::optional<std::int64_t> size = is_named && group.size == kUnknown ? call.group_size : group.size;
+      const Members* members = group.members.empty() && group.size != kUnknown ? world_ : members_of(group.name, group.members, size);
+      if (!members || std::ranges::count(*members, rank) == 0) continue;
+      if (is_named) return {{members, group.name, group.description}};
+      const bool has_backend = group.backends.empty() || group.backends.find(call.is_gloo ? "gloo" : "ccl") != std::string::npos;
+      if (has_backend && fits(run, call, *members)) found.push_back({members, group.name, group.description});
+    }
+    const Members* said = call.group_size == 1 ? intern({rank}) : members_of(call.group_name, call.members, call.group_size);
+    if (said && std::ranges::count(*said, rank) > 0) {
+      std::erase_if(found, [&](const Candidate& candidate) { return candidate.members != said; });
+      return {found.empty() ? Candidate{said, call.group_name, call.group_description} : found[0]};
+    }
+    if (found.empty()) found = regular_groups(run, call);
+    if (found.empty()) found.push_back({world_, call.group_name});
+    return found;
+  }
+
+  // The groups of a mesh: of the call's size if it has one, and evenly spaced.
+  std::vector<Candidate> regular_groups(Index run, const Call& call) {
+    constexpr Rank kMostUnsized = 64;
+    const Rank count = job_.num_npus();
+    std::vector<Candidate> found;
+    for (Rank size = count; size > 1; --size) {
+      const bool is_possible = call.group_size ? size == call.group_size : size == count || (job_.runs.size() == count && size <= kMostUnsized);
+      for (Rank stride = 1; is_possible && stride <= count / size; ++stride) {
+        if (count % (stride * size) != 0) continue;
+        const Members* members = intern(Group(Axis(stride, size)).members(job_.runs[run].rank));
+        if (fits(run, call, *members)) found.push_back({members, call.group_name, call.group_description});
+      }
+    }
+    return found;
+  }
+
+  struct Trial {
+    std::uint64_t cost = 0;
+    std::vector<std::pair<Index, Index>> calls;  // With their runs.
+  };
+
+  static constexpr std::uint64_t kNoPartner = 1U << 30U;
+  static constexpr std::uint64_t kOtherGroupsThread = 1U << 20U;
+  static constexpr std::uint64_t kNotAtOnce = 1U << 10U;
+  static constexpr std::uint64_t kHasOtherThreads = 1;
+
+  std::uint64_t channel_cost(Index run, const Call& call, const Candidate& candidate) const {
+    const auto is_it = [&](Index group) {
+      return members_by_group_[group] == candidate.members && (candidate.name.empty() || job_.groups[group].name == candidate.name);
+    };
+    if (const Index group = bound_group(run, call); group != kNone) return is_it(group) ? 0 : kOtherGroupsThread;
+    const auto serves_it = [&](const auto& entry) { return is_it(entry.second); };
+    return channel_of(run, call) && std::ranges::any_of(ranks_[run].bound, serves_it) ? kHasOtherThreads : 0;
+  }
+
+  // Adds the best partner on rank `member`.
+  void try_member(Index run, Index index, const Candidate& candidate, Rank member, Trial& trial) {
+    constexpr Index kFarthest = 256;
+    const Call& call = call_at(run, index);
+    const Index other_run = job_.run_of[member];
+    if (other_run == kNone || other_run == run) return;
+    const std::vector<Call>& calls = job_.runs[other_run].calls;
+    Index& first = ranks_[other_run].first_open;
+    while (first < calls.size() && (calls[first].group != kNone || !calls[first].type)) ++first;
+    std::pair<std::uint64_t, Index> best{kNoPartner, kNone};
+    for (Index i = first; i < calls.size() && i - first < kFarthest && best.first > 0; ++i) {
+      const Call& other = calls[i];
+      if (other.group != kNone || !can_meet(call, other) || !fits(other_run, other, *candidate.members)) continue;
+      if (!call.is_collective() && other.partner >= 0 && (*candidate.members)[*other.partner] != job_.runs[run].rank) continue;
+      const Span ours = span_of(run, index);
+      const Span theirs = span_of(other_run, i);
+      // A root or a sender may be done before the others come.
+      const bool is_apart = job_.runs[run].is_timed() && !call.partner && (ours.end < theirs.start || theirs.end < ours.start);
+      best = std::min(best, {channel_cost(other_run, other, candidate) + (is_apart ? kNotAtOnce : 0), i});
+    }
+    trial.cost = std::max(trial.cost, best.first);
+    if (best.second != kNone) trial.calls.emplace_back(other_run, best.second);
+  }
+
+  Trial try_group(Index run, Index index, const Candidate& candidate) {
+    const Call& call = call_at(run, index);
+    Trial trial{channel_cost(run, call, candidate), {{run, index}}};
+    if (call.is_collective()) {
+      for (const Rank member : *candidate.members) try_member(run, index, candidate, member, trial);
+    } else if (call.partner >= 0 && std::cmp_less(*call.partner, candidate.members->size())) {
+      const Rank peer = (*candidate.members)[*call.partner];
+      if (peer == job_.runs[run].rank) trial.cost = kNoPartner;
+      try_member(run, index, candidate, peer, trial);
+    }
+    return trial;
+  }
+
+  void assign(Index run, Index index, bool may_guess) {
+    Call& call = call_at(run, index);
+    if (call.group != kNone || !call.type) return;
+    const bool is_tied = !call.group_name.empty() || call.group_handle != 0;
+    if (const Index group = bound_group(run, call); group != kNone && is_tied) {
+      put_on(group, run, call);
+      return;
+    }
+    const std::vector<Candidate> choices = candidates(run, call);
+    if (choices.size() == 1) {
+      bind(choices[0], run, call);
+      return;
+    }
+    if (!may_guess) return;
+    std::optional<std::pair<Trial, const Candidate*>> best;
+    for (const Candidate& candidate : choices) {
+      Trial trial = try_group(run, index, candidate);
+      if (!best || trial.cost < best->first.cost) best.emplace(std::move(trial), &candidate);
+    }
+    for (const auto& [member_run, member_call] : best->first.calls) {
+      bind(*best->second, member_run, call_at(member_run, member_call));
+      ++job_.runs[member_run].ledger[Count::kGuessedGroups];
+    }
+  }
+
+  void bind(const Candidate& candidate, Index run, Call& call) {
+    // Two handles are two communicators, even with the same members.
+    std::size_t copy = 0;
+    for (const auto& [channel, group] : ranks_[run].bound) {
+      const std::int64_t handle = std::get<1>(channel);
+      copy += candidate.name.empty() && handle != 0 && handle != call.group_handle && members_by_group_[group] == candidate.members ? 1 : 0;
+    }
+    const auto [entry, is_new] = group_numbers_.try_emplace({candidate.name, candidate.members, copy}, job_.groups.size());
+    if (is_new) {
+      job_.groups.push_back({candidate.name, *candidate.members});
+      job_.descriptions.push_back(candidate.description.empty() ? call.group_description : candidate.description);
+      members_by_group_.push_back(candidate.members);
+    }
+    if (const std::optional<Channel> channel = channel_of(run, call)) ranks_[run].bound.emplace(*channel, entry->second);
+    put_on(entry->second, run, call);
+  }
+
+  void put_on(Index group, Index run, Call& call) const {
+    call.group = group;
+    const Members& members = *members_by_group_[group];
+    if (call.is_collective() || !(call.partner >= 0) || *call.partner >= job_.num_npus()) return;
+    call.peer = std::cmp_less(*call.partner, members.size()) ? members[*call.partner] : static_cast<Rank>(*call.partner);
+    if (call.peer == job_.runs[run].rank) call.peer.reset();
+  }
+
+  // Names must be unique in comm_group.json. Groups without one get the lowest free numbers.
+  void settle_names() {
+    std::set<std::string> taken;
+    for (NamedGroup& group : job_.groups) {
+      if (!taken.insert(group.name).second) group.name.clear();
+    }
+    std::map<const Members*, std::uint32_t> copies;
+    std::uint64_t number = 0;
+    for (Index i = 0; i < job_.groups.size(); ++i) {
+      NamedGroup& group = job_.groups[i];
+      while (group.name.empty()) {
+        if (taken.insert(std::to_string(++number)).second) group.name = std::to_string(number);
+      }
+      group.communicator = copies[members_by_group_[i]]++;
+      std::string& description = job_.descriptions[i];
+      if (description.empty() || description == "undefined") description = "group " + group.name;
+    }
+  }
+
+  Job& job_;
+  std::vector<RankGroups> ranks_;  // By run.
+  std::set<Members> lists_;
+  const Members* world_ = nullptr;
+  std::map<std::string, std::set<Rank>> users_;  // By group name.
+  std::map<std::tuple<std::string, const Members*, std::size_t>, Index> group_numbers_;
+  std::vector<const Members*> members_by_group_;
+};
+
+}  // namespace
+
+void assign_groups(Job& job) { GroupAssigner(job).run(); }
+
+}  // namespace etforge::pytorch

@@ -1,0 +1,69 @@
+// Work is counted at the innermost matrix operator: a DTensor's product, with its global shapes,
+// holds the local one. On a GPU it goes to that operator's kernels, in proportion to their times.
+#include <algorithm>
+
+#include "etforge/base/parallel.h"
+#include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/pytorch/run.h"
+
+namespace etforge::pytorch {
+namespace {
+
+std::vector<Index> innermost_matrix_operators(const Run& run) {
+  std::vector<Index> found;
+  std::vector<bool> holds_one(run.operators.size());
+  for (Index i = run.operators.size(); i-- > 0;) {
+    const Operator& op = run.operators[i];
+    const bool is_matrix = op.role() == Role::kMatrix;
+    if (is_matrix && !holds_one[i]) found.push_back(i);
+    if ((is_matrix || holds_one[i]) && op.parent != kNone) holds_one[op.parent] = true;
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+void share_among_kernels(Run& run) {
+  std::vector<std::vector<Activity*>> kernels(run.work.size());
+  for (Activity& activity : run.activities) {
+    if (activity.op == kNone || !activity.calls.empty() || activity.event->kind != EventKind::kKernel) continue;
+    if (const Index work = run.operators[activity.op].work; work != kNone) kernels[work].push_back(&activity);
+  }
+  for (Index i = 0; i < kernels.size(); ++i) {
+    MatrixWork& left = run.work[i].second;
+    Total time_left = 0;
+    for (const Activity* kernel : kernels[i]) time_left += kernel->length() + 1;
+    for (Activity* kernel : kernels[i]) {
+      const Total time = kernel->length() + 1;
+      left.flops -= kernel->flops = static_cast<Flops>(left.flops * time / time_left);
+      left.bytes -= kernel->bytes = static_cast<Bytes>(left.bytes * time / time_left);
+      time_left -= time;
+    }
+  }
+}
+
+}  // namespace
+
+void assign_work(Run& run) {
+  const std::vector<Index> operators = innermost_matrix_operators(run);
+  std::vector<std::optional<MatrixWork>> work(operators.size());
+  parallel_for(operators.size(), [&](std::size_t i) {
+    const Record& record = run.operators[operators[i]].record();
+    work[i] = matrix_work(record.name, Arguments(record));
+  });
+  for (Index i = 0; i < operators.size(); ++i) {
+    if (!work[i]) {
+      ++run.ledger[Count::kUnknownWork];
+      continue;
+    }
+    Operator& op = run.operators[operators[i]];
+    work[i]->notes.pass = op.pass;
+    op.work = static_cast<Index>(run.work.size());
+    run.work.emplace_back(operators[i], std::move(*work[i]));
+  }
+  for (Operator& op : run.operators) {
+    if (op.work == kNone && op.parent != kNone) op.work = run.operators[op.parent].work;
+  }
+  share_among_kernels(run);
+}
+
+}  // namespace etforge::pytorch

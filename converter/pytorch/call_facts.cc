@@ -1,0 +1,167 @@
+#include "etforge/converter/pytorch/call_facts.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+
+namespace etforge::pytorch {
+namespace {
+
+template <typename Value>
+void learn(std::optional<Value>& known, const std::optional<Value>& offered) {
+  if (!known) known = offered;
+}
+
+void learn(std::string& known, const std::string& offered) {
+  if (known.empty()) known = offered;
+}
+
+std::optional<Bytes> size_of(const Argument& tensors) {
+  const Argument* first = tensors.first_tensor();
+  return first && first->type.bytes > 0 ? std::optional(tensors.bytes()) : std::nullopt;
+}
+
+std::optional<std::int64_t> positive(std::optional<std::int64_t> number) { return number > 0 ? number : std::nullopt; }
+
+void learn_splits(std::vector<std::int64_t>& known, WrittenList offered, Call& call) {
+  if (!known.empty() || call.kind != CollectiveKind::kAllToAll) return;
+  call.has_cut_splits = call.has_cut_splits || offered.is_cut;
+  if (offered.is_cut || offered.numbers.empty()) return;
+  known = std::move(offered.numbers);
+  learn(call.group_size, {static_cast<std::int64_t>(known.size())});
+}
+
+void learn_members(std::optional<std::int64_t> first, std::optional<std::int64_t> stride, Call& call) {
+  if (!call.members.empty() || !first || *first < 0) return;
+  if (positive(stride)) call.members = {*first, *first + *stride};
+}
+
+std::vector<std::int64_t> elements_of_each(const Argument& list) {
+  std::vector<std::int64_t> sizes;
+  sizes.reserve(list.items.size());
+  for (const Argument& tensor : list.items) sizes.push_back(static_cast<std::int64_t>(tensor.elements));
+  return sizes;
+}
+
+// The inputs of a host node: a sequence number, the group, a rank, the name, and what follows it.
+std::string learn_from_inputs(const Arguments& arguments, Call& call) {
+  std::size_t at = 3;
+  while (at < arguments.size() && arguments[at].kind != Argument::Kind::kText) ++at;
+  if (at >= arguments.size()) return {};
+  learn_kind(arguments[at].text, call);
+  const Argument& sequence = arguments[at - 3];
+  learn(call.sequence, (sequence.items.empty() ? sequence : sequence.items[0]).as_number());
+  const Argument& group = arguments[at - 2];
+  if (group.items.size() == 2) {
+    learn(call.group_name, group.items[0].text);
+    learn(call.group_description, group.items[1].text);
+  }
+  if (call.group_handle == 0) call.group_handle = group.as_number().value_or(0);
+  // That rank is the caller's own, or in later versions the root's.
+  const bool has_root = call.kind == CollectiveKind::kBroadcast || call.kind == CollectiveKind::kReduce ||
+                        call.kind == CollectiveKind::kGather || call.kind == CollectiveKind::kScatter;
+  if (!call.is_collective()) learn(call.partner, arguments[at - 1].as_number());
+  if (call.is_collective() && !has_root) learn(call.own_index, arguments[at - 1].as_number());
+  if (at > 3) learn(call.input_bytes, size_of(arguments[0]));
+  learn_splits(call.input_splits, {arguments[at + 1].numbers()}, call);
+  learn_splits(call.output_splits, {arguments[at + 2].numbers()}, call);
+  const bool has_stride = arguments.size() >= at + 6;
+  if (const auto size = positive(arguments[at + (has_stride ? 5 : 3)].as_number())) call.group_size = size;
+  if (has_stride) learn_members(arguments[at + 3].as_number(), arguments[at + 4].as_number(), call);
+  return arguments[at].text;
+}
+
+}  // namespace
+
+void learn_kind(std::string_view name, Call& call) {
+  using enum CollectiveKind;
+  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, CollectiveKind>>(
+      {{"barrier", kBarrier}, {"reducescatter", kReduceScatter}, {"allreduce", kAllReduce}, {"allgather", kAllGather}, {"alltoall", kAllToAll},
+       {"broadcast", kBroadcast}, {"gather", kGather}, {"scatter", kScatter}, {"reduce", kReduce}});
+  if (call.type) return;
+  std::string plain;
+  for (const char c : name.substr(0, name.find('('))) {
+    if (c != '_') plain += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  const auto has = [&](std::string_view word) { return plain.find(word) != std::string::npos; };
+  for (const auto& [word, kind] : kKinds) {
+    if (!has(word)) continue;
+    call.type = NodeType::kCollective;
+    call.kind = kind;
+    return;
+  }
+  // A SendRecv kernel may be anything.
+  if (has("send") != has("recv")) call.type = has("send") ? NodeType::kSend : NodeType::kRecv;
+}
+
+void learn_from_operator(std::string_view name, const Arguments& arguments, Call& call) {
+  using enum CollectiveKind;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].is_boolean) call.is_async = arguments[i].number != 0;
+  }
+  const bool has_output = call.is_collective() && call.kind != kAllReduce && call.kind != kReduce && call.kind != kBroadcast && call.kind != kBarrier;
+  const Argument& output = arguments[0];
+  learn(call.input_bytes, size_of(arguments[has_output ? 1 : 0]));
+  if (const Argument* tensor = output.first_tensor(); tensor && tensor->number != 0) call.storage = tensor->number;
+  if (has_output) learn(call.output_bytes, size_of(output));
+  if (!call.is_collective()) {
+    const bool has_peer = name.find("any_source") == std::string_view::npos;
+    if (has_peer) learn(call.partner, arguments[2].as_number());
+    call.tag = arguments[has_peer ? 3 : 2].number;
+  } else if (call.kind == kBroadcast) {
+    learn(call.partner, arguments[2].as_number());
+  } else if (call.kind == kReduce || call.kind == kGather || call.kind == kScatter) {
+    learn(call.partner, arguments[3].as_number());
+  } else if (call.kind == kAllToAll) {
+    const bool has_lists = !output.items.empty();
+    learn_splits(call.output_splits, {has_lists ? elements_of_each(output) : arguments[3].numbers()}, call);
+    learn_splits(call.input_splits, {has_lists ? elements_of_each(arguments[1]) : arguments[4].numbers()}, call);
+  } else if (has_output && call.input_bytes > 0 && call.output_bytes > 0) {
+    const auto [shard, whole] = std::minmax(*call.input_bytes, *call.output_bytes);
+    if (whole % shard == 0) learn(call.group_size, {static_cast<std::int64_t>(whole / shard)});
+  }
+}
+
+void learn_from_functional(const Arguments& arguments, Call& call) {
+  if (arguments.size() > 0) learn(call.group_name, arguments[arguments.size() - 1].text);
+  call.is_async = true;
+}
+
+void learn_from_label(std::string_view name, const Arguments& arguments, Call& call) {
+  learn_kind(name, call);
+  if (call.kind != CollectiveKind::kScatter) learn(call.input_bytes, size_of(arguments[0]));
+  // "nccl:send 0->1" and "nccl:recv 1<-0" end with the peer.
+  const std::size_t arrow = name.find_last_of("->");
+  std::int64_t peer = 0;
+  if (arrow != std::string_view::npos && std::from_chars(name.data() + arrow + 1, name.data() + name.size(), peer).ec == std::errc())
+    learn(call.partner, {peer});
+}
+
+std::string learn_from_record(const Arguments& arguments, Call& call) {
+  std::string name = learn_from_inputs(arguments, call);
+  learn(name, arguments["Collective name"].text());
+  learn_kind(name, call);
+  const Bytes element = element_type(arguments["dtype"].text()).bytes;
+  const auto size_from = [&](std::string_view key) {
+    const std::optional<std::uint64_t> count = arguments[key].as_unsigned();
+    return count && element > 0 ? std::optional(capped_product(*count, element)) : std::nullopt;
+  };
+  learn(call.input_bytes, size_from("In msg nelems"));
+  learn(call.output_bytes, size_from("Out msg nelems"));
+  learn(call.group_name, arguments["Process Group Name"].text());
+  learn(call.group_description, arguments["Process Group Description"].text());
+  learn(call.group_size, positive(integer_in(arguments["Group size"])));
+  learn(call.sequence, integer_in(arguments["Seq"]));
+  if (!call.is_collective()) learn(call.partner, integer_in(arguments[call.type == NodeType::kSend ? "Dst Rank" : "Src Rank"]));
+  learn_splits(call.input_splits, list_in(arguments["In split size"]), call);
+  learn_splits(call.output_splits, list_in(arguments["Out split size"]), call);
+  if (WrittenList members = list_in(arguments["Process Group Ranks"]); members.numbers.size() >= std::max<std::size_t>(call.members.size(), 1)) {
+    if (!members.is_cut) learn(call.group_size, {static_cast<std::int64_t>(members.numbers.size())});
+    call.members = std::move(members.numbers);
+  }
+  learn_members(integer_in(arguments["Global rank start"]), integer_in(arguments["Global rank stride"]), call);
+  return name;
+}
+
+}  // namespace etforge::pytorch

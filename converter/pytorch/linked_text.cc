@@ -1,0 +1,166 @@
+#include "etforge/converter/pytorch/linked_text.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "etforge/base/parallel.h"
+#include "etforge/converter/pytorch/arguments.h"
+
+namespace etforge::pytorch {
+namespace {
+
+class LinkedWriter {
+ public:
+  explicit LinkedWriter(const Run& run) : run_(run), own_times_(run.operators.size()), new_ids_(run.activities.size()) {
+    for (const Batch& batch : run.host->batches) {
+      for (const HostNode& node : batch.nodes) entries_.push_back({&node});
+    }
+    std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.node->id; });
+    std::unordered_map<const HostNode*, Index> places;
+    for (Index i = 0; i < entries_.size(); ++i) places[entries_[i].node] = i;
+    // By operator: the entry of the nearest that has a node.
+    std::vector<Index> nearest(run.operators.size());
+    for (Index i = 0; i < run.operators.size(); ++i) {
+      const Operator& op = run.operators[i];
+      nearest[i] = op.parent == kNone ? 0 : nearest[op.parent];
+      if (op.node) entries_[nearest[i] = places[op.node]].op = i;
+      own_times_[i] = op.length();
+      if (op.parent != kNone) own_times_[op.parent] -= op.length();
+    }
+    for (Index i = 0; i < run.activities.size(); ++i) {
+      const Activity& activity = run.activities[i];
+      if (activity.stream != kNone) entries_[activity.op == kNone ? 0 : nearest[activity.op]].launched.push_back(i);
+    }
+    for (const HostWait& wait : run.waits) note_wait(wait, nearest);
+    std::int64_t next = 0;
+    for (Entry& entry : entries_) {
+      entry.id = next++;
+      ids_.emplace(entry.node->id, entry.id);
+      for (const Index activity : entry.launched) new_ids_[activity] = next++;
+    }
+    unused_id_ = next;
+  }
+
+  std::string nodes() const {
+    std::vector<std::string> texts(entries_.size());
+    parallel_for(texts.size(), [&](std::size_t i) { texts[i] = text_of(entries_[i]); });
+    return fmt::format("{}", fmt::join(texts, ",\n"));
+  }
+
+ private:
+  struct Entry {
+    const HostNode* node;
+    Index op = kNone;
+    std::int64_t id = 0;
+    std::vector<Index> launched;
+    std::vector<Index> synchronised;
+    Index after_thread = kNone;  // An entry.
+  };
+
+  // Chakra's layout hangs a wait on the next operator to start.
+  void note_wait(const HostWait& wait, const std::vector<Index>& nearest) {
+    const auto next_on = [&](Index thread) {
+      const auto first = run_.operators.begin();
+      return static_cast<Index>(std::ranges::lower_bound(first + run_.threads[thread].first_operator, first + run_.threads[thread].end_operator, wait.end, {}, &Operator::start) - first);
+    };
+    const Index next = next_on(wait.thread);
+    if (next == run_.threads[wait.thread].end_operator || !run_.operators[next].node) return;
+    Entry& entry = entries_[nearest[next]];
+    for (const Index activity : wait.activities) {
+      if (run_.activities[activity].stream != kNone) entry.synchronised.push_back(activity);
+    }
+    if (wait.other_thread == kNone) return;
+    if (const Index after = next_on(wait.other_thread); after > run_.threads[wait.other_thread].first_operator) entry.after_thread = nearest[after - 1];
+  }
+
+  static void set_times(Json& json, const Span& span, Nanoseconds own) {
+    const auto microseconds = [](Nanoseconds time) {
+      return time % kMicrosecond == 0 ? Json(time / kMicrosecond) : Json(static_cast<double>(time) / kMicrosecond);
+    };
+    json.set("inclusive_dur", microseconds(span.length()));
+    json.set("exclusive_dur", microseconds(std::max<Nanoseconds>(own, 0)));
+    json.set("ts", microseconds(span.start));
+    json.set("inter_thread_dep", {});
+  }
+
+  std::string text_of(const Entry& entry) const {
+    Json json = json_of(*entry.node);
+    const std::string_view parent_key = json["parent"].is_null() ? "ctrl_deps" : "parent";
+    const auto parent = ids_.find(entry.node->parent);
+    json.set("id", entry.id);
+    json.set(parent_key, parent == ids_.end() ? unused_id_ : parent->second);
+    Json device = entry.launched.empty() ? Json() : json;
+    if (entry.op != kNone && run_.operators[entry.op].event) set_times(json, run_.operators[entry.op], own_times_[entry.op]);
+    if (entry.after_thread != kNone) json.set("inter_thread_dep", entries_[entry.after_thread].id);
+    Json awaited = Json::array();
+    for (const Index activity : entry.synchronised) awaited.push(new_ids_[activity]);
+    if (!entry.synchronised.empty()) json.set("sync_dep", std::move(awaited));
+    std::string text = line_of(json);
+    for (const Index index : entry.launched) text += ",\n" + line_of(device_node(device, index, parent_key, entry.id));
+    return text;
+  }
+
+  Json device_node(Json json, Index index, std::string_view parent_key, std::int64_t parent) const {
+    const Activity& activity = run_.activities[index];
+    const EventKind kind = activity.event->kind;
+    json.set("id", new_ids_[index]);
+    json.set("name", activity.event->name);
+    json.set(parent_key, parent);
+    set_times(json, activity, activity.length());
+    json.set("cat", kind == EventKind::kKernel ? "kernel" : (kind == EventKind::kCopy ? "gpu_memcpy" : "gpu_memset"));
+    json.set("ph", "X");
+    json.set("stream", run_.streams[activity.stream].second);
+    if (!activity.calls.empty() && !run_.calls[activity.calls[0]].group_name.empty()) json.set("pg_name", run_.calls[activity.calls[0]].group_name);
+    return json;
+  }
+
+  // dump() escapes the line ends in strings, so those that it leaves are only layout.
+  static std::string line_of(const Json& json) {
+    std::string line = "    ";
+    bool is_indenting = false;
+    for (const char c : json.dump()) {
+      is_indenting = c == '\n' || (is_indenting && c == ' ');
+      if (!is_indenting) line += c;
+    }
+    return line;
+  }
+
+  const Run& run_;
+  std::vector<Entry> entries_;
+  std::vector<Nanoseconds> own_times_;  // By operator.
+  std::vector<std::int64_t> new_ids_;   // By activity.
+  std::unordered_map<std::int64_t, std::int64_t> ids_;
+  std::int64_t unused_id_ = 0;
+};
+
+std::string member_text(std::string_view key, const Json& value) {
+  std::string text = value.dump();
+  text.pop_back();
+  return fmt::format("  {}: {},\n", json_quote(key), text);
+}
+
+}  // namespace
+
+std::string linked_text(const Run& run, bool sets_rank) {
+  std::string text = "{\n";
+  const Json& header = run.host->header;
+  for (std::size_t i = 0; i < header.keys().size(); ++i) {
+    if (header.keys()[i] != "nodes") text += member_text(header.keys()[i], header.items()[i]);
+  }
+  Json info = run.device->header["distributedInfo"];
+  if (sets_rank && info.is_null()) info = Json::object();
+  if (sets_rank) info.set("rank", run.rank);
+  if (!info.is_null()) text += member_text("distributedInfo", info);
+  if (const Json& base = run.device->header["baseTimeNanoseconds"]; !base.is_null()) text += member_text("baseTimeNanoseconds", base);
+  text += "  \"nodes\": [\n" + LinkedWriter(run).nodes() + "\n  ],\n  \"traceEvents\": [";
+  std::string_view separator = "\n    ";
+  for (const Batch& batch : run.device->batches) {
+    for (const Event& event : batch.events)
+      text.append(std::exchange(separator, ",\n    ")).append(event.json.substr(0, event.json.rfind('}') + 1));
+  }
+  return text + "\n  ]\n}\n";
+}
+
+}  // namespace etforge::pytorch

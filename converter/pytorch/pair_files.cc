@@ -1,0 +1,183 @@
+#include "etforge/converter/pytorch/pair_files.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/pytorch/record_reader.h"
+#include "etforge/converter/pytorch/record_scanner.h"
+
+namespace etforge::pytorch {
+namespace {
+
+struct Ranked {
+  const RecordedFile* file;
+  std::optional<std::uint64_t> rank;
+};
+using Side = std::vector<Ranked>;
+
+struct NameNumber {
+  std::uint64_t value = 0;
+  bool is_called_rank = false;
+  bool stands_alone = false;
+};
+
+std::vector<NameNumber> numbers_in_name(const std::string& path) {
+  constexpr std::string_view kDigits = "0123456789";
+  const std::string name = Path(path).filename().string();
+  std::vector<NameNumber> numbers;
+  for (std::size_t at = name.find_first_of(kDigits); at != std::string::npos; at = name.find_first_of(kDigits, at)) {
+    const std::size_t end = std::min(name.find_first_not_of(kDigits, at), name.size());
+    std::string word = name.substr(0, at);
+    const bool is_apart = word.empty() || std::isalpha(static_cast<unsigned char>(word.back())) == 0;
+    if (is_apart && !word.empty()) word.pop_back();
+    for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    numbers.push_back({parse_unsigned(name.substr(at, end - at)).value_or(UINT64_MAX), word.ends_with("rank") || word.ends_with("worker"), is_apart && !word.ends_with("step")});
+    at = end;
+  }
+  return numbers;
+}
+
+// The number that the names call a rank; else the first that tells them apart, or that a single name
+// has by itself. Numbers too large for ranks, such as process ids, only give the order.
+void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledger) {
+  constexpr std::uint64_t kMostWithoutWorld = 1024;
+  std::vector<std::vector<NameNumber>> numbers;
+  Side open;
+  for (Ranked& ranked : side) {
+    if (ranked.rank) continue;
+    const std::vector<NameNumber> own = numbers_in_name(ranked.file->path);
+    const auto called = std::ranges::find(own, true, &NameNumber::is_called_rank);
+    if (called != own.end()) ranked.rank = called->value;
+    if (called == own.end()) numbers.push_back(own);
+  }
+  if (numbers.empty()) return;
+  std::vector<std::uint64_t> values;
+  for (std::size_t place = 0; place < std::ranges::min(numbers, {}, &std::vector<NameNumber>::size).size() && values.empty(); ++place) {
+    for (const std::vector<NameNumber>& own : numbers) values.push_back(own[place].value);
+    if (std::set(values.begin(), values.end()).size() < values.size() || (values.size() == 1 && !numbers[0][place].stands_alone)) values.clear();
+  }
+  const bool are_ranks = !values.empty() && std::ranges::max(values) < world.value_or(side.size() + kMostWithoutWorld);
+  if (values.empty()) values.resize(numbers.size());
+  std::set<std::uint64_t> taken;
+  std::vector<std::pair<std::uint64_t, Ranked*>> order;
+  for (Ranked& ranked : side) {
+    if (ranked.rank) taken.insert(*ranked.rank); else order.emplace_back(values[order.size()], &ranked);
+  }
+  std::ranges::sort(order);
+  std::uint64_t next = 0;
+  for (const auto& [value, ranked] : order) {
+    while (taken.contains(next)) ++next;
+    ranked->rank = are_ranks ? value : next++;
+  }
+  if (!are_ranks && side.size() > 1) ledger[Count::kGuessedRanks] += order.size();
+}
+
+bool has_event(const RecordedFile& file, const std::function<bool(const Event&)>& is_sought) {
+  return std::ranges::any_of(file.batches, [&](const Batch& batch) { return std::ranges::any_of(batch.events, is_sought); });
+}
+
+// A host trace names its process. That is proof only if no other file has the same.
+void rank_by_process(Side& hosts, const Side& devices) {
+  std::map<std::int64_t, std::vector<std::uint64_t>> ranks;
+  for (const Ranked& device : devices) {
+    has_event(*device.file, [&](const Event& event) {
+      if (event.kind <= EventKind::kLabel) ranks[event.lane.first].push_back(*device.rank);
+      return event.kind <= EventKind::kLabel;
+    });
+  }
+  std::map<std::int64_t, std::size_t> users;
+  const auto process_of = [](const Ranked& host) { return integer_in(host.file->header["pid"]).value_or(kUnknown); };
+  for (const Ranked& host : hosts) ++users[process_of(host)];
+  for (Ranked& host : hosts) {
+    const std::vector<std::uint64_t>& found = ranks[process_of(host)];
+    if (found.size() == 1 && users[process_of(host)] == 1) host.rank = found[0];
+  }
+  if (hosts.size() == 1 && devices.size() == 1) hosts[0].rank = devices[0].rank;
+}
+
+// A profiler with a schedule writes a file for each cycle.
+void keep_files_with_step(Side& side, std::uint64_t step) {
+  const std::string label = fmt::format("ProfilerStep#{}", step);
+  const auto lacks_step = [&](const Ranked& ranked) {
+    return std::ranges::none_of(ranked.file->batches, [&](const Batch& batch) {
+      return std::ranges::count(batch.events, label, &Record::name) + std::ranges::count(batch.nodes, label, &Record::name) > 0;
+    });
+  };
+  if (side.size() > 1 && !std::ranges::all_of(side, lacks_step)) std::erase_if(side, lacks_step);
+}
+
+void put_in(const RecordedFile*& place, const Ranked& ranked, std::string_view kind) {
+  if (place) {
+    throw Error(code::kBadRecording, fmt::format("{} and {} are both {} traces of rank {}", place->path, ranked.file->path, kind, *ranked.rank),
+                "list the files of one recording, or choose a profiler step with --step");
+  }
+  place = ranked.file;
+}
+
+}  // namespace
+
+bool is_recording(const Path& file) {
+  constexpr std::size_t kSample = 1U << 16U;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) return false;
+  try {
+    const std::string start = read_start(file.string(), kSample);
+    const std::size_t first = start.find_first_not_of(" \t\r\n");
+    const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
+    if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
+    if (start[first] == '[') return has("\"ph\"") && has("\"cat\"");
+    const bool is_host = has("\"nodes\"") && (has("\"rf_id\"") || has("\"start_ts\"") || has("-chakra.")) && !has("\"int64Val\"") && !has("\"uint64Val\"");
+    return is_host || has("\"traceEvents\"") || has("\"deviceProperties\"");
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::vector<Run> pair_files(const std::vector<RecordedFile>& files, std::optional<std::uint64_t> step, Ledger& ledger) {
+  Side hosts;
+  Side devices;
+  Side linked;
+  std::optional<std::uint64_t> world;
+  for (const RecordedFile& file : files) {
+    const Json& info = file.header["distributedInfo"];
+    if (info["world_size"].as_unsigned()) world = info["world_size"].as_unsigned();
+    if (file.has_nodes || file.has_events) {
+      (file.has_events ? (file.has_nodes ? linked : devices) : hosts).push_back({&file, info["rank"].as_unsigned()});
+    } else {
+      ledger.warn({code::kIgnoredFile, file.path + " has no operators or GPU events, and was left out"});
+    }
+  }
+  for (Side* side : {&devices, &linked, &hosts}) {
+    if (step) keep_files_with_step(*side, *step);
+    if (side == &hosts) rank_by_process(hosts, devices);
+    rank_by_names(*side, world, ledger);
+  }
+  std::map<std::uint64_t, Run> by_rank;
+  for (const Ranked& host : hosts) put_in(by_rank[*host.rank].host, host, "host");
+  for (const Ranked& device : devices) put_in(by_rank[*device.rank].device, device, "device");
+  for (const Ranked& both : linked) {
+    Run& run = by_rank[*both.rank];
+    if (run.device && run.device != run.host) {
+      ledger.warn({code::kIgnoredFile, fmt::format("{} was left out, since {} is of the same rank and says more", both.file->path, run.device->path)});
+      continue;
+    }
+    put_in(run.device, both, "linked");
+    run.host = both.file;
+  }
+  if (by_rank.empty()) throw Error(code::kBadRecording, "nothing was recorded in " + files[0].path + (files.size() > 1 ? " or the files beside it" : ""));
+  std::vector<Run> runs;
+  for (auto& [rank, run] : by_rank) {
+    if (rank > INT32_MAX) throw Error(code::kBadRecording, fmt::format("{} is of rank {}, which cannot be", run.path(), rank));
+    run.rank = static_cast<Rank>(rank);
+    if (run.device) run.clock = std::clamp<Nanoseconds>(integer_in(run.device->header["baseTimeNanoseconds"]).value_or(0), 0, INT64_MAX / 4);
+    runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+}  // namespace etforge::pytorch

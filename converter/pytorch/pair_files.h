@@ -1,0 +1,19 @@
+// Which files are recordings, and which rank each is of.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "etforge/base/files.h"
+#include "etforge/converter/pytorch/run.h"
+
+namespace etforge::pytorch {
+
+// By its content: a host, Kineto or linked trace, plain or gzipped. Never throws.
+bool is_recording(const Path& file);
+
+// One run for each rank, by rising rank, with only its files set. A rank that has several device
+// traces gets the one with `step`. Throws Error if the files do not make one job.
+std::vector<Run> pair_files(const std::vector<RecordedFile>& files, std::optional<std::uint64_t> step, Ledger& ledger);
+
+}  // namespace etforge::pytorch

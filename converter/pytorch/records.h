@@ -1,0 +1,79 @@
+// A host trace, a Kineto trace or a linked one, as read: only what the converter needs of each record.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/base/json.h"
+#include "etforge/base/units.h"
+#include "etforge/converter/ledger.h"
+#include "etforge/converter/pytorch/roles.h"
+
+namespace etforge::pytorch {
+
+inline constexpr std::int64_t kUnknown = -1;
+
+// Text that never moves.
+class TextArena {
+ public:
+  std::string_view keep(std::string_view text);
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::vector<std::vector<char>> blocks_;
+  std::size_t bytes_ = 0;
+};
+
+struct Record {
+  std::string_view name;
+  std::string_view carried;  // Its inputs, outputs and attributes, encoded as in a Chakra node.
+  std::string_view json;     // The record itself, if it has_arguments() or all are kept.
+  std::int64_t function_id = kUnknown;
+  Meaning meaning;
+};
+
+struct HostNode : Record {
+  std::int64_t id = kUnknown;
+  std::int64_t parent = kUnknown;
+  std::int64_t thread = 0;  // PyTorch's own small number.
+};
+
+enum class EventKind : std::uint8_t { kOperator, kLabel, kRuntime, kSync, kKernel, kCopy, kMemset };
+
+// A process and its thread, or a device and its stream.
+using Lane = std::pair<std::int64_t, std::int64_t>;
+
+struct Event : Record {
+  EventKind kind = EventKind::kOperator;
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+  Lane lane;
+  std::int64_t correlation = kUnknown;
+  std::int64_t external_id = kUnknown;
+  // In a linked trace: the host node that this is, or that launched it.
+  std::int64_t node = kUnknown;
+
+  bool is_on_device() const { return kind >= EventKind::kKernel; }
+};
+
+// The records of one piece of a file.
+struct Batch {
+  std::vector<HostNode> nodes;
+  std::vector<Event> events;
+  std::shared_ptr<TextArena> text = std::make_shared<TextArena>();
+  std::uint64_t python_functions = 0;
+};
+
+struct RecordedFile {
+  std::string path;
+  Json header;  // All but the records.
+  std::vector<Batch> batches;
+  Ledger ledger;
+  bool has_nodes = false;
+  bool has_events = false;
+};
+
+}  // namespace etforge::pytorch

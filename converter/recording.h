@@ -1,0 +1,60 @@
+// PyTorch's host and Kineto traces as a trace set. docs/converting.md has the rules.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/base/files.h"
+#include "etforge/base/limits.h"
+#include "etforge/base/progress.h"
+#include "etforge/converter/ledger.h"
+#include "etforge/trace/trace_set.h"
+
+namespace etforge {
+
+struct RecordingOptions {
+  std::optional<std::uint64_t> step;  // The N of ProfilerStep#N.
+  Rank num_npus = 0;                  // At least; the files may not say how many there were.
+  Limits limits;
+  Progress progress;
+};
+
+struct RecordedRank {
+  Rank rank = 0;
+  std::string host_file;  // Either may be empty.
+  std::string device_file;
+  // From the start of the job's first rank: its first profiler step, or else its first event, and
+  // its last event. Both are 0 if it has no times.
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+  std::uint64_t operators = 0;
+  std::uint64_t gpu_events = 0;
+  std::uint64_t calls = 0;
+};
+
+struct ConversionReport {
+  Ledger ledger;
+  std::vector<RecordedRank> ranks;
+};
+
+struct Conversion {
+  TraceSet set;
+  ConversionReport report;
+};
+
+// The recordings that `input` names: itself, or those in the folder, by name. Never throws.
+std::vector<Path> find_recordings(const Path& input);
+
+// Throws Error.
+Conversion convert_recordings(const std::vector<Path>& files, const RecordingOptions& options);
+
+struct Linked {
+  std::string json;
+  Ledger ledger;
+};
+
+// One rank's two traces in the layout of Chakra's linker. Throws Error.
+Linked link_recordings(const Path& host, const Path& device, std::optional<Rank> rank, const RecordingOptions& options);
+
+}  // namespace etforge

@@ -1,0 +1,34 @@
+#include "etforge/input/sorted_settings.h"
+
+#include <fmt/format.h>
+
+namespace etforge {
+
+void SortedSettings::refuse_parameters(const std::string& name, std::string_view what) const {
+  if (parameters.empty()) return;
+  throw Error(code::kBadSetting, fmt::format("--set {}: {} is {}, which has no parameters", parameters.begin()->first, name, what),
+              "only `system.` and `astra.` keys apply to it");
+}
+
+SortedSettings sort_settings(const InputOptions& options) {
+  SortedSettings sorted{
+      {.system = options.system, .shape = options.shape, .limits = options.limits}};
+  for (const auto& [name, value] : options.settings) {
+    const std::string rest = name.substr(name.find('.') + 1);
+    if (name.starts_with("system.")) {
+      sorted.platform.system_settings.emplace_back(rest, value);
+    } else if (name.starts_with("astra.")) {
+      sorted.platform.astra_settings.emplace_back(rest, value);
+    } else {
+      sorted.parameters[name] = value;
+    }
+  }
+  return sorted;
+}
+
+bool speaks_of_platform(const PlatformRequest& request) {
+  return !request.system.empty() || request.shape.dims || request.shape.num_dims ||
+         !request.system_settings.empty() || !request.astra_settings.empty();
+}
+
+}  // namespace etforge

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "etforge/input/input.h"
+
+namespace etforge {
+
+// What the options say of the system, and what --set says of the input itself.
+struct SortedSettings {
+  PlatformRequest platform;
+  std::map<std::string, std::string> parameters;
+
+  // Throws Error if there are parameters. `what` says what kind of input `name` is.
+  void refuse_parameters(const std::string& name, std::string_view what) const;
+};
+SortedSettings sort_settings(const InputOptions& options);
+
+// Settings and shapes are checked even if the command turns out not to need the system.
+bool speaks_of_platform(const PlatformRequest& request);
+
+}  // namespace etforge
