@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -91,21 +92,38 @@ std::string read_text(const Path& path, const Limits& limits) {
   return decode_text(read_bytes(path, limits), path.string());
 }
 
-void write_file(const Path& path, std::string_view bytes, const Path& shown_as, bool executable) {
-  const int file =
-      ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, executable ? 0777 : 0666);
-  int failure = file < 0 ? errno : 0;
-  while (failure == 0 && !bytes.empty()) {
-    const ssize_t written = ::write(file, bytes.data(), bytes.size());
+OutputFile::OutputFile(const Path& path, Path shown_as, bool executable)
+    : shown_as_(std::move(shown_as)),
+      file_(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                   executable ? 0777 : 0666)) {
+  if (file_ < 0) fail();
+}
+
+OutputFile::~OutputFile() {
+  if (file_ >= 0) ::close(file_);
+}
+
+void OutputFile::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file_, bytes.data(), bytes.size());
     if (written >= 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-    if (written < 0 && errno != EINTR) failure = errno;
+    if (written < 0 && errno != EINTR) fail();
   }
-  // Network file systems report a full disk only on close.
-  if (file >= 0 && ::close(file) != 0 && failure == 0) failure = errno;
-  if (failure != 0) {
-    throw Error(code::kWriteFailed, fmt::format("cannot write {}: {}", shown_as.string(),
-                                                std::generic_category().message(failure)));
-  }
+}
+
+void OutputFile::close() {
+  if (::close(std::exchange(file_, -1)) != 0) fail();
+}
+
+void OutputFile::fail() const {
+  const std::string cause = std::generic_category().message(errno);
+  throw Error(code::kWriteFailed, fmt::format("cannot write {}: {}", shown_as_.string(), cause));
+}
+
+void write_file(const Path& path, std::string_view bytes, const Path& shown_as, bool executable) {
+  OutputFile file(path, shown_as, executable);
+  file.write(bytes);
+  file.close();
 }
 
 void replace_file(const Path& path, std::string_view bytes) {

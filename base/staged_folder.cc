@@ -145,6 +145,11 @@ void StagedFolder::write(const std::string& name, std::string_view bytes, bool e
   write_file(staging_ / name, bytes, shown_ / name, executable);
 }
 
+OutputFile StagedFolder::open(const std::string& name) const {
+  check_replaceable(name);
+  return {staging_ / name, shown_ / name};
+}
+
 // First mirrors the user's entries with hard links, so that they are in the target before and after
 // the swap. On failure the staging folder is as it was.
 bool StagedFolder::swap_with_target() const {

@@ -27,6 +27,7 @@ class StagedFolder {
   void check_replaceable(const std::string& name) const;
   // Safe to call from several threads.
   void write(const std::string& name, std::string_view bytes, bool executable = false) const;
+  OutputFile open(const std::string& name) const;
   void commit();
 
  private:

@@ -4,6 +4,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/util/delimited_message_util.h>
+#include <simdjson.h>
 
 #include "et_def.pb.h"
 #include "etforge/base/files.h"
@@ -91,9 +92,18 @@ std::size_t feed(const Path& file) {
   return count;
 }
 
+bool parse_json_files(const std::string& folder) {
+  simdjson::dom::parser parser;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (parser.load(entry.path().string()).error() != simdjson::SUCCESS) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 int run_job(std::span<const std::string> words) {
+  if (words.size() == 2 && words[0] == "dom") return parse_json_files(words[1]) ? 0 : 1;
   if (words.size() == 2)
     return (words[0] == "parse" ? parse(words[1]) : feed(words[1])) > 0 ? 0 : 1;
   if (words.size() != 4) return 2;

@@ -53,9 +53,7 @@ class Bench {
   }
 
   void simulate_files() const {
-    const char* given = std::getenv("ETFORGE_SHARED");
-    const fs::path archive = fs::path(given ? given : ETFORGE_BENCH_DIR "/../../shared") /
-                             "astra-sim/stage-medium.tar.xz";
+    const fs::path archive = shared_dir() / "astra-sim/stage-medium.tar.xz";
     if (!fs::exists(archive)) {
       fmt::print("simulate stage-medium: skipped, because there is no {}\n", archive.string());
       return;
@@ -94,6 +92,38 @@ class Bench {
                       {(out_ / "run_astra_sim.sh").string()}, 1000);
   }
 
+  // The small input is the first tenth of each file, which reads as a recording that was cut short.
+  void convert() const {
+    const fs::path packed = shared_dir() / "pytorch/recorded/big-1";
+    if (!fs::exists(packed)) {
+      fmt::print("convert big-1: skipped, because there is no {}\n", packed.string());
+      return;
+    }
+    const std::string whole = (scratch_ / "whole").string();
+    const std::string tenth = (scratch_ / "tenth").string();
+    measure(
+        {"/bin/sh", "-c",
+         R"(mkdir "$2" "$3" && for f in host.0.json device.0.json; do gzip -dc "$1/$f.gz" > "$2/$f" && )"
+         R"(head -c $(($(wc -c < "$2/$f") / 10)) "$2/$f" > "$3/$f"; done)",
+         "sh", packed.string(), whole, tenth});
+    for (const char* target : {"chakra", "astra-sim"}) {
+      const auto converting = [&](const std::string& folder, const char* threads) {
+        return into_empty_folder(etforge(
+            "convert", {folder, "--target", target, "--threads", threads, "-o", out_.string()}));
+      };
+      const auto [cost, parsing] =
+          compare(converting(whole, "2"), {{self_, "--job", "dom", whole}}, kRounds);
+      const auto [two, one] = compare(converting(whole, "2"), converting(whole, "1"), kRounds);
+      const auto [large, small] = compare(converting(whole, "2"), converting(tenth, "2"), kRounds);
+      fmt::print("convert big-1 for {}, in {:.3f} s\n", target, cost.wall_seconds);
+      row("CPU time against a simdjson DOM of both files", cost.cpu_seconds, parsing.cpu_seconds,
+          2.5);
+      row("time on two threads against one", two.wall_seconds, one.wall_seconds, 1 / 1.6);
+      row("CPU time against a tenth of the input", large.cpu_seconds, small.cpu_seconds, 12);
+      memory(cost, 350);
+    }
+  }
+
   void generate_distinct() const {
     const Job ours = generating({kDistinctRanks, "--num_npus", "256", "--threads", "1"});
     const Output output = run_once(ours);
@@ -123,6 +153,11 @@ class Bench {
     std::size_t bytes = 0;
     std::size_t nodes = 0;
   };
+
+  static fs::path shared_dir() {
+    const char* given = std::getenv("ETFORGE_SHARED");
+    return given ? given : ETFORGE_BENCH_DIR "/../../shared";
+  }
 
   static const char* astra_sim() { return std::getenv("ASTRA_SIM"); }
 
@@ -228,6 +263,7 @@ class Bench {
 int run(const Words& words) {
   if (!words.empty() && words[0] == "--job") return run_job(std::span(words).subspan(1));
   const std::map<std::string, void (Bench::*)() const> benchmarks = {
+      {"convert", &Bench::convert},
       {"feed", &Bench::feed},
       {"generate", &Bench::generate_shared},
       {"generate-distinct", &Bench::generate_distinct},

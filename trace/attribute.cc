@@ -1,6 +1,7 @@
 #include "etforge/trace/attribute.h"
 
 #include <array>
+#include <utility>
 
 namespace etforge {
 namespace {
@@ -91,24 +92,44 @@ std::optional<Attribute> find_attribute(std::string_view extras, std::string_vie
   return found;
 }
 
-void AttributeWriter::write(std::string_view name, std::string_view value_field) {
-  std::string message;
-  if (!name.empty()) wire::append_field(message, schema::kAttributeName, name);
-  if (!doc_.empty()) wire::append_field(message, schema::kAttributeDoc, doc_);
-  doc_ = {};
-  wire::append_field(out_, field_, message.append(value_field));
+// The value's field is `start` and then `payload`.
+void AttributeWriter::write(std::string_view name, std::string_view start,
+                            std::string_view payload) {
+  const auto field_size = [](std::string_view text) {
+    return text.empty() ? 0 : 1 + wire::varint_size(text.size()) + text.size();
+  };
+  const auto put_text = [](char* out, std::uint64_t field, std::string_view text) {
+    if (text.empty()) return out;
+    *out++ = static_cast<char>(wire::key(field, wire::Type::kDelimited));
+    return wire::put_bytes(wire::put_varint(out, text.size()), text);
+  };
+  const std::uint64_t key = wire::key(field_, wire::Type::kDelimited);
+  const std::size_t size = field_size(name) + field_size(doc_) + start.size() + payload.size();
+  const std::size_t before = out_.size();
+  out_.resize(before + wire::varint_size(key) + wire::varint_size(size) + size);
+  char* out = wire::put_varint(wire::put_varint(out_.data() + before, key), size);
+  out = put_text(put_text(out, schema::kAttributeName, name), schema::kAttributeDoc,
+                 std::exchange(doc_, {}));
+  wire::put_bytes(wire::put_bytes(out, start), payload);
+}
+
+void AttributeWriter::write_delimited(std::string_view name, std::uint64_t field,
+                                      std::string_view payload) {
+  std::array<char, 2 * wire::kLongestVarint> start{};
+  char* const end = wire::put_varint(
+      wire::put_varint(start.data(), wire::key(field, wire::Type::kDelimited)), payload.size());
+  write(name, {start.data(), end}, payload);
 }
 
 void AttributeWriter::number(std::string_view name, AttributeType type, std::uint64_t bits) {
-  std::string value;
-  wire::append_field(value, field_of(type), wire_type_of(type), bits);
-  write(name, value);
+  std::array<char, 2 * wire::kLongestVarint> value{};
+  char* const number =
+      wire::put_varint(value.data(), wire::key(field_of(type), wire_type_of(type)));
+  write(name, {value.data(), wire::put_scalar(number, wire_type_of(type), bits)}, {});
 }
 
 void AttributeWriter::text(std::string_view name, std::string_view value, AttributeType type) {
-  std::string field;
-  wire::append_field(field, field_of(type), value);
-  write(name, field);
+  write_delimited(name, field_of(type), value);
 }
 
 void AttributeWriter::numbers(std::string_view name, AttributeType type,
@@ -117,18 +138,14 @@ void AttributeWriter::numbers(std::string_view name, AttributeType type,
   for (const std::uint64_t item : bits) wire::append_scalar(packed, wire_type_of(type), item);
   std::string list;
   if (!packed.empty()) wire::append_field(list, kListValues, packed);
-  std::string field;
-  wire::append_field(field, field_of(type) + 1, list);
-  write(name, field);
+  write_delimited(name, field_of(type) + 1, list);
 }
 
 void AttributeWriter::texts(std::string_view name, std::span<const std::string> values,
                             AttributeType type) {
   std::string list;
   for (const std::string& value : values) wire::append_field(list, kListValues, value);
-  std::string field;
-  wire::append_field(field, field_of(type) + 1, list);
-  write(name, field);
+  write_delimited(name, field_of(type) + 1, list);
 }
 
 }  // namespace etforge

@@ -131,7 +131,8 @@ class AttributeWriter {
              AttributeType type = AttributeType::kString);
 
  private:
-  void write(std::string_view name, std::string_view value_field);
+  void write(std::string_view name, std::string_view start, std::string_view payload);
+  void write_delimited(std::string_view name, std::uint64_t field, std::string_view payload);
 
   std::string& out_;
   std::uint64_t field_;

@@ -115,8 +115,17 @@ std::string_view RankEncoder::encode(Rank rank, std::span<const std::string> gro
       wire::put_bytes(buffer_.data() + patch.offset, variables_[patch.variable]);
     }
   } else {
-    encode_all();
+    encode_nodes(0, graph_.size(), {});
   }
+  return {buffer_.data(), size_};
+}
+
+std::string_view RankEncoder::encode_part(Rank rank, std::span<const std::string> group_names,
+                                          NodeIndex first, NodeIndex end,
+                                          MicrosecondRounder rounder) {
+  update_variables(rank, group_names);
+  encode_nodes(first, end, rounder);
+  patchable_ = false;
   return {buffer_.data(), size_};
 }
 
@@ -141,13 +150,14 @@ bool RankEncoder::update_variables(Rank rank, std::span<const std::string> group
   return same_lengths;
 }
 
-void RankEncoder::encode_all() {
+void RankEncoder::encode_nodes(NodeIndex first, NodeIndex end, MicrosecondRounder rounder) {
+  constexpr std::size_t kUsualNodeBytes = 112;
   size_ = 0;
+  room_for((end - first) * kUsualNodeBytes);
   patches_.clear();
   patchable_ = true;
-  encode_header();
-  MicrosecondRounder rounder;
-  for (NodeIndex index = 0; index < graph_.size(); ++index)
+  if (first == 0) encode_header();
+  for (NodeIndex index = first; index < end; ++index)
     encode_node(index, static_cast<std::uint64_t>(rounder.next(graph_.nodes[index].duration)));
 }
 
@@ -169,8 +179,9 @@ void RankEncoder::encode_node(NodeIndex index, std::uint64_t micros) {
   const std::string_view name = graph_.name(node);
   const std::string_view extras = graph_.extras(node);
   const std::string_view carried = graph_.carried.of(index);
-  char* const start = room_for(kFixedNodeBytes + name.size() + extras.size() + carried.size() + longest_variable_ +
-                               graph_.parents(index).size() * wire::kLongestVarint);
+  char* const start =
+      room_for(kFixedNodeBytes + name.size() + extras.size() + carried.size() + longest_variable_ +
+               graph_.parents(index).size() * wire::kLongestVarint);
   const std::size_t first_patch = patches_.size();
 
   char* out = put_number(start + 1, schema::kId, node.id);
@@ -229,10 +240,7 @@ char* RankEncoder::put_variable(char* out, std::string_view name, AttributeType 
 }
 
 char* RankEncoder::room_for(std::size_t bytes) {
-  constexpr std::size_t kUsualNodeBytes = 112;
-  if (size_ + bytes > buffer_.size()) {
-    buffer_.resize(std::max({size_ + bytes, size_ + size_ / 4, graph_.size() * kUsualNodeBytes}));
-  }
+  if (size_ + bytes > buffer_.size()) buffer_.resize(std::max(size_ + bytes, size_ + size_ / 4));
   return buffer_.data() + size_;
 }
 

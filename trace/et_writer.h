@@ -36,6 +36,11 @@ class RankEncoder {
   // is valid until the next call.
   std::string_view encode(Rank rank, std::span<const std::string> group_names);
 
+  // The same bytes for just the nodes from `first` up to `end`, with the header before node 0.
+  // `rounder` must have seen all nodes before them.
+  std::string_view encode_part(Rank rank, std::span<const std::string> group_names, NodeIndex first,
+                               NodeIndex end, MicrosecondRounder rounder);
+
  private:
   // Stands for a value that differs between ranks: a group's name, a peer, or the rank itself.
   using Variable = std::uint32_t;
@@ -45,7 +50,7 @@ class RankEncoder {
   };
 
   bool update_variables(Rank rank, std::span<const std::string> group_names);
-  void encode_all();
+  void encode_nodes(NodeIndex first, NodeIndex end, MicrosecondRounder rounder);
   void encode_header();
   void encode_node(NodeIndex index, std::uint64_t micros);
   char* put_links(char* out, const Node& node);

@@ -9,6 +9,48 @@
 
 namespace etforge {
 
+namespace {
+
+constexpr NodeIndex kNodesInPart = 1024;
+
+// Parts are encoded on all threads while earlier ones are written, and the file is never held
+// whole.
+std::uint64_t write_in_parts(const TraceSet& set, Rank rank,
+                             std::span<const std::string> group_names, OutputFile file) {
+  struct Part {
+    RankEncoder encoder;
+    NodeIndex first = 0;
+    NodeIndex end = 0;
+    MicrosecondRounder rounder;
+    std::string_view bytes;
+  };
+  const Graph& graph = set.graph(rank);
+  std::vector<Part> parts(2 * thread_count(), {RankEncoder(graph, set.lowered_from)});
+  NodeIndex next = 0;
+  MicrosecondRounder rounder;
+  std::uint64_t bytes = 0;
+  const auto begin_part = [&](std::size_t slot) {
+    Part& part = parts[slot];
+    part.first = next;
+    part.end = std::min(next + kNodesInPart, graph.size());
+    part.rounder = rounder;
+    for (; next < part.end; ++next) rounder.next(graph.nodes[next].duration);
+    return part.first < part.end;
+  };
+  const auto encode = [&](std::size_t slot) {
+    Part& part = parts[slot];
+    part.bytes = part.encoder.encode_part(rank, group_names, part.first, part.end, part.rounder);
+  };
+  run_pipeline(parts.size(), begin_part, encode, [&](std::size_t slot) {
+    file.write(parts[slot].bytes);
+    bytes += parts[slot].bytes.size();
+  });
+  file.close();
+  return bytes;
+}
+
+}  // namespace
+
 Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
                        const StagedFolder& folder, const Progress& progress) {
   // A batch encodes its graph once and patches it from then on.
@@ -28,9 +70,13 @@ Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string
     std::vector<std::string> group_names;
     for (const Rank rank : batches[i]) {
       names.names_for(rank, group_names);
-      const std::string_view content = encoder.encode(rank, group_names);
-      folder.write(rank_file_name(prefix, rank), content);
-      bytes += content.size();
+      if (batches[i].size() == 1 && set.graph(rank).size() > kNodesInPart) {
+        bytes += write_in_parts(set, rank, group_names, folder.open(rank_file_name(prefix, rank)));
+      } else {
+        const std::string_view content = encoder.encode(rank, group_names);
+        folder.write(rank_file_name(prefix, rank), content);
+        bytes += content.size();
+      }
       if (progress) progress(++done, set.num_npus());
     }
   });

@@ -16,6 +16,7 @@ struct Candidate {
   const Members* members;
   std::string name;
   std::string description;
+  std::optional<std::size_t> place;  // Among the rank's Gloo groups, in order of creation.
 };
 
 // What ties calls of one rank to one group: a name, a handle, or Gloo's worker threads.
@@ -27,6 +28,11 @@ struct RankGroups {
   std::map<std::int64_t, std::int64_t> pool_of;  // By worker: the first of its pool.
   Index first_open = 0;
 };
+
+bool has_backend(const ListedGroup& group, bool is_gloo) {
+  return group.backends.empty() ||
+         group.backends.find(is_gloo ? "gloo" : "ccl") != std::string::npos;
+}
 
 class GroupAssigner {
  public:
@@ -40,7 +46,8 @@ class GroupAssigner {
   void run() {
     std::vector<std::tuple<Nanoseconds, Index, Index>> order;
     for (Index run = 0; run < job_.runs.size(); ++run) {
-      for (Index call = 0; call < job_.runs[run].calls.size(); ++call) order.emplace_back(span_of(run, call).start, run, call);
+      for (Index call = 0; call < job_.runs[run].calls.size(); ++call)
+        order.emplace_back(span_of(run, call).start, run, call);
     }
     std::ranges::sort(order);
     // The sure ones go first, since they tell which threads serve which group.
@@ -58,7 +65,9 @@ class GroupAssigner {
     return {span.start + job_.runs[run].clock, span.end + job_.runs[run].clock};
   }
 
-  const Members* intern(Members members) { return members.empty() ? nullptr : &*lists_.insert(std::move(members)).first; }
+  const Members* intern(Members members) {
+    return members.empty() ? nullptr : &*lists_.insert(std::move(members)).first;
+  }
 
   void survey(Index index) {
     const Run& run = job_.runs[index];
@@ -68,7 +77,8 @@ class GroupAssigner {
     for (const Call& call : run.calls) {
       users_[call.group_name].insert(run.rank);
       const Event* label = run.activities[call.activity].event;
-      if (call.is_gloo && label && label->lane != run.threads[run.operators[call.op].thread].lane) own.pool_of[label->lane.second];
+      if (call.is_gloo && label && label->lane != run.threads[run.operators[call.op].thread].lane)
+        own.pool_of[label->lane.second];
     }
     // A group starts its two workers one after the other.
     for (auto& [worker, pool] : own.pool_of) {
@@ -78,10 +88,13 @@ class GroupAssigner {
   }
 
   std::optional<Channel> channel_of(Index run, const Call& call) const {
-    if (!call.group_name.empty() || call.group_handle != 0) return Channel(call.group_name, call.group_name.empty() ? call.group_handle : 0, 0);
+    if (!call.group_name.empty() || call.group_handle != 0)
+      return Channel(call.group_name, call.group_name.empty() ? call.group_handle : 0, 0);
     const Event* label = job_.runs[run].activities[call.activity].event;
-    const auto pool = call.is_gloo && label ? ranks_[run].pool_of.find(label->lane.second) : ranks_[run].pool_of.end();
-    return pool == ranks_[run].pool_of.end() ? std::nullopt : std::optional(Channel("", 0, pool->second));
+    const auto pool = call.is_gloo && label ? ranks_[run].pool_of.find(label->lane.second)
+                                            : ranks_[run].pool_of.end();
+    return pool == ranks_[run].pool_of.end() ? std::nullopt
+                                             : std::optional(Channel("", 0, pool->second));
   }
 
   Index bound_group(Index run, const Call& call) const {
@@ -90,18 +103,23 @@ class GroupAssigner {
     return found == ranks_[run].bound.end() ? kNone : found->second;
   }
 
-  const Members* members_of(const std::string& name, const std::vector<std::int64_t>& first, std::optional<std::int64_t> size) {
+  const Members* members_of(const std::string& name, const std::vector<std::int64_t>& first,
+                            std::optional<std::int64_t> size) {
     if (size == job_.num_npus() && std::cmp_less(first.size(), *size)) return world_;
-    if (const Members* members = intern(continue_members(first, size.value_or(first.size()), job_.num_npus()))) return members;
+    if (const Members* members =
+            intern(continue_members(first, size.value_or(first.size()), job_.num_npus())))
+      return members;
     const std::set<Rank>& users = users_[name];
-    const bool are_all = size > 0 ? std::cmp_equal(users.size(), *size) : job_.runs.size() == job_.num_npus();
+    const bool are_all =
+        size > 0 ? std::cmp_equal(users.size(), *size) : job_.runs.size() == job_.num_npus();
     return !name.empty() && are_all ? intern({users.begin(), users.end()}) : nullptr;
   }
 
   bool fits(Index run, const Call& call, const Members& members) const {
     const auto own = std::ranges::find(members, job_.runs[run].rank);
     const auto size = static_cast<std::int64_t>(members.size());
-    return own != members.end() && call.group_size.value_or(size) == size && call.own_index.value_or(own - members.begin()) == own - members.begin() &&
+    return own != members.end() && call.group_size.value_or(size) == size &&
+           call.own_index.value_or(own - members.begin()) == own - members.begin() &&
            call.partner.value_or(0) < size;
   }
 
@@ -109,17 +127,27 @@ class GroupAssigner {
   std::vector<Candidate> candidates(Index run, const Call& call) {
     const Rank rank = job_.runs[run].rank;
     std::vector<Candidate> found;
+    std::size_t gloo_groups = 0;
     for (const ListedGroup& group : ranks_[run].listed) {
-      const bool is_named = call.group_name.empty() ? call.group_handle != 0 && group.handle == call.group_handle : group.name == call.group_name;
+      const std::size_t place =
+          std::exchange(gloo_groups, gloo_groups + (has_backend(group, true) ? 1 : 0));
+      const bool is_named = call.group_name.empty()
+                                ? call.group_handle != 0 && group.handle == call.group_handle
+                                : group.name == call.group_name;
       if (!is_named && !call.group_name.empty()) continue;
-      const std::optional<std::int64_t> size = is_named && group.size == kUnknown ? call.group_size : group.size;
-      const Members* members = group.members.empty() && group.size != kUnknown ? world_ : members_of(group.name, group.members, size);
+      const std::optional<std::int64_t> size =
+          is_named && group.size == kUnknown ? call.group_size : group.size;
+      const Members* members = group.members.empty() && group.size != kUnknown
+                                   ? world_
+                                   : members_of(group.name, group.members, size);
       if (!members || std::ranges::count(*members, rank) == 0) continue;
       if (is_named) return {{members, group.name, group.description}};
-      const bool has_backend = group.backends.empty() || group.backends.find(call.is_gloo ? "gloo" : "ccl") != std::string::npos;
-      if (has_backend && fits(run, call, *members)) found.push_back({members, group.name, group.description});
+      if (has_backend(group, call.is_gloo) && fits(run, call, *members))
+        found.push_back({members, group.name, group.description, place});
     }
-    const Members* said = call.group_size == 1 ? intern({rank}) : members_of(call.group_name, call.members, call.group_size);
+    const Members* said = call.group_size == 1
+                              ? intern({rank})
+                              : members_of(call.group_name, call.members, call.group_size);
     if (said && std::ranges::count(*said, rank) > 0) {
       std::erase_if(found, [&](const Candidate& candidate) { return candidate.members != said; });
       return {found.empty() ? Candidate{said, call.group_name, call.group_description} : found[0]};
@@ -135,11 +163,14 @@ class GroupAssigner {
     const Rank count = job_.num_npus();
     std::vector<Candidate> found;
     for (Rank size = count; size > 1; --size) {
-      const bool is_possible = call.group_size ? size == call.group_size : size == count || (job_.runs.size() == count && size <= kMostUnsized);
+      const bool is_possible =
+          call.group_size ? size == call.group_size
+                          : size == count || (job_.runs.size() == count && size <= kMostUnsized);
       for (Rank stride = 1; is_possible && stride <= count / size; ++stride) {
         if (count % (stride * size) != 0) continue;
         const Members* members = intern(Group(Axis(stride, size)).members(job_.runs[run].rank));
-        if (fits(run, call, *members)) found.push_back({members, call.group_name, call.group_description});
+        if (fits(run, call, *members))
+          found.push_back({members, call.group_name, call.group_description});
       }
     }
     return found;
@@ -148,6 +179,7 @@ class GroupAssigner {
   struct Trial {
     std::uint64_t cost = 0;
     std::vector<std::pair<Index, Index>> calls;  // With their runs.
+    Nanoseconds spread = 0;                      // Of their ends.
   };
 
   static constexpr std::uint64_t kNoPartner = 1U << 30U;
@@ -155,13 +187,33 @@ class GroupAssigner {
   static constexpr std::uint64_t kNotAtOnce = 1U << 10U;
   static constexpr std::uint64_t kHasOtherThreads = 1;
 
+  // Workers are started with their group, so their ids rise as the groups do.
+  bool is_out_of_order(Index run, const Call& call, const Candidate& candidate) const {
+    const std::optional<Channel> channel = channel_of(run, call);
+    if (!call.is_gloo || !channel || !candidate.place) return false;
+    std::size_t pools = 0;
+    std::size_t before = 0;
+    for (const auto& [worker, pool] : ranks_[run].pool_of) {
+      pools += worker == pool ? 1 : 0;
+      before += worker == pool && pool < std::get<2>(*channel) ? 1 : 0;
+    }
+    const auto groups = static_cast<std::size_t>(std::ranges::count_if(
+        ranks_[run].listed, [](const ListedGroup& group) { return has_backend(group, true); }));
+    return pools <= groups &&
+           (before > *candidate.place || pools - before > groups - *candidate.place);
+  }
+
   std::uint64_t channel_cost(Index run, const Call& call, const Candidate& candidate) const {
     const auto is_it = [&](Index group) {
-      return members_by_group_[group] == candidate.members && (candidate.name.empty() || job_.groups[group].name == candidate.name);
+      return members_by_group_[group] == candidate.members &&
+             (candidate.name.empty() || job_.groups[group].name == candidate.name);
     };
-    if (const Index group = bound_group(run, call); group != kNone) return is_it(group) ? 0 : kOtherGroupsThread;
+    if (const Index group = bound_group(run, call); group != kNone)
+      return is_it(group) ? 0 : kOtherGroupsThread;
     const auto serves_it = [&](const auto& entry) { return is_it(entry.second); };
-    return channel_of(run, call) && std::ranges::any_of(ranks_[run].bound, serves_it) ? kHasOtherThreads : 0;
+    return channel_of(run, call) && std::ranges::any_of(ranks_[run].bound, serves_it)
+               ? kHasOtherThreads
+               : 0;
   }
 
   // Adds the best partner on rank `member`.
@@ -176,16 +228,25 @@ class GroupAssigner {
     std::pair<std::uint64_t, Index> best{kNoPartner, kNone};
     for (Index i = first; i < calls.size() && i - first < kFarthest && best.first > 0; ++i) {
       const Call& other = calls[i];
-      if (other.group != kNone || !can_meet(call, other) || !fits(other_run, other, *candidate.members)) continue;
-      if (!call.is_collective() && other.partner >= 0 && (*candidate.members)[*other.partner] != job_.runs[run].rank) continue;
+      if (other.group != kNone || !can_meet(call, other) ||
+          !fits(other_run, other, *candidate.members))
+        continue;
+      if (!call.is_collective() && other.partner >= 0 &&
+          (*candidate.members)[*other.partner] != job_.runs[run].rank)
+        continue;
       const Span ours = span_of(run, index);
       const Span theirs = span_of(other_run, i);
       // A root or a sender may be done before the others come.
-      const bool is_apart = job_.runs[run].is_timed() && !call.partner && (ours.end < theirs.start || theirs.end < ours.start);
-      best = std::min(best, {channel_cost(other_run, other, candidate) + (is_apart ? kNotAtOnce : 0), i});
+      const bool is_apart = job_.runs[run].is_timed() && !call.partner &&
+                            (ours.end < theirs.start || theirs.end < ours.start);
+      best = std::min(best,
+                      {channel_cost(other_run, other, candidate) + (is_apart ? kNotAtOnce : 0), i});
     }
     trial.cost = std::max(trial.cost, best.first);
-    if (best.second != kNone) trial.calls.emplace_back(other_run, best.second);
+    if (best.second == kNone) return;
+    trial.calls.emplace_back(other_run, best.second);
+    trial.spread = std::max(
+        trial.spread, std::abs(span_of(other_run, best.second).end - span_of(run, index).end));
   }
 
   Trial try_group(Index run, Index index, const Candidate& candidate) {
@@ -198,6 +259,7 @@ class GroupAssigner {
       if (peer == job_.runs[run].rank) trial.cost = kNoPartner;
       try_member(run, index, candidate, peer, trial);
     }
+    trial.cost += is_out_of_order(run, call, candidate) ? kHasOtherThreads : 0;
     return trial;
   }
 
@@ -215,10 +277,15 @@ class GroupAssigner {
       return;
     }
     if (!may_guess) return;
+    // Part of a group ends closer together than the whole, so that only decides among equal sizes.
+    const auto merit = [](const Trial& trial, const Candidate& candidate) {
+      return std::tuple(trial.cost, -std::ssize(*candidate.members), trial.spread);
+    };
     std::optional<std::pair<Trial, const Candidate*>> best;
     for (const Candidate& candidate : choices) {
       Trial trial = try_group(run, index, candidate);
-      if (!best || trial.cost < best->first.cost) best.emplace(std::move(trial), &candidate);
+      if (!best || merit(trial, candidate) < merit(best->first, *best->second))
+        best.emplace(std::move(trial), &candidate);
     }
     for (const auto& [member_run, member_call] : best->first.calls) {
       bind(*best->second, member_run, call_at(member_run, member_call));
@@ -231,15 +298,21 @@ class GroupAssigner {
     std::size_t copy = 0;
     for (const auto& [channel, group] : ranks_[run].bound) {
       const std::int64_t handle = std::get<1>(channel);
-      copy += candidate.name.empty() && handle != 0 && handle != call.group_handle && members_by_group_[group] == candidate.members ? 1 : 0;
+      copy += candidate.name.empty() && handle != 0 && handle != call.group_handle &&
+                      members_by_group_[group] == candidate.members
+                  ? 1
+                  : 0;
     }
-    const auto [entry, is_new] = group_numbers_.try_emplace({candidate.name, candidate.members, copy}, job_.groups.size());
+    const auto [entry, is_new] =
+        group_numbers_.try_emplace({candidate.name, candidate.members, copy}, job_.groups.size());
     if (is_new) {
       job_.groups.push_back({candidate.name, *candidate.members});
-      job_.descriptions.push_back(candidate.description.empty() ? call.group_description : candidate.description);
+      job_.descriptions.push_back(candidate.description.empty() ? call.group_description
+                                                                : candidate.description);
       members_by_group_.push_back(candidate.members);
     }
-    if (const std::optional<Channel> channel = channel_of(run, call)) ranks_[run].bound.emplace(*channel, entry->second);
+    if (const std::optional<Channel> channel = channel_of(run, call))
+      ranks_[run].bound.emplace(*channel, entry->second);
     put_on(entry->second, run, call);
   }
 
@@ -247,7 +320,8 @@ class GroupAssigner {
     call.group = group;
     const Members& members = *members_by_group_[group];
     if (call.is_collective() || !(call.partner >= 0) || *call.partner >= job_.num_npus()) return;
-    call.peer = std::cmp_less(*call.partner, members.size()) ? members[*call.partner] : static_cast<Rank>(*call.partner);
+    call.peer = std::cmp_less(*call.partner, members.size()) ? members[*call.partner]
+                                                             : static_cast<Rank>(*call.partner);
     if (call.peer == job_.runs[run].rank) call.peer.reset();
   }
 
@@ -266,7 +340,8 @@ class GroupAssigner {
       }
       group.communicator = copies[members_by_group_[i]]++;
       std::string& description = job_.descriptions[i];
-      if (description.empty() || description == "undefined") description = "group " + group.name;
+      if (description.empty() || description == "undefined")
+        description = group.members.size() == 1 ? "one rank" : "group " + group.name;
     }
   }
 
