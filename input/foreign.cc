@@ -9,7 +9,7 @@
 #include "etforge/converter/flexflow.h"
 #include "etforge/converter/text_file.h"
 #include "etforge/converter/text_workload.h"
-#include "etforge/input/input.h"
+#include "etforge/input/sorted_settings.h"
 #include "etforge/trace/json_reader.h"
 #include "etforge/trace/set_reader.h"
 
@@ -68,16 +68,12 @@ std::optional<Path> own_group_file(const RankFiles& files) {
   return found && detect_foreign(*found) ? std::nullopt : found;
 }
 
-Input Input::from_foreign(ForeignKind kind, const std::string& name,
-                          const PlatformRequest& platform,
-                          const std::map<std::string, std::string>& parameters,
-                          const InputOptions& options) {
+Input Input::from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options) {
+  const SortedSettings settings = sort_settings(options);
+  const auto& [platform, parameters] = settings;
   if (kind == ForeignKind::kJsonTraces) {
-    if (parameters.empty()) return from_json(name, platform, options);
-    throw Error(code::kBadSetting,
-                fmt::format("--set {}: {} holds traces, which have no parameters",
-                            parameters.begin()->first, name),
-                "only `system.` and `astra.` keys apply to it");
+    settings.refuse_parameters(name, "a set of traces");
+    return from_json(name, platform, options);
   }
   Input input{PlatformChoice(platform)};
   const std::optional<Rank> fixed = input.choice_.num_npus();
@@ -142,6 +138,7 @@ Input Input::from_json(const std::string& name, PlatformRequest platform,
   }
   input.origin = {name};
   input.warnings = traces->warnings;
+  input.warn_of_stand_ins();
   input.stored_messages = [traces](Rank rank) { return traces->ranks.at(rank); };
   return input;
 }

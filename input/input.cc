@@ -82,9 +82,8 @@ Input Input::load(const std::string& name, const InputOptions& options) {
     throw Error(code::kUsage,
                 fmt::format("--step is for recorded PyTorch traces, which {} is not", name));
   if (foreign) {
-    const SortedSettings settings = sort_settings(options);
-    Input input = from_foreign(*foreign, name, settings.platform, settings.parameters, options);
-    if (speaks_of_platform(settings.platform)) input.platform();
+    Input input = from_foreign(*foreign, name, options);
+    if (speaks_of_platform(sort_settings(options).platform)) input.platform();
     return input;
   }
   Diagnostics warnings;

@@ -64,15 +64,13 @@ class Input {
 
  private:
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
-  static Input from_recordings(const std::vector<Path>& files, const std::string& name, const InputOptions& options);
+  static Input from_recordings(const std::vector<Path>& files, const std::string& name,
+                               const InputOptions& options);
   void warn_of_stand_ins();
   static Input from_files(const RankFiles& files, const std::string& name,
                           const InputOptions& options);
   // These are in foreign.cc.
-  static Input from_foreign(ForeignKind kind, const std::string& name,
-                            const PlatformRequest& platform,
-                            const std::map<std::string, std::string>& parameters,
-                            const InputOptions& options);
+  static Input from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options);
   static Input from_json(const std::string& name, PlatformRequest platform,
                          const InputOptions& options);
 

@@ -53,3 +53,9 @@ etforge_tests(formats_tests
 foreach(tests etforge_tests formats_tests)
   add_dependencies(${tests} etforge chakra_jsonizer et_converter et_visualizer)
 endforeach()
+
+etforge_tests(recording_tests
+  SOURCES converter/communication_test.cc converter/damaged_json_test.cc converter/linking_test.cc
+          converter/real_recordings_test.cc converter/recorder.cc converter/waits_test.cc
+  LIBRARIES etforge::analysis fmt::fmt)
+add_dependencies(recording_tests etforge chakra_trace_link et_converter)

@@ -2,12 +2,14 @@
 // already there, so no recording can give a cycle.
 //
 // A thread is a chain. An operator's node gets its own time, without that of the operators inside
-// it. Where something else hangs on the thread (a launch, a wait, another thread), the chain is cut,
-// and the operators that are open go on in further nodes, so that the cut falls at its true time.
+// it. Where something else hangs on the thread (a launch, a wait, another thread), the chain is
+// cut, and the operators that are open go on in further nodes, so that the cut falls at its true
+// time.
 #include "etforge/converter/pytorch/build_graph.h"
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -21,13 +23,20 @@ namespace etforge::pytorch {
 namespace {
 
 constexpr std::string_view kStreamAttribute = "stream";
+// Records lie in the order of the file, which is not that of the operators.
+constexpr Index kLookAhead = 16;
 
 class GraphBuilder {
  public:
   GraphBuilder(const Job& job, Run& run)
-      : run_(run), calls_(job, graph_), chains_(run.threads.size()), node_of_(run.operators.size(), kNoNode),
-        made_(run.activities.size()), last_on_stream_(run.streams.size(), kNone) {
-    const std::size_t expected = run.operators.size() + 4 * (run.activities.size() + run.waits.size()) + 64;
+      : run_(run),
+        calls_(job, graph_),
+        chains_(run.threads.size()),
+        node_of_(run.operators.size(), kNoNode),
+        made_(run.activities.size()),
+        last_on_stream_(run.streams.size(), kNone) {
+    const std::size_t expected =
+        run.operators.size() + 4 * (run.activities.size() + run.waits.size()) + 64;
     reserve_large(graph_.nodes, expected);
     reserve_large(graph_.carried.by_node, expected);
     graph_.dependency_starts.reserve(expected);
@@ -45,11 +54,13 @@ class GraphBuilder {
     begin(offset);
     auto wait = run_.waits.begin();
     for (Index i = 0; i < run_.activities.size(); ++i) {
-      for (; wait != run_.waits.end() && wait->end < run_.activities[i].launch; ++wait) add_wait(*wait);
+      for (; wait != run_.waits.end() && wait->end < run_.activities[i].launch; ++wait)
+        add_wait(*wait);
       add_activity(i);
     }
     for (; wait != run_.waits.end(); ++wait) add_wait(*wait);
-    for (Chain& chain : chains_) advance(chain, run_.threads[chain.thread].end, run_.threads[chain.thread].end_operator - 1);
+    for (Chain& chain : chains_)
+      advance(chain, run_.threads[chain.thread].end, run_.threads[chain.thread].end_operator - 1);
     graph_.carried.by_node.resize(graph_.size());
     return std::move(graph_);
   }
@@ -62,7 +73,7 @@ class GraphBuilder {
   struct Chain {
     Index thread = 0;
     Nanoseconds now = 0;
-    Index next = 0;                           // The next operator to start.
+    Index next = 0;                            // The next operator to start.
     std::vector<Open> open{{kNone, kNoNode}};  // The first stands for time outside all operators.
     NodeIndex last = kNoNode;
     NodeIndex cut = 0;               // Nodes before this one take no more time.
@@ -78,7 +89,9 @@ class GraphBuilder {
   void depend_on(NodeIndex parent, bool is_control = false) {
     const Dependency edge(parent, is_control);
     const auto own = graph_.dependencies.begin() + graph_.dependency_starts.back();
-    if (parent != kNoNode && std::find(own, graph_.dependencies.end(), edge) == graph_.dependencies.end()) graph_.dependencies.push_back(edge);
+    if (parent != kNoNode &&
+        std::find(own, graph_.dependencies.end(), edge) == graph_.dependencies.end())
+      graph_.dependencies.push_back(edge);
   }
 
   NodeIndex append(Node node) {
@@ -91,14 +104,17 @@ class GraphBuilder {
 
   static std::string extras_for(std::int64_t stream, const Annotations& notes) {
     std::string extras;
-    AttributeWriter(extras).number(kStreamAttribute, AttributeType::kInt64, static_cast<std::uint64_t>(stream));
+    AttributeWriter(extras).number(kStreamAttribute, AttributeType::kInt64,
+                                   static_cast<std::uint64_t>(stream));
     notes.append_to(extras);
     return extras;
   }
 
   NodeIndex append_delay(std::string_view name, Nanoseconds time) {
-    return append({.duration = std::min(time, kLongestDuration), .name = graph_.strings.intern(name),
-                   .extras = graph_.strings.intern(extras_for(0, {.stream = kDelayStream})), .on_host = true});
+    return append({.duration = std::min(time, kLongestDuration),
+                   .name = graph_.strings.intern(name),
+                   .extras = graph_.strings.intern(extras_for(0, {.stream = kDelayStream})),
+                   .on_host = true});
   }
 
   void carry(std::string_view fields) {
@@ -110,7 +126,8 @@ class GraphBuilder {
     NodeIndex last = kNoNode;
     for (const HostNode* table : run_.group_tables) {
       depend_on(last);
-      last = append({.name = graph_.strings.add(table->name), .type = NodeType::kMetadata, .on_host = true});
+      last = append(
+          {.name = graph_.strings.add(table->name), .type = NodeType::kMetadata, .on_host = true});
       carry(table->carried);
     }
     if (offset > 0) {
@@ -120,14 +137,24 @@ class GraphBuilder {
     for (Chain& chain : chains_) chain.last = last;
   }
 
+  StringId name_of(const Record& record) {
+    const auto [known, is_new] = names_.try_emplace(record.name_hash);
+    if (is_new) known->second = graph_.strings.add(record.name);
+    return known->second;
+  }
+
   std::string thread_name(Index thread) const {
-    return thread == run_.main_thread ? "" : fmt::format("thread {}", run_.threads[thread].lane.second);
+    return thread == run_.main_thread ? ""
+                                      : fmt::format("thread {}", run_.threads[thread].lane.second);
   }
 
   StringId host_extras(Index thread, const Operator* op) {
-    const std::tuple key(thread, op ? op->meaning.op : OperatorClass::kOther, op ? op->pass : Pass::kNone);
+    const std::tuple key(thread, op ? op->meaning.op : OperatorClass::kOther,
+                         op ? op->pass : Pass::kNone);
     const auto [known, is_new] = host_extras_.try_emplace(key);
-    if (is_new) known->second = graph_.strings.add(extras_for(0, {.stream = thread_name(thread), .op = std::get<1>(key), .pass = std::get<2>(key)}));
+    if (is_new)
+      known->second = graph_.strings.add(extras_for(
+          0, {.stream = thread_name(thread), .op = std::get<1>(key), .pass = std::get<2>(key)}));
     return known->second;
   }
 
@@ -147,8 +174,11 @@ class GraphBuilder {
     NodeIndex& node = chain.open.back().node;
     if (node == kNoNode || node < chain.cut) {
       const Operator* op = innermost(chain);
-      const std::string name = op ? fmt::format("{} (continued)", op->record().name) : "(between operators)";
-      node = append_to(chain, {.name = graph_.strings.intern(name), .extras = host_extras(chain.thread, op), .on_host = true});
+      const std::string name =
+          op ? fmt::format("{} (continued)", op->record().name) : "(between operators)";
+      node = append_to(chain, {.name = graph_.strings.intern(name),
+                               .extras = host_extras(chain.thread, op),
+                               .on_host = true});
     }
     return graph_.nodes[node];
   }
@@ -156,7 +186,9 @@ class GraphBuilder {
   void spend(Chain& chain, Nanoseconds until) {
     const Nanoseconds time = until - std::exchange(chain.now, std::max(chain.now, until));
     // A worker's time is its transfers'.
-    if (time <= 0 || !run_.is_timed() || run_.threads[chain.thread].kind == Thread::Kind::kGlooWorker) return;
+    if (time <= 0 || !run_.is_timed() ||
+        run_.threads[chain.thread].kind == Thread::Kind::kGlooWorker)
+      return;
     Node& node = current_node(chain);
     node.duration = std::min(node.duration + time, kLongestDuration);
   }
@@ -171,7 +203,9 @@ class GraphBuilder {
     const Operator& op = run_.operators[index];
     while (chain.open.size() > 1 && chain.open.back().op != op.parent) close_operator(chain);
     spend(chain, op.start);
-    Node node{.name = graph_.strings.intern(op.record().name), .on_host = true};
+    if (index + kLookAhead < run_.operators.size())
+      __builtin_prefetch(&run_.operators[index + kLookAhead].record().name_hash);
+    Node node{.name = name_of(op.record()), .on_host = true};
     const auto* const work = op.work == kNone ? nullptr : &run_.work[op.work];
     if (work && work->first == index && work->second.flops > 0) {
       Annotations notes = work->second.notes;
@@ -196,7 +230,9 @@ class GraphBuilder {
   void advance(Chain& chain, Nanoseconds time, Index through = kNone) {
     if (!chain.waits.empty()) time = std::min(time, chain.waits[0]->start);
     const Index end = run_.threads[chain.thread].end_operator;
-    while (chain.next < end && (run_.operators[chain.next].start < time || (through != kNone && chain.next <= through))) open_operator(chain);
+    while (chain.next < end &&
+           (run_.operators[chain.next].start < time || (through != kNone && chain.next <= through)))
+      open_operator(chain);
     while (chain.open.size() > 1 && innermost(chain)->end < time) close_operator(chain);
     spend(chain, time);
   }
@@ -219,7 +255,8 @@ class GraphBuilder {
       over = wait.end;
     }
     for (const Index index : wait.activities) {
-      for (NodeIndex node = made_[index].first; node < made_[index].end; ++node) chain.awaited.push_back(node);
+      for (NodeIndex node = made_[index].first; node < made_[index].end; ++node)
+        chain.awaited.push_back(node);
       over = std::clamp(made_[index].done, over, wait.end);
     }
     std::erase(chain.awaited, kNoNode);
@@ -228,23 +265,31 @@ class GraphBuilder {
     if (wait.name.empty()) return;
     // What is left of the call is its own time.
     const Nanoseconds own = std::max<Nanoseconds>(wait.end - chain.now, 0);
-    append_to(chain, {.duration = own, .name = graph_.strings.intern(wait.name), .extras = host_extras(chain.thread, nullptr), .on_host = true});
+    append_to(chain, {.duration = own,
+                      .name = graph_.strings.intern(wait.name),
+                      .extras = host_extras(chain.thread, nullptr),
+                      .on_host = true});
     chain.now += own;
   }
 
   void add_activity(Index index) {
     const Activity& activity = run_.activities[index];
-    std::vector<NodeIndex> parents = {cut_at(chains_[activity.thread], activity.launch, activity.op)};
+    std::vector<NodeIndex> parents = {
+        cut_at(chains_[activity.thread], activity.launch, activity.op)};
     std::vector<Index> before = activity.after;
-    if (activity.stream != kNone) before.push_back(std::exchange(last_on_stream_[activity.stream], index));
+    if (activity.stream != kNone)
+      before.push_back(std::exchange(last_on_stream_[activity.stream], index));
     Nanoseconds ready = activity.launch;
     for (const Index other : before) {
       if (other == kNone) continue;
-      for (NodeIndex node = made_[other].first; node < made_[other].end; ++node) parents.push_back(node);
+      for (NodeIndex node = made_[other].first; node < made_[other].end; ++node)
+        parents.push_back(node);
       ready = std::max(ready, made_[other].done);
     }
     // Gloo's worker may have had the group's previous call to finish.
-    const Nanoseconds free = activity.stream == kNone ? std::clamp(workers_free_, ready, std::max(ready, activity.start)) : ready;
+    const Nanoseconds free = activity.stream == kNone
+                                 ? std::clamp(workers_free_, ready, std::max(ready, activity.start))
+                                 : ready;
     if (activity.start - free > kTolerance) {
       for (const NodeIndex parent : parents) depend_on(parent);
       parents.push_back(append_delay("(launch delay)", activity.start - free));
@@ -258,8 +303,10 @@ class GraphBuilder {
     };
     const std::int64_t number = activity.stream == kNone ? 0 : run_.streams[activity.stream].second;
     const std::string stream = stream_name(activity);
-    const Node named{.name = graph_.strings.intern((activity.event ? *activity.event : run_.operators[activity.op].record()).name),
-                     .on_host = activity.stream == kNone && (run_.is_timed() || run_.calls[activity.calls[0]].is_gloo)};
+    const Node named{
+        .name = name_of(activity.event ? *activity.event : run_.operators[activity.op].record()),
+        .on_host =
+            activity.stream == kNone && (run_.is_timed() || run_.calls[activity.calls[0]].is_gloo)};
     for (const Index call : activity.calls) {
       if (!run_.calls[call].is_matched) continue;
       push_parents();
@@ -277,13 +324,16 @@ class GraphBuilder {
   std::string stream_name(const Activity& activity) const {
     if (activity.stream == kNone) return "transfers";
     const auto [device, stream] = run_.streams[activity.stream];
-    return device == run_.streams[0].first ? fmt::format("stream {}", stream) : fmt::format("device {} stream {}", device, stream);
+    return device == run_.streams[0].first ? fmt::format("stream {}", stream)
+                                           : fmt::format("device {} stream {}", device, stream);
   }
 
-  void append_kernel(const Activity& activity, Node node, std::int64_t number, std::string_view stream) {
+  void append_kernel(const Activity& activity, Node node, std::int64_t number,
+                     std::string_view stream) {
     Annotations notes;
     if (const Operator* op = activity.op == kNone ? nullptr : &run_.operators[activity.op])
-      notes = activity.flops > 0 ? run_.work[op->work].second.notes : Annotations{.op = op->meaning.op, .pass = op->pass};
+      notes = activity.flops > 0 ? run_.work[op->work].second.notes
+                                 : Annotations{.op = op->meaning.op, .pass = op->pass};
     if (notes.op == OperatorClass::kOther && activity.event) notes.op = activity.event->meaning.op;
     notes.stream = stream;
     node.duration = activity.length();
@@ -301,6 +351,7 @@ class GraphBuilder {
   std::vector<Made> made_;          // By activity.
   std::vector<Index> last_on_stream_;
   Nanoseconds workers_free_ = INT64_MIN;
+  std::unordered_map<std::size_t, StringId> names_;  // By hash.
   std::map<std::tuple<Index, OperatorClass, Pass>, StringId> host_extras_;
 };
 
@@ -312,11 +363,13 @@ void write_header(const Run& run, Graph& graph) {
     if (!run.host) break;
     const Json& value = run.host->header[key];
     if (value.kind() == Json::Kind::kString) writer.text(key, value.text());
-    if (const std::optional<std::uint64_t> number = value.as_unsigned()) writer.number(key, AttributeType::kUint64, *number);
+    if (const std::optional<std::uint64_t> number = value.as_unsigned())
+      writer.number(key, AttributeType::kUint64, *number);
   }
   // A profiler that stops leaves one more, empty, step.
   std::uint64_t steps = 0;
-  for (Index i = 0; i + 1 < run.operators.size(); ++i) steps += run.operators[i].role() == Role::kStep && run.operators[i + 1].parent == i ? 1 : 0;
+  for (Index i = 0; i + 1 < run.operators.size(); ++i)
+    steps += run.operators[i].role() == Role::kStep && run.operators[i + 1].parent == i ? 1 : 0;
   add_to_header({.steps = steps}, {}, graph);
 }
 
@@ -327,7 +380,8 @@ Graph build_graph(const Job& job, Run& run, Nanoseconds offset) {
   write_header(run, graph);
   auto texts = std::make_shared<std::vector<std::shared_ptr<TextArena>>>();
   for (const RecordedFile* file : {run.host, run.device}) {
-    for (std::size_t i = 0; file && i < file->batches.size(); ++i) texts->push_back(file->batches[i].text);
+    for (std::size_t i = 0; file && i < file->batches.size(); ++i)
+      texts->push_back(file->batches[i].text);
   }
   graph.carried.owner = std::move(texts);
   return graph;

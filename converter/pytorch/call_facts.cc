@@ -22,7 +22,9 @@ std::optional<Bytes> size_of(const Argument& tensors) {
   return first && first->type.bytes > 0 ? std::optional(tensors.bytes()) : std::nullopt;
 }
 
-std::optional<std::int64_t> positive(std::optional<std::int64_t> number) { return number > 0 ? number : std::nullopt; }
+std::optional<std::int64_t> positive(std::optional<std::int64_t> number) {
+  return number > 0 ? number : std::nullopt;
+}
 
 void learn_splits(std::vector<std::int64_t>& known, WrittenList offered, Call& call) {
   if (!known.empty() || call.kind != CollectiveKind::kAllToAll) return;
@@ -32,7 +34,8 @@ void learn_splits(std::vector<std::int64_t>& known, WrittenList offered, Call& c
   learn(call.group_size, {static_cast<std::int64_t>(known.size())});
 }
 
-void learn_members(std::optional<std::int64_t> first, std::optional<std::int64_t> stride, Call& call) {
+void learn_members(std::optional<std::int64_t> first, std::optional<std::int64_t> stride,
+                   Call& call) {
   if (!call.members.empty() || !first || *first < 0) return;
   if (positive(stride)) call.members = {*first, *first + *stride};
 }
@@ -40,14 +43,21 @@ void learn_members(std::optional<std::int64_t> first, std::optional<std::int64_t
 std::vector<std::int64_t> elements_of_each(const Argument& list) {
   std::vector<std::int64_t> sizes;
   sizes.reserve(list.items.size());
-  for (const Argument& tensor : list.items) sizes.push_back(static_cast<std::int64_t>(tensor.elements));
+  for (const Argument& tensor : list.items)
+    sizes.push_back(static_cast<std::int64_t>(tensor.elements));
   return sizes;
 }
 
-// The inputs of a host node: a sequence number, the group, a rank, the name, and what follows it.
+// The inputs are a sequence number, the group, a rank, the name (blank in Kineto), and two splits.
 std::string learn_from_inputs(const Arguments& arguments, Call& call) {
   std::size_t at = 3;
-  while (at < arguments.size() && arguments[at].kind != Argument::Kind::kText) ++at;
+  const auto is = [&](std::size_t place, Argument::Kind kind) {
+    return arguments[place].kind == kind;
+  };
+  while (at < arguments.size() && !is(at, Argument::Kind::kText) &&
+         !(is(at, Argument::Kind::kOther) && is(at - 1, Argument::Kind::kNumber) &&
+           is(at + 1, Argument::Kind::kList)))
+    ++at;
   if (at >= arguments.size()) return {};
   learn_kind(arguments[at].text, call);
   const Argument& sequence = arguments[at - 3];
@@ -59,15 +69,17 @@ std::string learn_from_inputs(const Arguments& arguments, Call& call) {
   }
   if (call.group_handle == 0) call.group_handle = group.as_number().value_or(0);
   // That rank is the caller's own, or in later versions the root's.
-  const bool has_root = call.kind == CollectiveKind::kBroadcast || call.kind == CollectiveKind::kReduce ||
-                        call.kind == CollectiveKind::kGather || call.kind == CollectiveKind::kScatter;
+  const bool has_root =
+      call.kind == CollectiveKind::kBroadcast || call.kind == CollectiveKind::kReduce ||
+      call.kind == CollectiveKind::kGather || call.kind == CollectiveKind::kScatter;
   if (!call.is_collective()) learn(call.partner, arguments[at - 1].as_number());
   if (call.is_collective() && !has_root) learn(call.own_index, arguments[at - 1].as_number());
   if (at > 3) learn(call.input_bytes, size_of(arguments[0]));
   learn_splits(call.input_splits, {arguments[at + 1].numbers()}, call);
   learn_splits(call.output_splits, {arguments[at + 2].numbers()}, call);
   const bool has_stride = arguments.size() >= at + 6;
-  if (const auto size = positive(arguments[at + (has_stride ? 5 : 3)].as_number())) call.group_size = size;
+  if (const auto size = positive(arguments[at + (has_stride ? 5 : 3)].as_number()))
+    call.group_size = size;
   if (has_stride) learn_members(arguments[at + 3].as_number(), arguments[at + 4].as_number(), call);
   return arguments[at].text;
 }
@@ -76,9 +88,16 @@ std::string learn_from_inputs(const Arguments& arguments, Call& call) {
 
 void learn_kind(std::string_view name, Call& call) {
   using enum CollectiveKind;
-  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, CollectiveKind>>(
-      {{"barrier", kBarrier}, {"reducescatter", kReduceScatter}, {"allreduce", kAllReduce}, {"allgather", kAllGather}, {"alltoall", kAllToAll},
-       {"broadcast", kBroadcast}, {"gather", kGather}, {"scatter", kScatter}, {"reduce", kReduce}});
+  static constexpr auto kKinds =
+      std::to_array<std::pair<std::string_view, CollectiveKind>>({{"barrier", kBarrier},
+                                                                  {"reducescatter", kReduceScatter},
+                                                                  {"allreduce", kAllReduce},
+                                                                  {"allgather", kAllGather},
+                                                                  {"alltoall", kAllToAll},
+                                                                  {"broadcast", kBroadcast},
+                                                                  {"gather", kGather},
+                                                                  {"scatter", kScatter},
+                                                                  {"reduce", kReduce}});
   if (call.type) return;
   std::string plain;
   for (const char c : name.substr(0, name.find('('))) {
@@ -100,23 +119,27 @@ void learn_from_operator(std::string_view name, const Arguments& arguments, Call
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].is_boolean) call.is_async = arguments[i].number != 0;
   }
-  const bool has_output = call.is_collective() && call.kind != kAllReduce && call.kind != kReduce && call.kind != kBroadcast && call.kind != kBarrier;
+  const bool has_output = call.is_collective() && call.kind != kAllReduce && call.kind != kReduce &&
+                          call.kind != kBroadcast && call.kind != kBarrier;
   const Argument& output = arguments[0];
   learn(call.input_bytes, size_of(arguments[has_output ? 1 : 0]));
-  if (const Argument* tensor = output.first_tensor(); tensor && tensor->number != 0) call.storage = tensor->number;
+  if (const Argument* tensor = output.first_tensor(); tensor && tensor->number != 0)
+    call.storage = tensor->number;
   if (has_output) learn(call.output_bytes, size_of(output));
   if (!call.is_collective()) {
     const bool has_peer = name.find("any_source") == std::string_view::npos;
     if (has_peer) learn(call.partner, arguments[2].as_number());
-    call.tag = arguments[has_peer ? 3 : 2].number;
+    call.tag = arguments[has_peer ? 3 : 2].as_number().value_or(call.tag);
   } else if (call.kind == kBroadcast) {
     learn(call.partner, arguments[2].as_number());
   } else if (call.kind == kReduce || call.kind == kGather || call.kind == kScatter) {
     learn(call.partner, arguments[3].as_number());
   } else if (call.kind == kAllToAll) {
     const bool has_lists = !output.items.empty();
-    learn_splits(call.output_splits, {has_lists ? elements_of_each(output) : arguments[3].numbers()}, call);
-    learn_splits(call.input_splits, {has_lists ? elements_of_each(arguments[1]) : arguments[4].numbers()}, call);
+    learn_splits(call.output_splits,
+                 {has_lists ? elements_of_each(output) : arguments[3].numbers()}, call);
+    learn_splits(call.input_splits,
+                 {has_lists ? elements_of_each(arguments[1]) : arguments[4].numbers()}, call);
   } else if (has_output && call.input_bytes > 0 && call.output_bytes > 0) {
     const auto [shard, whole] = std::minmax(*call.input_bytes, *call.output_bytes);
     if (whole % shard == 0) learn(call.group_size, {static_cast<std::int64_t>(whole / shard)});
@@ -134,7 +157,8 @@ void learn_from_label(std::string_view name, const Arguments& arguments, Call& c
   // "nccl:send 0->1" and "nccl:recv 1<-0" end with the peer.
   const std::size_t arrow = name.find_last_of("->");
   std::int64_t peer = 0;
-  if (arrow != std::string_view::npos && std::from_chars(name.data() + arrow + 1, name.data() + name.size(), peer).ec == std::errc())
+  if (arrow != std::string_view::npos &&
+      std::from_chars(name.data() + arrow + 1, name.data() + name.size(), peer).ec == std::errc())
     learn(call.partner, {peer});
 }
 
@@ -153,14 +177,19 @@ std::string learn_from_record(const Arguments& arguments, Call& call) {
   learn(call.group_description, arguments["Process Group Description"].text());
   learn(call.group_size, positive(integer_in(arguments["Group size"])));
   learn(call.sequence, integer_in(arguments["Seq"]));
-  if (!call.is_collective()) learn(call.partner, integer_in(arguments[call.type == NodeType::kSend ? "Dst Rank" : "Src Rank"]));
+  if (!call.is_collective())
+    learn(call.partner,
+          integer_in(arguments[call.type == NodeType::kSend ? "Dst Rank" : "Src Rank"]));
   learn_splits(call.input_splits, list_in(arguments["In split size"]), call);
   learn_splits(call.output_splits, list_in(arguments["Out split size"]), call);
-  if (WrittenList members = list_in(arguments["Process Group Ranks"]); members.numbers.size() >= std::max<std::size_t>(call.members.size(), 1)) {
-    if (!members.is_cut) learn(call.group_size, {static_cast<std::int64_t>(members.numbers.size())});
+  if (WrittenList members = list_in(arguments["Process Group Ranks"]);
+      members.numbers.size() >= std::max<std::size_t>(call.members.size(), 1)) {
+    if (!members.is_cut)
+      learn(call.group_size, {static_cast<std::int64_t>(members.numbers.size())});
     call.members = std::move(members.numbers);
   }
-  learn_members(integer_in(arguments["Global rank start"]), integer_in(arguments["Global rank stride"]), call);
+  learn_members(integer_in(arguments["Global rank start"]),
+                integer_in(arguments["Global rank stride"]), call);
   return name;
 }
 

@@ -12,20 +12,13 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-// The closing quote of a sound string whose content starts at `at`.
-std::size_t closing_quote(std::string_view text, std::size_t at) {
-  for (; at < text.size(); ++at) {
-    if (text[at] == '"') return at;
-    if (text[at] == '\\') ++at;
-  }
-  return kNowhere;
-}
-
 // The key, if `"key":` stands at `at`.
 std::optional<std::string_view> key_at(std::string_view text, std::size_t at) {
   if (at >= text.size() || text[at] != '"') return std::nullopt;
   const std::size_t end = text.find_first_of("\"\n", at + 1);
-  if (end == kNowhere || text[end] != '"' || !text.substr(skip_space(text, end + 1)).starts_with(':')) return std::nullopt;
+  if (end == kNowhere || text[end] != '"' ||
+      !text.substr(skip_space(text, end + 1)).starts_with(':'))
+    return std::nullopt;
   return text.substr(at + 1, end - at - 1);
 }
 
@@ -96,18 +89,22 @@ class Repairer {
 
   // A name may hold anything, so only one of its record's own keys can follow it.
   bool ends_string(std::size_t quote) const {
-    static constexpr auto kAfterName = std::to_array<std::string_view>({"pid", "tid", "ts", "dur", "ph", "cat", "args", "id", "rf_id", "ctrl_deps", "parent", "inputs", "outputs", "attrs", "op_schema", "output_shapes"});
+    static constexpr auto kAfterName = std::to_array<std::string_view>(
+        {"pid", "tid", "ts", "dur", "ph", "cat", "args", "id", "rf_id", "ctrl_deps", "parent",
+         "inputs", "outputs", "attrs", "op_schema", "output_shapes"});
     std::size_t at = skip_space(text_, quote + 1);
     if (at == text_.size()) return false;
     if (text_[at] == open_.back()) {
       const std::size_t next = skip_space(text_, at + 1);
-      return !is_name_ || next == text_.size() || text_[next] == ']' || (text_[next] == ',' && skip_space(text_, next + 1) == text_.size());
+      return !is_name_ || next == text_.size() || text_[next] == ']' ||
+             (text_[next] == ',' && skip_space(text_, next + 1) == text_.size());
     }
     const bool has_comma = text_[at] == ',';
     if (open_.back() == ']') return has_comma;
     if (has_comma) at = skip_space(text_, at + 1);
     const std::optional<std::string_view> key = key_at(text_, at);
-    if (!key) return has_comma && !is_name_ && (at == text_.size() || text_[at] == ',' || text_[at] == '}');
+    if (!key)
+      return has_comma && !is_name_ && (at == text_.size() || text_[at] == ',' || text_[at] == '}');
     return !is_name_ || std::ranges::count(kAfterName, *key) > 0;
   }
 
@@ -115,7 +112,8 @@ class Repairer {
     const std::size_t sound_end = closing_quote(text_, at_ + 1);
     std::size_t end = sound_end;
     if (end == kNowhere || !ends_string(end)) {
-      for (end = text_.find('"', at_ + 1); end != kNowhere && !ends_string(end);) end = text_.find('"', end + 1);
+      for (end = text_.find('"', at_ + 1); end != kNowhere && !ends_string(end);)
+        end = text_.find('"', end + 1);
     }
     if (end == kNowhere) return false;
     const std::string_view quoted = text_.substr(at_, end + 1 - at_);
@@ -125,7 +123,8 @@ class Repairer {
       // Whoever wrote it escaped nothing, so each byte means itself.
       const std::string_view content = quoted.substr(1, quoted.size() - 2);
       if (content.find('\\') != kNowhere) note("an unescaped backslash");
-      note(content.find('"') != kNowhere ? "an unescaped quote" : "a raw control character or undecodable byte");
+      note(content.find('"') != kNowhere ? "an unescaped quote"
+                                         : "a raw control character or undecodable byte");
       result_.json += json_quote(content);
     }
     at_ = end + 1;
@@ -152,7 +151,9 @@ class Repairer {
     std::string lower(word());
     for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     if (lower.empty()) note("a missing value");
-    note(lower.ends_with("inf") || lower.ends_with("infinity") || lower.ends_with("nan") ? "a bare infinity or NaN" : "text without quotes");
+    note(lower.ends_with("inf") || lower.ends_with("infinity") || lower.ends_with("nan")
+             ? "a bare infinity or NaN"
+             : "text without quotes");
     result_.json += json_quote(word());
     at_ = end;
     return true;
@@ -170,6 +171,14 @@ class Repairer {
 std::optional<Repaired> repair_object(std::string_view text, bool may_close) {
   if (!text.substr(skip_space(text, 0)).starts_with('{')) return std::nullopt;
   return Repairer(text).run(may_close);
+}
+
+std::size_t closing_quote(std::string_view text, std::size_t at) {
+  for (; at < text.size(); ++at) {
+    if (text[at] == '"') return at;
+    if (text[at] == '\\') ++at;
+  }
+  return kNowhere;
 }
 
 std::optional<std::size_t> object_length(std::string_view text) {

@@ -20,13 +20,18 @@ using Nodes = std::vector<const HostNode*>;
 class NodeFinder {
  public:
   NodeFinder(const Nodes& nodes, std::int64_t (*id_of)(const HostNode&)) {
-    for (const HostNode* node : nodes) lowest_ = std::min(lowest_, std::max<std::int64_t>(id_of(*node), 0));
+    for (const HostNode* node : nodes)
+      lowest_ = std::min(lowest_, std::max<std::int64_t>(id_of(*node), 0));
     table_.resize(4 * nodes.size(), kNone);
     for (Index i = 0; i < nodes.size(); ++i) {
       const std::int64_t id = id_of(*nodes[i]);
       if (id < 0) continue;
-      Index& entry = is_in_table(id) ? table_[id - lowest_] : others_.try_emplace(id, kNone).first->second;
-      if (entry == kNone) entry = i; else ++duplicates_;
+      Index& entry =
+          is_in_table(id) ? table_[id - lowest_] : others_.try_emplace(id, kNone).first->second;
+      if (entry == kNone)
+        entry = i;
+      else
+        ++duplicates_;
     }
   }
 
@@ -38,7 +43,9 @@ class NodeFinder {
   std::uint64_t duplicates() const { return duplicates_; }
 
  private:
-  bool is_in_table(std::int64_t id) const { return id >= lowest_ && static_cast<std::uint64_t>(id - lowest_) < table_.size(); }
+  bool is_in_table(std::int64_t id) const {
+    return id >= lowest_ && static_cast<std::uint64_t>(id - lowest_) < table_.size();
+  }
 
   std::int64_t lowest_ = INT64_MAX;
   std::vector<Index> table_;
@@ -47,7 +54,9 @@ class NodeFinder {
 };
 
 std::int64_t node_id_of(const HostNode& node) { return node.id; }
-std::int64_t function_id_of(const HostNode& node) { return node.function_id > 0 ? node.function_id : kUnknown; }
+std::int64_t function_id_of(const HostNode& node) {
+  return node.function_id > 0 ? node.function_id : kUnknown;
+}
 
 Nodes list_nodes(Run& run) {
   Nodes nodes;
@@ -60,7 +69,8 @@ Nodes list_nodes(Run& run) {
   std::erase_if(nodes, [&](const HostNode* node) {
     const Role role = node->meaning.role;
     if (role == Role::kGroupTable) run.group_tables.push_back(node);
-    if (role != Role::kRoot && finder.find(node->parent) == kNone) ++run.ledger[Count::kMissingParents];
+    if (role != Role::kRoot && finder.find(node->parent) == kNone)
+      ++run.ledger[Count::kMissingParents];
     return role == Role::kRoot || role == Role::kGroupTable;
   });
   return nodes;
@@ -73,8 +83,13 @@ void adopt_threads(std::map<Lane, std::vector<Operator>>& by_lane, Run& run) {
   for (auto& [lane, operators] : by_lane) {
     const auto first = static_cast<Index>(run.operators.size());
     for (Operator& op : operators) op.thread = static_cast<Index>(run.threads.size());
-    if (run.operators.empty()) run.operators = std::move(operators); else run.operators.insert(run.operators.end(), operators.begin(), operators.end());
-    run.threads.push_back({.lane = lane, .first_operator = first, .end_operator = static_cast<Index>(run.operators.size())});
+    if (run.operators.empty())
+      run.operators = std::move(operators);
+    else
+      run.operators.insert(run.operators.end(), operators.begin(), operators.end());
+    run.threads.push_back({.lane = lane,
+                           .first_operator = first,
+                           .end_operator = static_cast<Index>(run.operators.size())});
   }
 }
 
@@ -87,23 +102,29 @@ void order_host_nodes(Nodes nodes, Run& run) {
   for (Index i = nodes.size(); i-- > 0;) {
     ends[i] = std::max(ends[i], kTick * i + kTick / 2);
     const Index parent = finder.find(nodes[i]->parent);
-    if (parent < i && nodes[parent]->thread == nodes[i]->thread) ends[parent] = std::max(ends[parent], ends[i]);
+    if (parent < i && nodes[parent]->thread == nodes[i]->thread)
+      ends[parent] = std::max(ends[parent], ends[i]);
   }
   std::map<Lane, std::vector<Operator>> by_lane;
   for (Index i = 0; i < nodes.size(); ++i)
-    by_lane[{0, nodes[i]->thread}].push_back({{kTick * i, ends[i]}, nullptr, nodes[i], 0, kNone, kNone, nodes[i]->meaning});
+    by_lane[{0, nodes[i]->thread}].push_back(
+        {{kTick * i, ends[i]}, nullptr, nodes[i], 0, kNone, kNone, nodes[i]->meaning});
   adopt_threads(by_lane, run);
 }
 
 // Whole microseconds make ties. Ids break them, unless the lengths say that one holds the other.
 void sort_by_start(std::vector<Operator>& operators) {
-  const auto key = [](const Operator& op) { return std::tuple(op.start, op.event->node, op.event->external_id); };
+  const auto key = [](const Operator& op) {
+    return std::tuple(op.start, op.event->node, op.event->external_id);
+  };
   if (!std::ranges::is_sorted(operators, {}, key)) std::ranges::stable_sort(operators, {}, key);
   constexpr std::size_t kLongestTie = 64;
   for (std::size_t i = 1; i < operators.size(); ++i) {
     for (std::size_t k = i; k > 0 && i - k < kLongestTie; --k) {
       const Operator& before = operators[k - 1];
-      if (before.start != operators[k].start || before.length() == 0 || before.end >= operators[k].end) break;
+      if (before.start != operators[k].start || before.length() == 0 ||
+          before.end >= operators[k].end)
+        break;
       std::swap(operators[k - 1], operators[k]);
     }
   }
@@ -123,7 +144,8 @@ void list_events(Run& run) {
       }
       if (!latest.second || latest.first != event.lane) latest = {event.lane, &by_lane[event.lane]};
       if (by_lane.size() == 1) latest.second->reserve(count);
-      latest.second->push_back({{event.start, event.end}, &event, nullptr, 0, kNone, kNone, event.meaning});
+      latest.second->push_back(
+          {{event.start, event.end}, &event, nullptr, 0, kNone, kNone, event.meaning});
     }
   }
   for (auto& [lane, operators] : by_lane) sort_by_start(operators);
@@ -133,7 +155,9 @@ void list_events(Run& run) {
 // By node: its operator.
 using Links = std::vector<Index>;
 
-std::size_t count_links(const Links& links) { return links.size() - std::ranges::count(links, kNone); }
+std::size_t count_links(const Links& links) {
+  return links.size() - std::ranges::count(links, kNone);
+}
 
 Links link_by_id(const Nodes& nodes, const Run& run, bool is_linked) {
   const NodeFinder finder(nodes, is_linked ? node_id_of : function_id_of);
@@ -141,7 +165,8 @@ Links link_by_id(const Nodes& nodes, const Run& run, bool is_linked) {
   for (Index i = 0; i < run.operators.size(); ++i) {
     const Event& event = *run.operators[i].event;
     const Index node = finder.find(is_linked ? event.node : event.function_id);
-    if (node != kNone && links[node] == kNone && nodes[node]->name == event.name) links[node] = i;
+    if (node != kNone && links[node] == kNone && nodes[node]->name_hash == event.name_hash)
+      links[node] = i;
   }
   return links;
 }
@@ -151,8 +176,8 @@ struct NameSequence {
   std::vector<std::size_t> names;
   std::vector<Index> places;
 
-  void add(std::string_view name, Index place) {
-    names.push_back(std::hash<std::string_view>()(name));
+  void add(const Record& record, Index place) {
+    names.push_back(record.name_hash);
     places.push_back(place);
   }
 
@@ -171,13 +196,16 @@ struct NameSequence {
 
 using Names = std::span<const std::size_t>;
 
-// Where `whole` has the longest start of `part`, and how long that is.
-std::pair<std::size_t, std::size_t> locate_start(Names part, Names whole) {
+// Where `whole` has the longest start of `part`.
+std::size_t locate_start(Names part, Names whole) {
   for (std::size_t length = part.size(); length > 0; length /= 4) {
-    const auto found = std::search(whole.begin(), whole.end(), std::boyer_moore_searcher(part.begin(), part.begin() + static_cast<std::ptrdiff_t>(length)));
-    if (found != whole.end()) return {found - whole.begin(), length};
+    const auto found =
+        std::search(whole.begin(), whole.end(),
+                    std::boyer_moore_searcher(part.begin(),
+                                              part.begin() + static_cast<std::ptrdiff_t>(length)));
+    if (found != whole.end()) return found - whole.begin();
   }
-  return {};
+  return 0;
 }
 
 // The fewest names to skip on each side, after which the two agree again for a while.
@@ -195,15 +223,12 @@ std::optional<std::pair<std::size_t, std::size_t>> resynchronise(Names a, Names 
   return std::nullopt;
 }
 
-// Pairs of a node and an operator. Either trace may cover more steps than the other.
-std::vector<std::pair<Index, Index>> align(const NameSequence& all_nodes, const NameSequence& all_events) {
-  const NameSequence nodes = all_nodes.shared_with(all_events);
-  const NameSequence events = all_events.shared_with(all_nodes);
-  const auto [in_events, length] = locate_start(nodes.names, events.names);
-  const auto [in_nodes, other_length] = locate_start(events.names, nodes.names);
-  std::size_t i = other_length > length ? in_nodes : 0;
-  std::size_t k = other_length > length ? 0 : in_events;
-  std::vector<std::pair<Index, Index>> pairs;
+// Of a node and an operator.
+using Pairs = std::vector<std::pair<Index, Index>>;
+
+Pairs align_from(const NameSequence& nodes, std::size_t i, const NameSequence& events,
+                 std::size_t k) {
+  Pairs pairs;
   while (i < nodes.names.size() && k < events.names.size()) {
     if (nodes.names[i] == events.names[k]) {
       pairs.emplace_back(nodes.places[i++], events.places[k++]);
@@ -217,21 +242,35 @@ std::vector<std::pair<Index, Index>> align(const NameSequence& all_nodes, const 
   return pairs;
 }
 
+// Either trace may have begun before the other. Layers repeat, so each start is tried to the end.
+Pairs align(const NameSequence& all_nodes, const NameSequence& all_events) {
+  const NameSequence nodes = all_nodes.shared_with(all_events);
+  const NameSequence events = all_events.shared_with(all_nodes);
+  Pairs best = align_from(nodes, 0, events, locate_start(nodes.names, events.names));
+  for (const std::size_t first_node : {std::size_t{0}, locate_start(events.names, nodes.names)}) {
+    if (best.size() == std::min(nodes.names.size(), events.names.size())) break;
+    if (Pairs pairs = align_from(nodes, first_node, events, 0); pairs.size() > best.size())
+      best = std::move(pairs);
+  }
+  return best;
+}
+
 // `nodes` go by id. Threads are paired by how well they align.
 Links link_by_order(const Nodes& nodes, const Run& run) {
   std::map<std::int64_t, NameSequence> host_threads;
-  for (Index i = 0; i < nodes.size(); ++i) host_threads[nodes[i]->thread].add(nodes[i]->name, i);
+  for (Index i = 0; i < nodes.size(); ++i) host_threads[nodes[i]->thread].add(*nodes[i], i);
   Links links(nodes.size(), kNone);
   std::vector<bool> is_taken(run.threads.size());
   // The first thread shows which of several like steps the host trace holds.
   std::optional<Nanoseconds> earliest;
   for (const auto& [number, sequence] : host_threads) {
-    std::vector<std::pair<Index, Index>> best;
+    Pairs best;
     for (const Thread& thread : run.threads) {
       NameSequence events;
-      for (Index i = thread.first_operator; i < thread.end_operator && !is_taken[run.operators[i].thread]; ++i) {
+      for (Index i = thread.first_operator;
+           i < thread.end_operator && !is_taken[run.operators[i].thread]; ++i) {
         const Operator& op = run.operators[i];
-        if (op.start >= earliest.value_or(op.start)) events.add(op.event->name, i);
+        if (op.start >= earliest.value_or(op.start)) events.add(*op.event, i);
       }
       if (auto pairs = align(sequence, events); pairs.size() > best.size()) best = std::move(pairs);
     }
@@ -243,9 +282,9 @@ Links link_by_order(const Nodes& nodes, const Run& run) {
   return links;
 }
 
-// A host node among linked ones is kept without a time, just before the next of its thread. It
-// counts for nothing else, since an event of its own may stand for it too.
-void keep_unlinked(const Nodes& nodes, Run& run) {
+// A host node among linked ones is kept without a time, just before the next of its thread. Its
+// work counts only if no event can stand for it too.
+void keep_unlinked(const Nodes& nodes, bool counts, Run& run) {
   std::map<std::int64_t, std::vector<std::pair<std::int64_t, Index>>> linked;  // By host thread.
   std::int64_t first = INT64_MAX;
   std::int64_t last = kUnknown;
@@ -265,13 +304,25 @@ void keep_unlinked(const Nodes& nodes, Run& run) {
       continue;
     }
     ++run.ledger[Count::kHostTraceOnly];
-    const Index next = std::ranges::lower_bound(ids.begin(), ids.end() - 1, std::pair<std::int64_t, Index>(node->id, 0))->second;
-    before[next].push_back({{run.operators[next].start, run.operators[next].start}, nullptr, node});
+    const Index next = std::ranges::lower_bound(ids.begin(), ids.end() - 1,
+                                                std::pair<std::int64_t, Index>(node->id, 0))
+                           ->second;
+    const Operator& after = run.operators[next];
+    const bool is_caller = after.node->parent == node->id;
+    before[next].push_back(
+        {{after.start, is_caller && node->meaning.role == Role::kCall ? after.end : after.start},
+         nullptr,
+         node,
+         0,
+         kNone,
+         kNone,
+         counts ? node->meaning : Meaning()});
   }
   std::map<Lane, std::vector<Operator>> by_lane;
   for (Index i = 0; i < run.operators.size(); ++i) {
     before[i].push_back(run.operators[i]);
-    std::ranges::copy(before[i], std::back_inserter(by_lane[run.threads[run.operators[i].thread].lane]));
+    std::ranges::copy(before[i],
+                      std::back_inserter(by_lane[run.threads[run.operators[i].thread].lane]));
   }
   run.operators.clear();
   run.threads.clear();
@@ -283,7 +334,10 @@ void keep_unlinked(const Nodes& nodes, Run& run) {
 void link_operators(Run& run) {
   Nodes nodes;
   parallel_for(2, [&](std::size_t side) {
-    if (side == 0) nodes = list_nodes(run); else if (run.device) list_events(run);
+    if (side == 0)
+      nodes = list_nodes(run);
+    else if (run.device)
+      list_events(run);
   });
   if (!run.device) {
     order_host_nodes(std::move(nodes), run);
@@ -300,20 +354,24 @@ void link_operators(Run& run) {
   }
   if (!nodes.empty() && 2 * count_links(links) < std::max<std::size_t>(possible, 1)) {
     run.ledger.warn({code::kNotLinked,
-                     fmt::format("LINKING FAILED on rank {}: only {} of the {} in {} could be found in {}, so the graph comes from the second file alone",
-                                 run.rank, count_links(links), count_of(nodes.size(), "operator"), run.host->path, run.device->path),
+                     fmt::format("LINKING FAILED on rank {}: only {} of the {} in {} could be "
+                                 "found in {}, so the graph comes from the second file alone",
+                                 run.rank, count_links(links), count_of(nodes.size(), "operator"),
+                                 run.host->path, run.device->path),
                      "record both in one run, with ProfilerActivity.CPU among the activities"});
     links.assign(nodes.size(), kNone);
   }
   Nodes unlinked;
   for (Index i = 0; i < nodes.size(); ++i) {
-    if (links[i] != kNone) run.operators[links[i]].node = nodes[i];
-    else if (nodes[i]->meaning.role != Role::kGlooLabel) unlinked.push_back(nodes[i]);
+    if (links[i] != kNone)
+      run.operators[links[i]].node = nodes[i];
+    else if (nodes[i]->meaning.role != Role::kGlooLabel)
+      unlinked.push_back(nodes[i]);
   }
   run.ledger[way] += count_links(links);
   if (run.host) run.ledger[Count::kDeviceTraceOnly] += run.operators.size() - count_links(links);
   sort_by_id(unlinked);
-  if (!unlinked.empty()) keep_unlinked(unlinked, run);
+  if (!unlinked.empty()) keep_unlinked(unlinked, way != Count::kOperatorsByOrder, run);
 }
 
 }  // namespace etforge::pytorch

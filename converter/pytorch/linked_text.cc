@@ -6,14 +6,58 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/pytorch/json_repair.h"
 
 namespace etforge::pytorch {
 namespace {
 
+// An object whose members keep their text, so that numbers are not printed anew.
+class Members {
+ public:
+  explicit Members(std::string_view object) {
+    std::size_t depth = 0;
+    std::size_t start = 0;
+    for (std::size_t at = 0; at < object.size() && (at == 0 || depth > 0); ++at) {
+      const char c = object[at];
+      if (c == '"') at = std::min(closing_quote(object, at + 1), object.size());
+      if (c == '{' || c == '[') ++depth;
+      if (depth == 1 && (c == ',' || c == '}')) add(object.substr(start, at - start));
+      if (depth == 1 && (c == ',' || c == '{')) start = at + 1;
+      if (c == '}' || c == ']') --depth;
+    }
+  }
+
+  bool has(std::string_view key) const { return place_of(key) < members_.size(); }
+
+  void set(std::string_view key, const std::string& value) {
+    const std::size_t place = place_of(key);
+    members_.resize(std::max(members_.size(), place + 1));
+    members_[place] = fmt::format("\"{}\": {}", key, value);
+  }
+  void set(std::string_view key, std::int64_t value) { set(key, std::to_string(value)); }
+
+  std::string line() const { return fmt::format("    {{{}}}", fmt::join(members_, ", ")); }
+
+ private:
+  void add(std::string_view member) {
+    member.remove_prefix(skip_space(member, 0));
+    members_.emplace_back(member.substr(0, member.find_last_not_of(" \t\r\n") + 1));
+  }
+
+  std::size_t place_of(std::string_view key) const {
+    const std::string quoted = json_quote(key);
+    return std::ranges::find_if(
+               members_, [&](const std::string& member) { return member.starts_with(quoted); }) -
+           members_.begin();
+  }
+
+  std::vector<std::string> members_;
+};
+
 class LinkedWriter {
  public:
-  explicit LinkedWriter(const Run& run) : run_(run), own_times_(run.operators.size()), new_ids_(run.activities.size()) {
+  explicit LinkedWriter(const Run& run)
+      : run_(run), own_times_(run.operators.size()), new_ids_(run.activities.size()) {
     for (const Batch& batch : run.host->batches) {
       for (const HostNode& node : batch.nodes) entries_.push_back({&node});
     }
@@ -31,7 +75,8 @@ class LinkedWriter {
     }
     for (Index i = 0; i < run.activities.size(); ++i) {
       const Activity& activity = run.activities[i];
-      if (activity.stream != kNone) entries_[activity.op == kNone ? 0 : nearest[activity.op]].launched.push_back(i);
+      if (activity.stream != kNone)
+        entries_[activity.op == kNone ? 0 : nearest[activity.op]].launched.push_back(i);
     }
     for (const HostWait& wait : run.waits) note_wait(wait, nearest);
     std::int64_t next = 0;
@@ -63,7 +108,11 @@ class LinkedWriter {
   void note_wait(const HostWait& wait, const std::vector<Index>& nearest) {
     const auto next_on = [&](Index thread) {
       const auto first = run_.operators.begin();
-      return static_cast<Index>(std::ranges::lower_bound(first + run_.threads[thread].first_operator, first + run_.threads[thread].end_operator, wait.end, {}, &Operator::start) - first);
+      return static_cast<Index>(
+          std::ranges::lower_bound(first + run_.threads[thread].first_operator,
+                                   first + run_.threads[thread].end_operator, wait.end, {},
+                                   &Operator::start) -
+          first);
     };
     const Index next = next_on(wait.thread);
     if (next == run_.threads[wait.thread].end_operator || !run_.operators[next].node) return;
@@ -72,59 +121,58 @@ class LinkedWriter {
       if (run_.activities[activity].stream != kNone) entry.synchronised.push_back(activity);
     }
     if (wait.other_thread == kNone) return;
-    if (const Index after = next_on(wait.other_thread); after > run_.threads[wait.other_thread].first_operator) entry.after_thread = nearest[after - 1];
+    if (const Index after = next_on(wait.other_thread);
+        after > run_.threads[wait.other_thread].first_operator)
+      entry.after_thread = nearest[after - 1];
   }
 
-  static void set_times(Json& json, const Span& span, Nanoseconds own) {
+  static void set_times(Members& node, const Span& span, Nanoseconds own) {
     const auto microseconds = [](Nanoseconds time) {
-      return time % kMicrosecond == 0 ? Json(time / kMicrosecond) : Json(static_cast<double>(time) / kMicrosecond);
+      return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time) / kMicrosecond,
+                         std::abs(time) % kMicrosecond);
     };
-    json.set("inclusive_dur", microseconds(span.length()));
-    json.set("exclusive_dur", microseconds(std::max<Nanoseconds>(own, 0)));
-    json.set("ts", microseconds(span.start));
-    json.set("inter_thread_dep", {});
+    node.set("inclusive_dur", microseconds(span.length()));
+    node.set("exclusive_dur", microseconds(std::max<Nanoseconds>(own, 0)));
+    node.set("ts", microseconds(span.start));
+    node.set("inter_thread_dep", "null");
   }
 
   std::string text_of(const Entry& entry) const {
-    Json json = json_of(*entry.node);
-    const std::string_view parent_key = json["parent"].is_null() ? "ctrl_deps" : "parent";
+    Members node(entry.node->json);
+    const std::string_view parent_key = node.has("parent") ? "parent" : "ctrl_deps";
     const auto parent = ids_.find(entry.node->parent);
-    json.set("id", entry.id);
-    json.set(parent_key, parent == ids_.end() ? unused_id_ : parent->second);
-    Json device = entry.launched.empty() ? Json() : json;
-    if (entry.op != kNone && run_.operators[entry.op].event) set_times(json, run_.operators[entry.op], own_times_[entry.op]);
-    if (entry.after_thread != kNone) json.set("inter_thread_dep", entries_[entry.after_thread].id);
-    Json awaited = Json::array();
-    for (const Index activity : entry.synchronised) awaited.push(new_ids_[activity]);
-    if (!entry.synchronised.empty()) json.set("sync_dep", std::move(awaited));
-    std::string text = line_of(json);
-    for (const Index index : entry.launched) text += ",\n" + line_of(device_node(device, index, parent_key, entry.id));
-    return text;
+    node.set("id", entry.id);
+    node.set(parent_key, parent == ids_.end() ? unused_id_ : parent->second);
+    std::string launched;
+    for (const Index index : entry.launched)
+      launched += ",\n" + device_line(node, index, parent_key, entry.id);
+    if (entry.op != kNone && run_.operators[entry.op].event)
+      set_times(node, run_.operators[entry.op], own_times_[entry.op]);
+    if (entry.after_thread != kNone) node.set("inter_thread_dep", entries_[entry.after_thread].id);
+    std::vector<std::int64_t> awaited;
+    awaited.reserve(entry.synchronised.size());
+    for (const Index activity : entry.synchronised) awaited.push_back(new_ids_[activity]);
+    if (!awaited.empty()) node.set("sync_dep", fmt::format("[{}]", fmt::join(awaited, ", ")));
+    return node.line() + launched;
   }
 
-  Json device_node(Json json, Index index, std::string_view parent_key, std::int64_t parent) const {
+  // A device node starts as a copy of its parent.
+  std::string device_line(Members node, Index index, std::string_view parent_key,
+                          std::int64_t parent) const {
     const Activity& activity = run_.activities[index];
-    const EventKind kind = activity.event->kind;
-    json.set("id", new_ids_[index]);
-    json.set("name", activity.event->name);
-    json.set(parent_key, parent);
-    set_times(json, activity, activity.length());
-    json.set("cat", kind == EventKind::kKernel ? "kernel" : (kind == EventKind::kCopy ? "gpu_memcpy" : "gpu_memset"));
-    json.set("ph", "X");
-    json.set("stream", run_.streams[activity.stream].second);
-    if (!activity.calls.empty() && !run_.calls[activity.calls[0]].group_name.empty()) json.set("pg_name", run_.calls[activity.calls[0]].group_name);
-    return json;
-  }
-
-  // dump() escapes the line ends in strings, so those that it leaves are only layout.
-  static std::string line_of(const Json& json) {
-    std::string line = "    ";
-    bool is_indenting = false;
-    for (const char c : json.dump()) {
-      is_indenting = c == '\n' || (is_indenting && c == ' ');
-      if (!is_indenting) line += c;
-    }
-    return line;
+    std::string_view category = "kernel";
+    if (activity.event->kind != EventKind::kKernel)
+      category = activity.event->kind == EventKind::kCopy ? "gpu_memcpy" : "gpu_memset";
+    node.set("id", new_ids_[index]);
+    node.set("name", json_quote(activity.event->name));
+    node.set(parent_key, parent);
+    set_times(node, activity, activity.length());
+    node.set("cat", json_quote(category));
+    node.set("ph", json_quote("X"));
+    node.set("stream", run_.streams[activity.stream].second);
+    if (!activity.calls.empty() && !run_.calls[activity.calls[0]].group_name.empty())
+      node.set("pg_name", json_quote(run_.calls[activity.calls[0]].group_name));
+    return node.line();
   }
 
   const Run& run_;
@@ -153,12 +201,14 @@ std::string linked_text(const Run& run, bool sets_rank) {
   if (sets_rank && info.is_null()) info = Json::object();
   if (sets_rank) info.set("rank", run.rank);
   if (!info.is_null()) text += member_text("distributedInfo", info);
-  if (const Json& base = run.device->header["baseTimeNanoseconds"]; !base.is_null()) text += member_text("baseTimeNanoseconds", base);
+  if (const Json& base = run.device->header["baseTimeNanoseconds"]; !base.is_null())
+    text += member_text("baseTimeNanoseconds", base);
   text += "  \"nodes\": [\n" + LinkedWriter(run).nodes() + "\n  ],\n  \"traceEvents\": [";
   std::string_view separator = "\n    ";
   for (const Batch& batch : run.device->batches) {
     for (const Event& event : batch.events)
-      text.append(std::exchange(separator, ",\n    ")).append(event.json.substr(0, event.json.rfind('}') + 1));
+      text.append(std::exchange(separator, ",\n    "))
+          .append(event.json.substr(0, event.json.rfind('}') + 1));
   }
   return text + "\n  ]\n}\n";
 }

@@ -19,7 +19,8 @@ void keep_step(Run& run, std::uint64_t step) {
   }
   if (!run.window) {
     throw Error(code::kBadRecording, fmt::format("{} has no ProfilerStep#{}", run.path(), step),
-                steps.empty() ? "it has no profiler steps, so leave out --step" : "its steps are " + join_words(steps));
+                steps.empty() ? "it has no profiler steps, so leave out --step"
+                              : "its steps are " + join_words(steps));
   }
   run.ledger[Count::kOtherSteps] += std::erase_if(run.operators, [&](const Operator& op) {
     return op.start < run.window->start || op.start >= run.window->end;
@@ -34,10 +35,11 @@ void keep_step(Run& run, std::uint64_t step) {
 void inherit(const Operator* parent, Operator& op) {
   op.pass = parent ? parent->pass : Pass::kForward;
   if (op.role() == Role::kAutograd) op.pass = Pass::kBackward;
-  if (op.role() == Role::kOptimizer || (parent && parent->meaning.op == OperatorClass::kOptimizer)) {
+  if (op.role() == Role::kOptimizer ||
+      (parent && parent->meaning.op == OperatorClass::kOptimizer)) {
     op.pass = Pass::kNone;
     op.meaning.op = OperatorClass::kOptimizer;
-  } else if (parent && op.meaning.op == OperatorClass::kOther && parent->record().name.starts_with("aten::")) {
+  } else if (parent && op.meaning.op == OperatorClass::kOther && parent->meaning.is_aten) {
     op.meaning.op = parent->meaning.op;
   }
 }
@@ -49,7 +51,8 @@ void nest_thread(Run& run, Thread& thread) {
     Operator& op = run.operators[i];
     // It lasts as long as its transfer, whatever the thread does meanwhile.
     if (op.role() == Role::kGlooLabel) op.end = op.start;
-    while (open != kNone && op.start >= run.operators[open].end && op.end > run.operators[open].end) open = run.operators[open].parent;
+    while (open != kNone && op.start >= run.operators[open].end && op.end > run.operators[open].end)
+      open = run.operators[open].parent;
     op.parent = std::exchange(open, i);
     const Operator* parent = op.parent == kNone ? nullptr : &run.operators[op.parent];
     if (parent) op.end = std::min(op.end, parent->end);
@@ -66,12 +69,16 @@ void nest_thread(Run& run, Thread& thread) {
 // The one with the steps, or else the busiest that is nobody's helper.
 void choose_main_thread(Run& run) {
   const auto claim = [&](const Thread& thread) {
-    const std::span own(run.operators.data() + thread.first_operator, thread.end_operator - thread.first_operator);
-    const bool has_step = std::ranges::any_of(own, [](const Operator& op) { return op.role() == Role::kStep || op.role() == Role::kOptimizer; });
+    const std::span own(run.operators.data() + thread.first_operator,
+                        thread.end_operator - thread.first_operator);
+    const bool has_step = std::ranges::any_of(own, [](const Operator& op) {
+      return op.role() == Role::kStep || op.role() == Role::kOptimizer;
+    });
     return std::tuple(has_step, thread.kind == Thread::Kind::kOther, own.size());
   };
   if (run.threads.empty()) return;
-  run.main_thread = static_cast<Index>(std::ranges::max_element(run.threads, {}, claim) - run.threads.begin());
+  run.main_thread =
+      static_cast<Index>(std::ranges::max_element(run.threads, {}, claim) - run.threads.begin());
   run.threads[run.main_thread].kind = Thread::Kind::kMain;
 }
 
@@ -91,7 +98,8 @@ Segment segment_at(const Run& run, Index thread, Nanoseconds time) {
   if (next == first) return segment;
   segment.op = static_cast<Index>(next - run.operators.begin() - 1);
   segment.start = run.operators[segment.op].start;
-  for (; segment.op != kNone && run.operators[segment.op].end <= time; segment.op = run.operators[segment.op].parent)
+  for (; segment.op != kNone && run.operators[segment.op].end <= time;
+       segment.op = run.operators[segment.op].parent)
     segment.start = run.operators[segment.op].end;
   if (segment.op != kNone) segment.end = std::min(segment.end, run.operators[segment.op].end);
   return segment;

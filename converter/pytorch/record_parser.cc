@@ -50,7 +50,8 @@ std::int64_t lane_number_of(ondemand::value& value) {
   std::string_view text = scalar_text(value);
   if (text.starts_with("stream ")) text.remove_prefix(7);
   std::int64_t number = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc()) return number;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc())
+    return number;
   for (const char c : text) number = (number * 131 + c) % (std::int64_t{1} << 48U);
   return number;
 }
@@ -65,7 +66,8 @@ std::optional<Nanoseconds> time_of(ondemand::value& value) {
   Nanoseconds fraction = 0;
   if (at != end && *at == '.') {
     // In tenths of a nanosecond, for rounding.
-    for (Nanoseconds weight = 1000; ++at != end && *at >= '0' && *at <= '9'; weight /= 10) fraction += (*at - '0') * weight;
+    for (Nanoseconds weight = 1000; ++at != end && *at >= '0' && *at <= '9'; weight /= 10)
+      fraction += (*at - '0') * weight;
   }
   if (error == std::errc() && at == end && text[0] != '-' && whole < kLatestMicrosecond)
     return whole * kMicrosecond + (fraction + 5) / 10;
@@ -82,11 +84,22 @@ std::string_view list_text(ondemand::value& value) {
 
 std::optional<EventKind> kind_of_category(std::string_view category) {
   using enum EventKind;
-  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, EventKind>>(
-      {{"cpu_op", kOperator}, {"cuda_runtime", kRuntime}, {"kernel", kKernel}, {"user_annotation", kLabel},
-       {"cuda_driver", kRuntime}, {"gpu_memcpy", kCopy}, {"gpu_memset", kMemset}, {"cuda_sync", kSync},
-       {"Operator", kOperator}, {"Runtime", kRuntime}, {"Kernel", kKernel}, {"Memcpy", kCopy}, {"Memset", kMemset}});
-  const auto* const found = std::ranges::find(kKinds, category, &std::pair<std::string_view, EventKind>::first);
+  static constexpr auto kKinds =
+      std::to_array<std::pair<std::string_view, EventKind>>({{"cpu_op", kOperator},
+                                                             {"cuda_runtime", kRuntime},
+                                                             {"kernel", kKernel},
+                                                             {"user_annotation", kLabel},
+                                                             {"cuda_driver", kRuntime},
+                                                             {"gpu_memcpy", kCopy},
+                                                             {"gpu_memset", kMemset},
+                                                             {"cuda_sync", kSync},
+                                                             {"Operator", kOperator},
+                                                             {"Runtime", kRuntime},
+                                                             {"Kernel", kKernel},
+                                                             {"Memcpy", kCopy},
+                                                             {"Memset", kMemset}});
+  const auto* const found =
+      std::ranges::find(kKinds, category, &std::pair<std::string_view, EventKind>::first);
   return found == kKinds.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -116,12 +129,14 @@ struct Fields {
 class RecordParser {
  public:
   [[gnu::flatten]] void parse(std::string_view array, bool keeps_all_json, Batch& batch) {
-    ondemand::document document = parser_.iterate(array.data(), array.size(), array.size() + kParserPadding);
+    ondemand::document document =
+        parser_.iterate(array.data(), array.size(), array.size() + kParserPadding);
     for (ondemand::value record : document.get_array()) {
       const char* const start = record.raw_json_token().data();
       fields_ = {};
       attributes_.clear();
-      for_each_field(record, [&](std::string_view key, ondemand::value& value) { read_field(key, value); });
+      for_each_field(record,
+                     [&](std::string_view key, ondemand::value& value) { read_field(key, value); });
       const char* const end = document.current_location();
       add({start, end}, keeps_all_json, batch);
     }
@@ -146,7 +161,8 @@ class RecordParser {
     } else if (key == "dur" || key == "inclusive_dur") {
       fields_.duration = time_of(value);
     } else if (key == "args") {
-      for_each_field(value, [&](std::string_view name, ondemand::value& item) { read_argument(name, item); });
+      for_each_field(
+          value, [&](std::string_view name, ondemand::value& item) { read_argument(name, item); });
     } else if (key == "ctrl_deps" || key == "parent") {
       fields_.parent = integer_of(value);
     } else if (key == "attrs") {
@@ -159,7 +175,8 @@ class RecordParser {
       fields_.stream = integer_of(value);
     } else if (key == "tid") {
       set_attribute(key, fields_.thread = lane_number_of(value));
-    } else if (key == "rf_id" || key == "fw_parent" || key == "seq_id" || key == "scope" || key == "fw_tid") {
+    } else if (key == "rf_id" || key == "fw_parent" || key == "seq_id" || key == "scope" ||
+               key == "fw_tid") {
       set_attribute(key, integer_of(value));
     } else if (key == "op_schema") {
       AttributeWriter(attributes_).text(key, scalar_text(value));
@@ -210,14 +227,16 @@ class RecordParser {
       }
       // The node's own attribute of that name is written once its group is known.
       const std::string_view text = value.get_string();
-      if (name == "op_schema" || (!text.empty() && name != schema::kPgName)) AttributeWriter(attributes_).text(name, text);
+      if (name == "op_schema" || (!text.empty() && name != schema::kPgName))
+        AttributeWriter(attributes_).text(name, text);
     });
   }
 
   void set_attribute(std::string_view name, std::int64_t value) {
     if (name == "rf_id") fields_.function_id = value;
     if (name == "tid") fields_.thread = value;
-    AttributeWriter(attributes_).number(name, AttributeType::kInt64, static_cast<std::uint64_t>(value));
+    AttributeWriter(attributes_)
+        .number(name, AttributeType::kInt64, static_cast<std::uint64_t>(value));
   }
 
   void add(std::string_view json, bool keeps_all_json, Batch& batch) {
@@ -229,9 +248,11 @@ class RecordParser {
     Event event;
     event.kind = kind.value_or(EventKind::kOperator);
     event.name = batch.text->keep(fields_.name);
-    event.meaning = event.is_on_device() ? meaning_of_kernel(event.name) : meaning_of(event.name);
+    event.name_hash = std::hash<std::string_view>()(event.name);
+    event.meaning = event.is_on_device() ? meaning_of_kernel(event.name) : meaning_of(event);
     event.function_id = fields_.function_id;
-    if (keeps_all_json || has_arguments(event.meaning.role) || event.kind == EventKind::kSync) event.json = batch.text->keep(json);
+    if (keeps_all_json || has_arguments(event.meaning.role) || event.kind == EventKind::kSync)
+      event.json = batch.text->keep(json);
     if (!event.is_on_device()) event.carried = batch.text->keep(encode_carried(is_node));
     if (is_node && !kind) {
       if (fields_.id < 0) reject_record();
@@ -239,22 +260,22 @@ class RecordParser {
       if (!fields_.start || event.meaning.role == Role::kRoot) return;
     }
     event.start = fields_.start.value_or(0);
-    event.end = event.start + std::clamp<Nanoseconds>(fields_.duration.value_or(0), 0, kLongestDuration);
+    event.end =
+        event.start + std::clamp<Nanoseconds>(fields_.duration.value_or(0), 0, kLongestDuration);
     event.lane = {fields_.process, fields_.thread};
     if (event.is_on_device() || event.kind == EventKind::kSync)
-      event.lane = {fields_.device.value_or(fields_.process), fields_.stream.value_or(fields_.thread)};
+      event.lane = {fields_.device.value_or(fields_.process),
+                    fields_.stream.value_or(fields_.thread)};
     event.correlation = fields_.correlation;
     event.external_id = fields_.external_id;
     if (is_node) event.node = std::max<std::int64_t>(kind ? *fields_.parent : fields_.id, 0);
     batch.events.push_back(event);
   }
 
-  Meaning meaning_of(std::string_view name) {
-    auto& [known, meaning] = meanings_[std::hash<std::string_view>()(name) % meanings_.size()];
-    if (known != name) {
-      known = name;
-      meaning = meaning_of_operator(name);
-    }
+  Meaning meaning_of(const Record& record) {
+    auto& [known, meaning] = meanings_[record.name_hash % meanings_.size()];
+    if (std::exchange(known, record.name_hash) != record.name_hash)
+      meaning = meaning_of_operator(record.name);
     return meaning;
   }
 
@@ -268,7 +289,8 @@ class RecordParser {
 
   void append_lists(std::uint64_t field, const Lists& lists) {
     constexpr std::size_t kFraming = 1 + wire::kLongestVarint;
-    const std::size_t most = 2 * (lists[0].size() + lists[1].size() + lists[2].size()) + 4 * kFraming;
+    const std::size_t most =
+        2 * (lists[0].size() + lists[1].size() + lists[2].size()) + 4 * kFraming;
     if (scratch_.size() < most) scratch_.resize(most);
     char* out = scratch_.data();
     for (std::size_t i = 0; i < lists.size(); ++i) {
@@ -284,7 +306,7 @@ class RecordParser {
   }
 
   ondemand::parser parser_;
-  std::array<std::pair<std::string, Meaning>, 509> meanings_;
+  std::array<std::pair<std::size_t, Meaning>, 509> meanings_{};
   // Of the record at hand.
   Fields fields_;
   std::string attributes_;

@@ -1,4 +1,5 @@
-// A host trace, a Kineto trace or a linked one, as read: only what the converter needs of each record.
+// A host trace, a Kineto trace or a linked one, as read: only what the converter needs of each
+// record.
 #pragma once
 
 #include <cstdint>
@@ -29,8 +30,9 @@ class TextArena {
 
 struct Record {
   std::string_view name;
-  std::string_view carried;  // Its inputs, outputs and attributes, encoded as in a Chakra node.
-  std::string_view json;     // The record itself, if it has_arguments() or all are kept.
+  std::size_t name_hash = 0;  // Stands for the name where reading that would miss the cache.
+  std::string_view carried;   // Its inputs, outputs and attributes, encoded as in a Chakra node.
+  std::string_view json;      // The record itself, if it has_arguments() or all are kept.
   std::int64_t function_id = kUnknown;
   Meaning meaning;
 };

@@ -63,12 +63,13 @@ Meaning meaning_of_operator(std::string_view name) {
   for (const auto& [prefix, role] : kRolePrefixes) {
     if (name.starts_with(prefix)) return {role};
   }
-  return {Role::kPlain, find_fragment(name, kClassFragments)};
+  return {Role::kPlain, find_fragment(name, kClassFragments), name.starts_with("aten::")};
 }
 
 Meaning meaning_of_kernel(std::string_view name) {
   if (name.starts_with("void ")) name.remove_prefix(5);
-  for (const std::string_view prefix : {"ncclKernel", "ncclDevKernel", "ncclSymk", "ncclSymDev", "rccl", "msccl"}) {
+  for (const std::string_view prefix :
+       {"ncclKernel", "ncclDevKernel", "ncclSymk", "ncclSymDev", "rccl", "msccl"}) {
     if (name.starts_with(prefix)) return {Role::kNcclKernel};
   }
   return {Role::kPlain, find_fragment(name, kClassFragments)};

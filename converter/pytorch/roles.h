@@ -31,6 +31,7 @@ constexpr bool has_arguments(Role role) { return role >= Role::kMatrix; }
 struct Meaning {
   Role role = Role::kPlain;
   OperatorClass op = OperatorClass::kOther;  // Never a matrix class: those need their shapes.
+  bool is_aten = false;
 };
 
 // Of an operator or a label, and of a kernel.

@@ -95,6 +95,7 @@ struct Call {
   std::optional<bool> is_async;
   std::optional<std::int64_t> storage;  // Of its tensor.
   bool is_gloo = false;
+  bool is_nccl = false;
   bool has_cut_splits = false;
   std::string group_name;
   std::string group_description;
@@ -133,7 +134,7 @@ struct Run : Span {
   std::vector<Operator> operators;  // By thread, callers first.
   std::vector<Thread> threads;
   Index main_thread = 0;
-  std::optional<Span> window;  // The chosen step.
+  std::optional<Span> window;                      // The chosen step.
   std::vector<std::pair<Index, MatrixWork>> work;  // With its operator.
   std::vector<RuntimeCall> runtime;
   std::vector<const Event*> syncs;
@@ -158,7 +159,8 @@ Segment segment_at(const Run& run, Index thread, Nanoseconds time);
 
 // Lists the operators, and joins each host node to its event.
 void link_operators(Run& run);
-// Keeps the chosen profiler step, and finds each operator's caller. Throws Error on an unknown step.
+// Keeps the chosen profiler step, and finds each operator's caller. Throws Error on an unknown
+// step.
 void nest_operators(Run& run, std::optional<std::uint64_t> step);
 // Lists the GPU's events, each under the operator that launched it.
 void link_launches(Run& run);

@@ -89,7 +89,7 @@ class TransferWaits {
       wait(asker.thread, {asker.start, std::clamp(transfer.end, asker.start, asker.end)});
       return;
     }
-    const Segment at_end = segment_at(run_, caller.thread, transfer.end);
+    const Segment at_end = segment_at(run_, caller.thread, transfer.end - 1);
     const Index next = next_after(call.op);
     const Nanoseconds resumed = next == kNone ? INT64_MAX : run_.operators[next].start;
     const bool is_silent = transfer.event && (transfer.end > caller.end ? transfer.end <= resumed
