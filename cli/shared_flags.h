@@ -10,9 +10,9 @@
 namespace etforge::cli {
 
 inline constexpr std::string_view kInputHelp =
-    "INPUT is a bundled workload or model, a .workload file, a Hugging Face config.json, an\n"
-    "ASTRA-sim 1.0 text workload, a FlexFlow graph, or Chakra traces: a folder, a prefix, one file "
-    "or JSON.";
+    "INPUT is a bundled workload or model, a .workload file, a Hugging Face config.json, a\n"
+    "recorded PyTorch run, an ASTRA-sim 1.0 text workload, a FlexFlow graph, or Chakra traces:\n"
+    "a folder, a prefix, one file or JSON.";
 
 // `own`, and then the flags that describe the job and its system.
 Flags with_input_flags(Flags own);

@@ -33,7 +33,8 @@ std::vector<Rank> parse_ranks(std::string_view text, Rank num_npus) {
 SimulationOptions simulation_options(const Arguments& arguments) {
   SimulationOptions options{
       .engine = choice_of(arguments, "engine", kEngineKinds, EngineKind::kBuiltin),
-      .recost = arguments.has("recost")};
+      .recosts_transfers = arguments.has("recost") || arguments.has("recost_network"),
+      .recosts_compute = arguments.has("recost") || arguments.has("recost_compute")};
   if (arguments.has("timeline_ranks") && !arguments.has("timeline"))
     throw Error(code::kUsage, "--timeline_ranks needs --timeline FILE");
   if (arguments.has("per_rank") && !arguments.has("json"))
@@ -87,7 +88,8 @@ bool run_simulate(const Arguments& arguments, Console& console) {
       !loading.system.empty() || std::ranges::any_of(loading.settings, [](const auto& setting) {
         return setting.first.starts_with("system.");
       });
-  options.expects_new_durations = options.recost || (names_system && !input.is_workload());
+  options.expects_new_durations =
+      arguments.has("recost") || (names_system && !options.recosts() && !input.is_workload());
   options.folding = loading.folding();
   options.astra.origin = input.origin;
   options.astra.limits = loading.limits;
@@ -131,6 +133,8 @@ Command simulate_command() {
               {{"engine", "ENGINE", "builtin (default), astra-model or astra-sim"},
                {"recost", "",
                 "Model the nodes that give their work or size, even if they have a duration"},
+               {"recost_network", "", "The same for transfers only"},
+               {"recost_compute", "", "The same for compute only"},
                {"per_rank", "", "Add each rank's finish time to the JSON"},
                {"timeline", "FILE", "Write a timeline for Perfetto"},
                {"timeline_ranks", "0,8-11", "Its ranks, or all (default: one of each class)"},

@@ -26,7 +26,7 @@ enum Was : std::uint8_t {
   kOnHost,
   kStandsAlone,
   kOrigin,
-  kDuration,
+  kDuration,  // Plus one; 0 if it is modelled or as the lowered node's.
   kFlops,
   kBytes,
   kTag,
@@ -40,19 +40,23 @@ std::uint32_t ordinary(std::uint32_t communicator) {
   return std::min(communicator, Group::kUnnamed - 1);
 }
 
-std::vector<std::uint64_t> describe_original(const Graph& graph, const Node& node) {
-  const bool is_modelled = node.origin == DurationOrigin::kModelled;
-  std::vector<std::uint64_t> was = {static_cast<std::uint64_t>(node.type),
-                                    static_cast<std::uint64_t>(node.kind),
-                                    node.on_host ? 1U : 0U,
-                                    node.stands_alone ? 1U : 0U,
-                                    static_cast<std::uint64_t>(node.origin),
-                                    is_modelled ? 0 : static_cast<std::uint64_t>(node.duration),
-                                    node.flops,
-                                    node.bytes,
-                                    static_cast<std::uint64_t>(node.tag),
-                                    0,
-                                    0};
+std::vector<std::uint64_t> describe_original(const Graph& graph, const Node& node,
+                                             const Node& lowered) {
+  const bool needs_duration =
+      node.origin != DurationOrigin::kModelled &&
+      (lowered.duration != node.duration || lowered.origin == DurationOrigin::kModelled);
+  std::vector<std::uint64_t> was = {
+      static_cast<std::uint64_t>(node.type),
+      static_cast<std::uint64_t>(node.kind),
+      node.on_host ? 1U : 0U,
+      node.stands_alone ? 1U : 0U,
+      static_cast<std::uint64_t>(node.origin),
+      needs_duration ? static_cast<std::uint64_t>(node.duration) + 1 : 0,
+      node.flops,
+      node.bytes,
+      static_cast<std::uint64_t>(node.tag),
+      0,
+      0};
   if (!node.is_collective()) return was;
   const Group& group = graph.groups[node.link];
   was[kCommunicator] = ordinary(group.communicator());
@@ -93,11 +97,13 @@ class Marker {
     const std::size_t added_edges =
         graph_.parents(index).size() - source_.parents(original_index).size();
     const bool is_changed = has_dimensions || differs(node, original);
-    // Most nodes are as they were, and share a few extras.
-    const Key key{original.extras, original.type, added_edges};
+    // Most nodes share a few extras, and change in the same way or not at all.
+    Key key{original.extras, original.type, node.type, added_edges, {}};
+    std::vector<std::uint64_t>& was = std::get<4>(key);
+    if (is_changed) was = describe_original(source_, original, node);
     auto& [cached_key, cached] =
         recent_[(static_cast<std::size_t>(original.extras) * 4 + added_edges) % recent_.size()];
-    if (!is_changed && cached_key == key) {
+    if (!has_dimensions && cached_key == key) {
       node.extras = cached;
       return;
     }
@@ -107,15 +113,14 @@ class Marker {
     add_tensor_lists(extras);
     AttributeWriter writer(extras);
     if (added_edges > 0) writer.number(kAddedEdges, AttributeType::kUint32, added_edges);
-    if (is_changed)
-      writer.numbers(kWas, AttributeType::kUint64, describe_original(source_, original));
+    if (is_changed) writer.numbers(kWas, AttributeType::kUint64, was);
     finish(node, std::move(extras), has_dimensions);
-    if (!is_changed) std::tie(cached_key, cached) = std::pair(key, node.extras);
+    if (!has_dimensions) std::tie(cached_key, cached) = std::pair(std::move(key), node.extras);
   }
 
  private:
   static constexpr std::uint32_t kNoLink = ~std::uint32_t{0};
-  using Key = std::tuple<StringId, NodeType, std::size_t>;
+  using Key = std::tuple<StringId, NodeType, NodeType, std::size_t, std::vector<std::uint64_t>>;
 
   // Once all calls are chained, groups with the same members can be one.
   std::uint32_t final_link(std::uint32_t link, bool is_unnamed) {
@@ -241,14 +246,14 @@ class Raiser {
       return was[place] >= 0 && was[place] < end;
     };
     if (!within(kType, kNodeTypes) || !within(kKind, kCollectiveKinds) || !within(kOrigin, 3) ||
-        !within(kDuration, kLongestDuration + 1)) {
+        !within(kDuration, kLongestDuration + 2)) {
       return false;
     }
     // A message loses its peer only if that was its own rank.
     const Peer peer =
         node.is_message() ? lowered_.peers[node.link] : Peer{.kind = Peer::Kind::kShift};
     node = {.id = node.id,
-            .duration = was[kDuration],
+            .duration = was[kDuration] == 0 ? node.duration : was[kDuration] - 1,
             .flops = static_cast<Flops>(was[kFlops]),
             .bytes = static_cast<Bytes>(was[kBytes]),
             .tag = was[kTag],

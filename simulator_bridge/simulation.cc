@@ -10,12 +10,13 @@
 namespace etforge {
 namespace {
 
-void forget_durations(TraceSet& set) {
+void forget_durations(TraceSet& set, const SimulationOptions& options) {
   for (Graph& graph : set.graphs) {
     for (Node& node : graph.nodes) {
-      const bool can_be_modelled = (node.has_work() && !node.on_host) || node.is_collective() ||
-                                   node.is_message() || node.is_memory();
-      if (!can_be_modelled) continue;
+      const bool is_transfer = node.is_collective() || node.is_message() || node.is_memory();
+      if (is_transfer ? !options.recosts_transfers
+                      : !options.recosts_compute || !node.has_work() || node.on_host)
+        continue;
       node.origin = node.has_work() ? DurationOrigin::kModelled : DurationOrigin::kGiven;
       node.duration = 0;
     }
@@ -43,7 +44,7 @@ void simulate_builtin(TraceSet source, const System& system, const SimulationOpt
                       Simulation& result) {
   result.findings = restore_source(source, options.folding);
   if (has_errors(result.findings)) return;
-  if (options.recost) forget_durations(source);
+  if (options.recosts()) forget_durations(source, options);
   model_durations(source, system.device);
   const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(source)));
   append(result.findings, verify(set, builtin_folding(set, system, options.folding),
@@ -52,7 +53,7 @@ void simulate_builtin(TraceSet source, const System& system, const SimulationOpt
   if (has_errors(result.findings)) return;
   append(result.findings, check_memory(set, system.device));
   if (options.expects_new_durations)
-    append(result.findings, note_kept_durations(set, options.recost));
+    append(result.findings, note_kept_durations(set, options.recosts()));
   result.times = Engine::run(*result.matching, *builtin_rules(*result.matching, system));
 }
 
@@ -60,7 +61,7 @@ void simulate_builtin(TraceSet source, const System& system, const SimulationOpt
 Prepared prepare_for_astra(TraceSet set, const Platform& platform,
                            const SimulationOptions& options) {
   Diagnostics findings;
-  if (options.is_ready_for_astra && !options.recost) {
+  if (options.is_ready_for_astra && !options.recosts()) {
     Diagnostics stored = verify_for_astra(set, platform.astra, options.folding);
     require_all_ranks(stored);
     const auto fault = std::ranges::find(stored, Severity::kError, &Diagnostic::severity);
@@ -71,9 +72,9 @@ Prepared prepare_for_astra(TraceSet set, const Platform& platform,
                                "of what `etforge generate` makes of them",
                     .notes = {fault->message}}));
   }
-  if (options.recost) {
+  if (options.recosts()) {
     append(findings, restore_source(set, options.folding));
-    forget_durations(set);
+    forget_durations(set, options);
   }
   Prepared prepared = prepare(std::move(set), platform, Target::kAstraSim, options.folding);
   if (!has_errors(prepared.findings)) append(prepared.findings, std::move(findings));

@@ -15,7 +15,8 @@ struct SimulationOptions {
   EngineKind engine = EngineKind::kBuiltin;
   // Model the durations of transfers, and of compute nodes with work, even where they have their
   // own.
-  bool recost = false;
+  bool recosts_transfers = false;
+  bool recosts_compute = false;
   // Whether the user expects the system to decide the time, so that durations which it cannot
   // change get a warning.
   bool expects_new_durations = false;
@@ -24,6 +25,8 @@ struct SimulationOptions {
   bool is_ready_for_astra = false;
   FoldOptions folding;
   AstraRun astra;
+
+  bool recosts() const { return recosts_transfers || recosts_compute; }
 };
 
 // When each node of a set ran.

@@ -51,7 +51,7 @@ etforge_tests(formats_tests
   SOURCES analysis/export_test.cc converter/flexflow_test.cc converter/text_workload_test.cc
   LIBRARIES etforge_test_protobuf)
 foreach(tests etforge_tests formats_tests)
-  add_dependencies(${tests} etforge chakra_jsonizer et_converter et_visualizer)
+  add_dependencies(${tests} etforge chakra_jsonizer chakra_trace_link et_converter et_visualizer)
 endforeach()
 
 etforge_tests(recording_tests
