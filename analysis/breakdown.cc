@@ -38,7 +38,8 @@ void split_rank_time(const Simulation& simulation, ClassIndex owner, Breakdown& 
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
     const NodeTimes& times = simulation.times[owner][index];
-    if (node.type == NodeType::kCompute && node.on_host != has_device && (has_device || annotations.of(node).stream != kDelayStream))
+    if (node.type == NodeType::kCompute && node.on_host != has_device &&
+        (has_device || annotations.of(node).stream != kDelayStream))
       computing.push_back({times.start, times.end, index});
     if (is_transfer(node))
       moving.push_back({simulation.transfer_start({owner, index}), times.end, index});
@@ -229,8 +230,8 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
       [&] { split_rank_time(simulation, last, result); },
       [&] { count_collectives(simulation, result); },
       [&] {
-        result.flop_utilisation = time_at_peak(set, device) /
-                                  std::max(static_cast<double>(result.time), 1.0);
+        result.flop_utilisation =
+            time_at_peak(set, device) / std::max(static_cast<double>(result.time), 1.0);
       }};
   parallel_for(parts.size(), [&](std::size_t i) { parts[i](); });
   return result;

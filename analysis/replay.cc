@@ -7,7 +7,8 @@
 
 namespace etforge {
 
-Replay replay_recording(TraceSet set, const ConversionReport& report, const Platform& platform, const FoldOptions& folding) {
+Replay replay_recording(TraceSet set, const ConversionReport& report, const Platform& platform,
+                        const FoldOptions& folding) {
   // Launch latencies alone make a difference of a few microseconds.
   constexpr double kLargestError = 0.1;
   constexpr Nanoseconds kNegligible = 50 * kMicrosecond;
@@ -16,15 +17,20 @@ Replay replay_recording(TraceSet set, const ConversionReport& report, const Plat
   for (const RecordedRank& rank : report.ranks) {
     Replay::Times& times = replay.ranks.emplace_back(Replay::Times{rank.end - rank.start});
     if (times.measured > 0 && !has_errors(simulation.findings))
-      times.replayed = simulation.end_of(simulation.matching->folding().class_of[rank.rank]) - rank.start;
+      times.replayed =
+          simulation.end_of(simulation.matching->folding().class_of[rank.rank]) - rank.start;
   }
-  const auto worst = std::ranges::max_element(replay.ranks, {}, [](const Replay::Times& times) { return std::abs(times.error()); });
-  if (std::abs(worst->error()) > kLargestError && std::abs(worst->replayed - worst->measured) > kNegligible) {
+  const auto worst = std::ranges::max_element(
+      replay.ranks, {}, [](const Replay::Times& times) { return std::abs(times.error()); });
+  if (std::abs(worst->error()) > kLargestError &&
+      std::abs(worst->replayed - worst->measured) > kNegligible) {
     replay.warnings.push_back(as_warning(
         {code::kReplayDiffers,
-         fmt::format("THE GRAPH DOES NOT REPRODUCE THE RUN: rank {} took {}, but replays in {}", report.ranks[worst - replay.ranks.begin()].rank,
-                     format_time(worst->measured), format_time(worst->replayed)),
-         "check that all files are of one run and the same steps, and record CUDA's synchronisation events"}));
+         fmt::format("THE GRAPH DOES NOT REPRODUCE THE RUN: rank {} took {}, but replays in {}",
+                     report.ranks[worst - replay.ranks.begin()].rank, format_time(worst->measured),
+                     format_time(worst->replayed)),
+         "check that all files are of one run and the same steps, and record CUDA's "
+         "synchronisation events"}));
   }
   return replay;
 }

@@ -13,13 +13,18 @@ struct Replay {
     Nanoseconds measured = 0;
     Nanoseconds replayed = 0;  // 0 if the set does not run.
 
-    double error() const { return measured > 0 && replayed > 0 ? static_cast<double>(replayed - measured) / static_cast<double>(measured) : 0; }
+    double error() const {
+      return measured > 0 && replayed > 0
+                 ? static_cast<double>(replayed - measured) / static_cast<double>(measured)
+                 : 0;
+    }
   };
 
   std::vector<Times> ranks;  // As in the report.
   Diagnostics warnings;
 };
 
-Replay replay_recording(TraceSet set, const ConversionReport& report, const Platform& platform, const FoldOptions& folding);
+Replay replay_recording(TraceSet set, const ConversionReport& report, const Platform& platform,
+                        const FoldOptions& folding);
 
 }  // namespace etforge

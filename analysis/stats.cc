@@ -66,8 +66,7 @@ Json to_json(const Stats::Traffic& traffic, Json keys = Json::object()) {
 }  // namespace
 
 Stats measure(const TraceSet& set) {
-  Stats stats{
-      .num_npus = set.num_npus(), .model = model_facts(set), .memory = peak_memory(set)};
+  Stats stats{.num_npus = set.num_npus(), .model = model_facts(set), .memory = peak_memory(set)};
   std::vector<Tallies> tallies(set.graphs.size());
   parallel_for(tallies.size(), [&](std::size_t i) { tallies[i] = tally(set.graphs[i]); });
   const std::vector<Rank> ranks = recorded_ranks_by_graph(set);

@@ -15,8 +15,8 @@ struct Limits {
   std::uint64_t max_nodes = 10'000'000;         // Nodes of one rank; items of one list.
   std::uint64_t max_total_nodes = 100'000'000;  // Nodes held at once, over all classes of ranks.
   std::uint64_t max_call_depth = 10'000;
-  std::uint64_t max_bytes = 256U << 20U;  // One text file, string or node.
-std::uint64_t max_memory = std::uint64_t{64} << 30U;  // Bytes that a conversion may hold.
+  std::uint64_t max_bytes = 256U << 20U;                // One text file, string or node.
+  std::uint64_t max_memory = std::uint64_t{64} << 30U;  // Bytes that a conversion may hold.
 };
 
 // `what` says what went past `value`, the limit that `flag` sets.

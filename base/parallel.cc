@@ -47,9 +47,9 @@ void run_pipeline(std::size_t slots, const std::function<bool(std::size_t slot)>
   tbb::this_task_arena::isolate([&] {
     using Mode = tbb::filter_mode;
     tbb::parallel_pipeline(slots,
-        tbb::make_filter<void, std::size_t>(Mode::serial_in_order, first) &
-        tbb::make_filter<std::size_t, std::size_t>(Mode::parallel, second) &
-        tbb::make_filter<std::size_t, void>(Mode::serial_in_order, consume));
+                           tbb::make_filter<void, std::size_t>(Mode::serial_in_order, first) &
+                               tbb::make_filter<std::size_t, std::size_t>(Mode::parallel, second) &
+                               tbb::make_filter<std::size_t, void>(Mode::serial_in_order, consume));
   });
 }
 

@@ -18,7 +18,8 @@ std::string ledger_text(const Ledger& ledger) {
     const CountInfo& info = info_of(static_cast<Count>(i));
     if (ledger.counts[i] == 0) continue;
     const bool is_first = std::exchange(previous, info.treatment) != info.treatment;
-    table.add({std::string(is_first ? name_of(info.treatment) : ""), format_count(ledger.counts[i]), std::string(info.text)});
+    table.add({std::string(is_first ? name_of(info.treatment) : ""), format_count(ledger.counts[i]),
+               std::string(info.text)});
   }
   if (previous != Treatment::kDropped) table.add({"dropped", "", "nothing"});
   return table.text();
@@ -29,7 +30,8 @@ std::string ranks_text(const ConversionReport& report, const Replay& replay) {
   constexpr std::size_t kMostShown = 16;
   std::vector<std::size_t> shown(report.ranks.size());
   for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = i;
-  std::ranges::stable_sort(shown, {}, [&](std::size_t i) { return -std::abs(replay.ranks[i].error()); });
+  std::ranges::stable_sort(shown, {},
+                           [&](std::size_t i) { return -std::abs(replay.ranks[i].error()); });
   shown.resize(std::min(shown.size(), kMostShown));
   std::ranges::sort(shown);
   Table table("rrrrrrr", "");
@@ -38,12 +40,16 @@ std::string ranks_text(const ConversionReport& report, const Replay& replay) {
     const RecordedRank& rank = report.ranks[i];
     const Replay::Times& times = replay.ranks[i];
     const bool is_known = times.measured > 0 && times.replayed > 0;
-    table.add({std::to_string(rank.rank), format_count(rank.operators), format_count(rank.gpu_events), format_count(rank.calls),
-               times.measured > 0 ? format_time(times.measured) : "-", is_known ? format_time(times.replayed) : "-",
+    table.add({std::to_string(rank.rank), format_count(rank.operators),
+               format_count(rank.gpu_events), format_count(rank.calls),
+               times.measured > 0 ? format_time(times.measured) : "-",
+               is_known ? format_time(times.replayed) : "-",
                is_known ? fmt::format("{:+.1f}%", 100 * times.error()) : "-"});
   }
   const std::size_t hidden = report.ranks.size() - shown.size();
-  return table.text() + (hidden == 0 ? "" : fmt::format("The other {} are closer; --json lists all.\n", count_of(hidden, "rank")));
+  return table.text() + (hidden == 0 ? ""
+                                     : fmt::format("The other {} are closer; --json lists all.\n",
+                                                   count_of(hidden, "rank")));
 }
 
 void add_report(const ConversionReport& report, const Replay& replay, Json& json) {
@@ -57,7 +63,10 @@ void add_report(const ConversionReport& report, const Replay& replay, Json& json
   Json ranks = Json::array();
   for (std::size_t i = 0; i < report.ranks.size(); ++i) {
     const RecordedRank& rank = report.ranks[i];
-    Json entry = Json::object({{"rank", rank.rank}, {"operators", rank.operators}, {"gpu_events", rank.gpu_events}, {"calls", rank.calls}});
+    Json entry = Json::object({{"rank", rank.rank},
+                               {"operators", rank.operators},
+                               {"gpu_events", rank.gpu_events},
+                               {"calls", rank.calls}});
     if (!rank.host_file.empty()) entry.add("host_file", rank.host_file);
     if (!rank.device_file.empty()) {
       entry.add("device_file", rank.device_file);
@@ -78,31 +87,39 @@ bool convert(const Arguments& arguments, Console& console) {
   Replay replay;
   TraceSet copy = input.conversion ? input.set : TraceSet();
   parallel_for(input.conversion ? 2 : 1, [&](std::size_t task) {
-    if (task == 0) prepared = output.prepare(input, options);
-    else replay = replay_recording(std::move(copy), *input.conversion, input.platform(), options.folding());
+    if (task == 0)
+      prepared = output.prepare(input, options);
+    else
+      replay =
+          replay_recording(std::move(copy), *input.conversion, input.platform(), options.folding());
   });
   append(prepared.findings, replay.warnings);
   std::optional<Json> json = output.write(std::move(prepared), input, options, console);
   if (!json) return false;
   if (input.conversion) add_report(*input.conversion, replay, *json);
-  console.result(input.conversion ? ledger_text(input.conversion->ledger) + "\n" + ranks_text(*input.conversion, replay) : "", std::move(*json));
+  console.result(input.conversion ? ledger_text(input.conversion->ledger) + "\n" +
+                                        ranks_text(*input.conversion, replay)
+                                  : "",
+                 std::move(*json));
   return true;
 }
 
 }  // namespace
 
 Command convert_command() {
-  return {"etforge convert",
-          "INPUT... -o DIR",
-          "Convert a recorded PyTorch run, and write a folder that ASTRA-sim runs.",
-          "INPUT is a folder with the host and Kineto traces of all ranks, or those files themselves.\n"
-          "Either kind alone will do, and so will linked JSON, an ASTRA-sim text workload or a FlexFlow\n"
-          "graph. A table says what was matched, repaired, guessed and dropped.",
-          "  etforge convert traces/ -o out\n"
-          "  etforge convert host.0.json.gz worker0.pt.trace.json --step 12 --target chakra -o out\n"
-          "  etforge convert Resnet50_DataParallel.txt --num_npus 64 -o out",
-          output_flags(),
-          convert};
+  return {
+      "etforge convert",
+      "INPUT... -o DIR",
+      "Convert a recorded PyTorch run, and write a folder that ASTRA-sim runs.",
+      "INPUT is a folder with the host and Kineto traces of all ranks, or those files themselves.\n"
+      "Either kind alone will do, and so will linked JSON, an ASTRA-sim text workload or a "
+      "FlexFlow\n"
+      "graph. A table says what was matched, repaired, guessed and dropped.",
+      "  etforge convert traces/ -o out\n"
+      "  etforge convert host.0.json.gz worker0.pt.trace.json --step 12 --target chakra -o out\n"
+      "  etforge convert Resnet50_DataParallel.txt --num_npus 64 -o out",
+      output_flags(),
+      convert};
 }
 
 }  // namespace etforge::cli

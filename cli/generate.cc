@@ -23,7 +23,8 @@ Command generate_command() {
           "  etforge generate gpt3_1f1b --num_npus 1024 -o out\n"
           "  etforge generate collective --dims 8x4 --set kind=all_to_all --set size=1GiB -o out\n"
           "  etforge generate traces/ --system my-astra-files/ -o repaired",
-output_flags(), generate};
+          output_flags(),
+          generate};
 }
 
 }  // namespace etforge::cli

@@ -12,15 +12,19 @@ Flags output_flags() {
 }
 
 FolderOutput::FolderOutput(const Arguments& arguments)
-    : folder_(arguments.text("output").value_or("")), target_(target_of(arguments, Target::kAstraSim)), wants_ns3_files_(arguments.has("ns3")) {
-  if (folder_.empty()) throw Error(code::kUsage, "no output folder was given", "name one with -o DIR");
+    : folder_(arguments.text("output").value_or("")),
+      target_(target_of(arguments, Target::kAstraSim)),
+      wants_ns3_files_(arguments.has("ns3")) {
+  if (folder_.empty())
+    throw Error(code::kUsage, "no output folder was given", "name one with -o DIR");
 }
 
 Prepared FolderOutput::prepare(Input& input, const InputOptions& options) const {
   return etforge::prepare(std::move(input.set), input.platform(), target_, options.folding());
 }
 
-std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input, const InputOptions& options, Console& console) const {
+std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input,
+                                        const InputOptions& options, Console& console) const {
   if (!console.report(std::move(prepared.findings))) return std::nullopt;
   Platform platform = input.platform();
   platform.wants_ns3_files = wants_ns3_files_;
@@ -41,12 +45,12 @@ std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input, c
     console.note(fmt::format("Run it with: ASTRA_SIM=<executable> {}",
                              (Path(folder_) / kRunScript).string()));
   return Json::object({{"output", folder_},
-                                   {"target", name_of(target_)},
-                                   {"num_npus", input.num_npus()},
-                                   {"dims", Json::array(shape.sizes)},
-                                   {"classes", prepared.set.graphs.size()},
-                                   {"nodes", nodes},
-                                   {"bytes", written.bytes}});
+                       {"target", name_of(target_)},
+                       {"num_npus", input.num_npus()},
+                       {"dims", Json::array(shape.sizes)},
+                       {"classes", prepared.set.graphs.size()},
+                       {"nodes", nodes},
+                       {"bytes", written.bytes}});
 }
 
 }  // namespace etforge::cli

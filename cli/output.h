@@ -19,7 +19,8 @@ class FolderOutput {
   Prepared prepare(Input& input, const InputOptions& options) const;
   // Reports the findings and, unless one is an error, writes the folder. Returns what the command's
   // JSON says of it.
-  std::optional<Json> write(Prepared prepared, const Input& input, const InputOptions& options, Console& console) const;
+  std::optional<Json> write(Prepared prepared, const Input& input, const InputOptions& options,
+                            Console& console) const;
 
  private:
   std::string folder_;

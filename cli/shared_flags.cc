@@ -23,7 +23,8 @@ constexpr auto kLimitFlags = std::to_array<LimitFlag>({
      "Limit on the nodes held for all classes of ranks"},
     {"max_call_depth", &Limits::max_call_depth, "Limit on nested calls"},
     {"max_bytes", &Limits::max_bytes, "Limit on the size of one text file, string or node"},
-    {"max_memory", &Limits::max_memory, "Limit on the bytes that converting a recording holds (default: the machine's memory)"},
+    {"max_memory", &Limits::max_memory,
+     "Limit on the bytes that converting a recording holds (default: the machine's memory)"},
 });
 
 std::pair<std::string, std::string> split_setting(const std::string& text) {
@@ -50,7 +51,7 @@ Flags with_input_flags(Flags own) {
           {"comm_group", "FILE",
            "The traces' group file, if it is not comm_group.json beside them"},
           {"step", "N", "Of a recorded run, only ProfilerStep#N"},
-{"no_fold", "", "Treat every rank apart; the result is the same, only slower"},
+          {"no_fold", "", "Treat every rank apart; the result is the same, only slower"},
       });
   for (const LimitFlag& flag : kLimitFlags) own.push_back({flag.name, "N", flag.help});
   return own;
@@ -61,9 +62,10 @@ InputOptions input_options(const Arguments& arguments, Console& console) {
   InputOptions options{.system = arguments.text("system").value_or(""),
                        .group_file = arguments.text("comm_group"),
                        .step = arguments.number("step", 0),
-.fold = !arguments.has("no_fold"),
+                       .fold = !arguments.has("no_fold"),
                        .progress = console.progress("Reading")};
-  options.limits.max_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  options.limits.max_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) *
+                              static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
   for (const LimitFlag& flag : kLimitFlags) {
     // Node indices have 31 bits.
     const bool is_index = flag.limit == &Limits::max_nodes || flag.limit == &Limits::max_npus ||

@@ -15,19 +15,26 @@ std::string file_named(const Arguments& arguments, std::initializer_list<std::st
 }
 
 bool link_traces(const Arguments& arguments, Console& console) {
-  if (!arguments.positional().empty()) throw Error(code::kUsage, fmt::format("`{}` follows no flag", arguments.positional()[0]));
-  const std::string host = file_named(arguments, {"chakra_host_trace", "pytorch_et_file", "et_file"});
+  if (!arguments.positional().empty())
+    throw Error(code::kUsage, fmt::format("`{}` follows no flag", arguments.positional()[0]));
+  const std::string host =
+      file_named(arguments, {"chakra_host_trace", "pytorch_et_file", "et_file"});
   const std::string device = file_named(arguments, {"chakra_device_trace", "kineto_file"});
   const std::string output = arguments.has("et_file") && !arguments.has("output_file")
-                                 ? host.substr(0, host.rfind(".json")) + "_plus.json" : file_named(arguments, {"output_file"});
+                                 ? host.substr(0, host.rfind(".json")) + "_plus.json"
+                                 : file_named(arguments, {"output_file"});
   const std::optional<Rank> rank = arguments.number("rank", 0, INT32_MAX);
   Linked linked = link_recordings(host, device, rank, {.progress = console.progress("Reading")});
   if (!console.report(std::move(linked.ledger.warnings))) return false;
   replace_file(output, linked.json);
-  const std::uint64_t operators = linked.ledger[Count::kOperatorsById] + linked.ledger[Count::kOperatorsByOrder];
-  const std::uint64_t events = linked.ledger[Count::kLaunches] + linked.ledger[Count::kGuessedLaunches];
-  console.note(fmt::format("Linked {} and {} in {}", count_of(operators, "operator"), count_of(events, "GPU event"), output));
-  console.result("", Json::object({{"output", output}, {"operators", operators}, {"gpu_events", events}}));
+  const std::uint64_t operators =
+      linked.ledger[Count::kOperatorsById] + linked.ledger[Count::kOperatorsByOrder];
+  const std::uint64_t events =
+      linked.ledger[Count::kLaunches] + linked.ledger[Count::kGuessedLaunches];
+  console.note(fmt::format("Linked {} and {} in {}", count_of(operators, "operator"),
+                           count_of(events, "GPU event"), output));
+  console.result(
+      "", Json::object({{"output", output}, {"operators", operators}, {"gpu_events", events}}));
   return true;
 }
 
@@ -39,7 +46,8 @@ Command trace_link_command() {
           "--chakra-host-trace FILE --chakra-device-trace FILE --output-file FILE",
           "Join one rank's host trace and Kineto trace into linked JSON.",
           "`etforge convert` links and converts all ranks at once, and needs no such file.",
-          "  chakra_trace_link --rank 0 --chakra-host-trace host.0.json --chakra-device-trace device.0.json --output-file linked.0.json",
+          "  chakra_trace_link --rank 0 --chakra-host-trace host.0.json --chakra-device-trace "
+          "device.0.json --output-file linked.0.json",
           {{"chakra_host_trace", "FILE", "The host trace"},
            {"chakra_device_trace", "FILE", "The Kineto trace"},
            {"output_file", "FILE", "The file to write"},

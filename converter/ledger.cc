@@ -50,7 +50,8 @@ constexpr std::array<CountInfo, kCounts> kInfos = {{
 }  // namespace
 
 std::string_view name_of(Treatment treatment) {
-  constexpr std::array<std::string_view, 6> kNames = {"matched", "kept", "repaired", "guessed", "ignored", "dropped"};
+  constexpr std::array<std::string_view, 6> kNames = {"matched", "kept",    "repaired",
+                                                      "guessed", "ignored", "dropped"};
   return kNames.at(static_cast<std::size_t>(treatment));
 }
 
@@ -70,14 +71,17 @@ void Ledger::close() {
   for (Diagnostic& warning : warnings) {
     const std::size_t place = ++shown[warning.code];
     if (place == kMostOfACode && seen[warning.code] > place)
-      warning.notes.push_back(fmt::format("{} more like it are not shown", seen[warning.code] - place));
+      warning.notes.push_back(
+          fmt::format("{} more like it are not shown", seen[warning.code] - place));
     if (place <= kMostOfACode) kept.push_back(std::move(warning));
   }
   warnings = std::move(kept);
   for (auto i = static_cast<unsigned>(Count::kUnlinkedOperators); i < kCounts; ++i) {
     if (counts[i] == 0) continue;
-    const bool lacks_shapes = i == static_cast<unsigned>(Count::kUnknownSizes) || i == static_cast<unsigned>(Count::kUnknownWork);
-    warn({code::kConversionLoss, fmt::format("dropped {}: {}", kInfos[i].text, format_count(counts[i])),
+    const bool lacks_shapes = i == static_cast<unsigned>(Count::kUnknownSizes) ||
+                              i == static_cast<unsigned>(Count::kUnknownWork);
+    warn({code::kConversionLoss,
+          fmt::format("dropped {}: {}", kInfos[i].text, format_count(counts[i])),
           lacks_shapes ? "record with record_shapes=True, or record a host trace too" : ""});
   }
 }

@@ -19,7 +19,8 @@ using pytorch::Job;
 using pytorch::RecordedFile;
 using pytorch::Run;
 
-std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_all_json, const RecordingOptions& options) {
+std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_all_json,
+                                   const RecordingOptions& options) {
   // The graphs, their lowered forms and the encoded files take about this much again.
   constexpr std::uint64_t kGrowth = 2;
   std::uint64_t total = 0;
@@ -32,11 +33,14 @@ std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_al
   std::atomic<std::uint64_t> all_kept = 0;
   const auto on_piece = [&](std::uint64_t read, std::uint64_t kept) {
     if (kGrowth * (all_kept += kept) > options.limits.max_memory)
-      exceed_limit("converting these files needs too many bytes of memory", "max_memory", options.limits.max_memory);
+      exceed_limit("converting these files needs too many bytes of memory", "max_memory",
+                   options.limits.max_memory);
     if (options.progress) options.progress(std::min(all_read += read, total), total);
   };
   std::vector<RecordedFile> files(paths.size());
-  parallel_for(paths.size(), [&](std::size_t i) { files[i] = pytorch::read_records(paths[i].string(), {keeps_all_json, options.limits, on_piece}); });
+  parallel_for(paths.size(), [&](std::size_t i) {
+    files[i] = pytorch::read_records(paths[i].string(), {keeps_all_json, options.limits, on_piece});
+  });
   return files;
 }
 
@@ -45,7 +49,8 @@ void analyse(Run& run, const RecordingOptions& options) {
   pytorch::nest_operators(run, options.step);
   pytorch::link_launches(run);
   if (run.operators.size() + run.activities.size() > options.limits.max_nodes)
-    exceed_limit(run.path() + " has too many operators and GPU events", "max_nodes", options.limits.max_nodes);
+    exceed_limit(run.path() + " has too many operators and GPU events", "max_nodes",
+                 options.limits.max_nodes);
   pytorch::find_calls(run);
   pytorch::assign_work(run);
   pytorch::find_stream_waits(run);
@@ -55,9 +60,14 @@ void analyse(Run& run, const RecordingOptions& options) {
 void number_ranks(Job& job, const RecordingOptions& options) {
   // A lone trace that talks to nobody is a job of its own, whatever number is in its name.
   Run& first = job.runs[0];
-  if (job.runs.size() == 1 && first.calls.empty() && options.num_npus == 0 && (!first.device || first.device->header["distributedInfo"]["rank"].is_null())) first.rank = 0;
-  const std::uint64_t count = std::max<std::uint64_t>(pytorch::count_ranks(job.runs), options.num_npus);
-  if (count > options.limits.max_npus) exceed_limit("the recordings speak of " + count_of(count, "rank"), "max_npus", options.limits.max_npus);
+  if (job.runs.size() == 1 && first.calls.empty() && options.num_npus == 0 &&
+      (!first.device || first.device->header["distributedInfo"]["rank"].is_null()))
+    first.rank = 0;
+  const std::uint64_t count =
+      std::max<std::uint64_t>(pytorch::count_ranks(job.runs), options.num_npus);
+  if (count > options.limits.max_npus)
+    exceed_limit("the recordings speak of " + count_of(count, "rank"), "max_npus",
+                 options.limits.max_npus);
   job.run_of.assign(count, pytorch::kNone);
   for (pytorch::Index i = 0; i < job.runs.size(); ++i) job.run_of[job.runs[i].rank] = i;
 }
@@ -65,10 +75,13 @@ void number_ranks(Job& job, const RecordingOptions& options) {
 RecordedRank describe(const Run& run, Nanoseconds offset) {
   RecordedRank rank{run.rank, run.host ? run.host->path : "", run.device ? run.device->path : ""};
   rank.operators = run.operators.size();
-  rank.gpu_events = std::ranges::count_if(run.activities, [](const pytorch::Activity& activity) { return activity.stream != pytorch::kNone; });
+  rank.gpu_events = std::ranges::count_if(run.activities, [](const pytorch::Activity& activity) {
+    return activity.stream != pytorch::kNone;
+  });
   rank.calls = std::ranges::count(run.calls, true, &pytorch::Call::is_matched);
   if (!run.is_timed()) return rank;
-  const auto step = std::ranges::find(run.operators, pytorch::Role::kStep, &pytorch::Operator::role);
+  const auto step =
+      std::ranges::find(run.operators, pytorch::Role::kStep, &pytorch::Operator::role);
   rank.start = offset + (step == run.operators.end() ? 0 : step->start - run.start);
   rank.end = offset + run.length();
   return rank;
@@ -79,8 +92,10 @@ void warn_of_missing_times(const Job& job, Ledger& ledger) {
   if (untimed == job.runs.end()) return;
   const auto count = static_cast<std::size_t>(std::ranges::count(job.runs, false, &Run::is_timed));
   ledger.warn({code::kNoTimes,
-               fmt::format("{}{} no device trace, so nothing there has a recorded time; only matrix operators and communication are modelled",
-                           untimed->path(), count == 1 ? " has" : fmt::format(" and {} more have", count - 1)),
+               fmt::format("{}{} no device trace, so nothing there has a recorded time; only "
+                           "matrix operators and communication are modelled",
+                           untimed->path(),
+                           count == 1 ? " has" : fmt::format(" and {} more have", count - 1)),
                "put each rank's Kineto trace beside its host trace"});
 }
 
@@ -92,7 +107,9 @@ std::vector<Path> find_recordings(const Path& input) {
   if (is_folder(input)) candidates.assign(std::filesystem::directory_iterator(input, ignored), {});
   std::ranges::sort(candidates);
   std::vector<char> is_kept(candidates.size());
-  parallel_for(candidates.size(), [&](std::size_t i) { is_kept[i] = static_cast<char>(pytorch::is_recording(candidates[i])); });
+  parallel_for(candidates.size(), [&](std::size_t i) {
+    is_kept[i] = static_cast<char>(pytorch::is_recording(candidates[i]));
+  });
   std::vector<Path> files;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     if (is_kept[i] != 0) files.push_back(candidates[i]);
@@ -112,8 +129,10 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   pytorch::match_calls(job);
 
   Nanoseconds first_start = INT64_MAX;
-  for (const Run& run : job.runs) first_start = run.is_timed() ? std::min(first_start, run.start + run.clock) : first_start;
-  TraceSet& set = result.set = {.graphs = std::vector<Graph>(job.runs.size()), .graph_of = job.run_of};
+  for (const Run& run : job.runs)
+    first_start = run.is_timed() ? std::min(first_start, run.start + run.clock) : first_start;
+  TraceSet& set =
+      result.set = {.graphs = std::vector<Graph>(job.runs.size()), .graph_of = job.run_of};
   result.report.ranks.resize(job.runs.size());
   parallel_for(job.runs.size(), [&](std::size_t i) {
     Run& run = job.runs[i];
@@ -122,7 +141,8 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
     result.report.ranks[i] = describe(run, offset);
   });
   pytorch::add_stand_ins(job, set);
-  set.provenance = {.files = std::vector<RankFile>(job.num_npus()), .groups = std::move(job.groups)};
+  set.provenance = {.files = std::vector<RankFile>(job.num_npus()),
+                    .groups = std::move(job.groups)};
   for (Run& run : job.runs) {
     set.provenance->files[run.rank].path = run.path();
     ledger.merge(std::move(run.ledger));
@@ -132,14 +152,18 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   return result;
 }
 
-Linked link_recordings(const Path& host, const Path& device, std::optional<Rank> rank, const RecordingOptions& options) {
+Linked link_recordings(const Path& host, const Path& device, std::optional<Rank> rank,
+                       const RecordingOptions& options) {
   std::vector<RecordedFile> files = read_all({host, device}, true, options);
   if (!files[0].has_nodes) {
-    throw Error(code::kBadRecording, host.string() + " is no host trace" + (files[0].has_events ? ", but a Kineto trace" : ""),
-                "the host trace is the one that ExecutionTraceObserver writes");
+    throw Error(
+        code::kBadRecording,
+        host.string() + " is no host trace" + (files[0].has_events ? ", but a Kineto trace" : ""),
+        "the host trace is the one that ExecutionTraceObserver writes");
   }
   if (!files[1].has_events || files[1].has_nodes)
-    throw Error(code::kBadRecording, device.string() + " is no Kineto trace", "that is the one that export_chrome_trace() writes");
+    throw Error(code::kBadRecording, device.string() + " is no Kineto trace",
+                "that is the one that export_chrome_trace() writes");
   Linked result;
   Run run;
   run.rank = rank.value_or(files[1].header["distributedInfo"]["rank"].as_unsigned().value_or(0));
@@ -147,7 +171,8 @@ Linked link_recordings(const Path& host, const Path& device, std::optional<Rank>
   run.device = &files[1];
   analyse(run, options);
   result.json = pytorch::linked_text(run, rank.has_value());
-  for (Ledger* part : {&files[0].ledger, &files[1].ledger, &run.ledger}) result.ledger.merge(std::move(*part));
+  for (Ledger* part : {&files[0].ledger, &files[1].ledger, &run.ledger})
+    result.ledger.merge(std::move(*part));
   result.ledger.close();
   return result;
 }

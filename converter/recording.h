@@ -55,6 +55,7 @@ struct Linked {
 };
 
 // One rank's two traces in the layout of Chakra's linker. Throws Error.
-Linked link_recordings(const Path& host, const Path& device, std::optional<Rank> rank, const RecordingOptions& options);
+Linked link_recordings(const Path& host, const Path& device, std::optional<Rank> rank,
+                       const RecordingOptions& options);
 
 }  // namespace etforge

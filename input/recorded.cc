@@ -19,29 +19,37 @@ Input Input::load_all(const std::vector<std::string>& names, const InputOptions&
     if (found.empty()) others.push_back(name);
   }
   if (files.empty()) {
-    throw Error(code::kUsage, fmt::format("there can be only one INPUT, but `{}` follows `{}`", names[1], names[0]),
-                has_trace_suffix(names[1]) ? "name the traces by their folder or their prefix" : "");
+    throw Error(
+        code::kUsage,
+        fmt::format("there can be only one INPUT, but `{}` follows `{}`", names[1], names[0]),
+        has_trace_suffix(names[1]) ? "name the traces by their folder or their prefix" : "");
   }
   for (const std::string& name : others) {
-    if (!is_file(name) && !is_folder(name)) throw Error(code::kUnknownInput, fmt::format("`{}` is no file or folder", name));
+    if (!is_file(name) && !is_folder(name))
+      throw Error(code::kUnknownInput, fmt::format("`{}` is no file or folder", name));
   }
   Input input = from_recordings(files, fmt::format("{}", fmt::join(names, " ")), options);
   for (const std::string& name : others)
-    input.warnings.push_back(as_warning({code::kIgnoredFile, name + " is no PyTorch trace, and was left out"}));
+    input.warnings.push_back(
+        as_warning({code::kIgnoredFile, name + " is no PyTorch trace, and was left out"}));
   return input;
 }
 
-Input Input::from_recordings(const std::vector<Path>& files, const std::string& name, const InputOptions& options) {
+Input Input::from_recordings(const std::vector<Path>& files, const std::string& name,
+                             const InputOptions& options) {
   const SortedSettings settings = sort_settings(options);
   settings.refuse_parameters(name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
   const Rank asked = options.num_npus.value_or(input.choice_.num_npus().value_or(0));
-  Conversion conversion = convert_recordings(files, {options.step, asked, options.limits, options.progress});
+  Conversion conversion =
+      convert_recordings(files, {options.step, asked, options.limits, options.progress});
   input.set = std::move(conversion.set);
   input.num_npus_ = input.set.num_npus();
   if (asked != 0 && asked != input.num_npus_) {
-    throw Error(code::kBadShape, fmt::format("{} gives {}, but the recorded job had {}", options.num_npus ? "--num_npus" : input.choice_.num_npus_source(),
-                                             count_of(asked, "NPU"), count_of(input.num_npus_, "rank")));
+    throw Error(code::kBadShape,
+                fmt::format("{} gives {}, but the recorded job had {}",
+                            options.num_npus ? "--num_npus" : input.choice_.num_npus_source(),
+                            count_of(asked, "NPU"), count_of(input.num_npus_, "rank")));
   }
   input.origin = {name};
   if (options.step) input.origin.parameters.emplace_back("step", std::to_string(*options.step));
@@ -59,12 +67,15 @@ void Input::warn_of_stand_ins() {
     if (recorded[set.graph_of[rank]] == 0) missing.push_back(rank);
   }
   if (missing.empty()) return;
-  warnings.push_back(as_warning(
-      {.code = code::kStandIns,
-       .message = fmt::format("{} {} of {} {} missing from the recording; stand-ins take {} part in communication, which keeps its recorded durations, waits included",
-                              missing.size() == 1 ? "rank" : "ranks", format_ranks(missing), set.num_npus(), missing.size() == 1 ? "is" : "are", missing.size() == 1 ? "its" : "their"),
-       .hint = "record every rank, to tell transfer from waiting",
-       .ranks = missing}));
+  warnings.push_back(
+      as_warning({.code = code::kStandIns,
+                  .message = fmt::format(
+                      "{} {} of {} {} missing from the recording; stand-ins take {} part in "
+                      "communication, which keeps its recorded durations, waits included",
+                      missing.size() == 1 ? "rank" : "ranks", format_ranks(missing), set.num_npus(),
+                      missing.size() == 1 ? "is" : "are", missing.size() == 1 ? "its" : "their"),
+                  .hint = "record every rank, to tell transfer from waiting",
+                  .ranks = missing}));
 }
 
 }  // namespace etforge

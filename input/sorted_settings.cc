@@ -6,7 +6,9 @@ namespace etforge {
 
 void SortedSettings::refuse_parameters(const std::string& name, std::string_view what) const {
   if (parameters.empty()) return;
-  throw Error(code::kBadSetting, fmt::format("--set {}: {} is {}, which has no parameters", parameters.begin()->first, name, what),
+  throw Error(code::kBadSetting,
+              fmt::format("--set {}: {} is {}, which has no parameters", parameters.begin()->first,
+                          name, what),
               "only `system.` and `astra.` keys apply to it");
 }
 

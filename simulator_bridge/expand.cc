@@ -137,9 +137,11 @@ class GraphExpander {
     }
     if (!source_.carried.by_node.empty()) {
       out_.carried = {std::vector<std::string_view>(out_.size()), source_.carried.owner};
-      for (NodeIndex index = 0; index < source_.size(); ++index) out_.carried.by_node[new_index[index]] = source_.carried.of(index);
+      for (NodeIndex index = 0; index < source_.size(); ++index)
+        out_.carried.by_node[new_index[index]] = source_.carried.of(index);
     }
-    if (source_.nodes.empty()) { Node idle = pause(0);
+    if (source_.nodes.empty()) {
+      Node idle = pause(0);
       idle.name = out_.strings.add("idle");
       idle.forms = standard_forms(idle);
       out_.append(idle);

@@ -17,7 +17,8 @@ constexpr auto kFacts = std::to_array<std::pair<std::string_view, std::uint64_t 
     {{"etforge.parameters", &ModelFacts::parameters},
      {"etforge.tokens", &ModelFacts::tokens},
      {"etforge.samples", &ModelFacts::samples},
-     {"etforge.steps", &ModelFacts::steps}, {"etforge.stands_in", &ModelFacts::stands_in}});
+     {"etforge.steps", &ModelFacts::steps},
+     {"etforge.stands_in", &ModelFacts::stands_in}});
 
 std::optional<Attribute> find_in_header(const Graph& graph, std::string_view name) {
   wire::Field field;

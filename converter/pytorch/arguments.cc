@@ -34,7 +34,8 @@ Argument scalar_of(std::string_view text) {
   const bool is_true = text == "true" || text == "True";
   scalar.is_boolean = is_true || text == "false" || text == "False";
   scalar.number = is_true ? 1 : 0;
-  if (!scalar.is_boolean && std::from_chars(text.data(), text.data() + text.size(), scalar.number).ec != std::errc())
+  if (!scalar.is_boolean &&
+      std::from_chars(text.data(), text.data() + text.size(), scalar.number).ec != std::errc())
     return {};
   return scalar;
 }
@@ -42,7 +43,8 @@ Argument scalar_of(std::string_view text) {
 // Json's parser bounds the depth of this recursion. The items of a list share its type's text.
 Argument from_host(const Json& value, const Json& shape, std::string_view type) {
   if (value.kind() == Json::Kind::kString) {
-    return value.text().starts_with('<') ? Argument{} : Argument{.kind = Kind::kText, .text = value.text()};
+    return value.text().starts_with('<') ? Argument{}
+                                         : Argument{.kind = Kind::kText, .text = value.text()};
   }
   if (!is_list(value)) return scalar_of(value.text());
   const std::size_t name = type.find("Tensor(");
@@ -57,7 +59,8 @@ Argument from_host(const Json& value, const Json& shape, std::string_view type) 
     return tensor;
   }
   Argument list{.kind = Kind::kList};
-  for (std::size_t i = 0; i < value.items().size(); ++i) list.items.push_back(from_host(value.items()[i], item_at(shape, i), type));
+  for (std::size_t i = 0; i < value.items().size(); ++i)
+    list.items.push_back(from_host(value.items()[i], item_at(shape, i), type));
   return list;
 }
 
@@ -70,7 +73,8 @@ Argument from_kineto(const Json& value, const Json& shape, std::string_view type
   if (element_type(type).bytes > 0) return tensor_of(shape, type);
   std::string_view text = value.text();
   if (!text.starts_with('[')) return scalar_of(text);
-  for (text.remove_prefix(1); text.size() > 1; text.remove_prefix(std::min(text.find(','), text.size() - 1) + 1)) {
+  for (text.remove_prefix(1); text.size() > 1;
+       text.remove_prefix(std::min(text.find(','), text.size() - 1) + 1)) {
     text.remove_prefix(skip_space(text, 0));
     list.items.push_back(scalar_of(text.substr(0, text.find_first_of(",]"))));
   }
@@ -82,10 +86,25 @@ Argument from_kineto(const Json& value, const Json& shape, std::string_view type
 ElementType element_type(std::string_view name) {
   using enum DataType;
   // The first that the name holds.
-  static constexpr auto kTypes = std::to_array<std::pair<std::string_view, ElementType>>({
-      {"complex<double", {16}}, {"complexdouble", {16}}, {"complex", {8}}, {"bfloat16", {2, kBf16}}, {"half", {2, kFp16}},
-      {"float8", {1, kFp8}}, {"float4", {1, kFp4}}, {"float", {4, kFp32}}, {"double", {8, kFp64}}, {"long", {8}}, {"int64", {8}},
-      {"short", {2}}, {"int16", {2}}, {"char", {1, kInt8}}, {"byte", {1, kInt8}}, {"int8", {1, kInt8}}, {"bool", {1}}, {"int", {4}}});
+  static constexpr auto kTypes =
+      std::to_array<std::pair<std::string_view, ElementType>>({{"complex<double", {16}},
+                                                               {"complexdouble", {16}},
+                                                               {"complex", {8}},
+                                                               {"bfloat16", {2, kBf16}},
+                                                               {"half", {2, kFp16}},
+                                                               {"float8", {1, kFp8}},
+                                                               {"float4", {1, kFp4}},
+                                                               {"float", {4, kFp32}},
+                                                               {"double", {8, kFp64}},
+                                                               {"long", {8}},
+                                                               {"int64", {8}},
+                                                               {"short", {2}},
+                                                               {"int16", {2}},
+                                                               {"char", {1, kInt8}},
+                                                               {"byte", {1, kInt8}},
+                                                               {"int8", {1, kInt8}},
+                                                               {"bool", {1}},
+                                                               {"int", {4}}});
   std::string lower(name);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   for (const auto& [fragment, type] : kTypes) {
@@ -122,7 +141,8 @@ Arguments::Arguments(const Record& record) {
     const Json& types = named_["Input type"];
     const Json& shapes = named_[named_["Input Dims"].is_null() ? "Input dims" : "Input Dims"];
     for (std::size_t i = 0; i < types.items().size(); ++i)
-      items_.push_back(from_kineto(item_at(named_["Concrete Inputs"], i), item_at(shapes, i), types.items()[i].text()));
+      items_.push_back(from_kineto(item_at(named_["Concrete Inputs"], i), item_at(shapes, i),
+                                   types.items()[i].text()));
     return;
   }
   const bool is_flat = is_list(inputs);
@@ -131,7 +151,8 @@ Arguments::Arguments(const Record& record) {
   const Json& types = is_flat ? json["input_types"] : inputs["types"];
   for (std::size_t i = 0; i < values.items().size(); ++i)
     items_.push_back(from_host(values.items()[i], item_at(shapes, i), item_at(types, i).text()));
-  for (const Json& attribute : json["attrs"].items()) named_.add(attribute["name"].text(), attribute["value"]);
+  for (const Json& attribute : json["attrs"].items())
+    named_.add(attribute["name"].text(), attribute["value"]);
 }
 
 const Argument& Arguments::operator[](std::size_t index) const {
@@ -145,11 +166,14 @@ Json json_of(const Record& record) {
   } catch (const Error&) {
     // The damage is in a value that the fast parser passed over, or it nests too deeply.
     const std::optional<Repaired> repaired = repair_object(record.json, true);
-    return repaired && !repaired->fault.empty() ? Json::parse(repaired->json, record.name) : Json::object();
+    return repaired && !repaired->fault.empty() ? Json::parse(repaired->json, record.name)
+                                                : Json::object();
   }
 }
 
-std::optional<std::int64_t> integer_in(const Json& json) { return scalar_of(json.text()).as_number(); }
+std::optional<std::int64_t> integer_in(const Json& json) {
+  return scalar_of(json.text()).as_number();
+}
 
 WrittenList list_in(const Json& json) {
   WrittenList list;
@@ -157,7 +181,8 @@ WrittenList list_in(const Json& json) {
   if (json.kind() != Json::Kind::kString) return list;
   const std::string& text = json.text();
   list.is_cut = text.find("...") != std::string::npos;
-  list.numbers = from_kineto(text.substr(0, text.find("...")) + (list.is_cut ? "]" : ""), {}, "").numbers();
+  list.numbers =
+      from_kineto(text.substr(0, text.find("...")) + (list.is_cut ? "]" : ""), {}, "").numbers();
   return list;
 }
 

@@ -34,7 +34,9 @@ struct Argument {
 
   // Of a tensor, or of all tensors in a list. 0 if unknown.
   Bytes bytes() const;
-  std::optional<std::int64_t> as_number() const { return kind == Kind::kNumber ? std::optional(number) : std::nullopt; }
+  std::optional<std::int64_t> as_number() const {
+    return kind == Kind::kNumber ? std::optional(number) : std::nullopt;
+  }
   std::vector<std::int64_t> numbers() const;
   // The first tensor in it; null if there is none.
   const Argument* first_tensor() const;

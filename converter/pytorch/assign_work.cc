@@ -25,8 +25,11 @@ std::vector<Index> innermost_matrix_operators(const Run& run) {
 void share_among_kernels(Run& run) {
   std::vector<std::vector<Activity*>> kernels(run.work.size());
   for (Activity& activity : run.activities) {
-    if (activity.op == kNone || !activity.calls.empty() || activity.event->kind != EventKind::kKernel) continue;
-    if (const Index work = run.operators[activity.op].work; work != kNone) kernels[work].push_back(&activity);
+    if (activity.op == kNone || !activity.calls.empty() ||
+        activity.event->kind != EventKind::kKernel)
+      continue;
+    if (const Index work = run.operators[activity.op].work; work != kNone)
+      kernels[work].push_back(&activity);
   }
   for (Index i = 0; i < kernels.size(); ++i) {
     MatrixWork& left = run.work[i].second;

@@ -9,7 +9,8 @@
 
 namespace etforge::pytorch {
 
-// From any spelling in a name: "c10d::_allgather_base_", "nccl:all_reduce", "ncclDevKernel_Reduce_Sum".
+// From any spelling in a name: "c10d::_allgather_base_", "nccl:all_reduce",
+// "ncclDevKernel_Reduce_Sum".
 void learn_kind(std::string_view name, Call& call);
 
 void learn_from_operator(std::string_view name, const Arguments& arguments, Call& call);

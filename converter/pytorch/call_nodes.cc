@@ -11,25 +11,30 @@ namespace {
 // What the ranks that were not recorded have to do with those that were.
 class StandIns {
  public:
-  explicit StandIns(const Job& job) : job_(job), calls_(job.groups.size()), groups_of_(job.num_npus()) {
+  explicit StandIns(const Job& job)
+      : job_(job), calls_(job.groups.size()), groups_of_(job.num_npus()) {
     for (const Run& run : job.runs) {
       for (const Call& call : run.calls) {
         if (call.is_matched && call.is_collective()) calls_[call.group][run.rank].push_back(&call);
-        if (call.is_matched && call.peer && job.run_of[*call.peer] == kNone) messages_[*call.peer].emplace_back(run.rank, &call);
+        if (call.is_matched && call.peer && job.run_of[*call.peer] == kNone)
+          messages_[*call.peer].emplace_back(run.rank, &call);
       }
     }
     for (Index group = 0; group < calls_.size(); ++group) {
       if (calls_[group].empty()) continue;
       for (const Rank member : job.groups[group].members) groups_of_[member].push_back(group);
       is_uneven_.resize(group + 1);
-      is_uneven_[group] = std::ranges::any_of(calls_[group].begin()->second, [](const Call* call) { return !call->send_sizes.empty(); });
+      is_uneven_[group] = std::ranges::any_of(calls_[group].begin()->second, [](const Call* call) {
+        return !call->send_sizes.empty();
+      });
     }
   }
 
   // Ranks with equal keys get equal graphs.
   std::vector<Index> key_of(Rank rank) const {
     std::vector<Index> key = groups_of_[rank];
-    const bool is_unique = messages_.contains(rank) || std::ranges::any_of(key, [&](Index group) { return is_uneven_[group]; });
+    const bool is_unique = messages_.contains(rank) ||
+                           std::ranges::any_of(key, [&](Index group) { return is_uneven_[group]; });
     key.push_back(is_unique ? rank : kNone);
     return key;
   }
@@ -40,7 +45,8 @@ class StandIns {
     CallNodes nodes(job_, graph);
     const Node node{.name = graph.strings.add("stand-in")};
     for (const Index group : groups_of_[rank]) {
-      for (std::size_t k = 0; k < calls_[group].begin()->second.size(); ++k) nodes.append(own_part(rank, group, k), node, {});
+      for (std::size_t k = 0; k < calls_[group].begin()->second.size(); ++k)
+        nodes.append(own_part(rank, group, k), node, {});
     }
     const auto messages = messages_.find(rank);
     if (messages == messages_.end()) return graph;
@@ -89,7 +95,9 @@ NodeIndex CallNodes::append(const Call& call, Node node, Annotations notes, std:
   if (call.is_collective()) {
     const auto [link, is_new] = links_.try_emplace(call.group);
     const NamedGroup& group = job_.groups[call.group];
-    if (is_new) link->second = groups_.index_of(Group::of_members(group.members, job_.num_npus()).with_communicator(group.communicator));
+    if (is_new)
+      link->second = groups_.index_of(
+          Group::of_members(group.members, job_.num_npus()).with_communicator(group.communicator));
     node.link = link->second;
     node.kind = call.kind;
     notes.root = static_cast<Rank>(call.partner.value_or(0));
@@ -104,7 +112,8 @@ NodeIndex CallNodes::append(const Call& call, Node node, Annotations notes, std:
   node.extras = graph_.strings.intern(extras);
   const auto [latest, is_first] = latest_.try_emplace({node.type, node.link, node.tag});
   const Dependency before(std::exchange(latest->second, graph_.size()));
-  if (!is_first && std::find(graph_.dependencies.begin() + graph_.dependency_starts.back(), graph_.dependencies.end(), before) == graph_.dependencies.end())
+  if (!is_first && std::find(graph_.dependencies.begin() + graph_.dependency_starts.back(),
+                             graph_.dependencies.end(), before) == graph_.dependencies.end())
     graph_.dependencies.push_back(before);
   return graph_.append(node);
 }
@@ -121,7 +130,8 @@ void add_stand_ins(const Job& job, TraceSet& set) {
   }
   std::vector<Graph> unordered = std::exchange(set.graphs, {});
   const std::vector<GraphIndex> places = set.graph_of;
-  for (const Rank rank : renumber(set.graph_of)) set.graphs.push_back(std::move(unordered[places[rank]]));
+  for (const Rank rank : renumber(set.graph_of))
+    set.graphs.push_back(std::move(unordered[places[rank]]));
 }
 
 }  // namespace etforge::pytorch

@@ -10,7 +10,8 @@ namespace etforge::pytorch {
 // Adds matched calls to a graph, each after the one before on its group or its channel.
 class CallNodes {
  public:
-  CallNodes(const Job& job, Graph& graph) : job_(job), graph_(graph), groups_(graph.groups), peers_(graph.peers) {}
+  CallNodes(const Job& job, Graph& graph)
+      : job_(job), graph_(graph), groups_(graph.groups), peers_(graph.peers) {}
 
   // `node` gives its name and place. Its other dependencies must have been pushed, and `extras` are
   // its attributes so far.

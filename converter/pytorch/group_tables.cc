@@ -25,7 +25,8 @@ ListedGroup read_entry(const Json& entry) {
   // The oldest tables map each global rank to its place in the group.
   std::map<std::int64_t, std::int64_t> by_place;
   for (std::size_t i = 0; i < ranks.keys().size(); ++i)
-    by_place[integer_in(ranks.items()[i]).value_or(0)] = integer_in(ranks.keys()[i]).value_or(kUnknown);
+    by_place[integer_in(ranks.items()[i]).value_or(0)] =
+        integer_in(ranks.keys()[i]).value_or(kUnknown);
   for (const auto& [place, rank] : by_place) group.members.push_back(rank);
   return group;
 }
@@ -48,8 +49,10 @@ std::vector<ListedGroup> listed_groups(const Run& run) {
   for (const Json& entry : run.device->header["distributedInfo"]["pg_config"].items()) {
     ListedGroup group = read_entry(entry);
     const auto known = std::ranges::find(groups, group.name, &ListedGroup::name);
-    if (known == groups.end()) groups.push_back(std::move(group));
-    else if (known->size == kUnknown) *known = std::move(group);
+    if (known == groups.end())
+      groups.push_back(std::move(group));
+    else if (known->size == kUnknown)
+      *known = std::move(group);
   }
   return groups;
 }
@@ -58,31 +61,38 @@ std::uint64_t count_ranks(std::span<const Run> runs) {
   std::int64_t count = 1;
   for (const Run& run : runs) {
     count = std::max<std::int64_t>(count, std::int64_t{run.rank} + 1);
-    const auto count_members = [&](std::optional<std::int64_t> size, const std::vector<std::int64_t>& members) {
+    const auto count_members = [&](std::optional<std::int64_t> size,
+                                   const std::vector<std::int64_t>& members) {
       count = std::max(count, size.value_or(0));
       const std::size_t real = std::min<std::uint64_t>(members.size(), size.value_or(kUnknown));
-      for (std::size_t i = 0; i < real; ++i) count = std::max(count - 1, std::min<std::int64_t>(members[i], INT32_MAX)) + 1;
+      for (std::size_t i = 0; i < real; ++i)
+        count = std::max(count - 1, std::min<std::int64_t>(members[i], INT32_MAX)) + 1;
     };
-    if (run.device) count_members(integer_in(run.device->header["distributedInfo"]["world_size"]), {});
+    if (run.device)
+      count_members(integer_in(run.device->header["distributedInfo"]["world_size"]), {});
     for (const ListedGroup& group : listed_groups(run)) count_members(group.size, group.members);
     for (const Call& call : run.calls) {
       count_members(call.group_size, call.members);
       if (!call.is_collective() && call.partner) count_members({}, {*call.partner});
-      if (call.members.size() == 2 && call.group_size > 2 && call.group_size <= INT32_MAX && call.members[1] <= INT32_MAX)
-        count_members({}, {call.members[0] + (*call.group_size - 1) * (call.members[1] - call.members[0])});
+      if (call.members.size() == 2 && call.group_size > 2 && call.group_size <= INT32_MAX &&
+          call.members[1] <= INT32_MAX)
+        count_members(
+            {}, {call.members[0] + (*call.group_size - 1) * (call.members[1] - call.members[0])});
     }
   }
   return static_cast<std::uint64_t>(count);
 }
 
-std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size, Rank num_npus) {
+std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size,
+                                   Rank num_npus) {
   if (first.empty() || size < 1 || size > num_npus) return {};
   const bool is_whole = std::cmp_greater_equal(first.size(), size);
   if (!is_whole && first.size() < 2) return {};
   std::vector<Rank> members;
   for (std::int64_t i = 0; i < size; ++i) {
     const bool is_listed = std::cmp_less(i, first.size());
-    const std::int64_t regular = i < 2 ? first[i] : 2 * std::int64_t{members[i - 1]} - members[i - 2];
+    const std::int64_t regular =
+        i < 2 ? first[i] : 2 * std::int64_t{members[i - 1]} - members[i - 2];
     const std::int64_t rank = is_listed ? first[i] : regular;
     if (rank < 0 || rank >= num_npus || (!is_whole && rank != regular)) return {};
     members.push_back(static_cast<Rank>(rank));

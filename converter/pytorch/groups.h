@@ -28,11 +28,12 @@ std::vector<ListedGroup> listed_groups(const Run& run);
 std::uint64_t count_ranks(std::span<const Run> runs);
 
 // `size` ranks that begin with `first` and go on with its stride. Empty if it has no single stride.
-std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size, Rank num_npus);
+std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size,
+                                   Rank num_npus);
 
 struct Job {
-  std::vector<Run> runs;         // By rising rank.
-  std::vector<Index> run_of;     // By rank; kNone if it was not recorded.
+  std::vector<Run> runs;      // By rising rank.
+  std::vector<Index> run_of;  // By rank; kNone if it was not recorded.
   std::vector<NamedGroup> groups;
   std::vector<std::string> descriptions;  // By group.
 
@@ -45,7 +46,8 @@ bool can_meet(const Call& a, const Call& b);
 // Gives each call its group, and each message its global peer.
 void assign_groups(Job& job);
 
-// Joins the members of each call, and settles its size and its transfer time, and the ranks' clocks.
+// Joins the members of each call, and settles its size and its transfer time, and the ranks'
+// clocks.
 void match_calls(Job& job);
 
 }  // namespace etforge::pytorch

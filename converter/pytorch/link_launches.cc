@@ -9,7 +9,9 @@
 namespace etforge::pytorch {
 namespace {
 
-bool holds(const Span& outer, const Span& inner) { return outer.start <= inner.start && inner.end <= outer.end; }
+bool holds(const Span& outer, const Span& inner) {
+  return outer.start <= inner.start && inner.end <= outer.end;
+}
 
 class LaunchLinker {
  public:
@@ -21,8 +23,11 @@ class LaunchLinker {
         if (event.is_on_device()) events_.push_back(&event);
       }
     }
-    std::ranges::stable_sort(calls_, {}, [](const Event* call) { return std::pair(call->start, call->correlation); });
-    std::ranges::stable_sort(events_, {}, [](const Event* event) { return std::tuple(event->start, event->correlation, event->end); });
+    std::ranges::stable_sort(
+        calls_, {}, [](const Event* call) { return std::pair(call->start, call->correlation); });
+    std::ranges::stable_sort(events_, {}, [](const Event* event) {
+      return std::tuple(event->start, event->correlation, event->end);
+    });
     for (Index i = 0; i < run.threads.size(); ++i) threads_[run.threads[i].lane] = i;
     for (Index i = 0; i < run.operators.size() && !events_.empty(); ++i) {
       const Operator& op = run.operators[i];
@@ -44,15 +49,23 @@ class LaunchLinker {
     for (Index i = 0; i < events_.size(); ++i) {
       Activity activity{{events_[i]->start, events_[i]->end}, events_[i]};
       if (launches[i] != kNone) activity.runtime = kept[launches[i]];
-      const bool is_inside = launches[i] != kNone ? activity.runtime != kNone : adopt_orphan(activity);
-      if (is_inside) add(std::move(activity)); else ++run_.ledger[Count::kOtherSteps];
+      const bool is_inside =
+          launches[i] != kNone ? activity.runtime != kNone : adopt_orphan(activity);
+      if (is_inside)
+        add(std::move(activity));
+      else
+        ++run_.ledger[Count::kOtherSteps];
     }
-    std::ranges::stable_sort(run_.activities, {}, [](const Activity& activity) { return std::pair(activity.stream, activity.start); });
+    std::ranges::stable_sort(run_.activities, {}, [](const Activity& activity) {
+      return std::pair(activity.stream, activity.start);
+    });
     put_in_stream_order();
   }
 
  private:
-  bool is_in_window(Nanoseconds time) const { return !run_.window || (time >= run_.window->start && time < run_.window->end); }
+  bool is_in_window(Nanoseconds time) const {
+    return !run_.window || (time >= run_.window->start && time < run_.window->end);
+  }
 
   // By GPU event: its runtime call. Of several with its id, that is the last to start before it.
   std::vector<Index> match_correlations() {
@@ -71,7 +84,10 @@ class LaunchLinker {
       const auto found = by_id.find(events_[i]->correlation);
       if (found == by_id.end() || found->second.empty()) continue;
       const std::vector<Index>& calls = found->second;
-      launches[i] = *(std::ranges::upper_bound(calls.begin() + 1, calls.end(), events_[i]->start, {}, [&](Index call) { return calls_[call]->start; }) - 1);
+      launches[i] =
+          *(std::ranges::upper_bound(calls.begin() + 1, calls.end(), events_[i]->start, {},
+                                     [&](Index call) { return calls_[call]->start; }) -
+            1);
     }
     return launches;
   }
@@ -85,7 +101,8 @@ class LaunchLinker {
       call.thread = thread->second;
     } else if (!matters) {
       return kNone;
-    } else if (const Index op = find_in(by_external_id_, event.external_id); op != kNone && holds(run_.operators[op], call)) {
+    } else if (const Index op = find_in(by_external_id_, event.external_id);
+               op != kNone && holds(run_.operators[op], call)) {
       // Early versions of Kineto number the runtime's threads in another way.
       call.thread = run_.operators[op].thread;
     } else {
@@ -100,7 +117,8 @@ class LaunchLinker {
     // One nanosecond back, a call of no length still lies in the operator that ends with it.
     call.op = segment_at(run_, call.thread, call.start).op;
     if (const Index before = segment_at(run_, call.thread, call.start - 1).op;
-        before != kNone && (call.op == kNone || before > call.op) && holds(run_.operators[before], call))
+        before != kNone && (call.op == kNone || before > call.op) &&
+        holds(run_.operators[before], call))
       call.op = before;
     run_.runtime.push_back(call);
     first_starts_.push_back(INT64_MAX);
@@ -117,9 +135,12 @@ class LaunchLinker {
     const Event& event = *activity.event;
     activity.op = find_in(by_node_, event.node);
     if (activity.op != kNone) return true;
-    if (event.external_id != event.correlation) activity.op = find_in(by_external_id_, event.external_id);
-    if (activity.op != kNone && run_.operators[activity.op].start > event.start && event.start != 0) activity.op = kNone;
-    return activity.op != kNone || (is_in_window(event.start) && (event.node == kUnknown || !run_.window));
+    if (event.external_id != event.correlation)
+      activity.op = find_in(by_external_id_, event.external_id);
+    if (activity.op != kNone && run_.operators[activity.op].start > event.start && event.start != 0)
+      activity.op = kNone;
+    return activity.op != kNone ||
+           (is_in_window(event.start) && (event.node == kUnknown || !run_.window));
   }
 
   void add(Activity activity) {
@@ -128,15 +149,20 @@ class LaunchLinker {
     if (is_new) run_.streams.push_back(event.lane);
     activity.stream = stream->second;
     const bool has_call = activity.runtime != kNone;
-    ++run_.ledger[has_call || (event.node != kUnknown && activity.op != kNone) ? Count::kLaunches : Count::kGuessedLaunches];
+    ++run_.ledger[has_call || (event.node != kUnknown && activity.op != kNone)
+                      ? Count::kLaunches
+                      : Count::kGuessedLaunches];
     if (has_call) activity.op = run_.runtime[activity.runtime].op;
     std::optional<Span> launcher;
     activity.thread = run_.main_thread;
     if (has_call || activity.op != kNone) {
-      launcher = has_call ? Span(run_.runtime[activity.runtime]) : Span(run_.operators[activity.op]);
-      activity.thread = has_call ? run_.runtime[activity.runtime].thread : run_.operators[activity.op].thread;
+      launcher =
+          has_call ? Span(run_.runtime[activity.runtime]) : Span(run_.operators[activity.op]);
+      activity.thread =
+          has_call ? run_.runtime[activity.runtime].thread : run_.operators[activity.op].thread;
     }
-    if (const Nanoseconds place = launcher ? launcher->end : run_.threads[run_.main_thread].start; activity.start == 0 && place > 0 && (activity.end == 0 || launcher)) {
+    if (const Nanoseconds place = launcher ? launcher->end : run_.threads[run_.main_thread].start;
+        activity.start == 0 && place > 0 && (activity.end == 0 || launcher)) {
       ++run_.ledger[Count::kMissingTimes];
       activity.start += place;
       activity.end += place;
@@ -144,12 +170,20 @@ class LaunchLinker {
     activity.launch = activity.start;
     if (launcher) {
       // A graph's kernels are all let go at once.
-      if (has_call) activity.launch = first_starts_[activity.runtime] = std::min(first_starts_[activity.runtime], activity.start);
-      const bool may_block = !has_call || run_.runtime[activity.runtime].event->name.find("Async") == std::string_view::npos ||
-                             event.name.find("Pageable") != std::string_view::npos;
-      const bool is_graph = has_call && run_.runtime[activity.runtime].event->name.find("Graph") != std::string_view::npos;
-      activity.blocks_host = event.kind == EventKind::kCopy && may_block && !is_graph && holds(*launcher, activity);
-      activity.launch = activity.blocks_host ? launcher->start : std::clamp(activity.launch, launcher->start, launcher->end);
+      if (has_call)
+        activity.launch = first_starts_[activity.runtime] =
+            std::min(first_starts_[activity.runtime], activity.start);
+      const bool may_block =
+          !has_call ||
+          run_.runtime[activity.runtime].event->name.find("Async") == std::string_view::npos ||
+          event.name.find("Pageable") != std::string_view::npos;
+      const bool is_graph = has_call && run_.runtime[activity.runtime].event->name.find("Graph") !=
+                                            std::string_view::npos;
+      activity.blocks_host =
+          event.kind == EventKind::kCopy && may_block && !is_graph && holds(*launcher, activity);
+      activity.launch = activity.blocks_host
+                            ? launcher->start
+                            : std::clamp(activity.launch, launcher->start, launcher->end);
     }
     run_.activities.push_back(std::move(activity));
   }
@@ -163,17 +197,24 @@ class LaunchLinker {
       if (before.stream != next.stream) continue;
       if (next.start < before.end) {
         ++run_.ledger[Count::kOverlaps];
-        // The later one was started early, and waited. If it also ends first, the other's end is wrong.
-        if (next.end >= before.end) next.start = before.end; else before.end = next.start = std::max(next.start, before.start);
+        // The later one was started early, and waited. If it also ends first, the other's end is
+        // wrong.
+        if (next.end >= before.end)
+          next.start = before.end;
+        else
+          before.end = next.start = std::max(next.start, before.start);
         next.end = std::max(next.end, next.start);
       }
       const bool was_queued = next.start - before.end <= kTolerance;
       if (next.runtime == kNone && next.op == kNone && was_queued) next.launch = before.launch;
     }
     for (std::size_t i = all.size(); i-- > 1;) {
-      if (all[i - 1].stream == all[i].stream) all[i - 1].launch = std::min(all[i - 1].launch, all[i].launch);
+      if (all[i - 1].stream == all[i].stream)
+        all[i - 1].launch = std::min(all[i - 1].launch, all[i].launch);
     }
-    std::ranges::stable_sort(all, {}, [](const Activity& activity) { return std::pair(activity.launch, activity.start); });
+    std::ranges::stable_sort(all, {}, [](const Activity& activity) {
+      return std::pair(activity.launch, activity.start);
+    });
   }
 
   Run& run_;
@@ -192,11 +233,14 @@ void link_launches(Run& run) {
   if (run.device) LaunchLinker(run).run();
   if (run.threads.empty()) run.threads.push_back({.kind = Thread::Kind::kMain});
   std::optional<Span> whole;
-  const auto cover = [&](const Span& span) { whole = whole ? Span{std::min(whole->start, span.start), std::max(whole->end, span.end)} : span; };
+  const auto cover = [&](const Span& span) {
+    whole = whole ? Span{std::min(whole->start, span.start), std::max(whole->end, span.end)} : span;
+  };
   for (const Thread& thread : run.threads) {
     if (thread.end != 0 || thread.first_operator != thread.end_operator) cover(thread);
   }
-  for (const Activity& activity : run.activities) cover({std::min(activity.launch, activity.start), activity.end});
+  for (const Activity& activity : run.activities)
+    cover({std::min(activity.launch, activity.start), activity.end});
   static_cast<Span&>(run) = whole.value_or(Span{});
 }
 

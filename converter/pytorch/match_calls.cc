@@ -34,7 +34,8 @@ struct Meeting {
 using Queue = std::deque<Part>;
 
 // Splits count rows or elements.
-std::vector<Bytes> sizes_from_splits(const std::vector<std::int64_t>& splits, Bytes total, std::size_t members) {
+std::vector<Bytes> sizes_from_splits(const std::vector<std::int64_t>& splits, Bytes total,
+                                     std::size_t members) {
   std::vector<Bytes> sizes(members, total / members);
   Total sum = 0;
   for (const std::int64_t split : splits) sum += std::max<std::int64_t>(split, 0);
@@ -57,24 +58,30 @@ class CallMatcher {
         if (call.is_collective()) by_group[call.group][run.rank].push_back({&run, &call});
         if (!call.peer) continue;
         const bool sends = call.type == NodeType::kSend;
-        by_channel[{sends ? run.rank : *call.peer, sends ? *call.peer : run.rank, call.tag}][run.rank].push_back({&run, &call});
+        by_channel[{sends ? run.rank : *call.peer, sends ? *call.peer : run.rank, call.tag}]
+                  [run.rank]
+                      .push_back({&run, &call});
       }
     }
-    for (Index group = 0; group < by_group.size(); ++group) meet(job_.groups[group].members, by_group[group]);
+    for (Index group = 0; group < by_group.size(); ++group)
+      meet(job_.groups[group].members, by_group[group]);
     for (auto& [ends, queues] : by_channel) meet({std::get<0>(ends), std::get<1>(ends)}, queues);
     align_clocks();
     for (const Meeting& meeting : meetings_) {
       settle_size(meeting);
       settle_time(meeting);
     }
-    for (Run& run : job_.runs) run.ledger[Count::kUnmatchedCalls] += std::ranges::count(run.calls, false, &Call::is_matched);
+    for (Run& run : job_.runs)
+      run.ledger[Count::kUnmatchedCalls] += std::ranges::count(run.calls, false, &Call::is_matched);
   }
 
  private:
   // A receive from any source gets the earliest like send that no other receive accounts for.
   void find_unnamed_senders() {
     for (Run& receiver : job_.runs) {
-      const auto is_open = [](const Call& call) { return call.type == NodeType::kRecv && !call.partner; };
+      const auto is_open = [](const Call& call) {
+        return call.type == NodeType::kRecv && !call.partner;
+      };
       if (std::ranges::none_of(receiver.calls, is_open)) continue;
       std::map<std::pair<Rank, std::int64_t>, std::int64_t> named;
       for (const Call& call : receiver.calls) {
@@ -83,12 +90,17 @@ class CallMatcher {
       std::vector<Part> spare;
       for (Run& sender : job_.runs) {
         for (Call& call : sender.calls) {
-          if (call.type == NodeType::kSend && call.peer == receiver.rank && --named[{sender.rank, call.tag}] < 0) spare.push_back({&sender, &call});
+          if (call.type == NodeType::kSend && call.peer == receiver.rank &&
+              --named[{sender.rank, call.tag}] < 0)
+            spare.push_back({&sender, &call});
         }
       }
       std::ranges::stable_sort(spare, {}, [](const Part& part) { return part.span().end; });
       for (Call& call : receiver.calls) {
-        const auto send = is_open(call) ? std::ranges::find_if(spare, [&](const Part& part) { return can_meet(call, *part.call); }) : spare.end();
+        const auto send =
+            is_open(call) ? std::ranges::find_if(
+                                spare, [&](const Part& part) { return can_meet(call, *part.call); })
+                          : spare.end();
         if (send == spare.end()) continue;
         call.peer = send->run->rank;
         spare.erase(send);
@@ -100,12 +112,18 @@ class CallMatcher {
   static void drop_early_calls(std::map<Rank, Queue>& queues) {
     std::int64_t latest = 0;
     for (const auto& [rank, queue] : queues) {
-      if (queue.empty() || !queue[0].call->sequence || !std::ranges::all_of(queue[0].run->calls, &Call::is_collective)) return;
+      if (queue.empty() || !queue[0].call->sequence ||
+          !std::ranges::all_of(queue[0].run->calls, &Call::is_collective))
+        return;
       latest = std::max(latest, *queue[0].call->sequence);
     }
     const auto is_latest = [&](const Part& part) { return part.call->sequence == latest; };
-    if (!std::ranges::all_of(queues, [&](const auto& entry) { return std::ranges::any_of(entry.second, is_latest); })) return;
-    for (auto& [rank, queue] : queues) queue.erase(queue.begin(), std::ranges::find_if(queue, is_latest));
+    if (!std::ranges::all_of(queues, [&](const auto& entry) {
+          return std::ranges::any_of(entry.second, is_latest);
+        }))
+      return;
+    for (auto& [rank, queue] : queues)
+      queue.erase(queue.begin(), std::ranges::find_if(queue, is_latest));
   }
 
   void meet(const std::vector<Rank>& members, std::map<Rank, Queue>& queues) {
@@ -119,10 +137,15 @@ class CallMatcher {
         if (queue.empty()) return;
         meeting.parts.push_back(queue[0]);
       }
-      const auto sized = std::ranges::max(meeting.parts, {}, [](const Part& part) { return common_size(*part.call).has_value(); });
-      const auto agrees = [&](const Part& part) { return part.call == sized.call || can_meet(*sized.call, *part.call); };
+      const auto sized = std::ranges::max(
+          meeting.parts, {}, [](const Part& part) { return common_size(*part.call).has_value(); });
+      const auto agrees = [&](const Part& part) {
+        return part.call == sized.call || can_meet(*sized.call, *part.call);
+      };
       if (!std::ranges::all_of(meeting.parts, agrees)) {
-        const auto surplus = [&](const Part& part) { return std::pair(-std::ssize(queues[part.run->rank]), part.span().end); };
+        const auto surplus = [&](const Part& part) {
+          return std::pair(-std::ssize(queues[part.run->rank]), part.span().end);
+        };
         queues[std::ranges::min(meeting.parts, {}, surplus).run->rank].pop_front();
         continue;
       }
@@ -137,10 +160,12 @@ class CallMatcher {
     std::vector<std::vector<std::pair<Part, Part>>> pairs(job_.runs.size());
     for (const Meeting& meeting : meetings_) {
       const Call& first = *meeting.parts[0].call;
-      const bool needs_all = first.kind == kAllReduce || first.kind == kAllGather || first.kind == kReduceScatter || first.kind == kBarrier;
+      const bool needs_all = first.kind == kAllReduce || first.kind == kAllGather ||
+                             first.kind == kReduceScatter || first.kind == kBarrier;
       if (!first.is_collective() || !needs_all || !meeting.parts[0].is_measured()) continue;
       for (const Part& part : std::span(meeting.parts).subspan(1)) {
-        if (part.is_measured()) pairs[job_.run_of[part.run->rank]].emplace_back(part, meeting.parts[0]);
+        if (part.is_measured())
+          pairs[job_.run_of[part.run->rank]].emplace_back(part, meeting.parts[0]);
       }
     }
     const Run& first = job_.runs[0];
@@ -150,11 +175,16 @@ class CallMatcher {
       std::size_t impossible = 0;
       for (const auto& [own, other] : pairs[i]) {
         leads.push_back(own.span().end - other.span().end);
-        impossible += own.span().end + kTolerance < other.span().start || other.span().end + kTolerance < own.span().start ? 1 : 0;
+        impossible += own.span().end + kTolerance < other.span().start ||
+                              other.span().end + kTolerance < own.span().start
+                          ? 1
+                          : 0;
       }
       const Nanoseconds lead = run.start + run.clock - (first.start + first.clock);
-      const bool is_elsewhere = leads.empty() && (lead > 2 * first.length() || -lead > 2 * run.length());
-      if (4 * impossible <= leads.size() && !is_elsewhere && run.is_timed() && first.is_timed()) continue;
+      const bool is_elsewhere =
+          leads.empty() && (lead > 2 * first.length() || -lead > 2 * run.length());
+      if (4 * impossible <= leads.size() && !is_elsewhere && run.is_timed() && first.is_timed())
+        continue;
       std::ranges::sort(leads);
       run.clock -= leads.empty() ? lead : leads[leads.size() / 2];
       if (run.is_timed() && first.is_timed()) ++run.ledger[Count::kShiftedClocks];
@@ -170,12 +200,14 @@ class CallMatcher {
     }
     const Call& first = *meeting.parts[0].call;
     const std::vector<Rank>& members = job_.groups[first.group].members;
-    const bool is_shard = first.kind == kAllGather || first.kind == kGather || first.kind == kScatter;
+    const bool is_shard =
+        first.kind == kAllGather || first.kind == kGather || first.kind == kScatter;
     for (const Part& part : meeting.parts) {
       Call& call = *part.call;
       call.is_matched = true;
       call.bytes = capped_product(size.value_or(0), is_shard ? members.size() : 1);
-      if (call.is_collective()) call.partner = root >= 0 && std::cmp_less(*root, members.size()) ? *root : 0;
+      if (call.is_collective())
+        call.partner = root >= 0 && std::cmp_less(*root, members.size()) ? *root : 0;
       ++part.run->ledger[meeting.is_complete ? Count::kCalls : Count::kCallsWithoutPartner];
       if (!size) ++part.run->ledger[Count::kUnknownSizes];
     }
@@ -187,12 +219,16 @@ class CallMatcher {
     const Bytes first_bytes = meeting.parts[0].call->bytes;
     const auto is_even = [&](const Part& part) {
       const Call& call = *part.call;
-      const auto has_steps = [](const std::vector<std::int64_t>& splits) { return std::ranges::adjacent_find(splits, std::not_equal_to()) != splits.end(); };
-      return call.input_bytes.value_or(first_bytes) == first_bytes && call.output_bytes.value_or(first_bytes) == first_bytes &&
+      const auto has_steps = [](const std::vector<std::int64_t>& splits) {
+        return std::ranges::adjacent_find(splits, std::not_equal_to()) != splits.end();
+      };
+      return call.input_bytes.value_or(first_bytes) == first_bytes &&
+             call.output_bytes.value_or(first_bytes) == first_bytes &&
              !has_steps(call.input_splits) && !has_steps(call.output_splits);
     };
     for (const Part& part : meeting.parts) {
-      if (part.call->has_cut_splits && part.call->input_splits.empty()) ++part.run->ledger[Count::kGuessedSplits];
+      if (part.call->has_cut_splits && part.call->input_splits.empty())
+        ++part.run->ledger[Count::kGuessedSplits];
     }
     if (std::ranges::all_of(meeting.parts, is_even)) return;
     std::vector<std::size_t> places;
@@ -200,27 +236,32 @@ class CallMatcher {
       Call& call = *part.call;
       call.bytes = call.input_bytes.value_or(first_bytes);
       call.send_sizes = sizes_from_splits(call.input_splits, call.bytes, members.size());
-      call.recv_sizes = sizes_from_splits(call.output_splits, call.output_bytes.value_or(call.bytes), members.size());
+      call.recv_sizes = sizes_from_splits(call.output_splits,
+                                          call.output_bytes.value_or(call.bytes), members.size());
       places.push_back(std::ranges::find(members, part.run->rank) - members.begin());
     }
     for (std::size_t to = 0; to < places.size(); ++to) {
       for (std::size_t from = 0; from < places.size(); ++from)
-        meeting.parts[to].call->recv_sizes[places[from]] = meeting.parts[from].call->send_sizes[places[to]];
+        meeting.parts[to].call->recv_sizes[places[from]] =
+            meeting.parts[from].call->send_sizes[places[to]];
     }
   }
 
-  // A member's own time. Collectives that share a kernel split it by size, and one that Gloo started
-  // beside the one before on its group counts from that one's end.
+  // A member's own time. Collectives that share a kernel split it by size, and one that Gloo
+  // started beside the one before on its group counts from that one's end.
   Nanoseconds own_time(const Part& part) {
     const Call& call = *part.call;
     if (!call.is_collective()) return call.span.length();
-    Nanoseconds& free_since = free_since_.try_emplace({part.run->rank, call.group}, INT64_MIN).first->second;
+    Nanoseconds& free_since =
+        free_since_.try_emplace({part.run->rank, call.group}, INT64_MIN).first->second;
     const std::vector<Index>& batch = part.run->activities[call.activity].calls;
     Total all = 0;
     for (const Index other : batch) all += part.run->calls[other].input_bytes.value_or(0) + 1;
-    const Nanoseconds start = batch.size() > 1 ? call.span.start : std::clamp(free_since, call.span.start, call.span.end);
+    const Nanoseconds start =
+        batch.size() > 1 ? call.span.start : std::clamp(free_since, call.span.start, call.span.end);
     free_since = std::max(free_since, call.span.end);
-    return static_cast<Nanoseconds>(Total(call.span.end - start) * (call.input_bytes.value_or(0) + 1) / all);
+    return static_cast<Nanoseconds>(Total(call.span.end - start) *
+                                    (call.input_bytes.value_or(0) + 1) / all);
   }
 
   // The member that came last waited for nobody, so the shortest time is the transfer's.
@@ -237,7 +278,8 @@ class CallMatcher {
       Call& call = *part.call;
       if (meeting.is_complete || !part.is_measured()) call.transfer = shortest.value_or(0);
       // A host's worker may get the processor back long after the data is there.
-      if (meeting.is_complete && call.is_gloo && shortest) call.done = std::min(call.done, last_start - part.run->clock + *shortest);
+      if (meeting.is_complete && call.is_gloo && shortest)
+        call.done = std::min(call.done, last_start - part.run->clock + *shortest);
     }
   }
 
@@ -251,8 +293,10 @@ class CallMatcher {
 bool can_meet(const Call& a, const Call& b) {
   const auto agree = [](const auto& x, const auto& y) { return !x || !y || x == y; };
   if (!a.type || !b.type || a.is_collective() != b.is_collective()) return false;
-  if (!a.is_collective()) return a.type != b.type && a.tag == b.tag && agree(a.input_bytes, b.input_bytes);
-  return a.kind == b.kind && agree(a.partner, b.partner) && (a.kind == kAllToAll || agree(common_size(a), common_size(b)));
+  if (!a.is_collective())
+    return a.type != b.type && a.tag == b.tag && agree(a.input_bytes, b.input_bytes);
+  return a.kind == b.kind && agree(a.partner, b.partner) &&
+         (a.kind == kAllToAll || agree(common_size(a), common_size(b)));
 }
 
 void match_calls(Job& job) { CallMatcher(job).run(); }

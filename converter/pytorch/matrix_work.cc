@@ -20,7 +20,8 @@ enum class Form : std::uint8_t {
 struct MatrixOperator {
   std::string_view name;
   Form form;
-  std::uint8_t first = 0;   // The place of the first operand. A backward one starts with the gradient.
+  std::uint8_t first =
+      0;  // The place of the first operand. A backward one starts with the gradient.
   std::uint8_t causal = 0;  // The place of is_causal.
 };
 
@@ -71,22 +72,29 @@ std::uint64_t product_of(Sizes sizes) {
 }
 
 // `elements` are those read and written.
-MatrixWork work_of(OperatorClass op, std::vector<std::uint64_t> shape, std::uint64_t elements, const Argument& operand) {
-  return {capped_product(2, product_of(shape)), capped_product(elements, operand.type.bytes),
-          {.dtype = operand.type.dtype.value_or(DataType::kFp32), .op = op, .shape = std::move(shape)}};
+MatrixWork work_of(OperatorClass op, std::vector<std::uint64_t> shape, std::uint64_t elements,
+                   const Argument& operand) {
+  return {
+      capped_product(2, product_of(shape)),
+      capped_product(elements, operand.type.bytes),
+      {.dtype = operand.type.dtype.value_or(DataType::kFp32), .op = op, .shape = std::move(shape)}};
 }
 
 std::optional<MatrixWork> product_work(const Argument& a, const Argument& b, Form form) {
   if (a.shape.empty() || b.shape.empty()) return std::nullopt;
   const Sizes left = a.shape;
-  const std::uint64_t batch = left.size() > 2 && b.shape.size() > 2 ? product_of(left.first(left.size() - 2)) : 1;
-  const std::uint64_t rows = product_of(left.first(left.size() - 1)) / std::max<std::uint64_t>(batch, 1);
+  const std::uint64_t batch =
+      left.size() > 2 && b.shape.size() > 2 ? product_of(left.first(left.size() - 2)) : 1;
+  const std::uint64_t rows =
+      product_of(left.first(left.size() - 1)) / std::max<std::uint64_t>(batch, 1);
   std::uint64_t columns = b.shape.size() == 1 ? 1 : b.shape.back();
   if (form == Form::kLinear) columns = b.shape[0];
-  return work_of(OperatorClass::kMatmul, {batch, rows, columns, left.back()}, a.elements + b.elements + product_of({{batch, rows, columns}}), a);
+  return work_of(OperatorClass::kMatmul, {batch, rows, columns, left.back()},
+                 a.elements + b.elements + product_of({{batch, rows, columns}}), a);
 }
 
-// The output's positions, over the whole batch. The arguments go on with stride, padding and dilation.
+// The output's positions, over the whole batch. The arguments go on with stride, padding and
+// dilation.
 std::optional<std::uint64_t> convolved_positions(const Arguments& arguments) {
   const Sizes input = arguments[0].shape;
   std::uint64_t positions = input[0];
@@ -99,7 +107,9 @@ std::optional<std::uint64_t> convolved_positions(const Arguments& arguments) {
     }
     const auto [stride, padding, dilation] = setting;
     if (stride == 0) return std::nullopt;
-    positions = capped_product(positions, (input[d] + 2 * padding - dilation * (arguments[1].shape[d] - 1) - 1) / stride + 1);
+    positions = capped_product(
+        positions,
+        (input[d] + 2 * padding - dilation * (arguments[1].shape[d] - 1) - 1) / stride + 1);
   }
   return positions;
 }
@@ -113,12 +123,16 @@ std::optional<MatrixWork> convolution_work(const Arguments& arguments, std::size
   const Argument& applied = is_transposed ? input : arguments[0];
   if (applied.shape.size() < 2) return std::nullopt;
   const std::optional<std::uint64_t> positions =
-      is_transposed || first == 1 ? applied.elements / std::max<std::uint64_t>(applied.shape[1], 1) : convolved_positions(arguments);
+      is_transposed || first == 1 ? applied.elements / std::max<std::uint64_t>(applied.shape[1], 1)
+                                  : convolved_positions(arguments);
   if (!positions) return std::nullopt;
   const std::vector<std::int64_t> mask = arguments[10].numbers();
-  const std::uint64_t products = first == 0 ? 1 : (mask.size() < 2 ? 2 : (mask[0] != 0) + (mask[1] != 0));
-  MatrixWork work = work_of(OperatorClass::kConvolution, {1, *positions, weight.shape[0], product_of(Sizes(weight.shape).subspan(1))},
-                            input.elements + weight.elements + capped_product(*positions, weight.shape[0]), input);
+  const std::uint64_t products =
+      first == 0 ? 1 : (mask.size() < 2 ? 2 : (mask[0] != 0) + (mask[1] != 0));
+  MatrixWork work = work_of(
+      OperatorClass::kConvolution,
+      {1, *positions, weight.shape[0], product_of(Sizes(weight.shape).subspan(1))},
+      input.elements + weight.elements + capped_product(*positions, weight.shape[0]), input);
   work.flops *= products;
   work.bytes *= products;
   return work;
@@ -135,11 +149,17 @@ std::optional<MatrixWork> attention_work(const Arguments& arguments, const Matri
   const std::uint64_t heads = capped_product(q.shape[0], q.shape[3 - position]);
   const std::uint64_t queries = q.shape[position];
   const std::uint64_t keys = k.shape[position];
-  const std::uint64_t hidden = arguments[op.causal].number != 0 && queries > 1 ? std::min(queries, keys) : 0;
-  const std::uint64_t twice_seen = 2 * capped_product(queries, keys) - capped_product(hidden, hidden);
-  MatrixWork work = work_of(OperatorClass::kAttention, {heads, queries, keys, q.shape[3]},
-      (q.elements + k.elements + v.elements + product_of({{heads, queries, v.shape[3]}})) * (1 + op.first), q);
-  work.flops = product_of({{heads, twice_seen, q.shape[3] + v.shape[3]}}) * (op.first == 0 ? 2 : 5) / 2;
+  const std::uint64_t hidden =
+      arguments[op.causal].number != 0 && queries > 1 ? std::min(queries, keys) : 0;
+  const std::uint64_t twice_seen =
+      2 * capped_product(queries, keys) - capped_product(hidden, hidden);
+  MatrixWork work =
+      work_of(OperatorClass::kAttention, {heads, queries, keys, q.shape[3]},
+              (q.elements + k.elements + v.elements + product_of({{heads, queries, v.shape[3]}})) *
+                  (1 + op.first),
+              q);
+  work.flops =
+      product_of({{heads, twice_seen, q.shape[3] + v.shape[3]}}) * (op.first == 0 ? 2 : 5) / 2;
   return work;
 }
 

@@ -30,20 +30,24 @@ std::vector<NameNumber> numbers_in_name(const std::string& path) {
   constexpr std::string_view kDigits = "0123456789";
   const std::string name = Path(path).filename().string();
   std::vector<NameNumber> numbers;
-  for (std::size_t at = name.find_first_of(kDigits); at != std::string::npos; at = name.find_first_of(kDigits, at)) {
+  for (std::size_t at = name.find_first_of(kDigits); at != std::string::npos;
+       at = name.find_first_of(kDigits, at)) {
     const std::size_t end = std::min(name.find_first_not_of(kDigits, at), name.size());
     std::string word = name.substr(0, at);
-    const bool is_apart = word.empty() || std::isalpha(static_cast<unsigned char>(word.back())) == 0;
+    const bool is_apart =
+        word.empty() || std::isalpha(static_cast<unsigned char>(word.back())) == 0;
     if (is_apart && !word.empty()) word.pop_back();
     for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    numbers.push_back({parse_unsigned(name.substr(at, end - at)).value_or(UINT64_MAX), word.ends_with("rank") || word.ends_with("worker"), is_apart && !word.ends_with("step")});
+    numbers.push_back({parse_unsigned(name.substr(at, end - at)).value_or(UINT64_MAX),
+                       word.ends_with("rank") || word.ends_with("worker"),
+                       is_apart && !word.ends_with("step")});
     at = end;
   }
   return numbers;
 }
 
-// The number that the names call a rank; else the first that tells them apart, or that a single name
-// has by itself. Numbers too large for ranks, such as process ids, only give the order.
+// The number that the names call a rank; else the first that tells them apart, or that a single
+// name has by itself. Numbers too large for ranks, such as process ids, only give the order.
 void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledger) {
   constexpr std::uint64_t kMostWithoutWorld = 1024;
   std::vector<std::vector<NameNumber>> numbers;
@@ -57,16 +61,25 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
   }
   if (numbers.empty()) return;
   std::vector<std::uint64_t> values;
-  for (std::size_t place = 0; place < std::ranges::min(numbers, {}, &std::vector<NameNumber>::size).size() && values.empty(); ++place) {
+  for (std::size_t place = 0;
+       place < std::ranges::min(numbers, {}, &std::vector<NameNumber>::size).size() &&
+       values.empty();
+       ++place) {
     for (const std::vector<NameNumber>& own : numbers) values.push_back(own[place].value);
-    if (std::set(values.begin(), values.end()).size() < values.size() || (values.size() == 1 && !numbers[0][place].stands_alone)) values.clear();
+    if (std::set(values.begin(), values.end()).size() < values.size() ||
+        (values.size() == 1 && !numbers[0][place].stands_alone))
+      values.clear();
   }
-  const bool are_ranks = !values.empty() && std::ranges::max(values) < world.value_or(side.size() + kMostWithoutWorld);
+  const bool are_ranks =
+      !values.empty() && std::ranges::max(values) < world.value_or(side.size() + kMostWithoutWorld);
   if (values.empty()) values.resize(numbers.size());
   std::set<std::uint64_t> taken;
   std::vector<std::pair<std::uint64_t, Ranked*>> order;
   for (Ranked& ranked : side) {
-    if (ranked.rank) taken.insert(*ranked.rank); else order.emplace_back(values[order.size()], &ranked);
+    if (ranked.rank)
+      taken.insert(*ranked.rank);
+    else
+      order.emplace_back(values[order.size()], &ranked);
   }
   std::ranges::sort(order);
   std::uint64_t next = 0;
@@ -78,7 +91,9 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
 }
 
 bool has_event(const RecordedFile& file, const std::function<bool(const Event&)>& is_sought) {
-  return std::ranges::any_of(file.batches, [&](const Batch& batch) { return std::ranges::any_of(batch.events, is_sought); });
+  return std::ranges::any_of(file.batches, [&](const Batch& batch) {
+    return std::ranges::any_of(batch.events, is_sought);
+  });
 }
 
 // A host trace names its process. That is proof only if no other file has the same.
@@ -91,7 +106,9 @@ void rank_by_process(Side& hosts, const Side& devices) {
     });
   }
   std::map<std::int64_t, std::size_t> users;
-  const auto process_of = [](const Ranked& host) { return integer_in(host.file->header["pid"]).value_or(kUnknown); };
+  const auto process_of = [](const Ranked& host) {
+    return integer_in(host.file->header["pid"]).value_or(kUnknown);
+  };
   for (const Ranked& host : hosts) ++users[process_of(host)];
   for (Ranked& host : hosts) {
     const std::vector<std::uint64_t>& found = ranks[process_of(host)];
@@ -105,7 +122,9 @@ void keep_files_with_step(Side& side, std::uint64_t step) {
   const std::string label = fmt::format("ProfilerStep#{}", step);
   const auto lacks_step = [&](const Ranked& ranked) {
     return std::ranges::none_of(ranked.file->batches, [&](const Batch& batch) {
-      return std::ranges::count(batch.events, label, &Record::name) + std::ranges::count(batch.nodes, label, &Record::name) > 0;
+      return std::ranges::count(batch.events, label, &Record::name) +
+                 std::ranges::count(batch.nodes, label, &Record::name) >
+             0;
     });
   };
   if (side.size() > 1 && !std::ranges::all_of(side, lacks_step)) std::erase_if(side, lacks_step);
@@ -113,7 +132,9 @@ void keep_files_with_step(Side& side, std::uint64_t step) {
 
 void put_in(const RecordedFile*& place, const Ranked& ranked, std::string_view kind) {
   if (place) {
-    throw Error(code::kBadRecording, fmt::format("{} and {} are both {} traces of rank {}", place->path, ranked.file->path, kind, *ranked.rank),
+    throw Error(code::kBadRecording,
+                fmt::format("{} and {} are both {} traces of rank {}", place->path,
+                            ranked.file->path, kind, *ranked.rank),
                 "list the files of one recording, or choose a profiler step with --step");
   }
   place = ranked.file;
@@ -131,14 +152,17 @@ bool is_recording(const Path& file) {
     const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
     if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
     if (start[first] == '[') return has("\"ph\"") && has("\"cat\"");
-    const bool is_host = has("\"nodes\"") && (has("\"rf_id\"") || has("\"start_ts\"") || has("-chakra.")) && !has("\"int64Val\"") && !has("\"uint64Val\"");
+    const bool is_host = has("\"nodes\"") &&
+                         (has("\"rf_id\"") || has("\"start_ts\"") || has("-chakra.")) &&
+                         !has("\"int64Val\"") && !has("\"uint64Val\"");
     return is_host || has("\"traceEvents\"") || has("\"deviceProperties\"");
   } catch (const Error&) {
     return false;
   }
 }
 
-std::vector<Run> pair_files(const std::vector<RecordedFile>& files, std::optional<std::uint64_t> step, Ledger& ledger) {
+std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
+                            std::optional<std::uint64_t> step, Ledger& ledger) {
   Side hosts;
   Side devices;
   Side linked;
@@ -147,9 +171,11 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files, std::optiona
     const Json& info = file.header["distributedInfo"];
     if (info["world_size"].as_unsigned()) world = info["world_size"].as_unsigned();
     if (file.has_nodes || file.has_events) {
-      (file.has_events ? (file.has_nodes ? linked : devices) : hosts).push_back({&file, info["rank"].as_unsigned()});
+      (file.has_events ? (file.has_nodes ? linked : devices) : hosts)
+          .push_back({&file, info["rank"].as_unsigned()});
     } else {
-      ledger.warn({code::kIgnoredFile, file.path + " has no operators or GPU events, and was left out"});
+      ledger.warn(
+          {code::kIgnoredFile, file.path + " has no operators or GPU events, and was left out"});
     }
   }
   for (Side* side : {&devices, &linked, &hosts}) {
@@ -163,18 +189,26 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files, std::optiona
   for (const Ranked& both : linked) {
     Run& run = by_rank[*both.rank];
     if (run.device && run.device != run.host) {
-      ledger.warn({code::kIgnoredFile, fmt::format("{} was left out, since {} is of the same rank and says more", both.file->path, run.device->path)});
+      ledger.warn({code::kIgnoredFile,
+                   fmt::format("{} was left out, since {} is of the same rank and says more",
+                               both.file->path, run.device->path)});
       continue;
     }
     put_in(run.device, both, "linked");
     run.host = both.file;
   }
-  if (by_rank.empty()) throw Error(code::kBadRecording, "nothing was recorded in " + files[0].path + (files.size() > 1 ? " or the files beside it" : ""));
+  if (by_rank.empty())
+    throw Error(code::kBadRecording, "nothing was recorded in " + files[0].path +
+                                         (files.size() > 1 ? " or the files beside it" : ""));
   std::vector<Run> runs;
   for (auto& [rank, run] : by_rank) {
-    if (rank > INT32_MAX) throw Error(code::kBadRecording, fmt::format("{} is of rank {}, which cannot be", run.path(), rank));
+    if (rank > INT32_MAX)
+      throw Error(code::kBadRecording,
+                  fmt::format("{} is of rank {}, which cannot be", run.path(), rank));
     run.rank = static_cast<Rank>(rank);
-    if (run.device) run.clock = std::clamp<Nanoseconds>(integer_in(run.device->header["baseTimeNanoseconds"]).value_or(0), 0, INT64_MAX / 4);
+    if (run.device)
+      run.clock = std::clamp<Nanoseconds>(
+          integer_in(run.device->header["baseTimeNanoseconds"]).value_or(0), 0, INT64_MAX / 4);
     runs.push_back(std::move(run));
   }
   return runs;

@@ -14,6 +14,7 @@ bool is_recording(const Path& file);
 
 // One run for each rank, by rising rank, with only its files set. A rank that has several device
 // traces gets the one with `step`. Throws Error if the files do not make one job.
-std::vector<Run> pair_files(const std::vector<RecordedFile>& files, std::optional<std::uint64_t> step, Ledger& ledger);
+std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
+                            std::optional<std::uint64_t> step, Ledger& ledger);
 
 }  // namespace etforge::pytorch

@@ -25,8 +25,14 @@ char* put_python_string(char* out, const char*& at, const char* end) {
 }
 
 char* put_python_word(char* out, const char*& at, const char* end) {
-  constexpr auto kWords = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"false", "False"}, {"true", "True"}, {"null", "None"}, {"e", "e"}, {"E", "e"}, {"{", "{"}, {"}", "}"}});
+  constexpr auto kWords =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"false", "False"},
+                                                                    {"true", "True"},
+                                                                    {"null", "None"},
+                                                                    {"e", "e"},
+                                                                    {"E", "e"},
+                                                                    {"{", "{"},
+                                                                    {"}", "}"}});
   for (const auto& [word, python] : kWords) {
     if (!std::string_view(at, end).starts_with(word)) continue;
     at += word.size();

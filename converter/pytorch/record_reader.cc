@@ -21,7 +21,8 @@ constexpr std::size_t kPieceBytes = 1U << 17U;
 
 // Its first character is ASCII, so one of the first two bytes is zero, or they are the mark.
 bool is_utf16(std::string_view start) {
-  return start.size() >= 2 && (start[0] == 0 || start[1] == 0 || start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"));
+  return start.size() >= 2 && (start[0] == 0 || start[1] == 0 || start.starts_with("\xFF\xFE") ||
+                               start.starts_with("\xFE\xFF"));
 }
 
 struct Piece {
@@ -38,11 +39,13 @@ struct Piece {
 // The last place where a record seems to start, after the `},` of another.
 std::optional<std::size_t> last_cut(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
-  for (std::size_t at = text.rfind('{'); at != std::string_view::npos && at > 0; at = text.rfind('{', at - 1)) {
+  for (std::size_t at = text.rfind('{'); at != std::string_view::npos && at > 0;
+       at = text.rfind('{', at - 1)) {
     const std::size_t comma = text.find_last_not_of(kSpace, at - 1);
     if (comma == std::string_view::npos || comma == 0 || text[comma] != ',') continue;
     const std::size_t brace = text.find_last_not_of(kSpace, comma - 1);
-    if (brace != std::string_view::npos && text[brace] == '}' && looks_like_record(text, at)) return at;
+    if (brace != std::string_view::npos && text[brace] == '}' && looks_like_record(text, at))
+      return at;
   }
   return std::nullopt;
 }
@@ -62,7 +65,8 @@ class PieceSource {
   }
 
   bool next(Piece& piece) {
-    piece.buffer.resize(std::max(piece.buffer.size(), 1 + rest_.size() + kPieceBytes + kParserPadding));
+    piece.buffer.resize(
+        std::max(piece.buffer.size(), 1 + rest_.size() + kPieceBytes + kParserPadding));
     char* const data = piece.buffer.data() + 1;
     std::ranges::copy(rest_, data);
     const std::size_t got = is_at_end_ ? 0 : file_.read(data + rest_.size(), kPieceBytes);
@@ -106,7 +110,8 @@ void parse_piece(Piece& piece, bool keeps_all_json) {
 }
 
 std::uint64_t memory_of(const Batch& batch) {
-  return batch.text->bytes() + batch.nodes.capacity() * sizeof(HostNode) + batch.events.capacity() * sizeof(Event);
+  return batch.text->bytes() + batch.nodes.capacity() * sizeof(HostNode) +
+         batch.events.capacity() * sizeof(Event);
 }
 
 }  // namespace
@@ -125,19 +130,22 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
       scanner.feed(piece.text(), piece.offset);
     }
     if (scanner.pending_bytes() > options.limits.max_bytes)
-      exceed_limit(path + " has too long a record or header", "max_bytes", options.limits.max_bytes);
+      exceed_limit(path + " has too long a record or header", "max_bytes",
+                   options.limits.max_bytes);
     std::uint64_t kept = 0;
     for (; counted < file.batches.size(); ++counted) kept += memory_of(file.batches[counted]);
     if (options.on_piece) options.on_piece(piece.bytes_on_disk, kept);
   };
-  run_pipeline(pieces.size(), [&](std::size_t slot) { return source.next(pieces[slot]); },
+  run_pipeline(
+      pieces.size(), [&](std::size_t slot) { return source.next(pieces[slot]); },
       [&](std::size_t slot) { parse_piece(pieces[slot], options.keeps_all_json); }, consume);
   scanner.finish();
 
   // A trace that etforge linked has Kineto's own events, which say more than its nodes' times.
   const bool has_kineto_list = !file.header["traceEvents"].is_null();
   for (Batch& batch : file.batches) {
-    if (has_kineto_list && !file.header["nodes"].is_null()) std::erase_if(batch.events, [](const Event& event) { return event.node != kUnknown; });
+    if (has_kineto_list && !file.header["nodes"].is_null())
+      std::erase_if(batch.events, [](const Event& event) { return event.node != kUnknown; });
     file.has_nodes = file.has_nodes || !batch.nodes.empty();
     file.has_events = file.has_events || !batch.events.empty();
     file.ledger[Count::kPythonFunctions] += batch.python_functions;

@@ -21,9 +21,12 @@ bool take_token(std::string_view text, std::size_t& at, std::string_view token) 
 
 // The next place after `from` where a record surely starts, even if the one before is unfinished.
 std::optional<std::size_t> next_record(std::string_view text, std::size_t from) {
-  for (std::size_t at = text.find('{', from + 1); at != std::string_view::npos; at = text.find('{', at + 1)) {
+  for (std::size_t at = text.find('{', from + 1); at != std::string_view::npos;
+       at = text.find('{', at + 1)) {
     const char before = text[text.find_last_not_of(" \t", at - 1)];
-    if ((before == '\n' || before == '\r' || before == ',' || before == '}') && looks_like_record(text, at)) return at;
+    if ((before == '\n' || before == '\r' || before == ',' || before == '}') &&
+        looks_like_record(text, at))
+      return at;
   }
   return std::nullopt;
 }
@@ -33,7 +36,8 @@ std::optional<std::size_t> next_record(std::string_view text, std::size_t from) 
 std::optional<std::size_t> find_record_list(std::string_view text) {
   std::optional<std::size_t> first;
   for (const std::string_view key : {"\"traceEvents\"", "\"nodes\""}) {
-    for (std::size_t at = text.find(key); at < first.value_or(text.size()); at = text.find(key, at)) {
+    for (std::size_t at = text.find(key); at < first.value_or(text.size());
+         at = text.find(key, at)) {
       at += key.size();
       if (take_token(text, at, ":") && take_token(text, at, "[")) first = at;
     }
@@ -44,15 +48,19 @@ std::optional<std::size_t> find_record_list(std::string_view text) {
 bool looks_like_record(std::string_view text, std::size_t at) {
   constexpr std::size_t kLongestAttributeName = 64;
   ++at;
-  for (const std::string_view key : {"\"ph\"", "\"id\"", "\"args\"", "\"attrs\"", "\"cat\"", "\"fw_parent\""}) {
+  for (const std::string_view key :
+       {"\"ph\"", "\"id\"", "\"args\"", "\"attrs\"", "\"cat\"", "\"fw_parent\""}) {
     if (take_token(text, at, key)) return take_token(text, at, ":");
   }
-  if (!take_token(text, at, "\"name\"") || !take_token(text, at, ":") || !take_token(text, at, "\"")) return false;
+  if (!take_token(text, at, "\"name\"") || !take_token(text, at, ":") ||
+      !take_token(text, at, "\""))
+    return false;
   // An attribute starts with a name too, and goes on with its type.
   const std::size_t length = text.substr(at, kLongestAttributeName).find('"');
   if (length == std::string_view::npos) return text.size() - at > kLongestAttributeName;
   at += length + 1;
-  return take_token(text, at, ",") && take_token(text, at, "\"") && at + 2 < text.size() && !take_token(text, at, "ty");
+  return take_token(text, at, ",") && take_token(text, at, "\"") && at + 2 < text.size() &&
+         !take_token(text, at, "ty");
 }
 
 void RecordScanner::feed(std::string_view text, std::uint64_t offset) {
@@ -64,7 +72,8 @@ void RecordScanner::feed(std::string_view text, std::uint64_t offset) {
 
 void RecordScanner::scan(bool is_last) {
   file_.batches.emplace_back();
-  for (at_ = 0; at_ < pending_.size() && (is_in_list_ ? scan_list(is_last) : scan_header(is_last));) {
+  for (at_ = 0;
+       at_ < pending_.size() && (is_in_list_ ? scan_list(is_last) : scan_header(is_last));) {
   }
   pending_.erase(0, at_);
   offset_ += at_;
@@ -112,27 +121,33 @@ bool RecordScanner::scan_list(bool is_last) {
 
 bool RecordScanner::scan_record(bool is_last) {
   const std::optional<std::size_t> next = next_record(pending_, at_);
-  const std::string_view text = std::string_view(pending_).substr(at_, next.value_or(pending_.size()) - at_);
+  const std::string_view text =
+      std::string_view(pending_).substr(at_, next.value_or(pending_.size()) - at_);
   const std::uint64_t offset = offset_ + at_;
   std::optional<std::size_t> length = object_length(text);
   // A sound record may hold objects that look like records.
-  if (!length && next) length = object_length(std::string_view(pending_).substr(at_, 2 * text.size() + (1U << 16U)));
+  if (!length && next)
+    length = object_length(std::string_view(pending_).substr(at_, 2 * text.size() + (1U << 16U)));
   if (!length || !accept(std::string_view(pending_).substr(at_, *length))) {
     if (!next && !is_last) return false;
     const std::optional<Repaired> repaired = repair_object(text, false);
     if (repaired && accept(repaired->json)) {
-      report(Count::kRepairedJson, offset + repaired->fault_offset, fmt::format("has {}, which was repaired", repaired->fault));
+      report(Count::kRepairedJson, offset + repaired->fault_offset,
+             fmt::format("has {}, which was repaired", repaired->fault));
       length = repaired->length;
     } else {
       // The last record of a list is followed by the trailer, and that of a cut file by nothing.
       const std::size_t close = next ? std::string_view::npos : text.rfind("\n  ]");
-      if (next || close != std::string_view::npos) report(Count::kLostRecords, offset, "has a record that is damaged beyond repair, which was dropped");
+      if (next || close != std::string_view::npos)
+        report(Count::kLostRecords, offset,
+               "has a record that is damaged beyond repair, which was dropped");
       at_ += std::min(close, text.size());
       has_comma_ = true;
       return true;
     }
   }
-  if (!std::exchange(has_comma_, false)) report(Count::kRepairedJson, offset, "has a missing comma, which was repaired");
+  if (!std::exchange(has_comma_, false))
+    report(Count::kRepairedJson, offset, "has a missing comma, which was repaired");
   at_ += *length;
   return true;
 }
@@ -146,11 +161,14 @@ bool RecordScanner::accept(std::string_view record) {
 void RecordScanner::finish() {
   scan(true);
   if (!has_list_) {
-    throw Error(code::kBadRecording, file_.path + " is no PyTorch trace: it has neither `nodes` nor `traceEvents`");
+    throw Error(code::kBadRecording,
+                file_.path + " is no PyTorch trace: it has neither `nodes` nor `traceEvents`");
   }
   if (is_in_list_) {
     ++file_.ledger[Count::kCutFiles];
-    file_.ledger.warn({code::kDamagedJson, fmt::format("{} is cut short at byte {}; its complete records were kept", file_.path, offset_),
+    file_.ledger.warn({code::kDamagedJson,
+                       fmt::format("{} is cut short at byte {}; its complete records were kept",
+                                   file_.path, offset_),
                        "stop the profiler and the observer before the process ends"});
   }
   read_header();
@@ -162,15 +180,18 @@ void RecordScanner::read_header() {
   file_.header = Json::parse(repaired->json, file_.path);
   if (repaired->fault.empty() || is_sound_json(header_)) return;
   const std::size_t at = repaired->fault_offset;
-  report(Count::kRepairedJson, at < first_list_ ? at : offset_ - (header_.size() - at), fmt::format("has {}, which was repaired", repaired->fault));
+  report(Count::kRepairedJson, at < first_list_ ? at : offset_ - (header_.size() - at),
+         fmt::format("has {}, which was repaired", repaired->fault));
 }
 
 void RecordScanner::report(Count count, std::uint64_t offset, std::string_view what) {
   constexpr std::uint64_t kMostNamed = 3;
   const std::uint64_t seen = ++file_.ledger[count];
   if (seen > kMostNamed) return;
-  file_.ledger.warn({.code = code::kDamagedJson, .message = fmt::format("{} at byte {} {}", file_.path, offset, what),
-                     .hint = seen == kMostNamed ? "further places in this file are only counted" : ""});
+  file_.ledger.warn(
+      {.code = code::kDamagedJson,
+       .message = fmt::format("{} at byte {} {}", file_.path, offset, what),
+       .hint = seen == kMostNamed ? "further places in this file are only counted" : ""});
 }
 
 }  // namespace etforge::pytorch

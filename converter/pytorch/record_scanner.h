@@ -18,7 +18,8 @@ bool looks_like_record(std::string_view text, std::size_t at);
 // It sees the header, the trailer, and the pieces that the fast parser would not take.
 class RecordScanner {
  public:
-  RecordScanner(RecordedFile& file, bool keeps_all_json) : file_(file), keeps_all_json_(keeps_all_json) {}
+  RecordScanner(RecordedFile& file, bool keeps_all_json)
+      : file_(file), keeps_all_json_(keeps_all_json) {}
 
   // Whether a record would begin next. Only then may a piece be passed over.
   bool is_between_records() const { return is_in_list_ && has_comma_ && pending_.empty(); }

@@ -9,7 +9,8 @@ std::string_view TextArena::keep(std::string_view text) {
   constexpr std::size_t kLargestBlock = 1U << 14U;
   if (text.empty()) return {};
   if (blocks_.empty() || blocks_.back().capacity() - blocks_.back().size() < text.size()) {
-    blocks_.emplace_back().reserve(std::max(text.size(), std::clamp(bytes_, kSmallestBlock, kLargestBlock)));
+    blocks_.emplace_back().reserve(
+        std::max(text.size(), std::clamp(bytes_, kSmallestBlock, kLargestBlock)));
     bytes_ += blocks_.back().capacity();
   }
   std::vector<char>& block = blocks_.back();

@@ -1,6 +1,6 @@
-// Who waited for the GPU's streams. Kineto says so only if asked for cuda_sync events. Otherwise the
-// runtime calls show when somebody waited, and the times show for whom: no edge is added that the
-// recorded times contradict.
+// Who waited for the GPU's streams. Kineto says so only if asked for cuda_sync events. Otherwise
+// the runtime calls show when somebody waited, and the times show for whom: no edge is added that
+// the recorded times contradict.
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -32,12 +32,17 @@ class RecordedWaits {
   explicit RecordedWaits(Run& run) : run_(run) {
     std::vector<std::tuple<std::int64_t, Index, const Event*>> order;
     for (Index i = 0; i < run.activities.size() && !run.syncs.empty(); ++i) {
-      if (run.activities[i].stream != kNone) order.emplace_back(run.activities[i].event->correlation, i, nullptr);
+      if (run.activities[i].stream != kNone)
+        order.emplace_back(run.activities[i].event->correlation, i, nullptr);
     }
-    for (Index i = 0; i < run.syncs.size(); ++i) order.emplace_back(run.syncs[i]->correlation, run.activities.size() + i, run.syncs[i]);
+    for (Index i = 0; i < run.syncs.size(); ++i)
+      order.emplace_back(run.syncs[i]->correlation, run.activities.size() + i, run.syncs[i]);
     std::ranges::sort(order);
     for (const auto& [correlation, activity, sync] : order) {
-      if (sync) follow(*sync); else launch(activity, correlation);
+      if (sync)
+        follow(*sync);
+      else
+        launch(activity, correlation);
     }
   }
 
@@ -53,7 +58,8 @@ class RecordedWaits {
 
   Activities frontier(Lane stream, std::int64_t correlation) {
     const History& history = streams_[stream];
-    const auto after = std::ranges::lower_bound(history, correlation, {}, &History::value_type::first);
+    const auto after =
+        std::ranges::lower_bound(history, correlation, {}, &History::value_type::first);
     return after == history.begin() ? Activities() : std::prev(after)->second;
   }
 
@@ -62,7 +68,8 @@ class RecordedWaits {
     History& history = streams_[run_.streams[activity.stream]];
     for (const Index other : history.empty() ? Activities() : history.back().second) {
       if (run_.activities[other].stream == activity.stream) continue;
-      const bool is_possible = other < index && run_.activities[other].end <= activity.start + kClockSkew;
+      const bool is_possible =
+          other < index && run_.activities[other].end <= activity.start + kClockSkew;
       if (is_possible) add_once(activity.after, other);
       ++run_.ledger[is_possible ? Count::kRecordedWaits : Count::kBackwardWaits];
     }
@@ -72,18 +79,26 @@ class RecordedWaits {
   void follow(const Event& sync) {
     const Arguments arguments(sync);
     const Lane awaited{sync.lane.first, integer_in(arguments["wait_on_stream"]).value_or(kUnknown)};
-    const std::int64_t record = integer_in(arguments["wait_on_cuda_event_record_corr_id"]).value_or(kUnknown);
+    const std::int64_t record =
+        integer_in(arguments["wait_on_cuda_event_record_corr_id"]).value_or(kUnknown);
     if (record > sync.correlation) ++run_.ledger[Count::kBackwardWaits];
-    const bool knows_event = record >= 0 && record <= sync.correlation && streams_.contains(awaited);
-    if (sync.name == "Stream Sync") by_call_[sync.correlation] = frontier(sync.lane, sync.correlation);
-    if (sync.name == "Event Sync" && knows_event) by_call_[sync.correlation] = frontier(awaited, record);
+    const bool knows_event =
+        record >= 0 && record <= sync.correlation && streams_.contains(awaited);
+    if (sync.name == "Stream Sync")
+      by_call_[sync.correlation] = frontier(sync.lane, sync.correlation);
+    if (sync.name == "Event Sync" && knows_event)
+      by_call_[sync.correlation] = frontier(awaited, record);
     if (sync.name != "Stream Wait Event" || !knows_event) return;
     by_call_[sync.correlation];
     Activities both = frontier(sync.lane, sync.correlation);
     for (const Index other : frontier(awaited, record)) {
       // Only the latest of each stream matters, which keeps the list short.
-      const auto same = std::ranges::find(both, run_.activities[other].stream, [&](Index i) { return run_.activities[i].stream; });
-      if (same == both.end()) both.push_back(other); else *same = std::max(*same, other);
+      const auto same = std::ranges::find(both, run_.activities[other].stream,
+                                          [&](Index i) { return run_.activities[i].stream; });
+      if (same == both.end())
+        both.push_back(other);
+      else
+        *same = std::max(*same, other);
     }
     streams_[sync.lane].emplace_back(sync.correlation, std::move(both));
   }
@@ -96,7 +111,8 @@ class RecordedWaits {
 // Goes through the launches and waits in the host's order.
 class WaitFinder {
  public:
-  explicit WaitFinder(Run& run) : run_(run), recorded_(run), streams_(run.streams.size()), threads_(run.threads.size()) {}
+  explicit WaitFinder(Run& run)
+      : run_(run), recorded_(run), streams_(run.streams.size()), threads_(run.threads.size()) {}
 
   void run() {
     enum class Action : std::uint8_t { kLaunch, kAwaitCall, kRuntime };
@@ -107,10 +123,12 @@ class WaitFinder {
     }
     for (Index i = 0; i < run_.calls.size(); ++i) {
       const Call& call = run_.calls[i];
-      if (call.wait_op != kNone && !call.is_gloo) actions.emplace_back(run_.operators[call.wait_op].start, Action::kAwaitCall, i);
+      if (call.wait_op != kNone && !call.is_gloo)
+        actions.emplace_back(run_.operators[call.wait_op].start, Action::kAwaitCall, i);
     }
     for (Index i = 0; i < run_.runtime.size(); ++i) {
-      if (run_.runtime[i].kind != RuntimeKind::kOther) actions.emplace_back(run_.runtime[i].start, Action::kRuntime, i);
+      if (run_.runtime[i].kind != RuntimeKind::kOther)
+        actions.emplace_back(run_.runtime[i].start, Action::kRuntime, i);
     }
     std::ranges::sort(actions);
     for (const auto& [time, action, index] : actions) {
@@ -120,7 +138,8 @@ class WaitFinder {
         call_runtime(run_.runtime[index]);
       } else {
         const Call& call = run_.calls[index];
-        add_once(threads_[run_.operators[call.wait_op].thread].awaited, last_of_call(call.activity));
+        add_once(threads_[run_.operators[call.wait_op].thread].awaited,
+                 last_of_call(call.activity));
       }
     }
   }
@@ -129,19 +148,25 @@ class WaitFinder {
   struct ThreadState {
     Index stream = kNone;  // Of its latest launch, which is taken for its current stream.
     Activities awaited;    // Calls that it has told its current stream to wait for.
-    Activities offered;    // The streams' last activities when it made some stream wait for some event.
+    Activities
+        offered;  // The streams' last activities when it made some stream wait for some event.
   };
 
   const Activity& at(Index index) const { return run_.activities[index]; }
-  Index last_on(Index stream) const { return stream == kNone || streams_[stream].empty() ? kNone : streams_[stream].back(); }
-  bool ends_by(Index index, Nanoseconds time) const { return index != kNone && at(index).end <= time; }
+  Index last_on(Index stream) const {
+    return stream == kNone || streams_[stream].empty() ? kNone : streams_[stream].back();
+  }
+  bool ends_by(Index index, Nanoseconds time) const {
+    return index != kNone && at(index).end <= time;
+  }
 
   // A call may go on to copy its result, on the stream of its kernel.
   Index last_of_call(Index kernel) const {
     if (at(kernel).stream == kNone || at(kernel).calls.size() != 1) return kernel;
     const Index op = run_.calls[at(kernel).calls[0]].op;
     const Activities& stream = streams_[at(kernel).stream];
-    const auto after = std::ranges::upper_bound(stream, op == kNone ? 0 : run_.operators[op].end, {}, [&](Index i) { return at(i).launch; });
+    const auto after = std::ranges::upper_bound(stream, op == kNone ? 0 : run_.operators[op].end,
+                                                {}, [&](Index i) { return at(i).launch; });
     return after == stream.begin() ? kernel : std::max(kernel, *(after - 1));
   }
 
@@ -149,7 +174,8 @@ class WaitFinder {
   Index last_to_end(Span span) const {
     Index best = kNone;
     for (const Activities& stream : streams_) {
-      const auto after = std::ranges::upper_bound(stream, span.end, {}, [&](Index i) { return at(i).end; });
+      const auto after =
+          std::ranges::upper_bound(stream, span.end, {}, [&](Index i) { return at(i).end; });
       if (after == stream.begin() || at(*(after - 1)).end <= span.start) continue;
       best = *(after - 1);
       span.start = at(best).end;
@@ -158,7 +184,9 @@ class WaitFinder {
   }
 
   void guess_edge(Activity& activity, Index other) {
-    if (!ends_by(other, activity.start + kRounding) || (at(other).stream == activity.stream && activity.stream != kNone)) return;
+    if (!ends_by(other, activity.start + kRounding) ||
+        (at(other).stream == activity.stream && activity.stream != kNone))
+      return;
     if (add_once(activity.after, other)) ++run_.ledger[Count::kGuessedStreamWaits];
   }
 
@@ -168,28 +196,37 @@ class WaitFinder {
     ThreadState& thread = threads_[activity.thread];
     const bool is_transfer = !activity.calls.empty();
     // NCCL's stream waits for the caller's.
-    if (is_transfer) guess_edge(activity, last_on(thread.stream != kNone ? thread.stream : threads_[run_.main_thread].stream));
+    if (is_transfer)
+      guess_edge(activity, last_on(thread.stream != kNone ? thread.stream
+                                                          : threads_[run_.main_thread].stream));
     for (const Index other : thread.awaited) guess_edge(activity, other);
     const bool was_told_to_wait = !thread.offered.empty();
     for (const Index other : thread.offered) guess_edge(activity, other);
     if (!is_transfer) {
-      std::erase_if(thread.awaited, [&](Index other) { return ends_by(other, activity.start + kRounding); });
+      std::erase_if(thread.awaited,
+                    [&](Index other) { return ends_by(other, activity.start + kRounding); });
       thread.offered.clear();
       if (!is_transfer_stream(activity.stream)) thread.stream = activity.stream;
     }
 
     // If it is still late, what ended just before it is the likely cause.
     Nanoseconds ready = activity.launch;
-    if (const Index before = last_on(activity.stream); before != kNone) ready = std::max(ready, at(before).end);
+    if (const Index before = last_on(activity.stream); before != kNone)
+      ready = std::max(ready, at(before).end);
     for (const Index other : activity.after) ready = std::max(ready, at(other).end);
     if (activity.start - ready > kTolerance)
-      guess_edge(activity, last_to_end({was_told_to_wait ? ready : std::max(ready, activity.start - 2 * kTolerance), activity.start + kRounding}));
+      guess_edge(
+          activity,
+          last_to_end({was_told_to_wait ? ready : std::max(ready, activity.start - 2 * kTolerance),
+                       activity.start + kRounding}));
     wait_in_launch(index);
     streams_[activity.stream].push_back(index);
   }
 
   // One that began with a transfer is NCCL's own.
-  bool is_transfer_stream(Index stream) const { return !streams_[stream].empty() && !at(streams_[stream][0]).calls.empty(); }
+  bool is_transfer_stream(Index stream) const {
+    return !streams_[stream].empty() && !at(streams_[stream][0]).calls.empty();
+  }
 
   void wait_in_launch(Index index) {
     // The driver holds a launch back while about a thousand are queued.
@@ -197,15 +234,23 @@ class WaitFinder {
     const Activity& activity = at(index);
     if (activity.blocks_host) {
       const bool has_call = activity.runtime != kNone;
-      const Span span = has_call ? Span(run_.runtime[activity.runtime]) : Span{activity.launch, activity.end};
-      run_.waits.push_back({span, activity.thread, has_call ? run_.runtime[activity.runtime].event->name : "", {index}});
+      const Span span =
+          has_call ? Span(run_.runtime[activity.runtime]) : Span{activity.launch, activity.end};
+      run_.waits.push_back({span,
+                            activity.thread,
+                            has_call ? run_.runtime[activity.runtime].event->name : "",
+                            {index}});
       ++run_.ledger[Count::kGuessedHostWaits];
       return;
     }
-    if (activity.runtime == kNone || activity.runtime == std::exchange(latest_launch_, activity.runtime)) return;
+    if (activity.runtime == kNone ||
+        activity.runtime == std::exchange(latest_launch_, activity.runtime))
+      return;
     const RuntimeCall& call = run_.runtime[activity.runtime];
     const Activities& stream = streams_[activity.stream];
-    if (call.length() <= kTolerance || stream.size() < kFullQueue || at(stream[stream.size() - kFullQueue]).end <= call.start) return;
+    if (call.length() <= kTolerance || stream.size() < kFullQueue ||
+        at(stream[stream.size() - kFullQueue]).end <= call.start)
+      return;
     if (const Index freed = last_to_end({call.start, activity.launch - 1}); freed != kNone) {
       run_.waits.push_back({{call.start, at(freed).end}, call.thread, "", {freed}});
       ++run_.ledger[Count::kGuessedHostWaits];
@@ -227,7 +272,8 @@ class WaitFinder {
     if (call.kind == RuntimeKind::kStreamWait) {
       if (!run_.syncs.empty() || is_inside_call(call.op)) return;
       thread.offered.clear();
-      for (Index stream = 0; stream < streams_.size(); ++stream) add_once(thread.offered, last_on(stream));
+      for (Index stream = 0; stream < streams_.size(); ++stream)
+        add_once(thread.offered, last_on(stream));
       return;
     }
     HostWait wait{call, call.thread, call.event->name};
@@ -239,7 +285,8 @@ class WaitFinder {
       return true;
     };
     if (recorded) {
-      for (const Index other : *recorded) run_.ledger[Count::kBackwardWaits] += offer(other) ? 0 : 1;
+      for (const Index other : *recorded)
+        run_.ledger[Count::kBackwardWaits] += offer(other) ? 0 : 1;
     } else if (call.kind == RuntimeKind::kDeviceSync) {
       for (Index stream = 0; stream < streams_.size(); ++stream) offer(last_on(stream));
     } else {
@@ -250,7 +297,8 @@ class WaitFinder {
       if (call.end - explained > kTolerance) offer(last_to_end({explained, call.end + kRounding}));
     }
     if (wait.activities.empty()) return;
-    ++run_.ledger[recorded || call.kind == RuntimeKind::kDeviceSync ? Count::kRecordedWaits : Count::kGuessedHostWaits];
+    ++run_.ledger[recorded || call.kind == RuntimeKind::kDeviceSync ? Count::kRecordedWaits
+                                                                    : Count::kGuessedHostWaits];
     run_.waits.push_back(std::move(wait));
   }
 
@@ -267,9 +315,12 @@ void find_stream_waits(Run& run) {
   if (run.streams.empty()) return;
   WaitFinder(run).run();
   if (!run.runtime.empty()) return;
-  run.ledger.warn({code::kUnknownWaits,
-                   fmt::format("SYNCHRONISATION IS UNKNOWN on rank {}: {} has GPU events but no runtime calls, so time that the host spent waiting may count as its work", run.rank, run.path()),
-                   "convert the Kineto trace itself, if you have it"});
+  run.ledger.warn(
+      {code::kUnknownWaits,
+       fmt::format("SYNCHRONISATION IS UNKNOWN on rank {}: {} has GPU events but no runtime calls, "
+                   "so time that the host spent waiting may count as its work",
+                   run.rank, run.path()),
+       "convert the Kineto trace itself, if you have it"});
 }
 
 }  // namespace etforge::pytorch

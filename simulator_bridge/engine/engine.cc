@@ -101,7 +101,9 @@ void Engine::end_at(Matching::Endpoint node, Nanoseconds time) {
 // A recorded transfer began only once both ends were there.
 void Engine::end_receive(Matching::Endpoint recv, Nanoseconds arrival) {
   const Node& node = ranks_[recv.owner].graph->nodes[recv.node];
-  const Nanoseconds least = rules_.keeps_recorded_transfers() && node.origin == DurationOrigin::kRecorded ? node.duration : 0;
+  const Nanoseconds least =
+      rules_.keeps_recorded_transfers() && node.origin == DurationOrigin::kRecorded ? node.duration
+                                                                                    : 0;
   end_at(recv, std::max(arrival, start_of(recv) + least));
 }
 
