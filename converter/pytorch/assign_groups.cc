@@ -16,7 +16,6 @@ struct Candidate {
   const Members* members;
   std::string name;
   std::string description;
-  std::optional<std::size_t> place;  // Among the rank's Gloo groups, in order of creation.
 };
 
 // What ties calls of one rank to one group: a name, a handle, or Gloo's worker threads.
@@ -51,9 +50,8 @@ class GroupAssigner {
     }
     std::ranges::sort(order);
     // The sure ones go first, since they tell which threads serve which group.
-    for (const bool may_guess : {false, true}) {
-      for (const auto& [time, run, call] : order) assign(run, call, may_guess);
-    }
+    for (const auto& [time, run, call] : order) assign_if_said(run, call_at(run, call));
+    for (const auto& [time, run, call] : order) assign_with_partners(run, call);
     settle_names();
   }
 
@@ -127,10 +125,7 @@ class GroupAssigner {
   std::vector<Candidate> candidates(Index run, const Call& call) {
     const Rank rank = job_.runs[run].rank;
     std::vector<Candidate> found;
-    std::size_t gloo_groups = 0;
     for (const ListedGroup& group : ranks_[run].listed) {
-      const std::size_t place =
-          std::exchange(gloo_groups, gloo_groups + (has_backend(group, true) ? 1 : 0));
       const bool is_named = call.group_name.empty()
                                 ? call.group_handle != 0 && group.handle == call.group_handle
                                 : group.name == call.group_name;
@@ -143,7 +138,7 @@ class GroupAssigner {
       if (!members || std::ranges::count(*members, rank) == 0) continue;
       if (is_named) return {{members, group.name, group.description}};
       if (has_backend(group, call.is_gloo) && fits(run, call, *members))
-        found.push_back({members, group.name, group.description, place});
+        found.push_back({members, group.name, group.description});
     }
     const Members* said = call.group_size == 1
                               ? intern({rank})
@@ -190,17 +185,20 @@ class GroupAssigner {
   // Workers are started with their group, so their ids rise as the groups do.
   bool is_out_of_order(Index run, const Call& call, const Candidate& candidate) const {
     const std::optional<Channel> channel = channel_of(run, call);
-    if (!call.is_gloo || !channel || !candidate.place) return false;
+    if (!call.is_gloo || !channel || candidate.name.empty()) return false;
+    std::size_t groups = 0;
+    std::optional<std::size_t> place;
+    for (const ListedGroup& group : ranks_[run].listed) {
+      if (group.name == candidate.name) place = groups;
+      groups += has_backend(group, true) ? 1 : 0;
+    }
     std::size_t pools = 0;
     std::size_t before = 0;
     for (const auto& [worker, pool] : ranks_[run].pool_of) {
       pools += worker == pool ? 1 : 0;
       before += worker == pool && pool < std::get<2>(*channel) ? 1 : 0;
     }
-    const auto groups = static_cast<std::size_t>(std::ranges::count_if(
-        ranks_[run].listed, [](const ListedGroup& group) { return has_backend(group, true); }));
-    return pools <= groups &&
-           (before > *candidate.place || pools - before > groups - *candidate.place);
+    return place && pools <= groups && (before > *place || pools - before > groups - *place);
   }
 
   std::uint64_t channel_cost(Index run, const Call& call, const Candidate& candidate) const {
@@ -211,9 +209,9 @@ class GroupAssigner {
     if (const Index group = bound_group(run, call); group != kNone)
       return is_it(group) ? 0 : kOtherGroupsThread;
     const auto serves_it = [&](const auto& entry) { return is_it(entry.second); };
-    return channel_of(run, call) && std::ranges::any_of(ranks_[run].bound, serves_it)
-               ? kHasOtherThreads
-               : 0;
+    const bool is_served =
+        channel_of(run, call) && std::ranges::any_of(ranks_[run].bound, serves_it);
+    return is_served || is_out_of_order(run, call, candidate) ? kHasOtherThreads : 0;
   }
 
   // Adds the best partner on rank `member`.
@@ -259,24 +257,37 @@ class GroupAssigner {
       if (peer == job_.runs[run].rank) trial.cost = kNoPartner;
       try_member(run, index, candidate, peer, trial);
     }
-    trial.cost += is_out_of_order(run, call, candidate) ? kHasOtherThreads : 0;
     return trial;
   }
 
-  void assign(Index run, Index index, bool may_guess) {
-    Call& call = call_at(run, index);
+  // A name or a handle stands for one group, unlike a worker, whose pool is only inferred.
+  Index tied_group(Index run, const Call& call) const {
+    return call.group_name.empty() && call.group_handle == 0 ? kNone : bound_group(run, call);
+  }
+
+  // A call that does not say its group stays open even if its rank has no other, since its partners
+  // may have a choice, and must find it.
+  void assign_if_said(Index run, Call& call) {
+    if (!call.type) return;
+    Index group = tied_group(run, call);
+    if (group == kNone) {
+      const std::vector<Candidate> choices = candidates(run, call);
+      if (choices.size() > 1) {
+        ++job_.runs[run].ledger[Count::kGuessedGroups];
+        return;
+      }
+      group = bind(choices[0], run, call);
+    }
+    if (!call.group_name.empty() || !call.members.empty()) put_on(group, run, call);
+  }
+
+  void assign_with_partners(Index run, Index index) {
+    const Call& call = call_at(run, index);
     if (call.group != kNone || !call.type) return;
-    const bool is_tied = !call.group_name.empty() || call.group_handle != 0;
-    if (const Index group = bound_group(run, call); group != kNone && is_tied) {
-      put_on(group, run, call);
-      return;
-    }
-    const std::vector<Candidate> choices = candidates(run, call);
-    if (choices.size() == 1) {
-      bind(choices[0], run, call);
-      return;
-    }
-    if (!may_guess) return;
+    const Index tied = tied_group(run, call);
+    const std::vector<Candidate> choices =
+        tied == kNone ? candidates(run, call)
+                      : std::vector<Candidate>{{members_by_group_[tied], job_.groups[tied].name}};
     // Part of a group ends closer together than the whole, so that only decides among equal sizes.
     const auto merit = [](const Trial& trial, const Candidate& candidate) {
       return std::tuple(trial.cost, -std::ssize(*candidate.members), trial.spread);
@@ -287,13 +298,18 @@ class GroupAssigner {
       if (!best || merit(trial, candidate) < merit(best->first, *best->second))
         best.emplace(std::move(trial), &candidate);
     }
-    for (const auto& [member_run, member_call] : best->first.calls) {
-      bind(*best->second, member_run, call_at(member_run, member_call));
-      ++job_.runs[member_run].ledger[Count::kGuessedGroups];
+    auto& [trial, candidate] = *best;
+    // A call that only this rank recorded must not take another group's calls with it.
+    if (choices.size() == 1 && trial.cost >= kOtherGroupsThread) trial.calls.resize(1);
+    for (const auto& [member_run, member_index] : trial.calls) {
+      Call& member = call_at(member_run, member_index);
+      put_on(bind(*candidate, member_run, member), member_run, member);
     }
   }
 
-  void bind(const Candidate& candidate, Index run, Call& call) {
+  // Returns the group, which the call's channel serves from now on.
+  Index bind(const Candidate& candidate, Index run, const Call& call) {
+    if (const Index tied = tied_group(run, call); tied != kNone) return tied;
     // Two handles are two communicators, even with the same members.
     std::size_t copy = 0;
     for (const auto& [channel, group] : ranks_[run].bound) {
@@ -313,7 +329,7 @@ class GroupAssigner {
     }
     if (const std::optional<Channel> channel = channel_of(run, call))
       ranks_[run].bound.emplace(*channel, entry->second);
-    put_on(entry->second, run, call);
+    return entry->second;
   }
 
   void put_on(Index group, Index run, Call& call) const {

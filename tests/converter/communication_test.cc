@@ -212,4 +212,19 @@ TEST_CASE("calls: one that only some members recorded becomes plain time") {
   CHECK(converted[Count::kUnmatchedCalls] == 1);
 }
 
+TEST_CASE("groups: a call on all ranks is found although one rank is in no other group") {
+  const Converted converted = convert_job(3, [](Recorder& run, int rank) {
+    run.groups(fmt::format(R"([{{"pg_name": "0", "ranks": [], "group_size": 3}}{}])",
+                           rank == 0 ? "" : R"(, {"pg_name": "1", "ranks": [1, 2]})"));
+    run.op("ProfilerStep#1", 0, 500);
+    const Values inputs = {floats(1), opaque(), flag(false)};
+    if (rank > 0) gloo(run, "c10d::allreduce_", "gloo:all_reduce", 50, 50, inputs, 12);
+    gloo(run, "c10d::allreduce_", "gloo:all_reduce", rank == 0 ? 10 : 200, rank == 0 ? 240 : 50,
+         inputs, 2);
+  });
+  CHECK(converted.calls(0) == Calls{"all_reduce 4 on 0-2"});
+  CHECK(converted.calls(2) == Calls{"all_reduce 4 on 1-2", "all_reduce 4 on 0-2"});
+  CHECK(converted[Count::kGuessedGroups] == 4);
+}
+
 }  // namespace etforge::test
