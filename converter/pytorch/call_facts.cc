@@ -153,7 +153,9 @@ void learn_from_functional(const Arguments& arguments, Call& call) {
 
 void learn_from_label(std::string_view name, const Arguments& arguments, Call& call) {
   learn_kind(name, call);
-  if (call.kind != CollectiveKind::kScatter) learn(call.input_bytes, size_of(arguments[0]));
+  Argument all;
+  for (std::size_t i = 0; i < arguments.size(); ++i) all.items.push_back(arguments[i]);
+  if (call.kind != CollectiveKind::kScatter) learn(call.input_bytes, size_of(all));
   // "nccl:send 0->1" and "nccl:recv 1<-0" end with the peer.
   const std::size_t arrow = name.find_last_of("->");
   std::int64_t peer = 0;

@@ -183,6 +183,7 @@ class CallFinder {
     std::ranges::stable_sort(unlabelled, {},
                              [&](Index call) { return run_.operators[calls_[call].op].start; });
     std::ranges::stable_sort(gloo_labels_, {}, [&](Index op) { return run_.operators[op].start; });
+    std::map<Index, Bytes> sized_by_labels;
     for (const Index index : gloo_labels_) {
       const Operator& label = run_.operators[index];
       Index call = call_of_[index] != kNone && label.record().function_id <= 0
@@ -191,17 +192,23 @@ class CallFinder {
       std::erase(unlabelled, call);
       if (call == kNone) call = open_call(index);
       calls_[call].is_gloo = true;
+      // Gloo runs a reduce-scatter of a list as one all-reduce for each tensor.
+      if (!calls_[call].input_bytes) sized_by_labels[call] = 0;
+      const auto sum = sized_by_labels.find(call);
+      if (sum != sized_by_labels.end()) calls_[call].input_bytes.reset();
       learn_from(label, [&](const Arguments& arguments) {
         learn_from_label(label.record().name, arguments, calls_[call]);
       });
+      if (sum != sized_by_labels.end() && calls_[call].input_bytes)
+        calls_[call].input_bytes = sum->second += *calls_[call].input_bytes;
       if (!label.event) continue;
       if (calls_[call].activity == kNone) {
         add_unrecorded(call);
-        run_.activities.back().start = label.event->start;
+        run_.activities.back().start = run_.activities.back().end = label.event->start;
       }
       Activity& transfer = run_.activities[calls_[call].activity];
       transfer.event = label.event;
-      transfer.end = std::max(transfer.start, label.event->end);
+      transfer.end = std::max(transfer.end, label.event->end);
       transfer.launch =
           std::min(transfer.launch, std::max(transfer.start, run_.operators[transfer.op].start));
       run_.end = std::max(run_.end, transfer.end);

@@ -227,4 +227,19 @@ TEST_CASE("groups: a call on all ranks is found although one rank is in no other
   CHECK(converted[Count::kGuessedGroups] == 4);
 }
 
+TEST_CASE("calls: Gloo's with several tensors or labels, from Kineto alone") {
+  Recorder run(0, 2);
+  run.op("c10d::allreduce_coalesced_", 0, 5);
+  run.op("gloo:all_reduce", 5, 20, {}, 2).args =
+      R"("Input Dims": [[14], [15]], "Input type": ["float", "float"])";
+  run.op("c10d::reduce_scatter_", 50, 5);
+  for (int i = 0; i < 2; ++i)
+    run.op("gloo:all_reduce", 55 + i, 40 - 30 * i, {}, 2 + i).args =
+        R"("Input Dims": [[12]], "Input type": ["float"])";
+  const Converted converted = convert({{"device.json", run.device()}});
+  CHECK(converted.calls() == Calls{"all_reduce 116 on 0-1", "reduce_scatter 96 on 0-1"});
+  const Graph& graph = converted.set.graph(0);
+  CHECK(std::ranges::find(graph.nodes, Bytes{96}, &Node::bytes)->duration == 40 * kMicrosecond);
+}
+
 }  // namespace etforge::test
