@@ -35,6 +35,7 @@ constexpr std::array<CountInfo, kCounts> kInfos = {{
     {kGuessed, "guessed_groups", "groups of calls that name none"},
     {kGuessed, "guessed_kinds", "kinds of call, from a kernel's name"},
     {kGuessed, "guessed_splits", "all-to-all splits that are cut short, as even"},
+    {kGuessed, "guessed_transfers", "times of messages that nobody waited for, from the model"},
     {kGuessed, "delays", "late starts with no known cause, kept as delays"},
     {kIgnored, "python_functions", "Python function events"},
     {kIgnored, "other_steps", "events outside the chosen step"},

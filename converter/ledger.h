@@ -37,6 +37,7 @@ enum class Count : std::uint8_t {
   kGuessedGroups,
   kGuessedKinds,
   kGuessedSplits,
+  kGuessedTransfers,
   kDelays,
   kPythonFunctions,
   kOtherSteps,

@@ -264,22 +264,39 @@ class CallMatcher {
                                     (call.input_bytes.value_or(0) + 1) / all);
   }
 
+  // Only an end of a message that waited for it shows when it arrived. If neither did, its time is
+  // unknown, and 0.
+  static Nanoseconds without_late_ends(const Meeting& meeting, Nanoseconds last_start,
+                                       Nanoseconds time) {
+    const auto ends_late = [](const Part& part) { return part.call->ends_late; };
+    if (std::ranges::none_of(meeting.parts, ends_late)) return time;
+    const auto waited = std::ranges::find_if_not(meeting.parts, ends_late);
+    if (waited == meeting.parts.end()) {
+      ++meeting.parts[0].run->ledger[Count::kGuessedTransfers];
+      return 0;
+    }
+    const Nanoseconds arrival = waited->span().end - last_start;
+    return waited->is_measured() && arrival > 0 ? std::min(time, arrival) : time;
+  }
+
   // The member that came last waited for nobody, so the shortest time is the transfer's.
   void settle_time(const Meeting& meeting) {
-    std::optional<Nanoseconds> shortest;
+    Nanoseconds shortest = INT64_MAX;
     Nanoseconds last_start = INT64_MIN;
     for (const Part& part : meeting.parts) {
       if (!part.is_measured()) continue;
       part.call->transfer = std::max<Nanoseconds>(own_time(part), 1);
-      shortest = std::min(shortest.value_or(part.call->transfer), part.call->transfer);
+      shortest = std::min(shortest, part.call->transfer);
       last_start = std::max(last_start, part.span().start);
     }
+    if (shortest == INT64_MAX) return;
+    if (meeting.is_complete) shortest = without_late_ends(meeting, last_start, shortest);
     for (const Part& part : meeting.parts) {
       Call& call = *part.call;
-      if (meeting.is_complete || !part.is_measured()) call.transfer = shortest.value_or(0);
+      if (meeting.is_complete || !part.is_measured()) call.transfer = shortest;
       // A host's worker may get the processor back long after the data is there.
-      if (meeting.is_complete && call.is_gloo && shortest)
-        call.done = std::min(call.done, last_start - part.run->clock + *shortest);
+      if (meeting.is_complete && call.is_gloo)
+        call.done = std::min(call.done, last_start - part.run->clock + shortest);
     }
   }
 

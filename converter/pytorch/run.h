@@ -108,6 +108,7 @@ struct Call {
   Index activity = kNone;
   Index wait_op = kNone;  // Where the caller asks for the result.
   Span span;
+  bool ends_late = false;  // The span lasts until a wait() that found the transfer over.
 
   // Settled among all ranks.
   Index group = kNone;

@@ -75,7 +75,7 @@ class TransferWaits {
     std::ranges::sort(deadlines_);
   }
 
-  void find(const Call& call) {
+  void find(Call& call) {
     const Activity& transfer = run_.activities[call.activity];
     const Operator& caller = run_.operators[call.op];
     const auto wait = [&](Index thread, Span span) {
@@ -97,7 +97,11 @@ class TransferWaits {
     const bool is_idle = transfer.event &&
                          (at_end.op == kNone || is_label(run_.operators[at_end.op])) &&
                          transfer.end - kIdle > at_end.start;
-    if (call.is_async == false && transfer.end > resumed) {
+    if (!call.is_collective() && transfer.event && transfer.end > resumed) {
+      // The caller went on, and closed the label with its wait().
+      call.ends_late = !is_idle && 2 * (transfer.end - at_end.start) < transfer.length();
+      wait(caller.thread, {call.ends_late ? transfer.end : at_end.start, transfer.end});
+    } else if (call.is_async == false && transfer.end > resumed) {
       // The worker woke the caller before it closed its label.
       wait(caller.thread, {segment_at(run_, caller.thread, resumed - 1).start, resumed});
     } else if (call.is_async == false || (is_silent && !call.is_async) || is_idle ||
@@ -134,7 +138,7 @@ void find_thread_waits(Run& run) {
   }
   if (run.calls.empty()) return;
   TransferWaits waits(run);
-  for (const Call& call : run.calls) {
+  for (Call& call : run.calls) {
     if (call.op != kNone && (call.is_gloo || !run.is_timed())) waits.find(call);
   }
 }

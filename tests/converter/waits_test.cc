@@ -181,4 +181,27 @@ TEST_CASE("waits: Gloo's, for a blocking call at once and for gradients before t
   }
 }
 
+TEST_CASE("waits: a Gloo message does not last as long as the work before its wait()") {
+  for (const bool receiver_blocks : {false, true}) {
+    std::vector<Recorder> ranks = {Recorder(0, 2), Recorder(1, 2)};
+    for (int rank = 0; rank < 2; ++rank) {
+      Recorder& run = ranks[rank];
+      const bool blocks = rank == 1 && receiver_blocks;
+      const int posted = rank == 0 ? 100 : 0;
+      run.op(rank == 0 ? "c10d::send" : "c10d::recv_", posted, 10,
+             {list({tensor({64})}), opaque(), number(1 - rank), number(0)});
+      run.op(rank == 0 ? "gloo:send" : "gloo:recv", posted + 5, blocks ? 400 : 5010);
+      if (!blocks) run.op("aten::work", posted + 10, 5000);
+      run.op("aten::use", blocks ? 405 : posted + 5015, 10);
+    }
+    const Converted converted = convert(files_of(ranks));
+    const Graph& graph = converted.set.graph(1);
+    const auto message = std::ranges::find_if(graph.nodes, &Node::is_message);
+    CHECK(message->duration == (receiver_blocks ? 300 * kMicrosecond : 0));
+    CHECK(converted[Count::kGuessedTransfers] == (receiver_blocks ? 0 : 1));
+    CHECK(converted.replay() == 5125);
+    CHECK(converted.replay("aten::work") < (receiver_blocks ? 430 : 150));
+  }
+}
+
 }  // namespace etforge::test
