@@ -42,6 +42,7 @@ constexpr std::array<CountInfo, kCounts> kInfos = {{
     {kDropped, "lost_records", "records that are damaged beyond repair"},
     {kDropped, "cut_files", "ends of files that are cut short"},
     {kDropped, "unlinked_operators", "host operators outside what the device trace covers"},
+    {kDropped, "missing_kernels", "kernels that were launched but not recorded"},
     {kDropped, "backward_waits", "recorded waits for work that came later"},
     {kDropped, "unknown_sizes", "sizes of calls, which were not recorded"},
     {kDropped, "unmatched_calls", "calls without a kind or partner, now plain time"},

@@ -44,6 +44,7 @@ enum class Count : std::uint8_t {
   kLostRecords,
   kCutFiles,
   kUnlinkedOperators,
+  kMissingKernels,
   kBackwardWaits,
   kUnknownSizes,
   kUnmatchedCalls,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -87,16 +88,44 @@ RecordedRank describe(const Run& run, Nanoseconds offset) {
   return rank;
 }
 
+// One warning for all the runs that lack something.
+void warn_of_runs(const Job& job, bool (*lacks)(const Run&), std::string_view start,
+                  Diagnostic warning, Ledger& ledger) {
+  const auto count = std::ranges::count_if(job.runs, lacks);
+  if (count == 0) return;
+  warning.message = fmt::format("{}{}{} {}", start, std::ranges::find_if(job.runs, lacks)->path(),
+                                count == 1 ? " has" : fmt::format(" and {} more have", count - 1),
+                                warning.message);
+  ledger.warn(std::move(warning));
+}
+
+bool lacks_gpu_events(const Run& run) {
+  if (!run.is_timed() || !run.streams.empty()) return false;
+  // The host trace names each tensor's device. A few products tell as much as all.
+  constexpr std::size_t kSample = 64;
+  const auto is_on_gpu = [&](const auto& work) {
+    return run.operators[work.first].record().json.find("\"cuda:") != std::string_view::npos;
+  };
+  return run.ledger[Count::kMissingKernels] > 0 ||
+         std::ranges::any_of(run.calls, &pytorch::Call::is_nccl) ||
+         std::ranges::any_of(std::span(run.work).first(std::min(run.work.size(), kSample)),
+                             is_on_gpu);
+}
+
 void warn_of_missing_times(const Job& job, Ledger& ledger) {
-  const auto untimed = std::ranges::find(job.runs, false, &Run::is_timed);
-  if (untimed == job.runs.end()) return;
-  const auto count = static_cast<std::size_t>(std::ranges::count(job.runs, false, &Run::is_timed));
-  ledger.warn({code::kNoTimes,
-               fmt::format("{}{} no device trace, so nothing there has a recorded time; only "
-                           "matrix operators and communication are modelled",
-                           untimed->path(),
-                           count == 1 ? " has" : fmt::format(" and {} more have", count - 1)),
-               "put each rank's Kineto trace beside its host trace"});
+  warn_of_runs(
+      job, [](const Run& run) { return !run.is_timed(); }, "",
+      {code::kNoTimes,
+       "no device trace, so nothing there has a recorded time; only matrix operators and "
+       "communication are modelled",
+       "put each rank's Kineto trace beside its host trace"},
+      ledger);
+  warn_of_runs(
+      job, lacks_gpu_events, "THE GPU'S WORK IS MISSING: ",
+      {code::kNoTimes,
+       "no GPU events although a GPU was used, so the graph holds only the host's time",
+       "record with ProfilerActivity.CUDA, and look for errors from CUPTI in the job's log"},
+      ledger);
 }
 
 }  // namespace
@@ -143,11 +172,11 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   pytorch::add_stand_ins(job, set);
   set.provenance = {.files = std::vector<RankFile>(job.num_npus()),
                     .groups = std::move(job.groups)};
+  warn_of_missing_times(job, ledger);
   for (Run& run : job.runs) {
     set.provenance->files[run.rank].path = run.path();
     ledger.merge(std::move(run.ledger));
   }
-  warn_of_missing_times(job, ledger);
   ledger.close();
   return result;
 }

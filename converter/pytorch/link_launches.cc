@@ -73,9 +73,20 @@ class LaunchLinker {
     for (const Event* event : events_) {
       if (event->correlation > 0) by_id[event->correlation];
     }
+    // Launches that are being captured into a graph run nothing.
+    int captures = 0;
     for (Index i = 0; i < calls_.size(); ++i) {
       const auto found = by_id.find(calls_[i]->correlation);
-      if (found == by_id.end()) continue;
+      if (found == by_id.end()) {
+        const auto has = [&](std::string_view part) {
+          return calls_[i]->name.find(part) != std::string_view::npos;
+        };
+        if (has("BeginCapture")) ++captures;
+        if (has("EndCapture") && captures > 0) --captures;
+        if (captures == 0 && has("Launch") && has("Kernel") && is_in_window(calls_[i]->start))
+          ++run_.ledger[Count::kMissingKernels];
+        continue;
+      }
       if (!found->second.empty()) ++run_.ledger[Count::kSharedCorrelations];
       found->second.push_back(i);
     }

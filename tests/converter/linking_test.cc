@@ -86,6 +86,7 @@ TEST_CASE("host traces: short lists of strides and shapes, and undefined tensors
   const Value undefined{R"([0,0,0,0,0,""])", "[]", "Tensor(nullptr (uninitialized))"};
   run.op("triton_poi_fused_0", 0, 5, {tensor({4}), undefined, number(16)});
   run.op("aten::addmm", 10, 5, {undefined, tensor({2, 3}), tensor({3, 4})});
+  run.kernel("triton_", 1, 4, 3);
   run.op("aten::_foreach_add_", 20, 5, {list(Values(4096, tensor({2})))});
   const std::string host = replaced(replaced(run.host(), "\"shapes\": [[4],[],[]]",
                                              "\"strides\": [[1],[]], \"shapes\": [[4],[]]"),
@@ -201,6 +202,21 @@ TEST_CASE("linking: kernels without a launch, launches without a kernel, and wro
   CHECK(converted.caller_of("by correlation") == "aten::b");
   CHECK(converted.precedes("from before", "by external id"));
   CHECK(converted[Count::kGuessedLaunches] == 2);
+  CHECK(converted[Count::kMissingKernels] == 1);
+}
+
+TEST_CASE("linking: a run on a GPU whose trace has no GPU events is not passed for complete") {
+  Recorder run;
+  run.op("aten::mm", 0, 10, {tensor({2, 2}), tensor({2, 2})});
+  CHECK(convert(run).warnings() == Containing{"THE GPU'S WORK IS MISSING"});
+  const std::string on_cpu = replaced(replaced(run.host(), "cuda:0", "cpu"), "cuda:0", "cpu");
+  CHECK(convert({{"host.json", on_cpu}, {"device.json", run.device()}}).warnings().empty());
+
+  run.runtime("cudaStreamBeginCapture", 20, 1);
+  run.runtime("cudaLaunchKernel", 22, 1);
+  run.runtime("cudaStreamEndCapture", 24, 1);
+  run.runtime("cudaLaunchKernel", 26, 1);
+  CHECK(convert(run)[Count::kMissingKernels] == 1);
 }
 
 TEST_CASE("linking: one stream number on two devices, and kernels with equal times") {
