@@ -23,7 +23,7 @@ bool is_list(const Json& json) { return json.kind() == Json::Kind::kArray; }
 Argument tensor_of(const Json& shape, std::string_view type) {
   Argument tensor{.kind = Kind::kTensor, .elements = 1, .type = element_type(type)};
   for (const Json& size : shape.items()) {
-    tensor.shape.push_back(size.as_unsigned().value_or(0));
+    tensor.shape.push_back(std::max<std::int64_t>(integer_in(size).value_or(0), 0));
     tensor.elements = capped_product(tensor.elements, tensor.shape.back());
   }
   return tensor;

@@ -18,7 +18,9 @@ class LaunchLinker {
   explicit LaunchLinker(Run& run) : run_(run) {
     for (const Batch& batch : run.device->batches) {
       for (const Event& event : batch.events) {
-        if (event.kind == EventKind::kRuntime) calls_.push_back(&event);
+        if (event.kind == EventKind::kRuntime && event.has_time()) calls_.push_back(&event);
+        if (event.kind == EventKind::kRuntime && !event.has_time())
+          ++run.ledger[Count::kMissingTimes];
         if (event.kind == EventKind::kSync) run.syncs.push_back(&event);
         if (event.is_on_device()) events_.push_back(&event);
       }

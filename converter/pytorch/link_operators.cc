@@ -138,7 +138,7 @@ void list_events(Run& run) {
   for (const Batch& batch : run.device->batches) {
     for (const Event& event : batch.events) {
       if (event.kind > EventKind::kLabel || event.meaning.role == Role::kGroupTable) continue;
-      if (event.start == 0 && event.end == 0) {
+      if (!event.has_time()) {
         ++run.ledger[Count::kMissingTimes];
         continue;
       }

@@ -23,7 +23,9 @@ struct Part {
   Call* call;
 
   Span span() const { return {call->span.start + run->clock, call->span.end + run->clock}; }
-  bool is_measured() const { return run->activities[call->activity].event != nullptr; }
+  bool is_measured() const {
+    return run->activities[call->activity].event && call->span.length() > 0;
+  }
 };
 
 struct Meeting {

@@ -260,6 +260,8 @@ class RecordParser {
       if (!fields_.start || event.meaning.role == Role::kRoot) return;
     }
     event.start = fields_.start.value_or(0);
+    // A GPU event can be placed by its launch, but nothing places one of the host's.
+    if (!fields_.start && !event.is_on_device()) fields_.duration.reset();
     event.end =
         event.start + std::clamp<Nanoseconds>(fields_.duration.value_or(0), 0, kLongestDuration);
     event.lane = {fields_.process, fields_.thread};

@@ -58,6 +58,7 @@ struct Event : Record {
   // In a linked trace: the host node that this is, or that launched it.
   std::int64_t node = kUnknown;
 
+  bool has_time() const { return start != 0 || end != 0; }
   bool is_on_device() const { return kind >= EventKind::kKernel; }
 };
 

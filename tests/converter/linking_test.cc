@@ -318,4 +318,20 @@ TEST_CASE("work: it counts once, at the innermost operator, and from Kineto's sh
   CHECK(converted.notes("main").shape == std::vector<std::uint64_t>{1, 8, 4, 8});
 }
 
+TEST_CASE("linking: a host event without a time does not stretch the step back to 1970") {
+  for (const std::string times :
+       {R"("ts": 0, "dur": 0)", R"("ts": null, "dur": 5)", R"("dur": 5)"}) {
+    for (const std::string category : {"cpu_op", "cuda_runtime"}) {
+      Recorder run = linear_layer();
+      run.event(
+          fmt::format(R"({{"ph": "X", "cat": "{}", "name": "lost", "pid": 900, "tid": 41, {}}})",
+                      category, times));
+      const Converted converted = convert(run);
+      INFO(category << times);
+      CHECK(converted.replay() == 232);
+      CHECK(converted[Count::kMissingTimes] == 1);
+    }
+  }
+}
+
 }  // namespace etforge::test

@@ -204,4 +204,10 @@ TEST_CASE("waits: a Gloo message does not last as long as the work before its wa
   }
 }
 
+TEST_CASE("waits: a member's kernel without a duration is not the shortest") {
+  Files files = files_of(late_member());
+  files["device.0.json"] = replaced(files["device.0.json"], R"("dur": 400.000)", R"("dur": 0)");
+  CHECK(convert(files).time_of("ncclKernel_AllReduce") == 100);
+}
+
 }  // namespace etforge::test
