@@ -206,7 +206,7 @@ class WaitFinder {
       std::erase_if(thread.awaited,
                     [&](Index other) { return ends_by(other, activity.start + kRounding); });
       thread.offered.clear();
-      if (!is_transfer_stream(activity.stream)) thread.stream = activity.stream;
+      if (!is_inside_call(activity.op)) thread.stream = activity.stream;
     }
 
     // If it is still late, what ended just before it is the likely cause.
@@ -221,11 +221,6 @@ class WaitFinder {
                        activity.start + kRounding}));
     wait_in_launch(index);
     streams_[activity.stream].push_back(index);
-  }
-
-  // One that began with a transfer is NCCL's own.
-  bool is_transfer_stream(Index stream) const {
-    return !streams_[stream].empty() && !at(streams_[stream][0]).calls.empty();
   }
 
   void wait_in_launch(Index index) {

@@ -210,4 +210,14 @@ TEST_CASE("waits: a member's kernel without a duration is not the shortest") {
   CHECK(convert(files).time_of("ncclKernel_AllReduce") == 100);
 }
 
+TEST_CASE("waits: NCCL's stream waits for the caller's, even one that began with a collective") {
+  Recorder run(0, 2);
+  run.nccl("c10d::broadcast_", "broadcast", 0, list({tensor({4})}), "0", 0, 1, 2);
+  run.kernel("ncclKernel_Broadcast", 3, 6, 10);
+  run.kernel("gradient", 30, 32, 10);
+  run.nccl("c10d::allreduce_", "allreduce", 100, list({tensor({4})}), "0", 0, 1, 2);
+  run.kernel("ncclKernel_AllReduce", 103, 106, 10, 20);
+  CHECK(convert(run).precedes("gradient", "ncclKernel_AllReduce"));
+}
+
 }  // namespace etforge::test
