@@ -20,6 +20,13 @@ using pytorch::Job;
 using pytorch::RecordedFile;
 using pytorch::Run;
 
+// A file is its own only entry.
+std::vector<Path> entries_of(const Path& path) {
+  if (!is_folder(path)) return {path};
+  std::error_code ignored;
+  return {std::filesystem::directory_iterator(path, ignored), {}};
+}
+
 std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_all_json,
                                    const RecordingOptions& options) {
   // The graphs, their lowered forms and the encoded files take about this much again.
@@ -131,17 +138,21 @@ void warn_of_missing_times(const Job& job, Ledger& ledger) {
 }  // namespace
 
 std::vector<Path> find_recordings(const Path& input) {
-  std::vector<Path> candidates = {input};
-  std::error_code ignored;
-  if (is_folder(input)) candidates.assign(std::filesystem::directory_iterator(input, ignored), {});
+  using pytorch::Content;
+  std::vector<Path> candidates = entries_of(input);
+  // Each rank, or each kind of trace, may have a folder of its own.
+  if (std::ranges::none_of(candidates, pytorch::has_json_suffix)) {
+    for (const Path& entry : std::exchange(candidates, {}))
+      std::ranges::copy(entries_of(entry), std::back_inserter(candidates));
+  }
   std::ranges::sort(candidates);
-  std::vector<char> is_kept(candidates.size());
-  parallel_for(candidates.size(), [&](std::size_t i) {
-    is_kept[i] = static_cast<char>(pytorch::is_recording(candidates[i]));
-  });
+  std::vector<Content> contents(candidates.size());
+  parallel_for(candidates.size(),
+               [&](std::size_t i) { contents[i] = pytorch::content_of(candidates[i]); });
   std::vector<Path> files;
+  if (std::ranges::count(contents, Content::kRecording) == 0) return files;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (is_kept[i] != 0) files.push_back(candidates[i]);
+    if (contents[i] != Content::kOther) files.push_back(candidates[i]);
   }
   return files;
 }

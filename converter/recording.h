@@ -43,7 +43,8 @@ struct Conversion {
   ConversionReport report;
 };
 
-// The recordings that `input` names: itself, or those in the folder, by name. Never throws.
+// The recordings that `input` names, by name: itself, those in the folder, or if that has no JSON
+// those in its subfolders. Empty and unreadable JSON files beside them count too. Never throws.
 std::vector<Path> find_recordings(const Path& input);
 
 // Throws Error.

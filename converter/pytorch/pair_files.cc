@@ -140,24 +140,34 @@ void put_in(const RecordedFile*& place, const Ranked& ranked, std::string_view k
   place = ranked.file;
 }
 
+bool starts_recording(const std::string& start) {
+  const std::size_t first = start.find_first_not_of(" \t\r\n");
+  const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
+  if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
+  if (start[first] == '[') return has("\"ph\"") && has("\"cat\"");
+  const bool is_host = has("\"nodes\"") &&
+                       (has("\"rf_id\"") || has("\"start_ts\"") || has("-chakra.")) &&
+                       !has("\"int64Val\"") && !has("\"uint64Val\"");
+  return is_host || has("\"traceEvents\"") || has("\"deviceProperties\"");
+}
+
 }  // namespace
 
-bool is_recording(const Path& file) {
+bool has_json_suffix(const Path& file) {
+  return (file.extension() == ".gz" ? file.stem() : file).extension() == ".json";
+}
+
+Content content_of(const Path& file) {
   constexpr std::size_t kSample = 1U << 16U;
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored)) return false;
+  if (!std::filesystem::is_regular_file(file, ignored)) return Content::kOther;
+  const Content if_blank = has_json_suffix(file) ? Content::kLost : Content::kOther;
   try {
     const std::string start = read_start(file.string(), kSample);
-    const std::size_t first = start.find_first_not_of(" \t\r\n");
-    const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
-    if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
-    if (start[first] == '[') return has("\"ph\"") && has("\"cat\"");
-    const bool is_host = has("\"nodes\"") &&
-                         (has("\"rf_id\"") || has("\"start_ts\"") || has("-chakra.")) &&
-                         !has("\"int64Val\"") && !has("\"uint64Val\"");
-    return is_host || has("\"traceEvents\"") || has("\"deviceProperties\"");
+    if (start.empty()) return if_blank;
+    return starts_recording(start) ? Content::kRecording : Content::kOther;
   } catch (const Error&) {
-    return false;
+    return if_blank;
   }
 }
 

@@ -9,8 +9,12 @@
 
 namespace etforge::pytorch {
 
-// By its content: a host, Kineto or linked trace, plain or gzipped. Never throws.
-bool is_recording(const Path& file);
+// A recording is a host, Kineto or linked trace, plain or gzipped. A file that is named as JSON but
+// is empty or cannot be read may have been one.
+enum class Content : std::uint8_t { kOther, kRecording, kLost };
+// Never throws.
+Content content_of(const Path& file);
+bool has_json_suffix(const Path& file);
 
 // One run for each rank, by rising rank, with only its files set. A rank that has several device
 // traces gets the one with `step`. Throws Error if the files do not make one job.

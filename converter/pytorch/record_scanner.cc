@@ -160,10 +160,7 @@ bool RecordScanner::accept(std::string_view record) {
 
 void RecordScanner::finish() {
   scan(true);
-  if (!has_list_) {
-    throw Error(code::kBadRecording,
-                file_.path + " is no PyTorch trace: it has neither `nodes` nor `traceEvents`");
-  }
+  if (!has_list_) return;
   if (is_in_list_) {
     ++file_.ledger[Count::kCutFiles];
     file_.ledger.warn({code::kDamagedJson,

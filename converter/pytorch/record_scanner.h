@@ -27,7 +27,7 @@ class RecordScanner {
 
   // `text` starts at byte `offset` of the file.
   void feed(std::string_view text, std::uint64_t offset);
-  // At the end of the file. Throws Error if it had no list of records.
+  // At the end of the file.
   void finish();
 
  private:

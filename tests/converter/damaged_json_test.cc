@@ -191,4 +191,14 @@ TEST_CASE("damaged JSON: random damage costs only the records that it touches, o
   }
 }
 
+TEST_CASE("recordings: a file that is empty, or ends before its records, is left out by name") {
+  const std::string device = three_operators().device();
+  for (const std::string rest : {"", R"({"schemaVersion": 1, "deviceProperties": [)"}) {
+    const Converted converted = convert({{"device.json", device}, {"host.json", rest}});
+    CHECK(operators_of(converted) == 3);
+    CHECK(converted.warnings() ==
+          Containing{"host.json has no operators or GPU events, and was left out"});
+  }
+}
+
 }  // namespace etforge::test
