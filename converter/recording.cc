@@ -76,6 +76,16 @@ void number_ranks(Job& job, const RecordingOptions& options) {
   if (count > options.limits.max_npus)
     exceed_limit("the recordings speak of " + count_of(count, "rank"), "max_npus",
                  options.limits.max_npus);
+  const auto lacks_size = [](const pytorch::Call& call) { return call.type && !call.group_size; };
+  if (count == 1 && options.num_npus == 0 && std::ranges::any_of(first.calls, lacks_size) &&
+      pytorch::listed_groups(first).empty() &&
+      (!first.device || first.device->header["distributedInfo"]["world_size"].is_null())) {
+    first.ledger.warn(
+        {code::kBadRecording,
+         first.path() +
+             " does not say how many ranks it communicates with, so it was taken to be alone",
+         "give the job's size with --num_npus"});
+  }
   job.run_of.assign(count, pytorch::kNone);
   for (pytorch::Index i = 0; i < job.runs.size(); ++i) job.run_of[job.runs[i].rank] = i;
 }

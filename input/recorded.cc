@@ -1,5 +1,6 @@
 // Recorded PyTorch runs as an input.
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -12,10 +13,14 @@ namespace etforge {
 Input Input::load_all(const std::vector<std::string>& names, const InputOptions& options) {
   if (names.size() == 1) return load(names[0], options);
   std::vector<Path> files;
+  std::set<Path> seen;
   std::vector<std::string> others;
   for (const std::string& name : names) {
     const std::vector<Path> found = find_recordings(name);
-    files.insert(files.end(), found.begin(), found.end());
+    for (const Path& file : found) {
+      std::error_code ignored;
+      if (seen.insert(std::filesystem::canonical(file, ignored)).second) files.push_back(file);
+    }
     if (found.empty()) others.push_back(name);
   }
   if (files.empty()) {

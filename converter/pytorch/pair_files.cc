@@ -26,9 +26,8 @@ struct NameNumber {
   bool stands_alone = false;
 };
 
-std::vector<NameNumber> numbers_in_name(const std::string& path) {
+std::vector<NameNumber> numbers_in_name(const std::string& name) {
   constexpr std::string_view kDigits = "0123456789";
-  const std::string name = Path(path).filename().string();
   std::vector<NameNumber> numbers;
   for (std::size_t at = name.find_first_of(kDigits); at != std::string::npos;
        at = name.find_first_of(kDigits, at)) {
@@ -54,10 +53,17 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
   Side open;
   for (Ranked& ranked : side) {
     if (ranked.rank) continue;
-    const std::vector<NameNumber> own = numbers_in_name(ranked.file->path);
+    const Path path = ranked.file->path;
+    std::vector<NameNumber> own = numbers_in_name(path.filename().string());
     const auto called = std::ranges::find(own, true, &NameNumber::is_called_rank);
-    if (called != own.end()) ranked.rank = called->value;
-    if (called == own.end()) numbers.push_back(own);
+    if (called != own.end()) {
+      ranked.rank = called->value;
+      continue;
+    }
+    // The folder's name comes last, since one folder may hold several ranks.
+    for (const NameNumber& number : numbers_in_name(path.parent_path().filename().string()))
+      own.push_back({.value = number.value, .stands_alone = number.is_called_rank});
+    numbers.push_back(own);
   }
   if (numbers.empty()) return;
   std::vector<std::uint64_t> values;
@@ -87,32 +93,37 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
     while (taken.contains(next)) ++next;
     ranked->rank = are_ranks ? value : next++;
   }
-  if (!are_ranks && side.size() > 1) ledger[Count::kGuessedRanks] += order.size();
+  if (are_ranks || side.size() == 1) return;
+  ledger[Count::kGuessedRanks] += order.size();
+  const Ranked& last = *order.back().second;
+  ledger.warn(
+      {code::kBadRecording,
+       fmt::format(
+           "nothing says which rank {} is of, so files were numbered in order, and it is rank {}",
+           last.file->path, *last.rank),
+       "put each rank's number in its files' names, and remove any copies"});
 }
 
-bool has_event(const RecordedFile& file, const std::function<bool(const Event&)>& is_sought) {
-  return std::ranges::any_of(file.batches, [&](const Batch& batch) {
-    return std::ranges::any_of(batch.events, is_sought);
-  });
+std::int64_t process_of(const RecordedFile& file) {
+  if (file.has_nodes) return integer_in(file.header["pid"]).value_or(kUnknown);
+  for (const Batch& batch : file.batches) {
+    for (const Event& event : batch.events) {
+      if (event.kind <= EventKind::kLabel) return event.lane.first;
+    }
+  }
+  return kUnknown;
 }
 
 // A host trace names its process. That is proof only if no other file has the same.
 void rank_by_process(Side& hosts, const Side& devices) {
   std::map<std::int64_t, std::vector<std::uint64_t>> ranks;
-  for (const Ranked& device : devices) {
-    has_event(*device.file, [&](const Event& event) {
-      if (event.kind <= EventKind::kLabel) ranks[event.lane.first].push_back(*device.rank);
-      return event.kind <= EventKind::kLabel;
-    });
-  }
+  for (const Ranked& device : devices) ranks[process_of(*device.file)].push_back(*device.rank);
+  ranks.erase(kUnknown);
   std::map<std::int64_t, std::size_t> users;
-  const auto process_of = [](const Ranked& host) {
-    return integer_in(host.file->header["pid"]).value_or(kUnknown);
-  };
-  for (const Ranked& host : hosts) ++users[process_of(host)];
+  for (const Ranked& host : hosts) ++users[process_of(*host.file)];
   for (Ranked& host : hosts) {
-    const std::vector<std::uint64_t>& found = ranks[process_of(host)];
-    if (found.size() == 1 && users[process_of(host)] == 1) host.rank = found[0];
+    const std::vector<std::uint64_t>& found = ranks[process_of(*host.file)];
+    if (found.size() == 1 && users[process_of(*host.file)] == 1) host.rank = found[0];
   }
   if (hosts.size() == 1 && devices.size() == 1) hosts[0].rank = devices[0].rank;
 }
@@ -138,6 +149,38 @@ void put_in(const RecordedFile*& place, const Ranked& ranked, std::string_view k
                 "list the files of one recording, or choose a profiler step with --step");
   }
   place = ranked.file;
+}
+
+// The job's size, if any file gives it.
+std::optional<std::uint64_t> stated_world(const std::vector<RecordedFile>& files) {
+  std::optional<std::uint64_t> world;
+  const RecordedFile* source = nullptr;
+  for (const RecordedFile& file : files) {
+    const std::optional<std::uint64_t> own =
+        file.header["distributedInfo"]["world_size"].as_unsigned();
+    if (!own) continue;
+    if (world && own != world) {
+      throw Error(code::kBadRecording,
+                  fmt::format("{} is of a job of {}, but {} of one of {}", source->path,
+                              count_of(*world, "rank"), file.path, *own),
+                  "list the files of one recording");
+    }
+    world = own;
+    source = &file;
+  }
+  return world;
+}
+
+// Runs of one program link without a flaw, so only the processes tell them apart.
+void compare_processes(const Run& run, Ledger& ledger) {
+  if (!run.host || !run.device) return;
+  const std::int64_t host = process_of(*run.host);
+  const std::int64_t device = process_of(*run.device);
+  if (host == device || host == kUnknown || device == kUnknown) return;
+  ledger.warn({code::kBadRecording,
+               fmt::format("{} and {} were taken for one rank's, but are of processes {} and {}",
+                           run.host->path, run.device->path, host, device),
+               "check that both are of the same run and rank"});
 }
 
 bool starts_recording(const std::string& start) {
@@ -176,10 +219,9 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
   Side hosts;
   Side devices;
   Side linked;
-  std::optional<std::uint64_t> world;
+  const std::optional<std::uint64_t> world = stated_world(files);
   for (const RecordedFile& file : files) {
     const Json& info = file.header["distributedInfo"];
-    if (info["world_size"].as_unsigned()) world = info["world_size"].as_unsigned();
     if (file.has_nodes || file.has_events) {
       (file.has_events ? (file.has_nodes ? linked : devices) : hosts)
           .push_back({&file, info["rank"].as_unsigned()});
@@ -215,6 +257,13 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
     if (rank > INT32_MAX)
       throw Error(code::kBadRecording,
                   fmt::format("{} is of rank {}, which cannot be", run.path(), rank));
+    if (rank >= world.value_or(UINT64_MAX)) {
+      throw Error(code::kBadRecording,
+                  fmt::format("{} would be of rank {}, but the job had {}", run.path(), rank,
+                              count_of(*world, "rank")),
+                  "list the files of one recording, without any copies");
+    }
+    compare_processes(run, ledger);
     run.rank = static_cast<Rank>(rank);
     if (run.device)
       run.clock = std::clamp<Nanoseconds>(

@@ -201,4 +201,17 @@ TEST_CASE("recordings: a file that is empty, or ends before its records, is left
   }
 }
 
+TEST_CASE("recordings: each rank may have a folder, whose name then gives the rank") {
+  const Scratch scratch;
+  for (int rank = 0; rank < 11; ++rank) {
+    Recorder recorded(rank);
+    recorded.op(fmt::format("aten::of{}", rank), 0, 10);
+    std::filesystem::create_directory(scratch.path() / fmt::format("rank{}", rank));
+    scratch.write(fmt::format("rank{}/et.json", rank), recorded.host());
+  }
+  const Converted converted = convert_folder(scratch.path().string());
+  CHECK(converted.all("aten::of10", 10).size() == 1);
+  CHECK(converted[Count::kGuessedRanks] == 0);
+}
+
 }  // namespace etforge::test
