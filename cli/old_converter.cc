@@ -157,6 +157,9 @@ std::string convert_file(const Conversion& conversion, const InputOptions& optio
   check_type(conversion);
   Input input = Input::load(conversion.input, options);
   for (const std::string& line : input.printed) console.note(line);
+  // This tool writes one rank by design, and no stand-ins.
+  std::erase_if(input.warnings,
+                [](const Diagnostic& warning) { return warning.code == code::kStandIns; });
   if (!console.report(std::move(input.warnings))) return {};
   const InterruptScope interrupts;
   if (conversion.type == InputType::kPyTorch)
