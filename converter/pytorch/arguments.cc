@@ -151,8 +151,6 @@ Arguments::Arguments(const Record& record) {
   const Json& types = is_flat ? json["input_types"] : inputs["types"];
   for (std::size_t i = 0; i < values.items().size(); ++i)
     items_.push_back(from_host(values.items()[i], item_at(shapes, i), item_at(types, i).text()));
-  for (const Json& attribute : json["attrs"].items())
-    named_.add(attribute["name"].text(), attribute["value"]);
 }
 
 const Argument& Arguments::operator[](std::size_t index) const {

@@ -51,7 +51,7 @@ class Arguments {
   std::size_t size() const { return items_.size(); }
   // Unknown beyond the last.
   const Argument& operator[](std::size_t index) const;
-  // One of a Kineto event's `args`, or of a host node's `attrs`.
+  // One of a Kineto event's `args`.
   const Json& operator[](std::string_view key) const { return named_[key]; }
 
  private:

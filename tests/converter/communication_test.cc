@@ -242,4 +242,28 @@ TEST_CASE("calls: Gloo's with several tensors or labels, from Kineto alone") {
   CHECK(std::ranges::find(graph.nodes, Bytes{96}, &Node::bytes)->duration == 40 * kMicrosecond);
 }
 
+TEST_CASE("calls: the record's inputs and attributes in each schema") {
+  const auto inputs = [](const Value& sequence, const Value& group, const Values& rest) {
+    Values all = {floats(4),         sequence,    group,      number(1),
+                  text("allreduce"), numbers({}), numbers({})};
+    all.insert(all.end(), rest.begin(), rest.end());
+    return all;
+  };
+  const Value pair = list({text("5"), text("tensor")});
+  const Values strided = {number(1), number(2), number(2)};
+  for (const Values& values :
+       {inputs(number(1), number(70), {number(2)}), inputs(number(1), pair, strided),
+        inputs(list({number(1), flag(false)}), pair, strided)}) {
+    Recorder run(3, 4);
+    run.groups(R"([{"pg_name": "5", "backend_id": 70, "ranks": [1, 3], "group_size": 2}])");
+    run.op("record_param_comms", 10, 5, values);
+    const std::string host = replaced(
+        run.host(), R"("value": 513})",
+        R"("value": 513},{"name": "pg_name", "type": "string", "value": "5"},{"name": "pg_size", "type": "uint64", "value": 2})");
+    const Converted converted = convert({{"host.3.json", host}});
+    CHECK(converted.calls(3) == Calls{"all_reduce 16 on 1, 3"});
+    CHECK(converted.set.provenance->groups.at(0).name == "5");
+  }
+}
+
 }  // namespace etforge::test
