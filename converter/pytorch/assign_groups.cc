@@ -25,6 +25,7 @@ struct RankGroups {
   std::vector<ListedGroup> listed;
   std::map<Channel, Index> bound;
   std::map<std::int64_t, std::int64_t> pool_of;  // By worker: the first of its pool.
+  std::map<const Members*, Index> latest;  // The last collective that was found to be on them.
   Index first_open = 0;
 };
 
@@ -223,6 +224,8 @@ class GroupAssigner {
     const std::vector<Call>& calls = job_.runs[other_run].calls;
     Index& first = ranks_[other_run].first_open;
     while (first < calls.size() && (calls[first].group != kNone || !calls[first].type)) ++first;
+    const Index latest = ranks_[other_run].latest[candidate.members];
+    const bool is_earlier = index < ranks_[run].latest[candidate.members];
     std::pair<std::uint64_t, Index> best{kNoPartner, kNone};
     for (Index i = first; i < calls.size() && i - first < kFarthest && best.first > 0; ++i) {
       const Call& other = calls[i];
@@ -237,8 +240,10 @@ class GroupAssigner {
       // A root or a sender may be done before the others come.
       const bool is_apart = job_.runs[run].is_timed() && !call.partner &&
                             (ours.end < theirs.start || theirs.end < ours.start);
-      best = std::min(best,
-                      {channel_cost(other_run, other, candidate) + (is_apart ? kNotAtOnce : 0), i});
+      // Members run a group's collectives in one order, which is all that a host trace shows.
+      const bool crosses = call.is_collective() && is_earlier != (i < latest);
+      const std::uint64_t misfit = is_apart || crosses ? kNotAtOnce : 0;
+      best = std::min(best, {channel_cost(other_run, other, candidate) + misfit, i});
     }
     trial.cost = std::max(trial.cost, best.first);
     if (best.second == kNone) return;
@@ -304,6 +309,7 @@ class GroupAssigner {
     for (const auto& [member_run, member_index] : trial.calls) {
       Call& member = call_at(member_run, member_index);
       put_on(bind(*candidate, member_run, member), member_run, member);
+      if (member.is_collective()) ranks_[member_run].latest[candidate->members] = member_index;
     }
   }
 

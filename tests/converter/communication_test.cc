@@ -266,4 +266,22 @@ TEST_CASE("calls: the record's inputs and attributes in each schema") {
   }
 }
 
+TEST_CASE("groups: without times, like calls on two groups keep to their own step") {
+  const std::vector<Recorder> ranks = job_of(3, [](Recorder& run, int rank) {
+    run.groups(fmt::format(R"([{{"pg_name": "0", "ranks": [], "group_size": 3}}{}])",
+                           rank == 0 ? "" : R"(, {"pg_name": "1", "ranks": [1, 2]})"));
+    for (int start = 0; start < 200; start += 100) {
+      for (int i = 0; i < 9 && rank > 0; ++i) run.op("aten::add", start + i, 1);
+      for (int i = 0; i < (rank == 0 ? 1 : 2); ++i)
+        run.op("c10d::allreduce_", start + 10 + 10 * i, 5, {floats(1), opaque(), flag(false)});
+      run.op("c10d::barrier", start + 50, 5, {tensor({1}), opaque(), flag(false)});
+    }
+  });
+  const Converted converted = convert(
+      {{"0.json", ranks[0].host()}, {"1.json", ranks[1].host()}, {"2.json", ranks[2].host()}});
+  CHECK(converted.calls(0) == Calls{"all_reduce 4 on 0-2", "barrier 0 on 0-2",
+                                    "all_reduce 4 on 0-2", "barrier 0 on 0-2"});
+  CHECK(converted[Count::kUnmatchedCalls] == 0);
+}
+
 }  // namespace etforge::test
