@@ -238,8 +238,8 @@ class GroupAssigner {
       const Span ours = span_of(run, index);
       const Span theirs = span_of(other_run, i);
       // A root or a sender may be done before the others come.
-      const bool is_apart = job_.runs[run].is_timed() && !call.partner &&
-                            (ours.end < theirs.start || theirs.end < ours.start);
+      const bool is_apart = job_.runs[run].is_timed() && job_.runs[other_run].is_timed() &&
+                            !call.partner && (ours.end < theirs.start || theirs.end < ours.start);
       // Members run a group's collectives in one order, which is all that a host trace shows.
       const bool crosses = call.is_collective() && is_earlier != (i < latest);
       const std::uint64_t misfit = is_apart || crosses ? kNotAtOnce : 0;

@@ -99,10 +99,13 @@ class CallMatcher {
       }
       std::ranges::stable_sort(spare, {}, [](const Part& part) { return part.span().end; });
       for (Call& call : receiver.calls) {
-        const auto send =
-            is_open(call) ? std::ranges::find_if(
-                                spare, [&](const Part& part) { return can_meet(call, *part.call); })
-                          : spare.end();
+        if (!is_open(call)) continue;
+        // Its true sender may not have been recorded, and a later message is not its own.
+        const bool may_be_missing = job_.runs.size() < job_.num_npus() && receiver.is_timed();
+        const auto send = std::ranges::find_if(spare, [&](const Part& part) {
+          return can_meet(call, *part.call) &&
+                 !(may_be_missing && part.span().start > call.span.end + receiver.clock);
+        });
         if (send == spare.end()) continue;
         call.peer = send->run->rank;
         spare.erase(send);

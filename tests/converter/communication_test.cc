@@ -284,4 +284,19 @@ TEST_CASE("groups: without times, like calls on two groups keep to their own ste
   CHECK(converted[Count::kUnmatchedCalls] == 0);
 }
 
+TEST_CASE("calls: a receive from any source takes no later message for a missing rank's") {
+  std::vector<Recorder> ranks = {Recorder(0, 3), Recorder(1, 3)};
+  for (const int start : {0, 100}) {
+    ranks[0].op("c10d::recv_any_source_", start, 5, {floats(1), opaque(), number(0)});
+    ranks[0].op("gloo:recvAnySource", start + 2, 20);
+  }
+  ranks[1].op("c10d::send", 100, 5, {floats(1), opaque(), number(0), number(0)});
+  ranks[1].op("gloo:send", 102, 20);
+  const Converted converted = convert(files_of(ranks));
+  const Graph& graph = converted.set.graph(0);
+  const auto message = std::ranges::find_if(graph.nodes, &Node::is_message);
+  CHECK(message->id > converted.all("c10d::recv_any_source_").at(1));
+  CHECK(converted[Count::kUnmatchedCalls] == 1);
+}
+
 }  // namespace etforge::test
