@@ -40,7 +40,8 @@ std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_al
   std::atomic<std::uint64_t> all_read = 0;
   std::atomic<std::uint64_t> all_kept = 0;
   const auto on_piece = [&](std::uint64_t read, std::uint64_t kept) {
-    if (kGrowth * (all_kept += kept) > options.limits.max_memory)
+    const std::uint64_t held = all_kept += kept;
+    if (kGrowth * held > options.limits.max_memory)
       exceed_limit("converting these files needs too many bytes of memory", "max_memory",
                    options.limits.max_memory);
     if (options.progress) options.progress(std::min(all_read += read, total), total);

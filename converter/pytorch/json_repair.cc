@@ -185,7 +185,8 @@ std::optional<std::size_t> object_length(std::string_view text) {
   std::size_t depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
-    if (c == '"' && (at = closing_quote(text, at + 1)) == kNowhere) break;
+    if (c == '"') at = closing_quote(text, at + 1);
+    if (at == kNowhere) break;
     if (c == '{' || c == '[') ++depth;
     if ((c == '}' || c == ']') && --depth == 0) return at + 1;
   }

@@ -12,9 +12,9 @@ namespace etforge::pytorch {
 namespace {
 
 // An object whose members keep their text, so that numbers are not printed anew.
-class Members {
+class ObjectText {
  public:
-  explicit Members(std::string_view object) {
+  explicit ObjectText(std::string_view object) {
     std::size_t depth = 0;
     std::size_t start = 0;
     for (std::size_t at = 0; at < object.size() && (at == 0 || depth > 0); ++at) {
@@ -126,7 +126,7 @@ class LinkedWriter {
       entry.after_thread = nearest[after - 1];
   }
 
-  static void set_times(Members& node, const Span& span, Nanoseconds own) {
+  static void set_times(ObjectText& node, const Span& span, Nanoseconds own) {
     const auto microseconds = [](Nanoseconds time) {
       return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time) / kMicrosecond,
                          std::abs(time) % kMicrosecond);
@@ -138,7 +138,7 @@ class LinkedWriter {
   }
 
   std::string text_of(const Entry& entry) const {
-    Members node(entry.node->json);
+    ObjectText node(entry.node->json);
     const std::string_view parent_key = node.has("parent") ? "parent" : "ctrl_deps";
     const auto parent = ids_.find(entry.node->parent);
     node.set("id", entry.id);
@@ -157,7 +157,7 @@ class LinkedWriter {
   }
 
   // A device node starts as a copy of its parent.
-  std::string device_line(Members node, Index index, std::string_view parent_key,
+  std::string device_line(ObjectText node, Index index, std::string_view parent_key,
                           std::int64_t parent) const {
     const Activity& activity = run_.activities[index];
     std::string_view category = "kernel";

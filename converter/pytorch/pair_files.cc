@@ -223,8 +223,8 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
   for (const RecordedFile& file : files) {
     const Json& info = file.header["distributedInfo"];
     if (file.has_nodes || file.has_events) {
-      (file.has_events ? (file.has_nodes ? linked : devices) : hosts)
-          .push_back({&file, info["rank"].as_unsigned()});
+      Side& timed = file.has_nodes ? linked : devices;
+      (file.has_events ? timed : hosts).push_back({&file, info["rank"].as_unsigned()});
     } else {
       ledger.warn(
           {code::kIgnoredFile, file.path + " has no operators or GPU events, and was left out"});

@@ -32,7 +32,7 @@ void for_each_field(ondemand::value object, Visit visit) {
 // A number's text, also if it is written as a string.
 std::string_view scalar_text(ondemand::value& value) {
   std::string_view token = value.raw_json_token();
-  if (token[0] == '"') return value.get_string();
+  if (token[0] == '"') return value.get_string().value();
   if (token[0] == ',' || token[0] == '}') reject_record();
   while (token.back() <= ' ' && token.size() > 1) token.remove_suffix(1);
   return token;
@@ -62,11 +62,12 @@ std::optional<Nanoseconds> time_of(ondemand::value& value) {
   const std::string_view text = scalar_text(value);
   const char* const end = text.data() + text.size();
   std::int64_t whole = 0;
-  auto [at, error] = std::from_chars(text.data(), end, whole);
+  auto [at, error] = std::from_chars(text.data(), text.data() + text.size(), whole);
   Nanoseconds fraction = 0;
   if (at != end && *at == '.') {
     // In tenths of a nanosecond, for rounding.
-    for (Nanoseconds weight = 1000; ++at != end && *at >= '0' && *at <= '9'; weight /= 10)
+    Nanoseconds weight = 1000;
+    for (++at; at != end && *at >= '0' && *at <= '9'; ++at, weight /= 10)
       fraction += (*at - '0') * weight;
   }
   if (error == std::errc() && at == end && text[0] != '-' && whole < kLatestMicrosecond)
@@ -77,7 +78,7 @@ std::optional<Nanoseconds> time_of(ondemand::value& value) {
 }
 
 std::string_view list_text(ondemand::value& value) {
-  if (value.raw_json_token()[0] == '[') return value.get_array().value().raw_json();
+  if (value.raw_json_token()[0] == '[') return value.get_array().value().raw_json().value();
   scalar_text(value);
   return {};
 }

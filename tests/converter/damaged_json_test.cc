@@ -131,7 +131,7 @@ TEST_CASE("recordings: gzip, cut gzip, UTF-16, a byte-order mark and CRLF") {
   const Graph plain = convert(recorded).set.graph(0);
   for (const char* change :
        {"gzip host.0.json", "gzip device.0.json", "sed -i 's/$/\\r/' *",
-        "sed -i '1s/^/\\xEF\\xBB\\xBF/' *", "for f in *; do iconv -t UTF-16 $f > x; mv x $f; done",
+        R"(sed -i '1s/^/\xEF\xBB\xBF/' *)", "for f in *; do iconv -t UTF-16 $f > x; mv x $f; done",
         "for f in *; do tr -d '\\n' < $f > x; mv x $f; done"}) {
     const Scratch scratch;
     for (const auto& [name, content] : files_of({recorded})) scratch.write(name, content);

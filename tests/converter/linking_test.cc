@@ -88,9 +88,9 @@ TEST_CASE("host traces: short lists of strides and shapes, and undefined tensors
   run.op("aten::addmm", 10, 5, {undefined, tensor({2, 3}), tensor({3, 4})});
   run.kernel("triton_", 1, 4, 3);
   run.op("aten::_foreach_add_", 20, 5, {list(Values(4096, tensor({2})))});
-  const std::string host = replaced(replaced(run.host(), "\"shapes\": [[4],[],[]]",
-                                             "\"strides\": [[1],[]], \"shapes\": [[4],[]]"),
-                                    "[[[2],[2],", "[[");
+  const std::string host = replaced(
+      replaced(run.host(), "\"shapes\": [[4],[],[]]", R"("strides": [[1],[]], "shapes": [[4],[]])"),
+      "[[[2],[2],", "[[");
   const Converted converted = convert({{"host.json", host}, {"device.json", run.device()}});
   CHECK(converted[Count::kOperatorsById] == 3);
   CHECK(converted.node("aten::addmm").flops == 48);
