@@ -21,54 +21,6 @@ std::string axis_name(const Node& node, const Annotations& notes) {
   return notes.axis.empty() ? "(no axis)" : std::string(notes.axis);
 }
 
-// Sweeps the rank's time. Where transfers overlap, the one that began first gets it.
-void split_rank_time(const Simulation& simulation, ClassIndex owner, Breakdown& result) {
-  struct Span {
-    Nanoseconds start;
-    Nanoseconds end;
-    NodeIndex node;
-    auto operator<=>(const Span&) const = default;
-  };
-  const Graph& graph = simulation.matching->graph(owner);
-  // In a run without a device, the host does the computing.
-  const bool has_device = std::ranges::any_of(graph.nodes, &Node::is_device_compute);
-  std::vector<Span> computing;
-  std::vector<Span> moving;
-  AnnotationCache annotations(graph);
-  for (NodeIndex index = 0; index < graph.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    const NodeTimes& times = simulation.times[owner][index];
-    if (node.type == NodeType::kCompute && node.on_host != has_device &&
-        (has_device || annotations.of(node).stream != kDelayStream))
-      computing.push_back({times.start, times.end, index});
-    if (is_transfer(node))
-      moving.push_back({simulation.transfer_start({owner, index}), times.end, index});
-  }
-  // Sorts, and cuts away what an earlier span covers.
-  const auto untangle = [](std::vector<Span>& spans) {
-    if (!std::ranges::is_sorted(spans)) std::ranges::sort(spans);
-    Nanoseconds covered = 0;
-    for (Span& span : spans) {
-      span.start = std::max(span.start, covered);
-      covered = span.end = std::max(span.end, span.start);
-    }
-  };
-  untangle(computing);
-  untangle(moving);
-  for (const Span& span : computing) result.compute += span.end - span.start;
-  auto first = computing.begin();
-  for (const Span& span : moving) {
-    Nanoseconds exposed = span.end - span.start;
-    while (first != computing.end() && first->end <= span.start) ++first;
-    for (auto busy = first; busy != computing.end() && busy->start < span.end; ++busy)
-      exposed -= std::min(span.end, busy->end) - std::max(span.start, busy->start);
-    const Node& node = graph.nodes[span.node];
-    if (exposed > 0) result.exposed_by_axis[axis_name(node, annotations.of(node))] += exposed;
-    result.exposed += exposed;
-  }
-  result.idle = result.time - result.compute - result.exposed;
-}
-
 // Walks back from the last node, each time to whatever it waited for last.
 class CriticalPath {
  public:
@@ -212,6 +164,56 @@ Json list_of(const std::map<std::string, Nanoseconds>& parts, std::string_view k
 
 }  // namespace
 
+DeviceWork::DeviceWork(const Graph& graph)
+    : is_on_host_(std::ranges::none_of(graph.nodes, &Node::is_device_compute)),
+      annotations_(graph) {}
+
+// Sweeps the rank's time. Where transfers overlap, the one that began first gets it.
+RankTime split_rank_time(const Simulation& simulation, ClassIndex owner) {
+  struct Span {
+    Nanoseconds start;
+    Nanoseconds end;
+    NodeIndex node;
+    auto operator<=>(const Span&) const = default;
+  };
+  const Graph& graph = simulation.matching->graph(owner);
+  DeviceWork device_work(graph);
+  std::vector<Span> computing;
+  std::vector<Span> moving;
+  AnnotationCache annotations(graph);
+  for (NodeIndex index = 0; index < graph.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    const NodeTimes& times = simulation.times[owner][index];
+    if (device_work.includes(node)) computing.push_back({times.start, times.end, index});
+    if (is_transfer(node))
+      moving.push_back({simulation.transfer_start({owner, index}), times.end, index});
+  }
+  // Sorts, and cuts away what an earlier span covers.
+  const auto untangle = [](std::vector<Span>& spans) {
+    if (!std::ranges::is_sorted(spans)) std::ranges::sort(spans);
+    Nanoseconds covered = 0;
+    for (Span& span : spans) {
+      span.start = std::max(span.start, covered);
+      covered = span.end = std::max(span.end, span.start);
+    }
+  };
+  untangle(computing);
+  untangle(moving);
+  RankTime result;
+  for (const Span& span : computing) result.compute += span.end - span.start;
+  auto first = computing.begin();
+  for (const Span& span : moving) {
+    Nanoseconds exposed = span.end - span.start;
+    while (first != computing.end() && first->end <= span.start) ++first;
+    for (auto busy = first; busy != computing.end() && busy->start < span.end; ++busy)
+      exposed -= std::min(span.end, busy->end) - std::max(span.start, busy->start);
+    const Node& node = graph.nodes[span.node];
+    if (exposed > 0) result.exposed_by_axis[axis_name(node, annotations.of(node))] += exposed;
+    result.exposed += exposed;
+  }
+  return result;
+}
+
 Breakdown break_down(const Simulation& simulation, const Device& device) {
   const TraceSet& set = *simulation.set;
   Breakdown result{.num_npus = set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
@@ -227,7 +229,13 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
   // Each part fills members of its own.
   const std::array<std::function<void()>, 4> parts = {
       [&] { result.critical_path = CriticalPath(simulation).from(last, result.time); },
-      [&] { split_rank_time(simulation, last, result); },
+      [&] {
+        RankTime own = split_rank_time(simulation, last);
+        result.compute = own.compute;
+        result.exposed = own.exposed;
+        result.idle = result.time - own.compute - own.exposed;
+        result.exposed_by_axis = std::move(own.exposed_by_axis);
+      },
       [&] { count_collectives(simulation, result); },
       [&] {
         result.flop_utilisation =

@@ -9,6 +9,31 @@
 
 namespace etforge {
 
+// Tells the compute nodes of a rank's device. In a run without a device, the host does the
+// computing.
+class DeviceWork {
+ public:
+  explicit DeviceWork(const Graph& graph);
+
+  bool is_on_host() const { return is_on_host_; }
+  bool includes(const Node& node) {
+    return node.type == NodeType::kCompute && node.on_host == is_on_host_ &&
+           (!is_on_host_ || annotations_.of(node).stream != kDelayStream);
+  }
+
+ private:
+  bool is_on_host_;
+  AnnotationCache annotations_;
+};
+
+// The time for which one rank computes, and that for which only data moves.
+struct RankTime {
+  Nanoseconds compute = 0;
+  Nanoseconds exposed = 0;
+  std::map<std::string, Nanoseconds> exposed_by_axis;
+};
+RankTime split_rank_time(const Simulation& simulation, ClassIndex owner);
+
 // Where a simulated run's time goes.
 struct Breakdown {
   struct Calls {

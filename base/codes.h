@@ -109,6 +109,12 @@ inline constexpr std::string_view kUnknownWaits = "unknown-waits";
 inline constexpr std::string_view kConversionLoss = "conversion-loss";
 inline constexpr std::string_view kReplayDiffers = "replay-differs";
 
+// Comparing and calibrating.
+inline constexpr std::string_view kBeyondTolerance = "beyond-tolerance";
+inline constexpr std::string_view kNothingToCompare = "nothing-to-compare";
+inline constexpr std::string_view kNothingToFit = "nothing-to-fit";
+inline constexpr std::string_view kBeyondPeak = "beyond-peak";
+
 // Repairs.
 inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
 inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";

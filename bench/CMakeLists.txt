@@ -1,5 +1,5 @@
 add_executable(etforge_bench baselines.cc main.cc measure.cc)
-target_link_libraries(etforge_bench PRIVATE etforge::feeder etforge::base etforge::schema fmt::fmt
+target_link_libraries(etforge_bench PRIVATE etforge::feeder etforge::trace etforge::schema fmt::fmt
                       simdjson::simdjson)
 target_compile_definitions(etforge_bench PRIVATE ETFORGE_BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(etforge_bench etforge)

@@ -10,6 +10,7 @@
 #include "etforge/base/files.h"
 #include "etforge/base/parallel.h"
 #include "etforge/feeder/file_feeder.h"
+#include "etforge/trace/set_reader.h"
 
 namespace etforge::bench {
 namespace {
@@ -95,7 +96,9 @@ std::size_t feed(const Path& file) {
 bool parse_json_files(const std::string& folder) {
   simdjson::dom::parser parser;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (parser.load(entry.path().string()).error() != simdjson::SUCCESS) return false;
+    simdjson::padded_string text(entry.file_size());
+    std::ifstream(entry.path()).read(text.data(), static_cast<std::streamsize>(text.size()));
+    if (parser.parse(text).error() != simdjson::SUCCESS) return false;
   }
   return true;
 }
@@ -103,6 +106,11 @@ bool parse_json_files(const std::string& folder) {
 }  // namespace
 
 int run_job(std::span<const std::string> words) {
+  if (words.size() == 3 && words[0] == "read") {
+    const std::array sets = {read_trace_set(find_rank_files(words[1]).value(), {}),
+                             read_trace_set(find_rank_files(words[2]).value(), {})};
+    return sets[0].total_nodes() > 0 && sets[1].total_nodes() > 0 ? 0 : 1;
+  }
   if (words.size() == 2 && words[0] == "dom") return parse_json_files(words[1]) ? 0 : 1;
   if (words.size() == 2)
     return (words[0] == "parse" ? parse(words[1]) : feed(words[1])) > 0 ? 0 : 1;

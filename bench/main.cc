@@ -101,11 +101,9 @@ class Bench {
     }
     const std::string whole = (scratch_ / "whole").string();
     const std::string tenth = (scratch_ / "tenth").string();
-    measure(
-        {"/bin/sh", "-c",
-         R"(mkdir "$2" "$3" && for f in host.0.json device.0.json; do gzip -dc "$1/$f.gz" > "$2/$f" && )"
-         R"(head -c $(($(wc -c < "$2/$f") / 10)) "$2/$f" > "$3/$f"; done)",
-         "sh", packed.string(), whole, tenth});
+    constexpr const char* kUnpack = R"sh(mkdir "$2" "$3" && for f in host.0.json device.0.json; do
+        gzip -dc "$1/$f.gz" > "$2/$f" && head -c $(($(wc -c < "$2/$f") / 10)) "$2/$f" > "$3/$f"; done)sh";
+    measure({"/bin/sh", "-c", kUnpack, "sh", packed.string(), whole, tenth});
     for (const char* target : {"chakra", "astra-sim"}) {
       const auto converting = [&](const std::string& folder, const char* threads) {
         return into_empty_folder(etforge(
@@ -121,6 +119,27 @@ class Bench {
       row("time on two threads against one", two.wall_seconds, one.wall_seconds, 1 / 1.6);
       row("CPU time against a tenth of the input", large.cpu_seconds, small.cpu_seconds, 12);
       memory(cost, 350);
+    }
+  }
+
+  // Ranks share no graph, and the second set has one more layer in every pass.
+  void compare_sets() const {
+    const std::string a = (scratch_ / "a").string();
+    const std::string b = (scratch_ / "b").string();
+    for (const Words& layout :
+         {Words{"dp=3"}, Words{"tp=2", "dp=1", "pp=1", "microbatches=2977"}}) {
+      const auto generate = [&](const std::string& folder, Words settings) {
+        settings.insert(settings.end(), layout.begin(), layout.end());
+        measure(
+            etforge("generate",
+                    with_settings({kDistinctRanks, "--target", "chakra", "-o", folder}, settings)));
+      };
+      generate(a, {});
+      generate(b, {"layers=13"});
+      const auto [cost, reading] =
+          compare({etforge("compare", {a, b})}, {{self_, "--job", "read", a, b}}, kRounds);
+      fmt::print("compare two sets of 1M nodes, with {}\n", fmt::join(layout, " "));
+      row("time against reading them", cost.wall_seconds, reading.wall_seconds, 3);
     }
   }
 
@@ -263,6 +282,7 @@ class Bench {
 int run(const Words& words) {
   if (!words.empty() && words[0] == "--job") return run_job(std::span(words).subspan(1));
   const std::map<std::string, void (Bench::*)() const> benchmarks = {
+      {"compare", &Bench::compare_sets},
       {"convert", &Bench::convert},
       {"feed", &Bench::feed},
       {"generate", &Bench::generate_shared},

@@ -3,6 +3,7 @@ etforge_library(cli
           generate.cc list.cc log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc
           programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
           convert.cc output.cc trace_link.cc
+          calibrate.cc compare.cc comparison_text.cc
   PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
 foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_generator et_visualizer

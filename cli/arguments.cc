@@ -107,4 +107,28 @@ std::optional<double> Arguments::megahertz(std::string_view flag) const {
                           *text(flag)));
 }
 
+std::optional<double> Arguments::share(std::string_view flag) const {
+  const std::optional<std::string> given = text(flag);
+  if (!given) return std::nullopt;
+  // A bare 0.02 could be meant either way.
+  const std::optional<double> percent = given->ends_with('%') || *given == "0"
+                                            ? parse_double(given->substr(0, given->find('%')))
+                                            : std::nullopt;
+  if (percent && *percent >= 0) return *percent / 100;
+  throw Error(code::kUsage,
+              fmt::format("--{} takes a percentage such as 2%, not `{}`", flag, *given));
+}
+
+void Arguments::remove(std::string_view flag, bool (*is_unwanted)(std::string_view value)) {
+  std::erase_if(values_[std::string(flag)], is_unwanted);
+}
+
+void Arguments::adopt_suffix(std::string_view suffix) {
+  for (const auto& [flag, given] : values_) {
+    if (!flag.ends_with(suffix)) continue;
+    std::vector<std::string>& common = values_[flag.substr(0, flag.size() - suffix.size())];
+    common.insert(common.end(), given.begin(), given.end());
+  }
+}
+
 }  // namespace etforge::cli

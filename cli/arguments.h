@@ -33,6 +33,12 @@ class Arguments {
   std::optional<std::uint64_t> number(std::string_view flag, std::uint64_t least,
                                       std::uint64_t most = INT64_MAX) const;
   std::optional<double> megahertz(std::string_view flag) const;
+  // From "2%", as 0.02.
+  std::optional<double> share(std::string_view flag) const;
+
+  void remove(std::string_view flag, bool (*is_unwanted)(std::string_view value));
+  // Makes `--set_a` count as a later `--set`, for the suffix "_a".
+  void adopt_suffix(std::string_view suffix);
 
  private:
   std::vector<std::string> positional_;

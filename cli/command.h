@@ -31,6 +31,8 @@ Command trace_link_command();
 Command verify_command();
 Command stats_command();
 Command simulate_command();
+Command compare_command();
+Command calibrate_command();
 Command export_command();
 Command old_converter_command();
 Command old_jsonizer_command();

@@ -81,7 +81,8 @@ void add_report(const ConversionReport& report, const Replay& replay, Json& json
 
 bool convert(const Arguments& arguments, Console& console) {
   const FolderOutput output(arguments);
-  const InputOptions options = input_options(arguments, console);
+  InputOptions options = input_options(arguments, console);
+  options.prefers_recordings = true;
   Input input = load_input(arguments, options, console);
   Prepared prepared;
   Replay replay;

@@ -90,10 +90,14 @@ Input load_input(const Arguments& arguments, const InputOptions& options, Consol
   const std::vector<std::string>& names = arguments.positional();
   if (names.empty()) throw Error(code::kUsage, "no INPUT was given");
   Input input = Input::load_all(names, options);
+  report_loading(input, console);
+  return input;
+}
+
+void report_loading(Input& input, Console& console) {
   for (const std::string& line : input.printed) console.note(line);
   if (console.mode().strict && !input.warnings.empty()) throw Error(input.warnings[0]);
   console.report(std::move(input.warnings));
-  return input;
 }
 
 }  // namespace etforge::cli

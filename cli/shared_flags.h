@@ -20,6 +20,7 @@ Flags with_input_flags(Flags own);
 InputOptions input_options(const Arguments& arguments, Console& console);
 // Also shows what the workload printed.
 Input load_input(const Arguments& arguments, const InputOptions& options, Console& console);
+void report_loading(Input& input, Console& console);
 // The value of a flag that names one of the first `count` enumerators.
 template <typename Enum>
 Enum choice_of(const Arguments& arguments, std::string_view flag, unsigned count, Enum fallback) {

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/analysis/simulated_run.h"
 #include "etforge/analysis/timeline.h"
 #include "etforge/cli/breakdown_text.h"
 #include "etforge/cli/shared_flags.h"
@@ -37,6 +38,8 @@ SimulationOptions simulation_options(const Arguments& arguments) {
       .recosts_compute = arguments.has("recost") || arguments.has("recost_compute")};
   if (arguments.has("timeline_ranks") && !arguments.has("timeline"))
     throw Error(code::kUsage, "--timeline_ranks needs --timeline FILE");
+  if (arguments.has("record") && options.engine != EngineKind::kBuiltin)
+    throw Error(code::kUsage, "--record is for --engine builtin");
   if (arguments.has("per_rank") && !arguments.has("json"))
     throw Error(code::kUsage, "--per_rank needs --json");
   if (options.engine != EngineKind::kAstraSim) {
@@ -105,6 +108,13 @@ bool run_simulate(const Arguments& arguments, Console& console) {
     replace_file(*file, timeline_of(simulation, shown));
     console.note(fmt::format("Wrote the timeline to {}; Perfetto opens it", *file));
   }
+  if (const std::optional<std::string> folder = arguments.text("record")) {
+    interrupts.emplace();
+    console.report(write_output_folder(*folder, as_recorded(simulation), platform, Target::kChakra,
+                                       input.origin, loading.limits, console.progress("Writing"))
+                       .warnings);
+    console.note("Wrote the traces with these times to " + *folder);
+  }
   const Breakdown result = break_down(simulation, platform.system.device);
   Json json = result.to_json();
   json.add("engine", name_of(options.engine));
@@ -122,26 +132,28 @@ bool run_simulate(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command simulate_command() {
-  return {"etforge simulate",
-          "INPUT",
-          "Predict the step time, and say where it goes.",
-          kInputHelp,
-          "  etforge simulate llama-3.1-70b --num_npus 1024 --set tp=8 --set pp=4 --set zero=1\n"
-          "  etforge simulate gpt3_1f1b --system dgx-a100 --timeline step.json\n"
-          "  etforge simulate out --engine astra-model --json --per_rank",
-          with_input_flags(
-              {{"engine", "ENGINE", "builtin (default), astra-model or astra-sim"},
-               {"recost", "",
-                "Model the nodes that give their work or size, even if they have a duration"},
-               {"recost_network", "", "The same for transfers only"},
-               {"recost_compute", "", "The same for compute only"},
-               {"per_rank", "", "Add each rank's finish time to the JSON"},
-               {"timeline", "FILE", "Write a timeline for Perfetto"},
-               {"timeline_ranks", "0,8-11", "Its ranks, or all (default: one of each class)"},
-               {"astra_sim", "PATH", "ASTRA-sim's executable (default: $ASTRA_SIM)"},
-               {"timeout", "SECONDS", "How long ASTRA-sim may run (default: 3600)"},
-               {"output", "DIR", "Keep the folder that ASTRA-sim runs", 'o'}}),
-          run_simulate};
+  return {
+      "etforge simulate",
+      "INPUT",
+      "Predict the step time, and say where it goes.",
+      kInputHelp,
+      "  etforge simulate llama-3.1-70b --num_npus 1024 --set tp=8 --set pp=4 --set zero=1\n"
+      "  etforge simulate gpt3_1f1b --system dgx-a100 --timeline step.json\n"
+      "  etforge simulate out --engine astra-model --json --per_rank",
+      with_input_flags(
+          {{"engine", "ENGINE", "builtin (default), astra-model or astra-sim"},
+           {"recost", "",
+            "Model the nodes that give their work or size, even if they have a duration"},
+           {"recost_network", "", "The same for transfers only"},
+           {"recost_compute", "", "The same for compute only"},
+           {"per_rank", "", "Add each rank's finish time to the JSON"},
+           {"timeline", "FILE", "Write a timeline for Perfetto"},
+           {"timeline_ranks", "0,8-11", "Its ranks, or all (default: one of each class)"},
+           {"record", "DIR", "Write the traces with the simulated times, as if they were recorded"},
+           {"astra_sim", "PATH", "ASTRA-sim's executable (default: $ASTRA_SIM)"},
+           {"timeout", "SECONDS", "How long ASTRA-sim may run (default: 3600)"},
+           {"output", "DIR", "Keep the folder that ASTRA-sim runs", 'o'}}),
+      run_simulate};
 }
 
 }  // namespace etforge::cli

@@ -36,6 +36,7 @@ struct RecordedRank {
 struct ConversionReport {
   Ledger ledger;
   std::vector<RecordedRank> ranks;
+  std::string device;  // What the driver calls it, if a file says.
 };
 
 struct Conversion {

@@ -34,14 +34,27 @@ std::optional<Diagnostic> play_all(const Matching& matching) {
                        "deadlock: ranks wait for each other in a circle");
 }
 
-}  // namespace
-
-Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
+Diagnostics check_files_and_graphs(const TraceSet& set, const Outlines& outlines) {
   Diagnostics findings = check_files_and_groups(set);
-  const Outlines outlines(set);
   append(findings, check_each_graph(set, outlines, [&](const GraphUnderCheck& subject) {
            check_graph(subject, set.num_npus());
          }));
+  return findings;
+}
+
+}  // namespace
+
+Diagnostics check_ranks_alone(const TraceSet& set, const Outlines& outlines) {
+  Diagnostics findings = check_files_and_graphs(set, outlines);
+  std::erase_if(findings, [](const Diagnostic& finding) {
+    return finding.severity != Severity::kError || !prevents_matching(finding);
+  });
+  return findings;
+}
+
+Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
+  const Outlines outlines(set);
+  Diagnostics findings = check_files_and_graphs(set, outlines);
   if (extra.on_graph) append(findings, check_each_graph(set, outlines, extra.on_graph));
   if (std::ranges::any_of(findings, prevents_matching)) return findings;
 

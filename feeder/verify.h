@@ -21,4 +21,7 @@ struct ExtraChecks {
 Diagnostics verify(const TraceSet& set, const FoldOptions& options = {},
                    const ExtraChecks& extra = {});
 
+// Only those errors of each rank by itself that leave its calls or their order unknown.
+Diagnostics check_ranks_alone(const TraceSet& set, const Outlines& outlines);
+
 }  // namespace etforge

@@ -8,8 +8,6 @@
 namespace etforge::language {
 namespace {
 
-constexpr std::uint64_t kDefaultNpus = 64;
-
 // "tp 8 x pp 4 = 32"
 std::string describe_fixed(const std::vector<MeshAxis>& mesh, std::uint64_t product) {
   std::string text;
@@ -42,8 +40,8 @@ Rank settle_mesh(std::vector<MeshAxis>& mesh, const WorkloadOptions& options) {
   }
 
   const bool can_stretch = flexible || mesh.empty();
-  const std::uint64_t count =
-      options.num_npus.value_or(can_stretch && kDefaultNpus % fixed == 0 ? kDefaultNpus : fixed);
+  const std::uint64_t count = options.num_npus.value_or(
+      can_stretch && options.usual_num_npus % fixed == 0 ? options.usual_num_npus : fixed);
   check_count(count, options.limits);
   const std::string asked =
       fmt::format("{} gives {}", options.num_npus_source, count_of(count, "NPU"));

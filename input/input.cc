@@ -41,6 +41,10 @@ Content sniff(const Path& path) {
              : Content::kText;
 }
 
+std::optional<Source> find_bundled(const std::string& name) {
+  return Source::bundled(name.ends_with(".workload") ? name.substr(0, name.rfind('.')) : name);
+}
+
 }  // namespace
 
 std::optional<Source> find_workload(const std::string& name, const Limits& limits,
@@ -61,7 +65,7 @@ std::optional<Source> find_workload(const std::string& name, const Limits& limit
     return std::move(config.workload);
   }
   // A folder of this name is as likely to be earlier output, so the bundled workload wins.
-  return Source::bundled(name.ends_with(".workload") ? name.substr(0, name.rfind('.')) : name);
+  return find_bundled(name);
 }
 
 std::vector<std::string> runnable_workloads() {
@@ -70,11 +74,20 @@ std::vector<std::string> runnable_workloads() {
   return names;
 }
 
+bool Input::has_parameters(const std::string& name) {
+  if (const std::optional<ForeignKind> foreign = detect_foreign(name))
+    return foreign != ForeignKind::kJsonTraces;
+  if (is_file(name)) return sniff(name) != Content::kBinary && find_recordings(name).empty();
+  return find_bundled(name) || (is_file(Path(name) / "config.json") && !find_rank_files(name) &&
+                                find_recordings(name).empty());
+}
+
 Input Input::load(const std::string& name, const InputOptions& options) {
   const std::optional<ForeignKind> foreign = detect_foreign(name);
   const bool may_be_recorded =
       is_file(name) ? !foreign
-                    : (is_folder(name) && !Source::bundled(name) && !find_rank_files(name));
+                    : (is_folder(name) && !Source::bundled(name) &&
+                       (options.prefers_recordings || options.step || !find_rank_files(name)));
   if (const std::vector<Path> files = may_be_recorded ? find_recordings(name) : std::vector<Path>();
       !files.empty())
     return from_recordings(files, name, options);
@@ -120,6 +133,7 @@ Input Input::from_workload(Source source, std::string name, const InputOptions& 
       .shape = [&](Rank num_npus) { return input.choice_.settle(num_npus).system.shape(); },
       .fold = options.fold,
       .limits = options.limits};
+  evaluation.usual_num_npus = options.usual_num_npus.value_or(evaluation.usual_num_npus);
   if (const std::optional<Rank> fixed = input.choice_.num_npus()) {
     if (options.num_npus.value_or(*fixed) != *fixed) {
       throw Error(code::kBadShape,

@@ -22,6 +22,10 @@ struct InputOptions {
   std::string system;
   std::optional<Path> group_file;
   std::optional<std::uint64_t> step;  // Of a recorded run.
+  bool prefers_recordings = false;    // In a folder that has Chakra traces too.
+  // For a workload, in place of the defaults.
+  std::optional<Rank> usual_num_npus;
+  std::optional<System> usual_system;
   bool fold = true;
   Limits limits;
   Progress progress;
@@ -37,6 +41,9 @@ class Input {
   // Several files or folders, which must be recordings of one run.
   static Input load_all(const std::vector<std::string>& names, const InputOptions& options);
   static Input from_workload(Source source, std::string name, const InputOptions& options);
+
+  // Whether load() would take `name` for a workload, of any language.
+  static bool has_parameters(const std::string& name);
 
   // As evaluated or as stored, so perhaps lowered.
   TraceSet set;
@@ -55,6 +62,8 @@ class Input {
   Platform platform() const { return choice_.settle(num_npus_, involved_flags_); }
   // The platform's, which needs no shape.
   Device device() const { return choice_.device(); }
+  System own_system() const { return choice_.system(); }
+  System for_any_size(System settled) const { return choice_.for_any_size(std::move(settled)); }
   // Whether it came with ASTRA-sim's files, and nothing has asked for others.
   bool has_stored_astra_config() const { return stored_config_.has_value(); }
   // The files that ASTRA-sim would be run with on the set as it is stored.

@@ -42,12 +42,14 @@ Input Input::load_all(const std::vector<std::string>& names, const InputOptions&
 
 Input Input::from_recordings(const std::vector<Path>& files, const std::string& name,
                              const InputOptions& options) {
-  const SortedSettings settings = sort_settings(options);
+  SortedSettings settings = sort_settings(options);
   settings.refuse_parameters(name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
   const Rank asked = options.num_npus.value_or(input.choice_.num_npus().value_or(0));
   Conversion conversion =
       convert_recordings(files, {options.step, asked, options.limits, options.progress});
+  settings.platform.input_system = system_with_device(conversion.report.device);
+  input.choice_ = PlatformChoice(settings.platform);
   input.set = std::move(conversion.set);
   input.num_npus_ = input.set.num_npus();
   if (asked != 0 && asked != input.num_npus_) {

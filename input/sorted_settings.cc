@@ -13,8 +13,10 @@ void SortedSettings::refuse_parameters(const std::string& name, std::string_view
 }
 
 SortedSettings sort_settings(const InputOptions& options) {
-  SortedSettings sorted{
-      {.system = options.system, .shape = options.shape, .limits = options.limits}};
+  SortedSettings sorted{{.system = options.system,
+                         .shape = options.shape,
+                         .limits = options.limits,
+                         .input_system = options.usual_system}};
   for (const auto& [name, value] : options.settings) {
     const std::string rest = name.substr(name.find('.') + 1);
     if (name.starts_with("system.")) {

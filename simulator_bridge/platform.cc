@@ -146,6 +146,16 @@ Device PlatformChoice::device() const {
   return system.device;
 }
 
+System PlatformChoice::for_any_size(System settled) const {
+  std::vector<Dimension>& network = settled.network;
+  for (std::size_t d = 0; !request_.shape.dims && !request_.shape.num_dims && d < network.size();
+       ++d)
+    network[d].size = system_.network.at(d).size;
+  if (std::ranges::count(network, Dimension::kAuto, &Dimension::size) == 0)
+    network.back().size = Dimension::kAuto;
+  return settled;
+}
+
 Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags) const {
   Platform platform{.system = system_,
                     .astra_settings = request_.astra_settings,

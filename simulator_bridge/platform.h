@@ -37,6 +37,10 @@ class PlatformChoice {
   // What fixes it, for messages.
   std::string num_npus_source() const;
   Device device() const;
+  // As it was chosen, without the settings, and fit for any number of NPUs.
+  System system() const { return for_any_size(system_); }
+  // Gives a settled system the sizes that it was chosen with, one of them `auto`.
+  System for_any_size(System settled) const;
   // `flags` is the length of the traces' involved_dim, for when nothing else gives the shape.
   Platform settle(Rank num_npus, std::optional<std::size_t> flags = {}) const;
 

@@ -56,7 +56,7 @@ double plain_number(std::string_view key, std::string_view text, double least, d
 }
 
 double share(std::string_view key, std::string_view text) {
-  return plain_number(key, text, 0.001, 1);
+  return plain_number(key, text, 1e-6, 1);
 }
 
 struct DeviceConstant {
@@ -238,6 +238,17 @@ void System::set(std::string_view key, std::string_view text) {
   } else {
     unknown_key(head, "a system", {"name", "device", "network", "remote_memory"});
   }
+}
+
+std::string System::get(std::string_view key) const {
+  const Json all = to_json();
+  const Json* value = &all;
+  for (std::string_view head; !key.empty();) {
+    std::tie(head, key) = split_key(key);
+    const std::optional<std::uint64_t> index = parse_unsigned(head);
+    value = index && *index < value->items().size() ? &value->items()[*index] : &(*value)[head];
+  }
+  return value->text();
 }
 
 Json System::to_json() const {

@@ -75,6 +75,8 @@ struct System {
 
   // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s".
   void set(std::string_view key, std::string_view text);
+  // The text that set() takes for a key with one value.
+  std::string get(std::string_view key) const;
   // In the layout of a system file, and with every digit that parse_system() needs to get it back.
   Json to_json() const;
 };
@@ -85,6 +87,11 @@ Device bundled_device(std::string_view name);
 
 // From the text of a system file, which messages call `name`.
 System parse_system(std::string_view text, std::string_view name);
+
+// A file that parse_system() reads back, under whatever name it gets.
+std::string system_text(const System& system, const std::string& comment);
+// The bundled system with the device that a driver calls so, as in "NVIDIA A100-SXM4-80GB".
+std::optional<System> system_with_device(std::string_view product);
 
 struct ShapeRequest {
   std::optional<Shape> dims;

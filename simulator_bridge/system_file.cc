@@ -47,7 +47,46 @@ void apply(const YamlFile& file, const YAML::Node& node, const std::string& key,
   }
 }
 
+void emit(const Json& value, YAML::Emitter& out) {
+  if (value.kind() == Json::Kind::kObject) {
+    out << YAML::BeginMap;
+    for (std::size_t i = 0; i < value.keys().size(); ++i)
+      emit(value.items()[i], out << value.keys()[i]);
+    out << YAML::EndMap;
+  } else if (value.kind() == Json::Kind::kArray) {
+    out << YAML::BeginSeq;
+    for (const Json& item : value.items()) emit(item, out);
+    out << YAML::EndSeq;
+  } else {
+    out << value.text();
+  }
+}
+
 }  // namespace
+
+std::string system_text(const System& system, const std::string& comment) {
+  const Json all = system.to_json();
+  YAML::Emitter out;
+  std::string line = comment;
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
+  out << YAML::Comment(line);
+  emit(Json::object({{"device", all["device"]},
+                     {"network", all["network"]},
+                     {"remote_memory", all["remote_memory"]}}),
+       out);
+  return std::string(out.c_str()) + '\n';
+}
+
+std::optional<System> system_with_device(std::string_view product) {
+  std::string words = " " + std::string(product) + " ";
+  for (char& c : words)
+    c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? static_cast<char>(c | 0x20) : ' ';
+  for (const EmbeddedFile& file : bundled_systems()) {
+    System system = parse_system(file.text, file.name);
+    if (words.find(" " + system.device.name + " ") != std::string::npos) return system;
+  }
+  return std::nullopt;
+}
 
 Device bundled_device(std::string_view name) {
   const EmbeddedFile* bundled = find_embedded(bundled_devices(), name);

@@ -54,6 +54,10 @@ foreach(tests etforge_tests formats_tests)
   add_dependencies(${tests} etforge chakra_jsonizer chakra_trace_link et_converter et_visualizer)
 endforeach()
 
+etforge_tests(analysis_tests
+  SOURCES support/models.cc analysis/calibrate_test.cc analysis/compare_test.cc
+  LIBRARIES etforge::analysis fmt::fmt)
+
 etforge_tests(recording_tests
   SOURCES converter/communication_test.cc converter/damaged_json_test.cc converter/linking_test.cc
           converter/real_recordings_test.cc converter/recorder.cc converter/waits_test.cc

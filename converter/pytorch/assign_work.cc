@@ -1,9 +1,11 @@
 // Work is counted at the innermost matrix operator: a DTensor's product, with its global shapes,
 // holds the local one. On a GPU it goes to that operator's kernels, in proportion to their times.
 #include <algorithm>
+#include <map>
 
 #include "etforge/base/parallel.h"
 #include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/pytorch/memory_work.h"
 #include "etforge/converter/pytorch/run.h"
 
 namespace etforge::pytorch {
@@ -22,25 +24,43 @@ std::vector<Index> innermost_matrix_operators(const Run& run) {
   return found;
 }
 
+void share_among(const std::vector<Activity*>& kernels, Flops& flops, Bytes& bytes) {
+  Total time_left = 0;
+  for (const Activity* kernel : kernels) time_left += kernel->length() + 1;
+  for (Activity* kernel : kernels) {
+    const Total time = kernel->length() + 1;
+    flops -= kernel->flops = static_cast<Flops>(flops * time / time_left);
+    bytes -= kernel->bytes = static_cast<Bytes>(bytes * time / time_left);
+    time_left -= time;
+  }
+}
+
+bool streams_its_tensors(const Operator& op, const Activity& kernel) {
+  using enum OperatorClass;
+  const OperatorClass known = op.meaning.op == kOther ? kernel.event->meaning.op : op.meaning.op;
+  return known >= kNorm && known <= kElementwise;
+}
+
 void share_among_kernels(Run& run) {
-  std::vector<std::vector<Activity*>> kernels(run.work.size());
+  std::vector<std::vector<Activity*>> of_work(run.work.size());
+  std::map<Index, std::vector<Activity*>> of_operator;
   for (Activity& activity : run.activities) {
     if (activity.op == kNone || !activity.calls.empty() ||
         activity.event->kind != EventKind::kKernel)
       continue;
-    if (const Index work = run.operators[activity.op].work; work != kNone)
-      kernels[work].push_back(&activity);
-  }
-  for (Index i = 0; i < kernels.size(); ++i) {
-    MatrixWork& left = run.work[i].second;
-    Total time_left = 0;
-    for (const Activity* kernel : kernels[i]) time_left += kernel->length() + 1;
-    for (Activity* kernel : kernels[i]) {
-      const Total time = kernel->length() + 1;
-      left.flops -= kernel->flops = static_cast<Flops>(left.flops * time / time_left);
-      left.bytes -= kernel->bytes = static_cast<Bytes>(left.bytes * time / time_left);
-      time_left -= time;
+    const Operator& op = run.operators[activity.op];
+    if (op.work != kNone) {
+      of_work[op.work].push_back(&activity);
+    } else if (streams_its_tensors(op, activity)) {
+      of_operator[activity.op].push_back(&activity);
     }
+  }
+  for (Index i = 0; i < of_work.size(); ++i)
+    share_among(of_work[i], run.work[i].second.flops, run.work[i].second.bytes);
+  for (const auto& [op, kernels] : of_operator) {
+    Flops flops = 0;
+    Bytes bytes = streamed_bytes(run.operators[op].record());
+    share_among(kernels, flops, bytes);
   }
 }
 

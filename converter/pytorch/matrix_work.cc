@@ -127,8 +127,8 @@ std::optional<MatrixWork> convolution_work(const Arguments& arguments, std::size
                                   : convolved_positions(arguments);
   if (!positions) return std::nullopt;
   const std::vector<std::int64_t> mask = arguments[10].numbers();
-  const std::uint64_t products =
-      first == 0 ? 1 : (mask.size() < 2 ? 2 : (mask[0] != 0) + (mask[1] != 0));
+  const std::uint64_t gradients = mask.size() < 2 ? 2 : (mask[0] != 0) + (mask[1] != 0);
+  const std::uint64_t products = first == 0 ? 1 : gradients;
   MatrixWork work = work_of(
       OperatorClass::kConvolution,
       {1, *positions, weight.shape[0], product_of(Sizes(weight.shape).subspan(1))},

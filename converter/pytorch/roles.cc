@@ -26,7 +26,7 @@ constexpr auto kRolePrefixes = std::to_array<Fragment<Role>>({
     {"gloo:", Role::kGlooLabel},
 });
 
-// These only colour pictures and group times; no count depends on them.
+// These group times, and say which kernels are bound by memory. No count of FLOPs depends on them.
 constexpr auto kClassFragments = std::to_array<Fragment<OperatorClass>>({
     {"loss", OperatorClass::kLoss},
     {"ntropy", OperatorClass::kLoss},

@@ -334,4 +334,20 @@ TEST_CASE("linking: a host event without a time does not stretch the step back t
   }
 }
 
+TEST_CASE("work: a kernel that streams its tensors gets their bytes, and a lookup none") {
+  Recorder run;
+  const Values inputs = {tensor({8, 16}), tensor({16}), number(1)};
+  double start = 0;
+  for (const std::string name : {"aten::add", "aten::copy_", "aten::index_select"}) {
+    run.op(name, start += 100, 50, inputs);
+    run.kernel("elementwise " + name, start + 10, start + 20, 5);
+  }
+  for (const Files& files : {files_of({run}), Files{{"device.json", run.device()}}}) {
+    const Converted converted = convert(files);
+    CHECK(converted.node("elementwise aten::add").bytes == 4 * (128 + 16 + 128));
+    CHECK(converted.node("elementwise aten::copy_").bytes == 4 * (128 + 16));
+    CHECK(converted.node("elementwise aten::index_select").bytes == 0);
+  }
+}
+
 }  // namespace etforge::test

@@ -23,8 +23,8 @@ std::string calls_of(const Graph& graph) {
   std::map<std::string, std::pair<int, Bytes>> sums;
   for (const Node& node : graph.nodes) {
     if (!node.is_communication()) continue;
-    std::string kind(node.is_collective() ? name_of(node.kind)
-                                          : (node.type == NodeType::kSend ? "send" : "recv"));
+    std::string kind = node.type == NodeType::kSend ? "send" : "recv";
+    if (node.is_collective()) kind = name_of(node.kind);
     std::erase(kind, '_');
     ++sums[kind].first;
     sums[kind].second +=
@@ -114,7 +114,7 @@ TEST_CASE("real recordings: Megatron's transfers are 50.1 ms, which a faster net
   CHECK(recorded["exposed_comm_ns"].as_unsigned() == 50'099'000);
   const Json faster = json_from(
       "etforge simulate " + folder +
-          " --recost --set system.network.0.bandwidth=100TB/s --set system.network.0.latency=10ns",
+          " --recost_network --set system.network.0.bandwidth=100TB/s --set system.network.0.latency=10ns",
       scratch);
   CHECK(*faster["exposed_comm_ns"].as_unsigned() < 2'500'000);
   CHECK(*faster["step_time_ns"].as_unsigned() <= *recorded["step_time_ns"].as_unsigned());

@@ -1,0 +1,212 @@
+#include "etforge/analysis/calibrate/fitter.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/analysis/calibrate/fit.h"
+
+namespace etforge {
+namespace {
+
+// Wide enough for a CPU that is measured against a GPU's file.
+constexpr double kLeastShare = 1e-6;
+constexpr double kShortestOverhead = 1;
+constexpr double kLongestOverhead = 1e8;
+
+using Selection = std::function<bool(const Sample&)>;
+
+// Work without a class is priced as a product, or if it has no FLOPs by its bytes.
+OperatorClass priced_as(const Sample& sample) {
+  return sample.notes.op == OperatorClass::kOther && sample.node->flops > 0 ? OperatorClass::kMatmul
+                                                                            : sample.notes.op;
+}
+
+bool is_narrow(const Sample& sample) {
+  return is_matrix(priced_as(sample)) && sample.notes.dtype >= DataType::kFp8;
+}
+
+class Fitter {
+ public:
+  Fitter(const Samples& samples, Calibration& result)
+      : samples_(samples), result_(result), system_(result.system), base_(result.system) {}
+
+  void fit_device() {
+    std::vector<Constant> speeds;
+    std::vector<Constant> matrix_speeds;
+    for (unsigned i = 1; i < kOperatorClasses; ++i) {
+      const auto op = static_cast<OperatorClass>(i);
+      const auto in = [i](System& system) -> double& { return system.device.efficiency.at(i); };
+      System start = system_;
+      in(start) = start.device.efficiency_of(op);
+      std::optional<Constant> speed = choose_speed(
+          {fmt::format("device.efficiency.{}", name_of(op)), in, kLeastShare, 1}, start,
+          [op](const Sample& sample) {
+            return sample.is_compute() && priced_as(sample) == op && !is_narrow(sample);
+          });
+      if (!speed) continue;
+      in(system_) = in(base_) = in(start);
+      (is_matrix(op) ? matrix_speeds : speeds).push_back(std::move(*speed));
+    }
+    const Constant narrow{"device.efficiency.narrow",
+                          [](System& system) -> double& { return system.device.narrow_efficiency; },
+                          kLeastShare, 1};
+    if (std::optional<Constant> speed = choose_speed(narrow, system_, is_narrow))
+      matrix_speeds.push_back(std::move(*speed));
+    const std::vector<Constant> streaming = speeds;
+    speeds.insert(speeds.end(), matrix_speeds.begin(), matrix_speeds.end());
+
+    const Constant launch{
+        "device.launch_time", [](System& system) -> double& { return system.device.launch_time; },
+        kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), &Sample::is_compute)};
+    Constant memory{"device.efficiency.memory",
+                    [](System& system) -> double& { return system.device.memory_efficiency; },
+                    kLeastShare, 1, with_lone(samples_of(matrix_speeds), [](const Sample& sample) {
+                      return sample.is_compute() && priced_as(sample) == OperatorClass::kOther;
+                    })};
+    // The two hardly depend on each other, so a few rounds settle them.
+    bool has_launch = false;
+    bool has_memory = false;
+    for (int round = 0; round < 3; ++round) {
+      has_launch = fit_beside(launch, speeds, system_);
+      has_memory = fit_beside(memory, matrix_speeds, system_);
+    }
+    if (!has_memory && !streaming.empty()) {
+      // It then serves only the classes that the run lacks.
+      const Constant& largest = *std::ranges::max_element(streaming, {}, time_of);
+      memory.samples = largest.samples;
+      memory.in(system_) = largest.in(system_);
+      for (const Constant& speed : matrix_speeds) match_total(speed, system_);
+      has_memory = true;
+    }
+    for (const Constant& speed : speeds) conclude_speed(speed);
+    conclude(memory, has_memory, "nothing is bound by memory");
+    conclude(launch, has_launch, "it takes both short and long nodes");
+  }
+
+  void fit_network() {
+    bool is_first = true;
+    for (std::size_t d = 0; d < system_.network.size(); ++d) {
+      const Selection crosses = [d](const Sample& sample) {
+        return !sample.is_compute() && sample.dimension() == d;
+      };
+      const std::vector<const Sample*> all = select(crosses);
+      if (all.empty()) {
+        result_.undetermined.push_back(
+            {fmt::format("network.{}", d), "no timed transfer crosses it"});
+        continue;
+      }
+      const double rated = system_.network[d].link.bandwidth;
+      std::vector<Constant> speeds;
+      if (std::optional<Constant> speed = choose_speed(
+              {fmt::format("network.{}.bandwidth", d),
+               [d](System& system) -> double& { return system.network[d].link.bandwidth; },
+               rated* kLeastShare, rated * 1000},
+              system_, crosses))
+        speeds.push_back(std::move(*speed));
+      Constant latency{fmt::format("network.{}.latency", d),
+                       [d](System& system) -> double& { return system.network[d].link.latency; },
+                       kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), crosses)};
+      if (latency.samples.empty()) latency.samples = all;
+      const bool has_latency = fit_beside(latency, speeds, system_);
+      // Transfers that are quicker than even their launch. Further out, it would undo this fit.
+      if (std::exchange(is_first, false) && has_latency &&
+          latency.in(system_) < 2 * kShortestOverhead) {
+        Constant launch = latency;
+        launch.key = "device.communication_launch_time";
+        launch.in = [](System& system) -> double& {
+          return system.device.communication_launch_time;
+        };
+        if (fit_beside(launch, speeds, system_)) conclude(launch, true, {});
+      }
+      for (const Constant& speed : speeds) conclude_speed(speed);
+      conclude(latency, has_latency, "it takes both small and large transfers");
+    }
+  }
+
+ private:
+  std::vector<const Sample*> select(const Selection& keep) const {
+    std::vector<const Sample*> chosen;
+    for (const Sample& sample : samples_.all) {
+      if (!sample.is_held_out && keep(sample)) chosen.push_back(&sample);
+    }
+    return chosen;
+  }
+
+  static std::vector<const Sample*> samples_of(std::span<const Constant> constants) {
+    std::vector<const Sample*> all;
+    for (const Constant& constant : constants)
+      all.insert(all.end(), constant.samples.begin(), constant.samples.end());
+    std::ranges::sort(all);
+    return all;
+  }
+
+  // `chosen`, which is sorted, and those of `more` that ran alone.
+  std::vector<const Sample*> with_lone(const std::vector<const Sample*>& chosen,
+                                       const Selection& more) const {
+    return select([&](const Sample& sample) {
+      return std::ranges::binary_search(chosen, &sample) || (sample.ran_alone && more(sample));
+    });
+  }
+
+  // Gives a speed the samples that ran alone, or if those say nothing of it, all. It is judged by
+  // the system that the fit starts from: any speed could be made to explain the tiniest node.
+  std::optional<Constant> choose_speed(Constant speed, const System& start, const Selection& keep) {
+    speed.samples = with_lone({}, keep);
+    if (!is_felt(speed, start)) speed.samples = select(keep);
+    if (is_felt(speed, start)) return speed;
+    conclude(speed, false, "its nodes are too small, or bound by something else");
+    return std::nullopt;
+  }
+
+  static double time_of(const Constant& constant) {
+    double time = 0;
+    for (const Sample* sample : constant.samples) time += sample->count * sample->measured;
+    return time;
+  }
+
+  void conclude_speed(const Constant& speed) {
+    const bool is_determined = is_felt(speed, system_);
+    if (!is_determined) speed.in(system_) = speed.in(base_);
+    conclude(speed, is_determined, "its nodes are bound by something else");
+    if (speed.most != 1 || speed.in(system_) < 1) return;
+    result_.findings.push_back(as_warning(
+        {code::kBeyondPeak,
+         fmt::format("{} would have to be above 1: the run was faster than the device {} can be",
+                     speed.key, base_.device.name),
+         "name the run's hardware with --system; if fp32 ran as tf32, raise "
+         "system.device.peak_flops.fp32"}));
+  }
+
+  void conclude(const Constant& constant, bool is_determined, std::string reason) {
+    if (!is_determined) {
+      result_.undetermined.push_back({constant.key, constant.samples.empty()
+                                                        ? "the run has no timed node with such work"
+                                                        : std::move(reason)});
+      return;
+    }
+    double& value = constant.in(system_);
+    value = parse_double(fmt::format("{:.4g}", value)).value_or(value);
+    Calibration::Fitted fitted{constant.key, base_.get(constant.key), system_.get(constant.key)};
+    for (const Sample* sample : constant.samples) {
+      fitted.nodes += sample->count;
+      fitted.was_crowded = fitted.was_crowded || !sample->ran_alone;
+    }
+    result_.fitted.push_back(std::move(fitted));
+  }
+
+  const Samples& samples_;
+  Calibration& result_;
+  System& system_;
+  System base_;
+};
+
+}  // namespace
+
+void fit_system(const Samples& samples, Calibration& calibration) {
+  Fitter fitter(samples, calibration);
+  fitter.fit_device();
+  fitter.fit_network();
+}
+
+}  // namespace etforge

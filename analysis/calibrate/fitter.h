@@ -1,0 +1,11 @@
+#pragma once
+
+#include "etforge/analysis/calibrate/calibration.h"
+#include "etforge/analysis/calibrate/samples.h"
+
+namespace etforge {
+
+// Decides which samples speak for which constant, and fits `calibration.system` to them.
+void fit_system(const Samples& samples, Calibration& calibration);
+
+}  // namespace etforge

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "etforge/analysis/compare/differences.h"
+#include "etforge/base/diagnostic_text.h"
+
+namespace etforge {
+namespace {
+
+using Causes = std::vector<Difference>;
+
+// A part of the work or the traffic below this says nothing of the job.
+constexpr double kNotablePart = 0.01;
+
+void add_cause(Causes& causes, std::string what, const std::string& evidence) {
+  std::string text = fmt::format("They differ in {}: {}.", what, evidence);
+  causes.push_back({.what = std::move(what), .text = std::move(text)});
+}
+
+void compare_parameters(const Settings& a, const Settings& b, Causes& causes) {
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : a) {
+    const auto other = std::ranges::find(b, name, &Settings::value_type::first);
+    // Figures are for one step, whichever and however many there are.
+    if (other != b.end() && other->second != value && name != "steps" && name != "step")
+      changes.push_back(fmt::format("{} is {} in A and {} in B", name, value, other->second));
+  }
+  if (!changes.empty()) add_cause(causes, "parameters", fmt::to_string(fmt::join(changes, "; ")));
+}
+
+void compare_dtypes(const Profile& a, const Profile& b, Causes& causes) {
+  const auto main_dtype = [](const Profile& side) {
+    const auto& flops = side.matrix_flops_by_dtype;
+    return name_of(static_cast<DataType>(std::ranges::max_element(flops) - flops.begin()));
+  };
+  if (a.matrix_flops() > 0 && b.matrix_flops() > 0 && main_dtype(a) != main_dtype(b))
+    add_cause(causes, "the dtype",
+              fmt::format("A computes in {}, and B in {}", main_dtype(a), main_dtype(b)));
+}
+
+// The length that the most FLOPs have in one of these places of their shape. Products with a batch
+// are attention's or the experts', and count only if there are no others.
+std::uint64_t common_side(const Profile& side, std::size_t first, std::size_t last) {
+  std::map<std::uint64_t, std::pair<double, double>> flops;
+  for (const auto& [shape, products] : side.forward_products) {
+    for (std::size_t i = first; i <= last; ++i) {
+      if (i > first && shape.at(i) == shape.at(first)) continue;
+      auto& [plain, batched] = flops[shape.at(i)];
+      (shape[0] == 1 ? plain : batched) += products.flops;
+    }
+  }
+  return std::ranges::max_element(flops, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+void compare_products(const Profile& a, const Profile& b, Causes& causes) {
+  if (a.forward_products.empty() || b.forward_products.empty()) return;
+  const auto compare_side = [&](std::size_t first, std::size_t last, const char* what,
+                                const char* as) {
+    const std::uint64_t in_a = common_side(a, first, last);
+    const std::uint64_t in_b = common_side(b, first, last);
+    if (in_a != in_b)
+      add_cause(causes, what,
+                fmt::format("most matrix products have {} {} in A, and {} in B", as,
+                            format_count(in_a), format_count(in_b)));
+  };
+  compare_side(2, 3, "the hidden size", "a side of");
+  compare_side(1, 1, "the tokens in a pass", "a height of");
+
+  const auto shape_of = [](const auto& entry) { return entry.first; };
+  if (!std::ranges::equal(a.forward_products, b.forward_products, {}, shape_of, shape_of)) return;
+  const auto count = [](const Profile& side) {
+    double all = 0;
+    for (const auto& [shape, products] : side.forward_products) all += products.count;
+    return all;
+  };
+  if (std::abs(count(b) / count(a) - 1) > kNotablePart) {
+    add_cause(
+        causes, "the number of layers, micro-batches or steps",
+        fmt::format("they run the same matrix products forwards, A {:.6g} of them and B {:.6g}",
+                    count(a), count(b)));
+  }
+}
+
+std::vector<TransferKind> main_transfers(const Profile& side) {
+  double all = 0;
+  for (const auto& [kind, traffic] : side.traffic) all += traffic.bytes;
+  std::vector<TransferKind> kinds;
+  for (const auto& [kind, traffic] : side.traffic) {
+    if ((kind.members > 1 || kind.type == NodeType::kSend) && traffic.bytes > kNotablePart * all)
+      kinds.push_back(kind);
+  }
+  return kinds;
+}
+
+void compare_layouts(const Profile& a, const Profile& b, Causes& causes) {
+  const auto has_all_of = [](const Profile& side, const Profile& other) {
+    return std::ranges::all_of(main_transfers(other),
+                               [&](TransferKind kind) { return side.traffic.contains(kind); });
+  };
+  if (has_all_of(a, b) && has_all_of(b, a)) return;
+  const auto layout = [](const Profile& side) {
+    std::vector<std::string> kinds;
+    for (const TransferKind kind : main_transfers(side)) kinds.push_back(kind.text());
+    return fmt::format("{} and uses {}", count_of(side.num_npus, "NPU"),
+                       kinds.empty() ? "no transfer" : join_words(kinds));
+  };
+  add_cause(causes, "the layout", fmt::format("A has {}; B has {}", layout(a), layout(b)));
+}
+
+}  // namespace
+
+std::vector<Difference> find_causes(const Comparison::Side& a, const Comparison::Side& b) {
+  Causes causes;
+  compare_dtypes(a.profile, b.profile, causes);
+  compare_products(a.profile, b.profile, causes);
+  compare_layouts(a.profile, b.profile, causes);
+  compare_parameters(a.parameters, b.parameters, causes);
+  return causes;
+}
+
+}  // namespace etforge

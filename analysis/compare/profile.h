@@ -1,0 +1,66 @@
+// One side of a comparison: what its ranks do in a step, on average.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/trace/annotations.h"
+
+namespace etforge {
+
+// A sort of transfer, such as an all-reduce over 8 ranks.
+struct TransferKind {
+  NodeType type = NodeType::kCollective;
+  CollectiveKind collective = CollectiveKind::kAllReduce;
+  Rank members = 0;  // 0 unless it is a collective.
+
+  // Empty for a node that moves nothing.
+  static std::optional<TransferKind> of(const Graph& graph, const Node& node);
+  std::string_view name() const;  // "all_reduce", "send"
+  std::string text() const;       // "all_reduce over 8"
+
+  auto operator<=>(const TransferKind&) const = default;
+};
+
+struct Profile {
+  struct Traffic {
+    double count = 0;
+    double bytes = 0;
+  };
+  // {batch, m, n, k}
+  using ProductShape = std::array<std::uint64_t, 4>;
+  struct Products {
+    double count = 0;
+    double flops = 0;
+  };
+  // In nanoseconds. The first three are those of the rank that ends last.
+  struct Times {
+    double step = 0;
+    double compute = 0;
+    double exposed = 0;
+    double transfer = 0;  // Covered by compute or not.
+    std::array<double, kOperatorClasses> by_class{};
+  };
+
+  Rank num_npus = 0;
+  std::uint64_t steps = 1;
+  std::array<double, kOperatorClasses> flops{};
+  std::array<double, kDataTypes> matrix_flops_by_dtype{};
+  std::map<ProductShape, Products> forward_products;
+  std::map<TransferKind, Traffic> traffic;
+  std::vector<double> flops_by_graph;  // Of matrix operators, or of all if it names no classes.
+  std::optional<Times> times;
+
+  double all_flops() const;
+  double matrix_flops() const;
+};
+
+// Of these ranks of `set`. `simulation` is null, or ran that very set.
+Profile profile_of(const TraceSet& set, const Simulation* simulation, std::span<const Rank> ranks,
+                   std::uint64_t steps);
+
+}  // namespace etforge

@@ -1,0 +1,54 @@
+#include "etforge/analysis/simulated_run.h"
+
+#include <algorithm>
+#include <map>
+
+#include "etforge/base/parallel.h"
+
+namespace etforge {
+namespace {
+
+// Recorded nodes follow only their edges, so one that waited for the device gets an edge from the
+// node that had it.
+void add_device_order(const Graph& source, const std::vector<NodeTimes>& times, Graph& graph) {
+  std::map<Nanoseconds, NodeIndex> ending_at;
+  for (NodeIndex index = 0; index < source.size(); ++index) {
+    if (source.nodes[index].is_device_compute() && times[index].end > times[index].start)
+      ending_at[times[index].end] = index;
+  }
+  graph.dependencies.clear();
+  for (NodeIndex index = 0; index < source.size(); ++index) {
+    Nanoseconds ready = 0;
+    for (const Dependency edge : source.parents(index)) {
+      graph.dependencies.push_back(edge);
+      ready = std::max(ready, times[edge.parent()].end);
+    }
+    const auto before = ending_at.find(times[index].start);
+    if (ready < times[index].start && before != ending_at.end())
+      graph.dependencies.emplace_back(before->second);
+    graph.dependency_starts[index + 1] = static_cast<std::uint32_t>(graph.dependencies.size());
+  }
+}
+
+}  // namespace
+
+TraceSet as_recorded(const Simulation& simulation) {
+  const Matching& matching = *simulation.matching;
+  TraceSet set{.graphs = std::vector<Graph>(matching.classes()),
+               .graph_of = matching.folding().class_of,
+               .provenance = matching.set().provenance};
+  parallel_for(set.graphs.size(), [&](ClassIndex owner) {
+    Graph& graph = set.graphs[owner] = matching.graph(owner);
+    for (NodeIndex index = 0; index < graph.size(); ++index) {
+      Node& node = graph.nodes[index];
+      if (node.type == NodeType::kRecv) continue;
+      node.duration =
+          simulation.times[owner][index].end - simulation.transfer_start({owner, index});
+      node.origin = DurationOrigin::kRecorded;
+    }
+    add_device_order(matching.graph(owner), simulation.times[owner], graph);
+  });
+  return set;
+}
+
+}  // namespace etforge

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "etforge/simulator_bridge/simulation.h"
+
+namespace etforge {
+
+// The set of a builtin simulation as a profiler would have recorded it: every node has the time
+// that it took, less its wait for other ranks. Simulating that gives the same times on any system.
+TraceSet as_recorded(const Simulation& simulation);
+
+}  // namespace etforge

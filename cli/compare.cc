@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include "etforge/cli/comparison_text.h"
+#include "etforge/cli/shared_flags.h"
+
+namespace etforge::cli {
+namespace {
+
+constexpr std::array<std::string_view, 2> kSideSuffixes = {"_a", "_b"};
+
+// The flags for both sides, as far as they fit this one, and then its own.
+InputOptions options_of_side(const Arguments& arguments, std::size_t side,
+                             const std::array<bool, 2>& is_workload, Console& console) {
+  Arguments own = arguments;
+  if (!is_workload.at(side) && is_workload.at(1 - side)) {
+    own.remove("set", [](std::string_view setting) {
+      return !setting.starts_with("system.") && !setting.starts_with("astra.");
+    });
+  }
+  if (is_workload.at(side) && !is_workload.at(1 - side))
+    own.remove("step", [](std::string_view) { return true; });
+  own.adopt_suffix(kSideSuffixes.at(side));
+  return input_options(own, console);
+}
+
+// A workload takes the NPUs and the system of what it is held against, unless it is told others.
+Input load_like(const Input& other, const std::string& name, InputOptions options) {
+  if (options.num_npus || options.shape.dims) return Input::load(name, options);
+  options.usual_num_npus = other.num_npus();
+  options.usual_system = other.own_system();
+  return Input::load(name, options);
+}
+
+std::array<Input, 2> load_sides(const Arguments& arguments, const std::array<std::string, 2>& names,
+                                Console& console) {
+  const std::array is_workload = {Input::has_parameters(names[0]), Input::has_parameters(names[1])};
+  const std::size_t first = is_workload[0] && !is_workload[1] ? 1 : 0;
+  const std::size_t second = 1 - first;
+  Input leader =
+      Input::load(names.at(first), options_of_side(arguments, first, is_workload, console));
+  const InputOptions options = options_of_side(arguments, second, is_workload, console);
+  Input follower = is_workload.at(second) && !is_workload.at(first)
+                       ? load_like(leader, names.at(second), options)
+                       : Input::load(names.at(second), options);
+  std::array<Input, 2> inputs = {std::move(leader), std::move(follower)};
+  if (first == 1) std::swap(inputs[0], inputs[1]);
+  for (Input& input : inputs) report_loading(input, console);
+  return inputs;
+}
+
+// Whether it passes, if it was asked for.
+bool check_tolerance(std::optional<double> tolerance, const Deviation& deviation,
+                     Console& console) {
+  if (!tolerance || !deviation.exceeds(*tolerance)) return true;
+  return console.report(
+      {{code::kBeyondTolerance, fmt::format("{}, which is beyond the tolerance of {:g}%",
+                                            deviation.text(), 100 * *tolerance)}});
+}
+
+bool run_compare(const Arguments& arguments, Console& console) {
+  if (arguments.positional().size() != 2) {
+    throw Error(
+        code::kUsage,
+        fmt::format("compare takes two inputs, not {}", arguments.positional().size()),
+        arguments.positional().size() > 2 ? "name a recording or traces by their folder" : "");
+  }
+  const std::optional<double> tolerance = arguments.share("tolerance");
+  const std::optional<double> time_tolerance = arguments.share("time_tolerance");
+  const ComparisonOptions options{arguments.number("rank", 0, INT32_MAX),
+                                  {arguments.number("steps_a", 1), arguments.number("steps_b", 1)},
+                                  input_options(arguments, console).folding()};
+  const std::array names = {arguments.positional()[0], arguments.positional()[1]};
+  std::array<Input, 2> inputs = load_sides(arguments, names, console);
+  Comparison comparison = compare(inputs, names, options);
+  if (!console.report(std::move(comparison.findings))) return false;
+  if (time_tolerance && (!comparison.sides[0].profile.times || !comparison.sides[1].profile.times))
+    throw Error(code::kNothingToCompare, "--time_tolerance needs the times of both sides");
+
+  constexpr double kUsualTolerance = 0.01;
+  const std::string verdict = comparison.verdict(tolerance.value_or(kUsualTolerance));
+  const bool has_same_work = check_tolerance(tolerance, comparison.of_work_and_traffic, console);
+  const bool is_ok = check_tolerance(time_tolerance, comparison.of_time, console) && has_same_work;
+  Json json = comparison.to_json();
+  json.add("verdict", verdict);
+  json.add("ok", is_ok);
+  console.result(
+      fmt::format("{}\n\n{}", verdict, comparison_text(comparison, arguments.has("all"))),
+      std::move(json));
+  return is_ok;
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {"etforge compare",
+          "A B",
+          "Say where two inputs differ in work, traffic and time.",
+          "A and B are any two inputs, such as a recorded run and the workload that should "
+          "describe it.\n"
+          "--set applies to whichever is a workload, and that takes the other's NPUs and system.",
+          "  etforge compare traces llama-3.1-8b --set tp=8 --tolerance 2%\n"
+          "  etforge compare gpt2 gpt2 --set_b zero=3",
+          with_input_flags(
+              {{"tolerance", "2%", "Fail if work or traffic differ by more"},
+               {"time_tolerance", "5%", "Fail if the step or a part of it differs by more"},
+               {"rank", "N", "Compare only this rank"},
+               {"all", "", "List every difference"},
+               {"set_a", "NAME=VALUE", "--set for A alone"},
+               {"set_b", "NAME=VALUE", "--set for B alone"},
+               {"system_a", "SYSTEM", "--system for A alone"},
+               {"system_b", "SYSTEM", "--system for B alone"},
+               {"num_npus_a", "N", "--num_npus for A alone"},
+               {"num_npus_b", "N", "--num_npus for B alone"},
+               {"step_a", "N", "--step for A alone"},
+               {"step_b", "N", "--step for B alone"},
+               {"steps_a", "N", "How many steps A holds, if it does not say"},
+               {"steps_b", "N", "How many steps B holds, if it does not say"}}),
+          run_compare};
+}
+
+}  // namespace etforge::cli
