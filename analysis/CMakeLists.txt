@@ -4,5 +4,8 @@ etforge_library(analysis
           calibrate/calibration.cc calibrate/fit.cc calibrate/fitter.cc calibrate/samples.cc
           compare/align.cc compare/call_order.cc compare/causes.cc compare/comparison.cc
           compare/comparison_json.cc compare/figures.cc compare/profile.cc compare/wording.cc
+          report/memory_curve.cc report/page.cc report/report.cc report/shown_ranks.cc
+          report/tracks.cc report/traffic_map.cc
   PUBLIC etforge::input
-  PRIVATE etforge::trace_json fmt::fmt)
+  PRIVATE etforge::trace_json fmt::fmt ZLIB::ZLIB)
+etforge_embed(etforge_analysis page_files ${CMAKE_CURRENT_SOURCE_DIR}/report/page *)

@@ -12,10 +12,6 @@ namespace {
 
 using Endpoint = Matching::Endpoint;
 
-bool is_transfer(const Node& node) {
-  return (node.is_communication() || node.is_memory()) && !(node.on_host && node.stands_alone);
-}
-
 std::string axis_name(const Node& node, const Annotations& notes) {
   if (node.is_memory() || node.stands_alone) return "remote memory";
   return notes.axis.empty() ? "(no axis)" : std::string(notes.axis);
@@ -212,6 +208,10 @@ RankTime split_rank_time(const Simulation& simulation, ClassIndex owner) {
     result.exposed += exposed;
   }
   return result;
+}
+
+bool is_transfer(const Node& node) {
+  return (node.is_communication() || node.is_memory()) && !(node.on_host && node.stands_alone);
 }
 
 Breakdown break_down(const Simulation& simulation, const Device& device) {

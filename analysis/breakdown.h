@@ -65,6 +65,9 @@ struct Breakdown {
   Json to_json() const;
 };
 
+// Whether the node's time is that of moving data, which a host's record of a call is not.
+bool is_transfer(const Node& node);
+
 Breakdown break_down(const Simulation& simulation, const Device& device);
 
 // In bytes a nanosecond, scaled as nccl-tests does so that it compares with a link's bandwidth.

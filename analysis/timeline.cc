@@ -15,20 +15,6 @@ using Slices = std::vector<ChromeTrace::Slice>;  // By node.
 
 double microseconds(Nanoseconds time) { return static_cast<double>(time) / kMicrosecond; }
 
-std::string_view track_of(const Node& node, const Annotations& notes) {
-  if (!notes.stream.empty()) return notes.stream;
-  if (node.on_host) return "host";
-  if (node.is_message()) return node.type == NodeType::kSend ? "sends" : "receives";
-  if (node.is_memory()) return "remote memory";
-  return node.is_communication() ? "collectives" : "compute";
-}
-
-std::string_view category_of(const Node& node, const Annotations& notes) {
-  if (node.is_collective()) return name_of(node.kind);
-  if (node.is_message()) return node.type == NodeType::kSend ? "send" : "recv";
-  return name_of(notes.op);
-}
-
 Slices add_rank(const Simulation& simulation, Rank rank, ChromeTrace& trace) {
   const ClassIndex owner = simulation.matching->folding().class_of[rank];
   const Graph& graph = simulation.set->graph(rank);
@@ -64,6 +50,20 @@ Slices add_rank(const Simulation& simulation, Rank rank, ChromeTrace& trace) {
 }
 
 }  // namespace
+
+std::string_view track_of(const Node& node, const Annotations& notes) {
+  if (!notes.stream.empty()) return notes.stream;
+  if (node.on_host) return "host";
+  if (node.is_message()) return node.type == NodeType::kSend ? "sends" : "receives";
+  if (node.is_memory()) return "remote memory";
+  return node.is_communication() ? "collectives" : "compute";
+}
+
+std::string_view category_of(const Node& node, const Annotations& notes) {
+  if (node.is_collective()) return name_of(node.kind);
+  if (node.is_message()) return node.type == NodeType::kSend ? "send" : "recv";
+  return name_of(notes.op);
+}
 
 std::string timeline_of(const Simulation& simulation, std::vector<Rank> ranks) {
   const Matching& matching = *simulation.matching;

@@ -8,6 +8,11 @@
 // Timelines in Chrome's trace event format.
 namespace etforge {
 
+// The node's stream, or if it names none, its sort: "compute", "collectives", "sends" and so on.
+std::string_view track_of(const Node& node, const Annotations& notes);
+// Its operator class, or its kind of communication.
+std::string_view category_of(const Node& node, const Annotations& notes);
+
 // Of these ranks, or if there are none, of one rank of each class.
 std::string timeline_of(const Simulation& simulation, std::vector<Rank> ranks);
 

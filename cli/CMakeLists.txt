@@ -4,6 +4,7 @@ etforge_library(cli
           programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
           convert.cc output.cc trace_link.cc
           calibrate.cc compare.cc comparison_text.cc
+          report.cc simulation_flags.cc
   PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
 foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_generator et_visualizer

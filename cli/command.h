@@ -34,6 +34,7 @@ Command simulate_command();
 Command compare_command();
 Command calibrate_command();
 Command export_command();
+Command report_command();
 Command old_converter_command();
 Command old_jsonizer_command();
 Command old_visualizer_command();

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "etforge/analysis/report/page.h"
 #include "etforge/cli/comparison_text.h"
 #include "etforge/cli/shared_flags.h"
 
@@ -57,6 +58,17 @@ bool check_tolerance(std::optional<double> tolerance, const Deviation& deviation
                                             deviation.text(), 100 * *tolerance)}});
 }
 
+void write_comparison_page(const std::string& file, const Comparison& comparison, Json data,
+                           bool agrees, Console& console) {
+  data.add("agrees", agrees);
+  data.add("scope", scope_of(comparison));
+  data.add("findings", findings_for_page(console.findings()));
+  const std::string title =
+      fmt::format("{} against {}", comparison.sides[0].name, comparison.sides[1].name);
+  replace_file(file, page_of("compare", title, data));
+  console.note("Wrote the page to " + file);
+}
+
 bool run_compare(const Arguments& arguments, Console& console) {
   if (arguments.positional().size() != 2) {
     throw Error(
@@ -64,6 +76,8 @@ bool run_compare(const Arguments& arguments, Console& console) {
         fmt::format("compare takes two inputs, not {}", arguments.positional().size()),
         arguments.positional().size() > 2 ? "name a recording or traces by their folder" : "");
   }
+  const std::optional<std::string> page = arguments.text("output");
+  if (page) check_page_name(*page);
   const std::optional<double> tolerance = arguments.share("tolerance");
   const std::optional<double> time_tolerance = arguments.share("time_tolerance");
   const ComparisonOptions options{arguments.number("rank", 0, INT32_MAX),
@@ -83,6 +97,11 @@ bool run_compare(const Arguments& arguments, Console& console) {
   Json json = comparison.to_json();
   json.add("verdict", verdict);
   json.add("ok", is_ok);
+  if (page) {
+    const bool agrees =
+        is_ok && !comparison.of_work_and_traffic.exceeds(tolerance.value_or(kUsualTolerance));
+    write_comparison_page(*page, comparison, json, agrees, console);
+  }
   console.result(
       fmt::format("{}\n\n{}", verdict, comparison_text(comparison, arguments.has("all"))),
       std::move(json));
@@ -105,6 +124,7 @@ Command compare_command() {
                {"time_tolerance", "5%", "Fail if the step or a part of it differs by more"},
                {"rank", "N", "Compare only this rank"},
                {"all", "", "List every difference"},
+               {"output", "FILE.html", "Also write it as a page", 'o'},
                {"set_a", "NAME=VALUE", "--set for A alone"},
                {"set_b", "NAME=VALUE", "--set for B alone"},
                {"system_a", "SYSTEM", "--system for A alone"},

@@ -41,6 +41,13 @@ std::string differences_text(const Comparison& comparison, bool lists_all) {
 
 }  // namespace
 
+std::string scope_of(const Comparison& comparison) {
+  if (!comparison.is_partial) return "one rank and step";
+  return comparison.ranks.size() == 1
+             ? fmt::format("a step of rank {}", comparison.ranks[0])
+             : fmt::format("a step of one of the ranks {}", format_ranks(comparison.ranks));
+}
+
 std::string comparison_text(const Comparison& comparison, bool lists_all) {
   Table table("lrrr");
   table.add({"", "A", "B", "B to A"});
@@ -54,13 +61,8 @@ std::string comparison_text(const Comparison& comparison, bool lists_all) {
     add(row.bytes);
   }
   for (const Figure& figure : comparison.time) add(figure);
-  std::string scope = "one rank and step";
-  if (comparison.is_partial)
-    scope = comparison.ranks.size() == 1
-                ? fmt::format("a step of rank {}", comparison.ranks[0])
-                : fmt::format("a step of one of the ranks {}", format_ranks(comparison.ranks));
   return fmt::format("{}{}\nFor {}\n{}", sides_text(comparison),
-                     differences_text(comparison, lists_all), scope, table.text());
+                     differences_text(comparison, lists_all), scope_of(comparison), table.text());
 }
 
 }  // namespace etforge::cli

@@ -305,6 +305,23 @@ void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Gr
   for (NodeIndex index = 0; index < lowered.size(); ++index) marker.mark(index, originals[index]);
 }
 
+std::vector<NodeIndex> original_nodes(const Graph& graph) {
+  std::unordered_map<StringId, bool> is_added;
+  std::vector<NodeIndex> originals;
+  for (NodeIndex index = 0; index < graph.size(); ++index) {
+    const auto [entry, is_new] = is_added.try_emplace(graph.nodes[index].extras);
+    bool& added = entry->second;
+    if (is_new) {
+      for_each_attribute(graph.extras(graph.nodes[index]),
+                         [&](const Attribute& attribute, std::string_view) {
+                           added = added || attribute.name == kAdded;
+                         });
+    }
+    if (!added) originals.push_back(index);
+  }
+  return originals;
+}
+
 TraceSet raise(TraceSet set) {
   if (set.lowered_from == 0) return set;
   TraceSet raised{.graph_of = std::move(set.graph_of)};

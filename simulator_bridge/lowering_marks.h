@@ -13,6 +13,9 @@ namespace etforge {
 void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Graph& source,
                   const AstraConfig& config);
 
+// Where each node of its source is in a lowered graph. Of any other graph, all nodes.
+std::vector<NodeIndex> original_nodes(const Graph& graph);
+
 // The set that a lowered one was made from; any other set as it is. Throws Error on damaged marks.
 TraceSet raise(TraceSet set);
 

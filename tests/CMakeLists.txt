@@ -63,3 +63,9 @@ etforge_tests(recording_tests
           converter/real_recordings_test.cc converter/recorder.cc converter/waits_test.cc
   LIBRARIES etforge::analysis fmt::fmt)
 add_dependencies(recording_tests etforge chakra_trace_link et_converter)
+
+etforge_tests(report_tests
+  SOURCES analysis/report_page_test.cc analysis/report_test.cc support/browser.cc
+          support/models.cc support/sets.cc
+  LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
+add_dependencies(report_tests etforge)

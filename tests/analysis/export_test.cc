@@ -122,6 +122,33 @@ TEST_CASE("a name stays text in JSON") {
   CHECK(slurp(scratch / "back.et") == slurp(scratch / "t.0.et"));
 }
 
+TEST_CASE("markup and broken UTF-8 in a name stay text in DOT and GraphML") {
+  if (!has_program("dot") || !has_program("xmllint")) return;
+  const Scratch scratch;
+  const std::string name = "</script><b><!--\u2028";
+  write_named_node(name + "??", scratch);
+  std::string bytes = slurp(scratch / "t.0.et");
+  scratch.write("t.0.et", bytes.replace(bytes.find("??"), 2, "\xFF\xE2"));
+  for (const std::string command : {"etforge export t.0.et -o t.graphml && cp t.graphml t.xml",
+                                    "etforge export t.0.et -o t.dot && dot -Tsvg -o t.xml t.dot"}) {
+    CHECK(output_of(command + " && xmllint --nonet --xpath 'string(/)' t.xml", scratch) ==
+          Containing{name + "\uFFFD\uFFFD"});
+  }
+}
+
+TEST_CASE("the run script holds no name, and runs in a folder of any name") {
+  const Scratch scratch;
+  const std::string name = "-a $(touch ran) `touch ran` \"; touch ran";
+  scratch.write(name + ".workload", "compute(\"$(touch ran)\", time = 1 us)");
+  scratch.write("simulator", "#!/bin/sh\nls workload.0.et && echo sys[0] finished sys[1] finished");
+  output_of("etforge generate './" + name + ".workload' --num_npus 2 -o './" + name + "'", scratch);
+  CHECK(slurp(scratch / (name + "/run_astra_sim.sh")) != Containing{"touch"});
+  CHECK(
+      output_of("chmod +x simulator && ASTRA_SIM=./simulator sh -- '" + name + "/run_astra_sim.sh'",
+                scratch) == Containing{"All 2 ranks finished."});
+  CHECK(output_of("find . -name ran", scratch).empty());
+}
+
 TEST_CASE("a name stays text in GraphML") {
   if (!has_program("xmllint")) return;
   const Scratch scratch;

@@ -1,0 +1,100 @@
+#include "etforge/cli/simulation_flags.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+namespace etforge::cli {
+namespace {
+
+// From "0,8-11" or "all".
+std::vector<Rank> parse_ranks(std::string_view text, Rank num_npus) {
+  const std::string all = fmt::format("0-{}", num_npus - 1);
+  std::vector<Rank> ranks;
+  for (std::string_view rest = text == "all" ? all : text; ranks.empty() || !rest.empty();) {
+    const std::string_view item = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+    const std::optional<std::uint64_t> first = parse_unsigned(item.substr(0, item.find('-')));
+    const std::optional<std::uint64_t> last = parse_unsigned(item.substr(item.find('-') + 1));
+    if (!first || !last || *first > *last || *last >= num_npus) {
+      throw Error(code::kUsage,
+                  fmt::format("--timeline_ranks takes ranks among {}, not `{}`", all, item),
+                  "write `all`, or a list such as 0,8-11");
+    }
+    for (std::uint64_t rank = *first; rank <= *last; ++rank)
+      ranks.push_back(static_cast<Rank>(rank));
+  }
+  return ranks;
+}
+
+}  // namespace
+
+Flags with_simulation_flags(Flags own) {
+  own.insert(
+      own.end(),
+      {{"engine", "ENGINE", "builtin (default), astra-model or astra-sim"},
+       {"recost", "", "Model the nodes that give their work or size, even if they have a duration"},
+       {"recost_network", "", "The same for transfers only"},
+       {"recost_compute", "", "The same for compute only"},
+       {"astra_sim", "PATH", "ASTRA-sim's executable (default: $ASTRA_SIM)"},
+       {"timeout", "SECONDS", "How long ASTRA-sim may run (default: 3600)"}});
+  return with_input_flags(std::move(own));
+}
+
+SimulationOptions simulation_options(const Arguments& arguments) {
+  SimulationOptions options{
+      .engine = choice_of(arguments, "engine", kEngineKinds, EngineKind::kBuiltin),
+      .recosts_transfers = arguments.has("recost") || arguments.has("recost_network"),
+      .recosts_compute = arguments.has("recost") || arguments.has("recost_compute")};
+  if (options.engine != EngineKind::kAstraSim) {
+    if (arguments.has("timeout")) throw Error(code::kUsage, "--timeout is for --engine astra-sim");
+    return options;
+  }
+  const char* from_environment = std::getenv("ASTRA_SIM");
+  options.astra.program =
+      arguments.text("astra_sim").value_or(from_environment ? from_environment : "");
+  if (options.astra.program.empty())
+    throw Error(code::kAstraFailed, "--engine astra-sim needs ASTRA-sim's executable",
+                "name it with --astra_sim PATH or $ASTRA_SIM, or use --engine astra-model");
+  if (const std::optional<std::string> text = arguments.text("timeout")) {
+    const std::optional<double> time =
+        parse_quantity(parse_double(*text) ? *text + "s" : *text, measures::kTime);
+    if (!time || !(*time > 0))
+      throw Error(code::kUsage,
+                  fmt::format("--timeout takes seconds, or a time such as 500ms, not `{}`", *text));
+    options.astra.timeout =
+        static_cast<Nanoseconds>(std::min(*time, static_cast<double>(kLongestDuration)));
+  }
+  return options;
+}
+
+SimulatedInput simulate_input(const Arguments& arguments, SimulationOptions options,
+                              Console& console) {
+  InputOptions loading = input_options(arguments, console);
+  Input input = load_input(arguments, loading, console);
+  const Rank num_npus = input.num_npus();
+  std::vector<Rank> shown = arguments.has("timeline_ranks")
+                                ? parse_ranks(*arguments.text("timeline_ranks"), num_npus)
+                                : std::vector<Rank>();
+  Platform platform = input.platform();
+  options.is_ready_for_astra = input.has_stored_astra_config();
+  const bool names_system =
+      !loading.system.empty() || std::ranges::any_of(loading.settings, [](const auto& setting) {
+        return setting.first.starts_with("system.");
+      });
+  options.expects_new_durations =
+      arguments.has("recost") || (names_system && !options.recosts() && !input.is_workload());
+  options.folding = loading.folding();
+  options.astra.origin = input.origin;
+  options.astra.limits = loading.limits;
+  options.astra.progress = console.progress("Writing");
+
+  std::optional<InterruptScope> interrupts;
+  if (options.engine == EngineKind::kAstraSim) interrupts.emplace();
+  Simulation simulation = simulate(std::move(input.set), platform, options);
+  return {std::move(loading),  std::move(input.origin), num_npus,
+          std::move(platform), std::move(shown),        std::move(simulation)};
+}
+
+}  // namespace etforge::cli
