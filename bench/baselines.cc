@@ -1,5 +1,7 @@
 #include "baselines.h"
 
+#include <fstream>
+
 #include <fcntl.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>

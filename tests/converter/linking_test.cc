@@ -339,7 +339,8 @@ TEST_CASE("work: a kernel that streams its tensors gets their bytes, and a looku
   const Values inputs = {tensor({8, 16}), tensor({16}), number(1)};
   double start = 0;
   for (const std::string name : {"aten::add", "aten::copy_", "aten::index_select"}) {
-    run.op(name, start += 100, 50, inputs);
+    run.op(name, start += 100, 50, inputs).args =
+        R"("Input Dims": [[8, 16], [16], []], "Input type": ["float", "float", "Scalar"])";
     run.kernel("elementwise " + name, start + 10, start + 20, 5);
   }
   for (const Files& files : {files_of({run}), Files{{"device.json", run.device()}}}) {
