@@ -2,7 +2,7 @@
 etforge_library(input_file SOURCES input_file.cc PRIVATE ZLIB::ZLIB)
 
 etforge_library(base
-  SOURCES diagnostic_text.cc files.cc json.cc parallel.cc process.cc staged_folder.cc suggest.cc
+  SOURCES diagnostic_text.cc files.cc gzip.cc json.cc parallel.cc process.cc shards.cc staged_folder.cc suggest.cc
           units.cc
   PUBLIC etforge::input_file
-  PRIVATE fmt::fmt simdjson::simdjson TBB::tbb)
+  PRIVATE fmt::fmt simdjson::simdjson TBB::tbb ZLIB::ZLIB)

@@ -115,6 +115,16 @@ inline constexpr std::string_view kNothingToCompare = "nothing-to-compare";
 inline constexpr std::string_view kNothingToFit = "nothing-to-fit";
 inline constexpr std::string_view kBeyondPeak = "beyond-peak";
 
+// Algorithms, sweeps and shards.
+inline constexpr std::string_view kBadAlgorithm = "bad-algorithm";
+inline constexpr std::string_view kWrongAlgorithm = "wrong-algorithm";
+inline constexpr std::string_view kUnproved = "unproved";
+inline constexpr std::string_view kEvenLinks = "even-links";
+inline constexpr std::string_view kBadSweep = "bad-sweep";
+inline constexpr std::string_view kUnequalSteps = "unequal-steps";
+inline constexpr std::string_view kMissingShard = "missing-shard";
+inline constexpr std::string_view kNoSpace = "no-space";
+
 // Repairs.
 inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
 inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";

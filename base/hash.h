@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace etforge {
@@ -13,6 +14,11 @@ constexpr std::uint64_t mix(std::uint64_t state, std::uint64_t value) {
   x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;
   x = (x ^ (x >> 27U)) * 0x94D049BB133111EBULL;
   return x ^ (x >> 31U);
+}
+
+constexpr std::uint64_t mix_text(std::uint64_t state, std::string_view text) {
+  for (const char c : text) state = mix(state, static_cast<unsigned char>(c));
+  return mix(state, text.size());
 }
 
 struct VectorHash {

@@ -66,6 +66,8 @@ TaskGroup::~TaskGroup() { wait(); }
 void TaskGroup::run(std::function<void()> task) { state_->group.run(std::move(task)); }
 void TaskGroup::wait() { state_->group.wait(); }
 
+void run_serially(const std::function<void()>& work) { tbb::task_arena(1).execute(work); }
+
 void with_threads(std::size_t threads, const std::function<void()>& work) {
   if (threads == 0) {
     work();

@@ -33,6 +33,9 @@ class TaskGroup {
   std::unique_ptr<State> state_;
 };
 
+// Runs `work` with all its loops on this thread, whatever the others do.
+void run_serially(const std::function<void()>& work);
+
 // Runs `work` with at most `threads` threads; 0 means one a core.
 void with_threads(std::size_t threads, const std::function<void()>& work);
 

@@ -150,6 +150,21 @@ OutputFile StagedFolder::open(const std::string& name) const {
   return {staging_ / name, shown_ / name};
 }
 
+void StagedFolder::adopt(const Path& file) const {
+  check_replaceable(file.filename().string());
+  std::error_code error;
+  fs::create_hard_link(file, staging_ / file.filename(), error);
+  if (error) fs::copy_file(file, staging_ / file.filename(), error);
+  if (error) fail(shown_, error);
+}
+
+std::uintmax_t StagedFolder::space() const {
+  std::error_code unknown;
+  const fs::space_info disk = fs::space(staging_, unknown);
+  // Some file systems do not say.
+  return unknown || disk.capacity == 0 ? UINTMAX_MAX : disk.available;
+}
+
 // First mirrors the user's entries with hard links, so that they are in the target before and after
 // the swap. On failure the staging folder is as it was.
 bool StagedFolder::swap_with_target() const {

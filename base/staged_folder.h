@@ -28,6 +28,10 @@ class StagedFolder {
   // Safe to call from several threads.
   void write(const std::string& name, std::string_view bytes, bool executable = false) const;
   OutputFile open(const std::string& name) const;
+  // Adds a file that stays where it is too, under its own name.
+  void adopt(const Path& file) const;
+  // What the disk has left.
+  std::uintmax_t space() const;
   void commit();
 
  private:

@@ -143,6 +143,36 @@ class Bench {
     }
   }
 
+  void straggler() const {
+    const Words job =
+        with_settings({"llama-3.1-8b", "--num_npus", "16384"}, {"zero=1", "global_batch=262144"});
+    Words slowed = job;
+    slowed.insert(slowed.end(), {"--slow_rank", "77=20%"});
+    const auto [cost, even] =
+        compare({etforge("simulate", slowed)}, {etforge("simulate", job)}, kRounds);
+    fmt::print("simulate llama-3.1-8b on 16,384 NPUs with one slow rank\n");
+    row("time against the even job", cost.wall_seconds, even.wall_seconds, 5);
+  }
+
+  // Each is long enough for one run to do.
+  void sweep() const {
+    constexpr double kStageSeconds =
+        159;  // For one trace set of that model, as measured on such a machine.
+    const auto sweeping = [&](const Words& more) {
+      Words words = with_settings({"llama-3.1-70b", "--num_npus", "1024", "--vary", "layout=auto"},
+                                  {"seq=8192", "global_batch=256"});
+      words.insert(words.end(), more.begin(), more.end());
+      return measure(etforge("sweep", words));
+    };
+    const Cost two = sweeping({"--threads", "2"});
+    const Cost one = sweeping({"--threads", "1"});
+    fmt::print("sweep the layouts of llama-3.1-70b on 1,024 NPUs\n");
+    row("CPU time against STAGE's one trace set", two.cpu_seconds, kStageSeconds, 0.2);
+    row("time on two threads against one", two.wall_seconds, one.wall_seconds, 1 / 1.8);
+    row("CPU time of 600 with --all against STAGE's",
+        sweeping({"--all", "--limit", "600"}).cpu_seconds, kStageSeconds, 1);
+  }
+
   void generate_distinct() const {
     const Job ours = generating({kDistinctRanks, "--num_npus", "256", "--threads", "1"});
     const Output output = run_once(ours);
@@ -291,6 +321,8 @@ int run(const Words& words) {
       {"large-model", &Bench::large_model},
       {"simulate", &Bench::simulate_workload},
       {"simulate-files", &Bench::simulate_files},
+      {"straggler", &Bench::straggler},
+      {"sweep", &Bench::sweep},
       {"verify", &Bench::verify_large}};
   for (const std::string& word : words) {
     if (benchmarks.contains(word)) continue;

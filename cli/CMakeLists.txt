@@ -3,6 +3,7 @@ etforge_library(cli
           generate.cc list.cc log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc
           programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
           convert.cc output.cc trace_link.cc
+          prove.cc shard_flag.cc sweep.cc sweep_text.cc
           calibrate.cc compare.cc comparison_text.cc
           report.cc simulation_flags.cc
   PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)

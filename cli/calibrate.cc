@@ -70,6 +70,15 @@ bool run_calibrate(const Arguments& arguments, Console& console) {
   const InputOptions options = input_options(arguments, console);
   Input input = load_input(arguments, options, console);
   const Platform platform = input.platform();
+  const std::string gpu = input.conversion ? input.conversion->device : "";
+  if (!gpu.empty() && options.system.empty() && !system_with_device(gpu) &&
+      !console.report({as_warning(
+          {code::kBadSystem,
+           fmt::format(
+               "the run's GPU is a {}, which no bundled system has, so the fit starts from {}", gpu,
+               platform.system.name),
+           "give --system a file with its peaks, its memory and its network"})}))
+    return false;
   Calibration result = calibrate(std::move(input.set), platform, holdout, options.folding());
   if (!console.report(std::move(result.findings))) return false;
 

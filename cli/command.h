@@ -33,6 +33,8 @@ Command stats_command();
 Command simulate_command();
 Command compare_command();
 Command calibrate_command();
+Command sweep_command();
+Command prove_command();
 Command export_command();
 Command report_command();
 Command old_converter_command();

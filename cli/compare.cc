@@ -25,11 +25,18 @@ InputOptions options_of_side(const Arguments& arguments, std::size_t side,
 }
 
 // A workload takes the NPUs and the system of what it is held against, unless it is told others.
-Input load_like(const Input& other, const std::string& name, InputOptions options) {
-  if (options.num_npus || options.shape.dims) return Input::load(name, options);
-  options.usual_num_npus = other.num_npus();
-  options.usual_system = other.own_system();
-  return Input::load(name, options);
+Input load_side(std::size_t side, const std::string& name, InputOptions options,
+                const Input* leader) {
+  if (leader && !options.shape.dims) {
+    options.usual_num_npus = leader->num_npus();
+    options.usual_system = leader->own_system();
+  }
+  try {
+    return Input::load(name, options);
+  } catch (Error& error) {
+    error.diagnostic().notes.push_back(fmt::format("in {}, {}", side == 0 ? "A" : "B", name));
+    throw;
+  }
 }
 
 std::array<Input, 2> load_sides(const Arguments& arguments, const std::array<std::string, 2>& names,
@@ -37,12 +44,11 @@ std::array<Input, 2> load_sides(const Arguments& arguments, const std::array<std
   const std::array is_workload = {Input::has_parameters(names[0]), Input::has_parameters(names[1])};
   const std::size_t first = is_workload[0] && !is_workload[1] ? 1 : 0;
   const std::size_t second = 1 - first;
-  Input leader =
-      Input::load(names.at(first), options_of_side(arguments, first, is_workload, console));
+  Input leader = load_side(first, names.at(first),
+                           options_of_side(arguments, first, is_workload, console), nullptr);
   const InputOptions options = options_of_side(arguments, second, is_workload, console);
-  Input follower = is_workload.at(second) && !is_workload.at(first)
-                       ? load_like(leader, names.at(second), options)
-                       : Input::load(names.at(second), options);
+  Input follower = load_side(second, names.at(second), options,
+                             is_workload.at(second) && !is_workload.at(first) ? &leader : nullptr);
   std::array<Input, 2> inputs = {std::move(leader), std::move(follower)};
   if (first == 1) std::swap(inputs[0], inputs[1]);
   for (Input& input : inputs) report_loading(input, console);
@@ -91,7 +97,9 @@ bool run_compare(const Arguments& arguments, Console& console) {
     throw Error(code::kNothingToCompare, "--time_tolerance needs the times of both sides");
 
   constexpr double kUsualTolerance = 0.01;
-  const std::string verdict = comparison.verdict(tolerance.value_or(kUsualTolerance));
+  std::string verdict = comparison.verdict(tolerance.value_or(kUsualTolerance));
+  if (time_tolerance && comparison.of_time.exceeds(*time_tolerance))
+    verdict += fmt::format(" In time, {}.", comparison.of_time.text());
   const bool has_same_work = check_tolerance(tolerance, comparison.of_work_and_traffic, console);
   const bool is_ok = check_tolerance(time_tolerance, comparison.of_time, console) && has_same_work;
   Json json = comparison.to_json();

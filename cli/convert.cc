@@ -86,8 +86,11 @@ bool convert(const Arguments& arguments, Console& console) {
   Input input = load_input(arguments, options, console);
   Prepared prepared;
   Replay replay;
-  TraceSet copy = input.conversion ? input.set : TraceSet();
-  parallel_for(input.conversion ? 2 : 1, [&](std::size_t task) {
+  // Expanded transfers no longer have their recorded times.
+  const bool replays = input.conversion && !input.is_expanded();
+  if (input.conversion && !replays) replay.ranks.resize(input.conversion->ranks.size());
+  TraceSet copy = replays ? input.set : TraceSet();
+  parallel_for(replays ? 2 : 1, [&](std::size_t task) {
     if (task == 0)
       prepared = output.prepare(input, options);
     else

@@ -2,19 +2,26 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/cli/shard_flag.h"
+
 namespace etforge::cli {
 
 Flags output_flags() {
   return with_input_flags(
       {{"output", "DIR", "The folder to write; earlier output in it is replaced", 'o'},
        {"target", "TARGET", "astra-sim (default), or chakra to keep every node as it is"},
-       {"ns3", "", "Also write the files of ASTRA-sim's ns-3 back end"}});
+       {"ns3", "", "Also write the files of ASTRA-sim's ns-3 back end"},
+       {"gzip", "", "Pack the traces"},
+       {"ranks", "0,8-11", "Write only these ranks' traces"},
+       kShardFlag});
 }
 
 FolderOutput::FolderOutput(const Arguments& arguments)
     : folder_(arguments.text("output").value_or("")),
       target_(target_of(arguments, Target::kAstraSim)),
-      wants_ns3_files_(arguments.has("ns3")) {
+      wants_ns3_files_(arguments.has("ns3")),
+      portion_{ranks_of(arguments, "ranks"), arguments.has("gzip"), shard_of(arguments)} {
   if (folder_.empty())
     throw Error(code::kUsage, "no output folder was given", "name one with -o DIR");
 }
@@ -26,31 +33,45 @@ Prepared FolderOutput::prepare(Input& input, const InputOptions& options) const 
 std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input,
                                         const InputOptions& options, Console& console) const {
   if (!console.report(std::move(prepared.findings))) return std::nullopt;
+  check_ranks(portion_.ranks, "ranks", input.num_npus());
   Platform platform = input.platform();
   platform.wants_ns3_files = wants_ns3_files_;
   const InterruptScope interrupts;
   Written written = write_output_folder(folder_, prepared.set, platform, target_, input.origin,
-                                        options.limits, console.progress("Writing"));
+                                        options.limits, console.progress("Writing"), portion_);
   // The folder is written, so these cannot fail the command any more.
   console.set_mode({console.mode().json, console.mode().quiet, false});
   console.report(std::move(written.warnings));
 
   const Shape shape = platform.system.shape();
   const Total nodes = prepared.set.total_nodes();
-  console.note(fmt::format("Wrote {} ({}) for {} to {}\nSystem: {}, shape {}",
-                           count_of(nodes, "node"), format_bytes(written.bytes),
-                           count_of(input.num_npus(), "NPU"), folder_, platform.system.name,
-                           shape.to_string()));
-  if (target_ == Target::kAstraSim)
+  if (portion_.shard.count > 1) {
+    console.note(fmt::format(
+        "Wrote shard {} of {} ({}) for {}; {}", portion_.shard.index, portion_.shard.count,
+        format_bytes(written.bytes), folder_,
+        written.missing_shards.empty()
+            ? "all are done"
+            : "it appears once these have ended too: " + format_ranks(written.missing_shards)));
+  } else {
+    console.note(fmt::format(
+        "Wrote {} ({}) {} {} to {}\nSystem: {}, shape {}",
+        portion_.ranks ? "ranks " + portion_.ranks->text : count_of(nodes, "node"),
+        format_bytes(written.bytes), portion_.ranks ? "of" : "for",
+        count_of(input.num_npus(), "NPU"), folder_, platform.system.name, shape.to_string()));
+  }
+  if (target_ == Target::kAstraSim && written.missing_shards.empty() && !portion_.ranks &&
+      !portion_.gzip)
     console.note(fmt::format("Run it with: ASTRA_SIM=<executable> {}",
                              (Path(folder_) / kRunScript).string()));
-  return Json::object({{"output", folder_},
-                       {"target", name_of(target_)},
-                       {"num_npus", input.num_npus()},
-                       {"dims", Json::array(shape.sizes)},
-                       {"classes", prepared.set.graphs.size()},
-                       {"nodes", nodes},
-                       {"bytes", written.bytes}});
+  Json json = Json::object({{"output", folder_},
+                            {"target", name_of(target_)},
+                            {"num_npus", input.num_npus()},
+                            {"dims", Json::array(shape.sizes)},
+                            {"classes", prepared.set.graphs.size()},
+                            {"nodes", nodes},
+                            {"bytes", written.bytes}});
+  if (portion_.shard.count > 1) json.add("missing_shards", Json::array(written.missing_shards));
+  return json;
 }
 
 }  // namespace etforge::cli

@@ -26,6 +26,7 @@ class FolderOutput {
   std::string folder_;
   Target target_;
   bool wants_ns3_files_;
+  Portion portion_;
 };
 
 }  // namespace etforge::cli

@@ -14,9 +14,9 @@ namespace etforge::cli {
 namespace {
 
 std::vector<Command> commands() {
-  return {list_command(),   generate_command(), convert_command(), verify_command(),
-          stats_command(),  simulate_command(), compare_command(), calibrate_command(),
-          export_command(), report_command()};
+  return {list_command(),  generate_command(), convert_command(), verify_command(),
+          stats_command(), simulate_command(), compare_command(), calibrate_command(),
+          sweep_command(), prove_command(),    export_command(),  report_command()};
 }
 
 std::string word_of(const Command& command) {

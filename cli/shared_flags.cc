@@ -36,6 +36,36 @@ std::pair<std::string, std::string> split_setting(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+// These flags are short for keys of the system.
+void add_imperfections(const Arguments& arguments, Settings& settings) {
+  for (const std::string& text : arguments.all("slow_rank")) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw Error(
+          code::kUsage,
+          fmt::format("--slow_rank takes ranks and a percentage such as 3,8-15=20%, not `{}`",
+                      text));
+    settings.emplace_back("system.slow_ranks." + text.substr(0, equals), text.substr(equals + 1));
+  }
+  for (const std::string& text : arguments.all("slow_link")) {
+    const std::size_t colon = text.find(':');
+    const std::size_t equals = text.find('=', colon);
+    if (equals == std::string::npos)
+      throw Error(
+          code::kUsage,
+          fmt::format(
+              "--slow_link takes a dimension, ranks and a percentage such as 1:8-15=50%, not `{}`",
+              text));
+    settings.emplace_back(fmt::format("system.slow_links.{}.{}", text.substr(0, colon),
+                                      text.substr(colon + 1, equals - colon - 1)),
+                          text.substr(equals + 1));
+  }
+  for (const char* key : {"jitter", "seed"}) {
+    if (const std::optional<std::string> value = arguments.text(key))
+      settings.emplace_back(fmt::format("system.{}", key), *value);
+  }
+}
+
 }  // namespace
 
 Flags with_input_flags(Flags own) {
@@ -51,6 +81,14 @@ Flags with_input_flags(Flags own) {
           {"comm_group", "FILE",
            "The traces' group file, if it is not comm_group.json beside them"},
           {"step", "N", "Of a recorded run, only ProfilerStep#N"},
+          {"expand", "[KIND=]ALGORITHM",
+           "Turn collectives into messages, as with ring or ring/direct:4; repeatable"},
+          {"algorithms", "FILE", "A workload file with algorithms of your own; repeatable"},
+          {"slow_rank", "RANKS=20%", "These ranks take so much longer to compute; repeatable"},
+          {"slow_link", "DIM:RANKS=50%",
+           "Their links in that dimension have so much of their bandwidth; repeatable"},
+          {"jitter", "5%", "Each compute node takes up to so much longer"},
+          {"seed", "N", "For --jitter"},
           {"no_fold", "", "Treat every rank apart; the result is the same, only slower"},
       });
   for (const LimitFlag& flag : kLimitFlags) own.push_back({flag.name, "N", flag.help});
@@ -75,6 +113,9 @@ InputOptions input_options(const Arguments& arguments, Console& console) {
   }
   for (const std::string& setting : arguments.all("set"))
     options.settings.push_back(split_setting(setting));
+  add_imperfections(arguments, options.settings);
+  std::ranges::copy(arguments.all("expand"), std::back_inserter(options.expansions));
+  std::ranges::copy(arguments.all("algorithms"), std::back_inserter(options.algorithm_files));
   if (const std::optional<std::uint64_t> count = arguments.number("num_npus", 1)) {
     if (*count > options.limits.max_npus)
       exceed_limit(count_of(*count, "NPU") + " are too many", "max_npus", options.limits.max_npus);
@@ -92,6 +133,21 @@ Input load_input(const Arguments& arguments, const InputOptions& options, Consol
   Input input = Input::load_all(names, options);
   report_loading(input, console);
   return input;
+}
+
+std::optional<RankSet> ranks_of(const Arguments& arguments, std::string_view flag) {
+  const std::string text = arguments.text(flag).value_or("all");
+  std::optional<RankSet> ranks = RankSet::parse(text);
+  if (!ranks && text != "all")
+    throw Error(code::kUsage, fmt::format("--{} takes ranks, not `{}`", flag, text),
+                "write `all`, or a list such as 0,8-11");
+  return ranks;
+}
+
+void check_ranks(const std::optional<RankSet>& ranks, std::string_view flag, Rank num_npus) {
+  if (ranks && ranks->highest() >= num_npus)
+    throw Error(code::kUsage, fmt::format("--{} takes ranks among 0-{}, not {}", flag, num_npus - 1,
+                                          ranks->highest()));
 }
 
 void report_loading(Input& input, Console& console) {

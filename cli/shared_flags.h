@@ -21,6 +21,9 @@ InputOptions input_options(const Arguments& arguments, Console& console);
 // Also shows what the workload printed.
 Input load_input(const Arguments& arguments, const InputOptions& options, Console& console);
 void report_loading(Input& input, Console& console);
+// Empty if the flag is not given, or says `all`.
+std::optional<RankSet> ranks_of(const Arguments& arguments, std::string_view flag);
+void check_ranks(const std::optional<RankSet>& ranks, std::string_view flag, Rank num_npus);
 // The value of a flag that names one of the first `count` enumerators.
 template <typename Enum>
 Enum choice_of(const Arguments& arguments, std::string_view flag, unsigned count, Enum fallback) {

@@ -8,22 +8,12 @@
 namespace etforge::cli {
 namespace {
 
-// From "0,8-11" or "all".
-std::vector<Rank> parse_ranks(std::string_view text, Rank num_npus) {
-  const std::string all = fmt::format("0-{}", num_npus - 1);
+std::vector<Rank> timeline_ranks(const Arguments& arguments, Rank num_npus) {
+  const std::optional<RankSet> chosen = ranks_of(arguments, "timeline_ranks");
+  check_ranks(chosen, "timeline_ranks", num_npus);
   std::vector<Rank> ranks;
-  for (std::string_view rest = text == "all" ? all : text; ranks.empty() || !rest.empty();) {
-    const std::string_view item = rest.substr(0, rest.find(','));
-    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
-    const std::optional<std::uint64_t> first = parse_unsigned(item.substr(0, item.find('-')));
-    const std::optional<std::uint64_t> last = parse_unsigned(item.substr(item.find('-') + 1));
-    if (!first || !last || *first > *last || *last >= num_npus) {
-      throw Error(code::kUsage,
-                  fmt::format("--timeline_ranks takes ranks among {}, not `{}`", all, item),
-                  "write `all`, or a list such as 0,8-11");
-    }
-    for (std::uint64_t rank = *first; rank <= *last; ++rank)
-      ranks.push_back(static_cast<Rank>(rank));
+  for (Rank rank = 0; arguments.has("timeline_ranks") && rank < num_npus; ++rank) {
+    if (!chosen || chosen->contains(rank)) ranks.push_back(rank);
   }
   return ranks;
 }
@@ -74,9 +64,7 @@ SimulatedInput simulate_input(const Arguments& arguments, SimulationOptions opti
   InputOptions loading = input_options(arguments, console);
   Input input = load_input(arguments, loading, console);
   const Rank num_npus = input.num_npus();
-  std::vector<Rank> shown = arguments.has("timeline_ranks")
-                                ? parse_ranks(*arguments.text("timeline_ranks"), num_npus)
-                                : std::vector<Rank>();
+  std::vector<Rank> shown = timeline_ranks(arguments, num_npus);
   Platform platform = input.platform();
   options.is_ready_for_astra = input.has_stored_astra_config();
   const bool names_system =

@@ -13,7 +13,7 @@ namespace {
 Diagnostics findings_of(Input input, Target target, const FoldOptions& options) {
   if (target == Target::kChakra) return verify(input.set, options);
   // ASTRA-sim would get files as they are, but a workload only as `generate` writes it.
-  if (!input.is_workload())
+  if (!input.is_workload() && !input.is_expanded())
     return verify_for_astra(input.set, input.stored_astra_config(), options);
   const Platform platform = input.platform();
   return prepare(std::move(input.set), platform, target, options).findings;

@@ -1,5 +1,5 @@
 etforge_library(generator
-  SOURCES attribute_values.cc builtins.cc builtins_lists.cc builtins_mesh.cc builtins_numbers.cc
+  SOURCES algorithm_source.cc attribute_values.cc builtins.cc builtins_lists.cc builtins_mesh.cc builtins_numbers.cc
           builtins_operations.cc compile_code.cc compile_file.cc compile_names.cc emitter.cc
           lexer.cc machine.cc machine_calls.cc mesh.cc number.cc operators.cc parse_expression.cc
           parser.cc rank_view.cc settings.cc source.cc value.cc workload.cc

@@ -5,6 +5,7 @@
 
 #include "etforge/generator/arguments.h"
 #include "etforge/generator/machine.h"
+#include "etforge/trace/chunk_schedule.h"
 #include "etforge/trace/node_attributes.h"
 
 namespace etforge::language {
@@ -108,8 +109,22 @@ struct CollectiveCall {
   Value over;
   Value name;
   Value attrs;
+  Value algorithm;
   Annotations notes;
 };
+
+// As --expand takes it, from that text, a function, or a list of those for the network's
+// dimensions.
+std::string algorithm_text(Machine& machine, const Value& algorithm) {
+  const bool is_list = algorithm.is(Kind::kList);
+  std::vector<std::string> names;
+  for (const Value& part : is_list ? algorithm.as<List>().items : std::vector{algorithm}) {
+    if (!part.is(Kind::kClosure) && !part.is(Kind::kString))
+      wrong_type("`algorithm`", "a name, a function or a list of those", part);
+    names.push_back(part.is(Kind::kString) ? text_of(part) : machine.name_of_function(part));
+  }
+  return fmt::to_string(fmt::join(names, "/"));
+}
 
 Value emit_collective(Machine& machine, CollectiveCall call) {
   const std::optional<Value> over = axis_of(machine, call.over);
@@ -118,7 +133,12 @@ Value emit_collective(Machine& machine, CollectiveCall call) {
   Node& node = call.node;
   node.type = NodeType::kCollective;
   node.forms = {.bytes = AttributeType::kInt64, .work = AttributeType::kInt64};
-  const UserAttributes attributes = apply_attributes(machine, call.attrs, node);
+  UserAttributes attributes = apply_attributes(machine, call.attrs, node);
+  if (is_given(call.algorithm)) {
+    AttributeWriter(attributes.extras)
+        .text(kAlgorithmAttribute, algorithm_text(machine, call.algorithm));
+    machine.note_algorithm();
+  }
   complete_forms(node);
   if (!attributes.involved.empty() && !is_given(call.over)) {
     node.link = machine.emitter().link_to(unnamed_group(machine.view(), attributes.involved));
@@ -134,13 +154,13 @@ Value emit_collective(Machine& machine, CollectiveCall call) {
 
 template <CollectiveKind Which>
 Value collective(Machine& machine, Arguments a) {
-  return emit_collective(machine,
-                         {{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[2], a[3]});
+  return emit_collective(
+      machine, {{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[2], a[3], a[4]});
 }
 
 template <CollectiveKind Which>
 Value rooted_collective(Machine& machine, Arguments a) {
-  CollectiveCall call{{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[3], a[4]};
+  CollectiveCall call{{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[3], a[4], a[5]};
   if (is_given(a[2])) {
     const Rank members =
         a[1].is(Kind::kAxis) ? a[1].as<AxisValue>().group.size() : machine.view().num_npus();
@@ -150,16 +170,16 @@ Value rooted_collective(Machine& machine, Arguments a) {
 }
 
 Value barrier(Machine& machine, Arguments a) {
-  return emit_collective(machine, {{.kind = CollectiveKind::kBarrier}, a[0], a[1], a[2]});
+  return emit_collective(machine, {{.kind = CollectiveKind::kBarrier}, a[0], a[1], a[2], a[3]});
 }
 
 Value all_to_all(Machine& machine, Arguments a) {
-  const Value sizes = std::move(a[4]);
+  const Value sizes = std::exchange(a[4], std::move(a[5]));
   if (is_given(a[0]) == is_given(sizes))
     throw Error(code::kBadCall, "all_to_all() needs either `size` or `sizes`");
   if (is_given(a[0])) return collective<CollectiveKind::kAllToAll>(machine, a);
 
-  CollectiveCall call{{.kind = CollectiveKind::kAllToAll}, a[1], a[2], a[3]};
+  CollectiveCall call{{.kind = CollectiveKind::kAllToAll}, a[1], a[2], a[3], a[4]};
   const std::optional<Value> over = axis_of(machine, call.over);
   if (!over) return Value::none();
   const auto size_between = [&](const Value& from, const Value& to) {
@@ -285,15 +305,15 @@ std::vector<Builtin> operation_builtins() {
   using enum CollectiveKind;
   return {
       {"compute(name?, time?, flops?, bytes?, dtype?, attrs?, kind?, shape?)", compute},
-      {"all_reduce(size, over?, name?, attrs?)", collective<kAllReduce>},
-      {"all_gather(size, over?, name?, attrs?)", collective<kAllGather>},
-      {"reduce_scatter(size, over?, name?, attrs?)", collective<kReduceScatter>},
-      {"all_to_all(size?, over?, name?, attrs?, sizes?)", all_to_all},
-      {"broadcast(size, over?, root?, name?, attrs?)", rooted_collective<kBroadcast>},
-      {"reduce(size, over?, root?, name?, attrs?)", rooted_collective<kReduce>},
-      {"gather(size, over?, root?, name?, attrs?)", rooted_collective<kGather>},
-      {"scatter(size, over?, root?, name?, attrs?)", rooted_collective<kScatter>},
-      {"barrier(over?, name?, attrs?)", barrier},
+      {"all_reduce(size, over?, name?, attrs?, algorithm?)", collective<kAllReduce>},
+      {"all_gather(size, over?, name?, attrs?, algorithm?)", collective<kAllGather>},
+      {"reduce_scatter(size, over?, name?, attrs?, algorithm?)", collective<kReduceScatter>},
+      {"all_to_all(size?, over?, name?, attrs?, sizes?, algorithm?)", all_to_all},
+      {"broadcast(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kBroadcast>},
+      {"reduce(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kReduce>},
+      {"gather(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kGather>},
+      {"scatter(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kScatter>},
+      {"barrier(over?, name?, attrs?, algorithm?)", barrier},
       {"send(size, ~to, tag?, name?, attrs?)", message<NodeType::kSend>},
       {"recv(size, ~from, tag?, name?, attrs?)", message<NodeType::kRecv>},
       {"load(size, name?, attrs?)", memory<NodeType::kLoad>},

@@ -21,6 +21,7 @@ struct ClassResult {
   std::vector<std::string> string_tags;
   std::vector<std::string> parameters;  // The value of each, as text.
   std::vector<std::string> printed;
+  bool has_algorithms = false;
 };
 
 // Runs a program for one class of ranks. Calls live on the heap, so a program's recursion is not
@@ -34,6 +35,9 @@ class Machine {
   // Throws Error, with the place, the calls that led there and the rank.
   ClassResult run();
 
+  // After run(): calls the top-level function of this name. Throws Error as run() does.
+  Value call_global(const std::string& name, std::initializer_list<Value> arguments);
+
   // For built-in functions.
   RankView& view() { return view_; }
   Emitter& emitter() { return emitter_; }
@@ -41,6 +45,10 @@ class Machine {
   Tracer& tracer();
   Value call(const Value& callee, std::initializer_list<Value> arguments);
   void print(std::string line) { result_.printed.push_back(std::move(line)); }
+  void note_algorithm() { result_.has_algorithms = true; }
+  const std::string& name_of_function(const Value& closure) const {
+    return program_.functions[closure.as<Closure>().function].name;
+  }
   // The file whose code is running.
   const Source& source() const { return program_.sources[frames_.back().function->source]; }
 

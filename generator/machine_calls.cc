@@ -41,6 +41,25 @@ Value Machine::call(const Value& callee, std::initializer_list<Value> arguments)
   return pop();
 }
 
+Value Machine::call_global(const std::string& name, std::initializer_list<Value> arguments) {
+  const auto callee = std::ranges::find_if(globals_, [&](const Value& global) {
+    return global.is(Kind::kClosure) && name_of_function(global) == name;
+  });
+  if (callee == globals_.end())
+    throw Error(code::kUnknownName,
+                fmt::format("`{}` is no function at the end of the file", name));
+  try {
+    return call(*callee, arguments);
+  } catch (Error& error) {
+    add_context(error.diagnostic());
+    // It may be called again.
+    frames_.clear();
+    drop_to(stack_.data());
+    native_depth_ = 0;
+    throw;
+  }
+}
+
 // The callee and its arguments are on the stack.
 void Machine::invoke(const CallSite& site, Binding& binding) {
   std::size_t positional = site.positional;

@@ -131,6 +131,12 @@ Workload::Workload(Source source, const Limits& limits)
 const std::string& Workload::description() const { return program_->description; }
 const std::vector<Parameter>& Workload::parameters() const { return program_->parameters; }
 
+std::uint64_t Workload::fingerprint() const {
+  std::uint64_t state = 0;
+  for (const Source& source : program_->sources) state = mix_text(state, source.text);
+  return state;
+}
+
 Generated Workload::generate(const WorkloadOptions& options) const {
   check_settings(parameters(), options);
   std::map<Rank, ClassResult> classes = ClassSearch(*program_, options).run();
@@ -145,6 +151,7 @@ Generated Workload::generate(const WorkloadOptions& options) const {
   std::set<std::string> printed_before;
   for (auto& [lowest, result] : classes) {
     for (const Rank rank : result.ranks) generated.set.graph_of[rank] = generated.set.graphs.size();
+    generated.has_algorithms = generated.has_algorithms || result.has_algorithms;
     generated.set.graphs.push_back(std::move(result.graph));
     for (const std::string& line : result.printed) {
       if (!printed_before.contains(line)) generated.printed.push_back(line);

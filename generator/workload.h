@@ -43,6 +43,7 @@ struct Generated {
   std::vector<std::pair<std::string, std::string>> parameters;
   // What `print` wrote, by rising rank, less what an earlier rank wrote too.
   std::vector<std::string> printed;
+  bool has_algorithms = false;  // On collectives that are still to be expanded.
 };
 
 // A compiled workload file with its imports. Everything here throws Error.
@@ -52,6 +53,10 @@ class Workload {
 
   const std::string& description() const;
   const std::vector<Parameter>& parameters() const;
+
+  const std::shared_ptr<const language::Program>& program() const { return program_; }
+  // Tells it from another with other text.
+  std::uint64_t fingerprint() const;
 
   // Evaluates it once for each class of ranks, in parallel. An error is that of the lowest rank.
   Generated generate(const WorkloadOptions& options) const;

@@ -8,6 +8,7 @@
 #include "etforge/base/input_file.h"
 #include "etforge/base/suggest.h"
 #include "etforge/generator/workload.h"
+#include "etforge/input/algorithms/expansion.h"
 #include "etforge/input/hugging_face.h"
 #include "etforge/input/sorted_settings.h"
 #include "etforge/trace/set_reader.h"
@@ -83,6 +84,15 @@ bool Input::has_parameters(const std::string& name) {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
+  const std::optional<Diagnostic> unfinished =
+      find_bundled(name) ? std::nullopt : find_missing_shards(name);
+  if (unfinished && !is_folder(name)) throw Error(*unfinished);
+  Input input = detect(name, options);
+  if (unfinished) input.warnings.push_back(as_warning(*unfinished));
+  return input;
+}
+
+Input Input::detect(const std::string& name, const InputOptions& options) {
   const std::optional<ForeignKind> foreign = detect_foreign(name);
   const bool may_be_recorded =
       is_file(name) ? !foreign
@@ -90,24 +100,24 @@ Input Input::load(const std::string& name, const InputOptions& options) {
                        (options.prefers_recordings || options.step || !find_rank_files(name)));
   if (const std::vector<Path> files = may_be_recorded ? find_recordings(name) : std::vector<Path>();
       !files.empty())
-    return from_recordings(files, name, options);
+    return from_recordings(files, name, options).expanded(options);
   if (options.step)
     throw Error(code::kUsage,
                 fmt::format("--step is for recorded PyTorch traces, which {} is not", name));
   if (foreign) {
     Input input = from_foreign(*foreign, name, options);
     if (speaks_of_platform(sort_settings(options).platform)) input.platform();
-    return input;
+    return std::move(input).expanded(options);
   }
   Diagnostics warnings;
   if (std::optional<Source> source = find_workload(name, options.limits, warnings)) {
     Input input = from_workload(std::move(*source), name, options);
-    input.warnings = std::move(warnings);
+    append(input.warnings, std::move(warnings));
     return input;
   }
-  if (is_file(name)) return from_files(single_rank_file(name), name, options);
+  if (is_file(name)) return from_files(single_rank_file(name), name, options).expanded(options);
   if (const std::optional<RankFiles> files = find_rank_files(name))
-    return from_files(*files, name, options);
+    return from_files(*files, name, options).expanded(options);
   if (const Path config = Path(name) / "config.json"; is_file(config))
     return load(config.string(), options);
   if (is_folder(name))
@@ -150,7 +160,31 @@ Input Input::from_workload(Source source, std::string name, const InputOptions& 
   input.num_npus_ = input.set.num_npus();
   input.is_workload_ = true;
   if (speaks_of_platform(settings.platform)) input.platform();
+  AlgorithmLibrary library(options.limits);
+  library.add(workload, std::move(evaluation));
+  input.expand(options, std::move(library), generated.has_algorithms);
   return input;
+}
+
+void Input::expand(const InputOptions& options, AlgorithmLibrary library, bool has_algorithms) {
+  for (const std::string& file : options.algorithm_files) library.add_file(file);
+  const ExpansionRules rules = ExpansionRules::parse(options.expansions, library);
+  if (!has_algorithms && !rules.for_all && rules.by_kind.empty()) return;
+  set = expand_collectives(
+      std::move(set), rules, library, [&] { return platform().system.shape(); }, options.folding());
+  append(warnings, std::move(library.warnings));
+  printed.insert(printed.end(), library.notes.begin(), library.notes.end());
+  if (!options.expansions.empty())
+    origin.parameters.emplace_back("--expand", fmt::to_string(fmt::join(options.expansions, " ")));
+  // What was stored no longer stands for it.
+  stored_messages = nullptr;
+  stored_config_.reset();
+  is_expanded_ = true;
+}
+
+Input Input::expanded(const InputOptions& options) && {
+  expand(options, AlgorithmLibrary(options.limits), false);
+  return std::move(*this);
 }
 
 Input Input::from_files(const RankFiles& files, const std::string& name,

@@ -15,14 +15,18 @@
 
 namespace etforge {
 
+class AlgorithmLibrary;
+
 struct InputOptions {
   Settings settings;  // All of --set.
   std::optional<Rank> num_npus;
   ShapeRequest shape;
   std::string system;
   std::optional<Path> group_file;
-  std::optional<std::uint64_t> step;  // Of a recorded run.
-  bool prefers_recordings = false;    // In a folder that has Chakra traces too.
+  std::optional<std::uint64_t> step;    // Of a recorded run.
+  std::vector<std::string> expansions;  // All of --expand, and of --algorithms.
+  std::vector<std::string> algorithm_files;
+  bool prefers_recordings = false;  // In a folder that has Chakra traces too.
   // For a workload, in place of the defaults.
   std::optional<Rank> usual_num_npus;
   std::optional<System> usual_system;
@@ -55,6 +59,7 @@ class Input {
   std::function<TraceMessages(Rank)> stored_messages;
 
   bool is_workload() const { return is_workload_; }
+  bool is_expanded() const { return is_expanded_; }
   // Not counting the idle rank of a lowered job of one.
   Rank num_npus() const { return num_npus_; }
   // Settled only when asked for, so that a count of NPUs that fits no default shape can still be
@@ -75,6 +80,11 @@ class Input {
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
   static Input from_recordings(const std::vector<Path>& files, const std::string& name,
                                const InputOptions& options);
+
+  static Input detect(const std::string& name, const InputOptions& options);
+  // Gives collectives the algorithms that they or the options name.
+  void expand(const InputOptions& options, AlgorithmLibrary library, bool has_algorithms);
+  Input expanded(const InputOptions& options) &&;
   void warn_of_stand_ins();
   static Input from_files(const RankFiles& files, const std::string& name,
                           const InputOptions& options);
@@ -86,6 +96,7 @@ class Input {
   PlatformChoice choice_;
   Rank num_npus_ = 0;
   bool is_workload_ = false;
+  bool is_expanded_ = false;
   std::optional<std::size_t> involved_flags_;
   std::optional<AstraConfig> stored_config_;
 };

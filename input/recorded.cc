@@ -33,7 +33,8 @@ Input Input::load_all(const std::vector<std::string>& names, const InputOptions&
     if (!is_file(name) && !is_folder(name))
       throw Error(code::kUnknownInput, fmt::format("`{}` is no file or folder", name));
   }
-  Input input = from_recordings(files, fmt::format("{}", fmt::join(names, " ")), options);
+  Input input =
+      from_recordings(files, fmt::format("{}", fmt::join(names, " ")), options).expanded(options);
   for (const std::string& name : others)
     input.warnings.push_back(
         as_warning({code::kIgnoredFile, name + " is no PyTorch trace, and was left out"}));

@@ -54,23 +54,27 @@ std::optional<Manifest> Manifest::read(const Path& folder, const Limits& limits)
                   json["system"],
                   to_settings(json["astra_settings"]),
                   json["astra_files"].text() == "copied",
-                  {checksums.begin(), checksums.end()}};
+                  {checksums.begin(), checksums.end()},
+                  RankSet::parse(json["ranks"].text()),
+                  json["gzip"].text() == "true"};
 }
 
 std::string Manifest::text() const {
-  return Json::object({{"tool", kTool},
-                       {"tool_version", tool_version()},
-                       {"format_version", kFormatVersion},
-                       {"source", source},
-                       {"parameters", to_object(parameters)},
-                       {"target", target},
-                       {"num_npus", num_npus},
-                       {"rank_files", rank_files},
-                       {"system", system},
-                       {"astra_settings", to_object(astra_settings)},
-                       {"astra_files", has_users_astra_files ? "copied" : "generated"},
-                       {"checksums", to_object(checksums)}})
-      .dump();
+  Json json = Json::object({{"tool", kTool},
+                            {"tool_version", tool_version()},
+                            {"format_version", kFormatVersion},
+                            {"source", source},
+                            {"parameters", to_object(parameters)},
+                            {"target", target},
+                            {"num_npus", num_npus},
+                            {"rank_files", rank_files},
+                            {"system", system},
+                            {"astra_settings", to_object(astra_settings)},
+                            {"astra_files", has_users_astra_files ? "copied" : "generated"},
+                            {"checksums", to_object(checksums)}});
+  if (ranks) json.add("ranks", ranks->text);
+  if (is_gzipped) json.add("gzip", true);
+  return json.dump();
 }
 
 // FNV-1a.

@@ -7,7 +7,7 @@
 
 #include "etforge/base/files.h"
 #include "etforge/base/json.h"
-#include "etforge/trace/axis.h"
+#include "etforge/trace/rank_set.h"
 
 namespace etforge {
 
@@ -30,6 +30,8 @@ struct Manifest {
   Settings astra_settings;
   bool has_users_astra_files = false;
   std::map<std::string, std::string> checksums;  // Of each file that is not a trace.
+  std::optional<RankSet> ranks;                  // If only these were written.
+  bool is_gzipped = false;
 
   // Empty if the folder has none, or another program's. Throws Error if it is a newer etforge's.
   static std::optional<Manifest> read(const Path& folder, const Limits& limits);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/hash.h"
 #include "etforge/simulator_bridge/ns3_files.h"
 #include "etforge/trace/rank_files.h"
 #include "etforge/trace/set_writer.h"
@@ -25,6 +26,10 @@ case $simulator in
   */*) simulator=$PWD/$simulator ;;
 esac
 cd -- "$(dirname -- "$0")"
+if [ "$(ls | grep -c '^workload\.[0-9]*\.et$')" -lt "$ranks" ]; then
+  echo "error: ASTRA-sim needs a plain workload.<rank>.et for each of $ranks ranks; gunzip any that are packed" >&2
+  exit 1
+fi
 ulimit -n "$(ulimit -H -n)" 2>/dev/null || true
 
 output=$(mktemp)
@@ -63,8 +68,11 @@ bool was_written(const Manifest& manifest, const std::string& name) {
   if (!name.starts_with(kTracePrefix) || name.size() <= kTracePrefix.size()) return false;
   const std::string_view rest = std::string_view(name).substr(kTracePrefix.size() + 1);
   const std::optional<std::uint64_t> rank = parse_unsigned(rest.substr(0, rest.find('.')));
+  // A packed trace is still ours once the user has unpacked it.
+  const std::string plain = rank_file_name(kTracePrefix, static_cast<Rank>(rank.value_or(0)));
   return rank && *rank < manifest.rank_files &&
-         name == rank_file_name(kTracePrefix, static_cast<Rank>(*rank));
+         (name == plain || (manifest.is_gzipped && name == plain + ".gz")) &&
+         (!manifest.ranks || manifest.ranks->contains(*rank));
 }
 
 // The user's changes to a file that is about to be replaced are kept under another name.
@@ -80,44 +88,96 @@ Diagnostic keep_edits(const Path& folder, const std::string& name, const StagedF
        "to generate with edited ASTRA-sim files, name their folder with --system"});
 }
 
+using Files = std::map<std::string, std::string>;
+
+Files side_files(const TraceSet& set, const GroupNames& groups, const Platform& platform) {
+  Files files = platform.wants_ns3_files ? ns3_files(platform.astra) : Files();
+  for (const auto& [name, text] : {std::pair(kGroupFileName, groups.file_text()),
+                                   {kAstraSystemFile, platform.astra.system_text},
+                                   {kAstraNetworkFile, platform.astra.network_text},
+                                   {kAstraMemoryFile, platform.astra.memory_text},
+                                   {kRunScript, run_script(set.num_npus())}})
+    files.emplace(name, text);
+  return files;
+}
+
+// The durations already hold slow ranks and jitter, so those move from the system to the
+// parameters.
+void set_system(System system, Manifest& manifest) {
+  for (const Imperfections::Entry& entry : system.imperfections.slow_ranks)
+    manifest.parameters.emplace_back("system.slow_ranks." + entry.ranks.text,
+                                     fmt::format("{}%", entry.percent));
+  for (const char* key : {"jitter", "seed"}) {
+    if (system.imperfections.jitter > 0)
+      manifest.parameters.emplace_back(fmt::format("system.{}", key), system.get(key));
+  }
+  system.imperfections = {.slow_links = system.imperfections.slow_links};
+  manifest.system = system.to_json();
+}
+
+// Shards of other commands, or of a workload that was edited meanwhile, must not be mixed.
+std::uint64_t job_of(const TraceSet& set, const Manifest& manifest) {
+  std::uint64_t state = mix_text(0, manifest.text());
+  for (const Graph& graph : set.graphs) {
+    for (const Node& node : graph.nodes)
+      state = mix(mix(mix(mix(state, node.duration), node.flops), node.bytes), node.tag);
+    for (const Dependency edge : graph.dependencies) state = mix(state, edge.parent());
+  }
+  return state;
+}
+
 }  // namespace
 
 Written write_output_folder(const Path& folder, const TraceSet& set, const Platform& platform,
                             Target target, const Origin& origin, const Limits& limits,
-                            const Progress& progress) {
-  const std::optional<Manifest> earlier = Manifest::read(folder, limits);
-  StagedFolder staged(
-      folder, [&](const std::string& name) { return earlier && was_written(*earlier, name); });
+                            const Progress& progress, const Portion& portion) {
   const GroupNames groups(set);
-  std::map<std::string_view, std::string> files = {{kGroupFileName, groups.file_text()},
-                                                   {kAstraSystemFile, platform.astra.system_text},
-                                                   {kAstraNetworkFile, platform.astra.network_text},
-                                                   {kAstraMemoryFile, platform.astra.memory_text},
-                                                   {kRunScript, run_script(set.num_npus())}};
-  const auto ns3 =
-      platform.wants_ns3_files ? ns3_files(platform.astra) : std::map<std::string, std::string>();
-  files.insert(ns3.begin(), ns3.end());
-  Manifest manifest{origin.source,
-                    origin.parameters,
-                    std::string(name_of(target)),
-                    set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
-                    set.num_npus(),
-                    platform.system.to_json(),
-                    platform.astra_settings,
-                    platform.has_users_astra_files};
+  const Files files = side_files(set, groups, platform);
+  Manifest manifest{.source = origin.source,
+                    .parameters = origin.parameters,
+                    .target = std::string(name_of(target)),
+                    .num_npus = set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
+                    .rank_files = set.num_npus(),
+                    .astra_settings = platform.astra_settings,
+                    .has_users_astra_files = platform.has_users_astra_files,
+                    .ranks = portion.ranks,
+                    .is_gzipped = portion.gzip};
+  set_system(platform.system, manifest);
+  for (const auto& [name, text] : files) manifest.checksums[name] = Manifest::checksum(text);
+
   Written written;
-  for (const auto& [view, text] : files) {
-    const std::string name(view);
-    staged.write(name, text, view == kRunScript);
-    manifest.checksums[name] = Manifest::checksum(text);
-    if (earlier && earlier->is_edited(folder, name, limits) &&
-        manifest.is_edited(folder, name, limits)) {
-      written.warnings.push_back(keep_edits(folder, name, staged, limits));
+  const auto write_traces = [&](const StagedFolder& staged) {
+    const auto wants = [&](Rank rank) {
+      return portion.shard.owns(rank) && (!portion.ranks || portion.ranks->contains(rank));
+    };
+    written.bytes =
+        write_rank_files(set, groups, kTracePrefix, staged, progress, {wants, portion.gzip});
+  };
+  const auto write_folder = [&](const ShardParts::AddFiles& add_traces) {
+    const std::optional<Manifest> earlier = Manifest::read(folder, limits);
+    StagedFolder staged(
+        folder, [&](const std::string& name) { return earlier && was_written(*earlier, name); });
+    for (const auto& [name, text] : files) {
+      staged.write(name, text, name == kRunScript);
+      if (earlier && earlier->is_edited(folder, name, limits) &&
+          manifest.is_edited(folder, name, limits))
+        written.warnings.push_back(keep_edits(folder, name, staged, limits));
     }
+    staged.write(std::string(Manifest::kFileName), manifest.text());
+    add_traces(staged);
+    staged.commit();
+  };
+  if (portion.shard.count == 1) {
+    write_folder(write_traces);
+    return written;
   }
-  staged.write(std::string(Manifest::kFileName), manifest.text());
-  written.bytes = write_rank_files(set, groups, kTracePrefix, staged, progress);
-  staged.commit();
+  const ShardParts parts(folder, job_of(set, manifest), portion.shard);
+  {
+    StagedFolder part(parts.own_part(), [](const std::string&) { return true; });
+    write_traces(part);
+    part.commit();
+  }
+  written.missing_shards = parts.join(write_folder);
   return written;
 }
 

@@ -42,8 +42,8 @@ void adopt_device(const AstraConfig& files, System& system) {
     device.name = "custom";
   }
   if (const double bandwidth = files.number("local-mem-bw");
-      bandwidth > 0 && bandwidth != device.memory_bandwidth) {
-    device.memory_bandwidth = bandwidth;
+      bandwidth > 0 && bandwidth != device.streaming_bandwidth()) {
+    device.memory_bandwidth = bandwidth / device.efficiency_of(OperatorClass::kElementwise);
     device.name = "custom";
   }
   if (files.remote_memory) system.remote_memory = *files.remote_memory;
@@ -176,6 +176,7 @@ Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags)
     if (!is_size(key)) as_setting("system", key, value, [&] { platform.system.set(key, value); });
   }
 
+  platform.system.imperfections.check(platform.system.shape());
   platform.astra = AstraConfig::for_system(platform.system);
   if (users_files_) {
     // The user's files stay as they are, unless a setting asks for more.

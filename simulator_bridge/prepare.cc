@@ -30,6 +30,13 @@ void require_all_ranks(Diagnostics& findings) {
   }
 }
 
+Diagnostic even_links_finding() {
+  return {code::kEvenLinks,
+          "ASTRA-sim's files give all links of a dimension one bandwidth, so they cannot hold "
+          "`slow_links`",
+          "only --engine builtin models them"};
+}
+
 Prepared prepare(TraceSet set, const Platform& platform, Target target,
                  const FoldOptions& options) {
   Diagnostics findings = restore_source(set, options);
@@ -51,6 +58,9 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
 
   append(findings, check_memory(set, platform.system.device));
   model_durations(set, platform.system.device);
+  bake_durations(set, platform.system.imperfections, options.limits);
+  if (!platform.system.imperfections.slow_links.empty())
+    findings.push_back(as_warning(even_links_finding()));
   if (target == Target::kChakra) return {std::move(set), std::move(findings)};
   Lowered lowered = lower(std::move(set), platform.astra, platform.system.remote_memory, options);
   append(findings, std::move(lowered.findings));

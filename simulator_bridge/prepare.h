@@ -21,6 +21,8 @@ Diagnostics restore_source(TraceSet& set, const FoldOptions& options);
 // One rank's file can be checked by itself, but not run.
 void require_all_ranks(Diagnostics& findings);
 
+Diagnostic even_links_finding();
+
 // All that comes before writing: undoes an earlier lowering, repairs control dependencies,
 // verifies, models durations, and for ASTRA-sim lowers and verifies again.
 Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options);

@@ -85,6 +85,8 @@ void simulate_astra(TraceSet source, const Platform& platform, const SimulationO
                     Simulation& result) {
   const bool is_model = options.engine == EngineKind::kAstraModel;
   if (is_model) result.findings = check_astra_model(platform.astra);
+  if (!platform.system.imperfections.slow_links.empty())
+    result.findings.push_back(even_links_finding());
   if (has_errors(result.findings)) return;
   Prepared prepared = prepare_for_astra(std::move(source), platform, options);
   result.findings = std::move(prepared.findings);

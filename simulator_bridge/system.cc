@@ -235,8 +235,10 @@ void System::set(std::string_view key, std::string_view text) {
                                                 count_of(network.size(), "dimension"), number));
     }
     set_dimension(network[*index], field, text);
-  } else {
-    unknown_key(head, "a system", {"name", "device", "network", "remote_memory"});
+  } else if (!imperfections.set(key, text)) {
+    unknown_key(head, "a system",
+                {"name", "device", "network", "remote_memory", "slow_ranks", "slow_links", "jitter",
+                 "seed"});
   }
 }
 
@@ -266,10 +268,12 @@ Json System::to_json() const {
   }
   Json remote = Json::object();
   add_link(remote, remote_memory);
-  return Json::object({{"name", name},
-                       {"device", device_to_json(device)},
-                       {"network", dimensions},
-                       {"remote_memory", remote}});
+  Json json = Json::object({{"name", name},
+                            {"device", device_to_json(device)},
+                            {"network", dimensions},
+                            {"remote_memory", remote}});
+  imperfections.add_to(json);
+  return json;
 }
 
 }  // namespace etforge

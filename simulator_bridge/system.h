@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "etforge/base/embedded_file.h"
 #include "etforge/base/json.h"
+#include "etforge/simulator_bridge/imperfections.h"
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/shape.h"
 
@@ -42,6 +44,11 @@ struct Device {
     const double own = efficiency.at(static_cast<std::size_t>(op));
     return own > 0 ? own : memory_efficiency;
   }
+  // What adding two buffers reaches, in whole GB/s if it is that fast.
+  double streaming_bandwidth() const {
+    const double exact = memory_bandwidth * efficiency_of(OperatorClass::kElementwise);
+    return exact < 100 ? exact : std::round(exact);
+  }
 };
 
 struct Link {
@@ -70,6 +77,7 @@ struct System {
   Device device;
   std::vector<Dimension> network;  // Innermost first.
   Link remote_memory;              // What load() and store() cross.
+  Imperfections imperfections;
 
   Shape shape() const { return shape_of(network); }
 

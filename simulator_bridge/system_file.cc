@@ -70,10 +70,11 @@ std::string system_text(const System& system, const std::string& comment) {
   std::string line = comment;
   std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
   out << YAML::Comment(line);
-  emit(Json::object({{"device", all["device"]},
-                     {"network", all["network"]},
-                     {"remote_memory", all["remote_memory"]}}),
-       out);
+  Json unnamed = Json::object();
+  for (const std::string& key : all.keys()) {
+    if (key != "name") unnamed.add(key, all[key]);
+  }
+  emit(unnamed, out);
   return std::string(out.c_str()) + '\n';
 }
 

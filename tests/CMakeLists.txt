@@ -27,14 +27,15 @@ target_link_libraries(etforge_test_protobuf PUBLIC etforge_test_main etforge::sc
 add_executable(trace_tool support/trace_tool.cc)
 target_link_libraries(trace_tool PRIVATE etforge_test_protobuf)
 set_target_properties(trace_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(target etforge_test_protobuf trace_tool)
+add_library(etforge_test_support STATIC support/models.cc support/random_program.cc support/sets.cc)
+target_link_libraries(etforge_test_support PUBLIC etforge_test_main etforge::analysis fmt::fmt)
+foreach(target etforge_test_protobuf etforge_test_support trace_tool)
   etforge_warnings(${target})
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
 etforge_tests(etforge_tests
-  SOURCES support/models.cc support/random_program.cc support/sets.cc
-          random_programs_test.cc transcripts_test.cc
+  SOURCES random_programs_test.cc transcripts_test.cc
           analysis/stats_test.cc
           base/base_test.cc
           cli/output_safety_test.cc
@@ -43,7 +44,7 @@ etforge_tests(etforge_tests
           simulator_bridge/real_astra_sim_test.cc simulator_bridge/simulation_test.cc
           trace/axis_test.cc trace/et_file_test.cc
           workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
-  LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
+  LIBRARIES etforge_test_support etforge_test_protobuf fmt::fmt)
 target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(etforge_tests etforge et_generator timeline_visualizer trace_tool)
 
@@ -55,8 +56,10 @@ foreach(tests etforge_tests formats_tests)
 endforeach()
 
 etforge_tests(analysis_tests
-  SOURCES support/models.cc analysis/calibrate_test.cc analysis/compare_test.cc
-  LIBRARIES etforge::analysis fmt::fmt)
+  SOURCES analysis/calibrate_test.cc analysis/compare_test.cc analysis/sweep_test.cc
+          input/algorithms_test.cc simulator_bridge/imperfections_test.cc
+  LIBRARIES etforge_test_support fmt::fmt)
+add_dependencies(analysis_tests etforge)
 
 etforge_tests(recording_tests
   SOURCES converter/communication_test.cc converter/damaged_json_test.cc converter/linking_test.cc

@@ -4,7 +4,7 @@ etforge_library(graph
   PUBLIC etforge::input_file)
 
 etforge_library(trace
-  SOURCES annotations.cc et_writer.cc folding.cc group_file.cc model_facts.cc rank_files.cc
+  SOURCES annotations.cc et_writer.cc folding.cc group_file.cc model_facts.cc rank_files.cc rank_set.cc
           set_reader.cc set_writer.cc shape.cc trace_set.cc
   PUBLIC etforge::graph etforge::base
   PRIVATE fmt::fmt)

@@ -75,6 +75,21 @@ void add_to_header(const ModelFacts& facts, const std::vector<MemoryEvent>& even
   if (!numbers.empty()) writer.numbers(kMemory, AttributeType::kSint64, numbers);
 }
 
+void move_memory_events(std::span<const NodeIndex> places, Graph& graph) {
+  std::vector<MemoryEvent> events = memory_events(graph);
+  if (events.empty()) return;
+  for (MemoryEvent& event : events)
+    event.before = places[std::min<std::size_t>(event.before, places.size() - 1)];
+  std::string kept;
+  wire::Field field;
+  for (wire::Reader reader(graph.header); reader.next(field);) {
+    if (field.number != schema::kHeaderAttribute || Attribute::parse(field.payload).name != kMemory)
+      kept += field.encoded;
+  }
+  graph.header = std::move(kept);
+  add_to_header({}, events, graph);
+}
+
 ModelFacts model_facts(const Graph& graph) {
   ModelFacts facts;
   for (const auto& [name, fact] : kFacts) {

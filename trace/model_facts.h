@@ -37,6 +37,8 @@ struct ModelFacts {
 
 // `events` go by rising node. Leaves the header as it is if there is nothing to say.
 void add_to_header(const ModelFacts& facts, const std::vector<MemoryEvent>& events, Graph& graph);
+// For a graph whose node i has moved to places[i], and whose end to the last of them.
+void move_memory_events(std::span<const NodeIndex> places, Graph& graph);
 ModelFacts model_facts(const Graph& graph);
 ModelFacts model_facts(const TraceSet& set);
 // How many ranks each graph counts for in the job's totals. Stand-ins count for none.

@@ -9,8 +9,15 @@
 
 namespace etforge {
 
-// Writes <prefix>.<rank>.et for every rank, in parallel. Returns the bytes written.
+struct RankFileChoice {
+  std::function<bool(Rank)> wants;  // All ranks, if empty.
+  bool gzip = false;                // As <prefix>.<rank>.et.gz.
+};
+
+// Writes <prefix>.<rank>.et for every rank, in parallel. Returns the bytes written. Throws Error at
+// once if the disk cannot hold them.
 Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
-                       const StagedFolder& folder, const Progress& progress = {});
+                       const StagedFolder& folder, const Progress& progress = {},
+                       const RankFileChoice& choice = {});
 
 }  // namespace etforge

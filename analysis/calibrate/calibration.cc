@@ -80,7 +80,9 @@ Calibration calibrate(TraceSet set, const Platform& platform, double holdout,
                       const FoldOptions& folding) {
   Calibration result{.system = platform.system};
   keep_durations(set);
-  Simulation replay = simulate(std::move(set), platform, {.folding = folding});
+  Platform even = platform;
+  even.system.imperfections = {};
+  Simulation replay = simulate(std::move(set), even, {.folding = folding});
   if (has_errors(replay.findings)) return {std::move(replay.findings)};
   const Samples samples = collect_samples(replay, platform.system, holdout);
   fit_system(samples, result);
@@ -93,6 +95,13 @@ Calibration calibrate(TraceSet set, const Platform& platform, double holdout,
   }
   result.residuals = residuals_of(samples, platform.system, result.system);
   result.caveats = caveats_of(samples, break_down(replay, platform.system.device));
+  for (const Calibration::Residual& residual : result.residuals) {
+    if (!residual.is_held_out && residual.scatter > residual.measured / 2 &&
+        residual.measured > samples.compute_time / 20)
+      result.caveats.push_back(fmt::format(
+          "The model does not describe this run's {}: its sizes are off by {:.0f}% on average.",
+          residual.what, 100 * residual.scatter / residual.measured));
+  }
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/calibrate/fit.h"
+#include "etforge/simulator_bridge/cost_model.h"
 
 namespace etforge {
 namespace {
@@ -33,54 +34,38 @@ class Fitter {
 
   void fit_device() {
     std::vector<Constant> speeds;
-    std::vector<Constant> matrix_speeds;
+    const auto add_speed = [&](Constant speed, const Selection& keep) {
+      if (std::optional<Constant> chosen = choose_speed(
+              std::move(speed),
+              [&](const Sample& sample) { return sample.is_compute() && keep(sample); }))
+        speeds.push_back(std::move(*chosen));
+    };
+    // Each class gets its own, so that one that the run lacks stays as it is.
+    for (unsigned i = 1; i < kOperatorClasses; ++i)
+      system_.device.efficiency.at(i) = base_.device.efficiency_of(static_cast<OperatorClass>(i));
+    base_ = system_;
+    add_speed(
+        {"device.efficiency.memory",
+         [](System& system) -> double& { return system.device.memory_efficiency; }, kLeastShare, 1},
+        [&](const Sample& sample) { return follows_memory(sample); });
     for (unsigned i = 1; i < kOperatorClasses; ++i) {
       const auto op = static_cast<OperatorClass>(i);
-      const auto in = [i](System& system) -> double& { return system.device.efficiency.at(i); };
-      System start = system_;
-      in(start) = start.device.efficiency_of(op);
-      std::optional<Constant> speed = choose_speed(
-          {fmt::format("device.efficiency.{}", name_of(op)), in, kLeastShare, 1}, start,
-          [op](const Sample& sample) {
-            return sample.is_compute() && priced_as(sample) == op && !is_narrow(sample);
-          });
-      if (!speed) continue;
-      in(system_) = in(base_) = in(start);
-      (is_matrix(op) ? matrix_speeds : speeds).push_back(std::move(*speed));
+      add_speed({fmt::format("device.efficiency.{}", name_of(op)),
+                 [i](System& system) -> double& { return system.device.efficiency.at(i); },
+                 kLeastShare, 1},
+                [&](const Sample& sample) {
+                  return priced_as(sample) == op && !is_narrow(sample) && !follows_memory(sample);
+                });
     }
-    const Constant narrow{"device.efficiency.narrow",
-                          [](System& system) -> double& { return system.device.narrow_efficiency; },
-                          kLeastShare, 1};
-    if (std::optional<Constant> speed = choose_speed(narrow, system_, is_narrow))
-      matrix_speeds.push_back(std::move(*speed));
-    const std::vector<Constant> streaming = speeds;
-    speeds.insert(speeds.end(), matrix_speeds.begin(), matrix_speeds.end());
-
+    add_speed(
+        {"device.efficiency.narrow",
+         [](System& system) -> double& { return system.device.narrow_efficiency; }, kLeastShare, 1},
+        [&](const Sample& sample) { return is_narrow(sample) && !follows_memory(sample); });
     const Constant launch{
         "device.launch_time", [](System& system) -> double& { return system.device.launch_time; },
         kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), &Sample::is_compute)};
-    Constant memory{"device.efficiency.memory",
-                    [](System& system) -> double& { return system.device.memory_efficiency; },
-                    kLeastShare, 1, with_lone(samples_of(matrix_speeds), [](const Sample& sample) {
-                      return sample.is_compute() && priced_as(sample) == OperatorClass::kOther;
-                    })};
-    // The two hardly depend on each other, so a few rounds settle them.
-    bool has_launch = false;
-    bool has_memory = false;
-    for (int round = 0; round < 3; ++round) {
-      has_launch = fit_beside(launch, speeds, system_);
-      has_memory = fit_beside(memory, matrix_speeds, system_);
-    }
-    if (!has_memory && !streaming.empty()) {
-      // It then serves only the classes that the run lacks.
-      const Constant& largest = *std::ranges::max_element(streaming, {}, time_of);
-      memory.samples = largest.samples;
-      memory.in(system_) = largest.in(system_);
-      for (const Constant& speed : matrix_speeds) match_total(speed, system_);
-      has_memory = true;
-    }
+    const bool has_launch = fit_beside(launch, speeds, system_);
     for (const Constant& speed : speeds) conclude_speed(speed);
-    conclude(memory, has_memory, "nothing is bound by memory");
     conclude(launch, has_launch, "it takes both short and long nodes");
   }
 
@@ -102,7 +87,7 @@ class Fitter {
               {fmt::format("network.{}.bandwidth", d),
                [d](System& system) -> double& { return system.network[d].link.bandwidth; },
                rated* kLeastShare, rated * 1000},
-              system_, crosses))
+              crosses))
         speeds.push_back(std::move(*speed));
       Constant latency{fmt::format("network.{}.latency", d),
                        [d](System& system) -> double& { return system.network[d].link.latency; },
@@ -149,20 +134,31 @@ class Fitter {
     });
   }
 
-  // Gives a speed the samples that ran alone, or if those say nothing of it, all. It is judged by
-  // the system that the fit starts from: any speed could be made to explain the tiniest node.
-  std::optional<Constant> choose_speed(Constant speed, const System& start, const Selection& keep) {
-    speed.samples = with_lone({}, keep);
-    if (!is_felt(speed, start)) speed.samples = select(keep);
-    if (is_felt(speed, start)) return speed;
-    conclude(speed, false, "its nodes are too small, or bound by something else");
-    return std::nullopt;
+  // Whether, on the system that the fit starts from, `efficiency.memory` decides most of its time.
+  bool follows_memory(const Sample& sample) const {
+    Device slower = base_.device;
+    slower.memory_efficiency /= 2;
+    const auto time_on = [&](const Device& device) {
+      return compute_time(*sample.graph, *sample.node, sample.notes, device);
+    };
+    return time_on(slower) > time_on(base_.device) * 7 / 4;
   }
 
-  static double time_of(const Constant& constant) {
+  static double time_of(const std::vector<const Sample*>& samples) {
     double time = 0;
-    for (const Sample* sample : constant.samples) time += sample->count * sample->measured;
+    for (const Sample* sample : samples) time += sample->count * sample->measured;
     return time;
+  }
+
+  // Gives a speed the samples that ran alone, or if those are too few to speak for the rest, all.
+  // It is judged before the fit, since some speed could be found to explain even the tiniest node.
+  std::optional<Constant> choose_speed(Constant speed, const Selection& keep) {
+    speed.samples = with_lone({}, keep);
+    if (!is_felt(speed, system_) || time_of(speed.samples) < time_of(select(keep)) / 4)
+      speed.samples = select(keep);
+    if (is_felt(speed, system_)) return speed;
+    conclude(speed, false, "its nodes are too small, or bound by something else");
+    return std::nullopt;
   }
 
   void conclude_speed(const Constant& speed) {

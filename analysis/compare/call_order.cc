@@ -63,12 +63,14 @@ std::array<std::vector<std::uint32_t>, 2> number_calls(const std::array<Sequence
   return numbers;
 }
 
-// What the node last waits for, which says more than the call before it.
+// What the node last waits for, which says more than the call before it. The converter's own nodes,
+// whose names are in brackets, say nothing.
 std::string place_of(const Graph& graph, NodeIndex node) {
-  const std::span<const Dependency> parents = graph.parents(node);
-  if (parents.empty()) return "at " + describe_node(graph, node);
-  return "after " +
-         describe_node(graph, std::ranges::max(parents, {}, &Dependency::parent).parent());
+  for (NodeIndex at = node; !graph.parents(at).empty();) {
+    at = std::ranges::max(graph.parents(at), {}, &Dependency::parent).parent();
+    if (!graph.name(graph.nodes[at]).starts_with('(')) return "after " + describe_node(graph, at);
+  }
+  return "at " + describe_node(graph, node);
 }
 
 class RankComparer {

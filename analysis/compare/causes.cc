@@ -31,13 +31,17 @@ void compare_parameters(const Settings& a, const Settings& b, Causes& causes) {
 }
 
 void compare_dtypes(const Profile& a, const Profile& b, Causes& causes) {
-  const auto main_dtype = [](const Profile& side) {
-    const auto& flops = side.matrix_flops_by_dtype;
-    return name_of(static_cast<DataType>(std::ranges::max_element(flops) - flops.begin()));
+  const auto dtypes = [](const Profile& side) {
+    std::vector<std::string> names;
+    for (unsigned i = 0; i < kDataTypes; ++i) {
+      if (side.matrix_flops_by_dtype.at(i) > 10 * kNotablePart * side.matrix_flops())
+        names.emplace_back(name_of(static_cast<DataType>(i)));
+    }
+    return join_words(names);
   };
-  if (a.matrix_flops() > 0 && b.matrix_flops() > 0 && main_dtype(a) != main_dtype(b))
+  if (a.matrix_flops() > 0 && b.matrix_flops() > 0 && dtypes(a) != dtypes(b))
     add_cause(causes, "the dtype",
-              fmt::format("A computes in {}, and B in {}", main_dtype(a), main_dtype(b)));
+              fmt::format("A computes in {}, and B in {}", dtypes(a), dtypes(b)));
 }
 
 // The length that the most FLOPs have in one of these places of their shape. Products with a batch
@@ -54,7 +58,18 @@ std::uint64_t common_side(const Profile& side, std::size_t first, std::size_t la
   return std::ranges::max_element(flops, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
-void compare_products(const Profile& a, const Profile& b, Causes& causes) {
+std::string largest_only_in(const Profile& side, const Profile& other) {
+  std::pair<double, std::string> largest(0, "none");
+  for (const auto& [shape, products] : side.forward_products) {
+    if (products.flops > largest.first && !other.forward_products.contains(shape))
+      largest = {products.flops,
+                 fmt::to_string(fmt::join(std::span(shape).subspan(shape[0] == 1 ? 1 : 0), " x "))};
+  }
+  return largest.second;
+}
+
+// Another layout gives a rank other tokens, widths and layers by itself.
+void compare_products(const Profile& a, const Profile& b, bool has_other_layout, Causes& causes) {
   if (a.forward_products.empty() || b.forward_products.empty()) return;
   const auto compare_side = [&](std::size_t first, std::size_t last, const char* what,
                                 const char* as) {
@@ -65,11 +80,19 @@ void compare_products(const Profile& a, const Profile& b, Causes& causes) {
                 fmt::format("most matrix products have {} {} in A, and {} in B", as,
                             format_count(in_a), format_count(in_b)));
   };
+  const std::size_t known = causes.size();
   compare_side(2, 3, "the hidden size", "a side of");
+  if (has_other_layout) return;
   compare_side(1, 1, "the tokens in a pass", "a height of");
 
   const auto shape_of = [](const auto& entry) { return entry.first; };
-  if (!std::ranges::equal(a.forward_products, b.forward_products, {}, shape_of, shape_of)) return;
+  if (!std::ranges::equal(a.forward_products, b.forward_products, {}, shape_of, shape_of)) {
+    if (causes.size() == known)
+      add_cause(causes, "the layers' widths or how they are split",
+                fmt::format("A's largest product that B lacks is {}, and B's that A lacks {}",
+                            largest_only_in(a, b), largest_only_in(b, a)));
+    return;
+  }
   const auto count = [](const Profile& side) {
     double all = 0;
     for (const auto& [shape, products] : side.forward_products) all += products.count;
@@ -83,23 +106,24 @@ void compare_products(const Profile& a, const Profile& b, Causes& causes) {
   }
 }
 
-std::vector<TransferKind> main_transfers(const Profile& side) {
+std::vector<TransferKind> main_transfers(const Profile& side, double least_part = kNotablePart) {
   double all = 0;
   for (const auto& [kind, traffic] : side.traffic) all += traffic.bytes;
   std::vector<TransferKind> kinds;
   for (const auto& [kind, traffic] : side.traffic) {
-    if ((kind.members > 1 || kind.type == NodeType::kSend) && traffic.bytes > kNotablePart * all)
+    if ((kind.members > 1 || kind.type == NodeType::kSend) && traffic.bytes > least_part * all)
       kinds.push_back(kind);
   }
   return kinds;
 }
 
 void compare_layouts(const Profile& a, const Profile& b, Causes& causes) {
+  // A file by itself may not know how large its job was.
+  const bool has_same_size = a.num_npus == b.num_npus || std::min(a.num_npus, b.num_npus) == 1;
   const auto has_all_of = [](const Profile& side, const Profile& other) {
-    return std::ranges::all_of(main_transfers(other),
-                               [&](TransferKind kind) { return side.traffic.contains(kind); });
+    return std::ranges::includes(main_transfers(side, kNotablePart / 100), main_transfers(other));
   };
-  if (has_all_of(a, b) && has_all_of(b, a)) return;
+  if (has_same_size && has_all_of(a, b) && has_all_of(b, a)) return;
   const auto layout = [](const Profile& side) {
     std::vector<std::string> kinds;
     for (const TransferKind kind : main_transfers(side)) kinds.push_back(kind.text());
@@ -113,9 +137,9 @@ void compare_layouts(const Profile& a, const Profile& b, Causes& causes) {
 
 std::vector<Difference> find_causes(const Comparison::Side& a, const Comparison::Side& b) {
   Causes causes;
-  compare_dtypes(a.profile, b.profile, causes);
-  compare_products(a.profile, b.profile, causes);
   compare_layouts(a.profile, b.profile, causes);
+  compare_products(a.profile, b.profile, !causes.empty(), causes);
+  compare_dtypes(a.profile, b.profile, causes);
   compare_parameters(a.parameters, b.parameters, causes);
   return causes;
 }

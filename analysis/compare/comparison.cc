@@ -20,11 +20,15 @@ namespace {
 class Subject {
  public:
   Diagnostics take(Input& input, const FoldOptions& folding) {
+    if (const std::optional<Provenance>& stored = input.set.provenance;
+        stored && stored->is_single_file)
+      only_rank_ = std::ranges::find_if(stored->files,
+                                        [](const RankFile& file) { return !file.path.empty(); }) -
+                   stored->files.begin();
     std::optional<Platform> platform;
     std::string obstacle = "it is one rank's file";
     try {
-      if (!input.set.provenance || !input.set.provenance->is_single_file || input.num_npus() == 1)
-        platform = input.platform();
+      if (!only_rank_ || input.num_npus() == 1) platform = input.platform();
     } catch (const Error& error) {
       obstacle = error.what();
     }
@@ -57,24 +61,20 @@ class Subject {
   // Those that are not missing from the recording.
   std::vector<Rank> ranks() const {
     const std::vector<Rank> recorded = recorded_ranks_by_graph(set());
-    const std::optional<Provenance>& stored = set().provenance;
+
     std::vector<Rank> present;
     for (Rank rank = 0; rank < set().num_npus(); ++rank) {
-      if (recorded[set().graph_of[rank]] > 0 &&
-          (!stored || !stored->is_single_file || !stored->files[rank].path.empty()))
+      if (recorded[set().graph_of[rank]] > 0 && only_rank_.value_or(rank) == rank)
         present.push_back(rank);
     }
     return present;
   }
-  bool is_partial() const {
-    return ranks().size() < set().num_npus() ||
-           (set().provenance && set().provenance->is_single_file);
-  }
+  bool is_partial() const { return ranks().size() < set().num_npus() || only_rank_; }
 
   // Chakra's converter keeps the profiler's labels too.
   std::uint64_t steps() const {
-    if (const std::uint64_t stated = model_facts(set()).steps; stated > 0) return stated;
     const Graph& graph = set().graph(ranks().at(0));
+    if (const std::uint64_t stated = model_facts(graph).steps; stated > 0) return stated;
     return std::max<std::uint64_t>(
         std::ranges::count_if(graph.nodes,
                               [&](const Node& node) {
@@ -87,6 +87,7 @@ class Subject {
   std::string system;
 
  private:
+  std::optional<Rank> only_rank_;  // If it is one file.
   Simulation simulation_;
   std::optional<Outlines> outlines_;  // Only if it did not run.
 };
@@ -108,7 +109,9 @@ std::vector<Rank> common_ranks(const std::array<Subject, 2>& subjects, std::opti
 
 // Means can agree while the work is spread in another way.
 void compare_rank_work(const std::array<Subject, 2>& subjects, Comparison& result) {
-  if (subjects[0].set().num_npus() != subjects[1].set().num_npus()) return;
+  if (subjects[0].set().num_npus() != subjects[1].set().num_npus() ||
+      result.sides[0].profile.all_flops() == 0 || result.sides[1].profile.all_flops() == 0)
+    return;
   const auto flops_of = [&](Rank rank) {
     const auto of_side = [&](std::size_t side) {
       return result.sides.at(side).profile.flops_by_graph[subjects.at(side).set().graph_of[rank]];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include <fmt/format.h>
@@ -14,7 +15,8 @@ namespace {
 using enum Figure::Unit;
 
 template <typename ValueOf>
-Figure figure_of(const Comparison& comparison, std::string what, Figure::Unit unit, ValueOf value_of) {
+Figure figure_of(const Comparison& comparison, std::string what, Figure::Unit unit,
+                 ValueOf value_of) {
   return {std::move(what),
           unit,
           {std::invoke(value_of, comparison.sides[0].profile),
@@ -44,6 +46,21 @@ bool counts_all_classes(const Profile& side) {
   return side.matrix_flops() == 0 || side.all_flops() > side.matrix_flops() * (1 + 1e-12);
 }
 
+bool gives_only_times(const Profile& side) { return side.all_flops() == 0 && side.given_time > 0; }
+
+void compare_work_by_time(Comparison& comparison) {
+  comparison.work.push_back(figure_of(comparison, "FLOPs", kFlops, [](const Profile& side) {
+    return gives_only_times(side) ? std::nullopt : std::optional(side.all_flops());
+  }));
+  const Figure busy = figure_of(
+      comparison, "time at work (for lack of FLOPs)", kNanoseconds, [](const Profile& side) {
+        return side.times ? std::reduce(side.times->by_class.begin(), side.times->by_class.end())
+                          : side.given_time;
+      });
+  note_deviation(comparison.of_work_and_traffic, busy.change(), busy.what);
+  add_differences(comparison, Difference::Kind::kWork, {busy});
+}
+
 }  // namespace
 
 void note_deviation(Deviation& largest, double size, const std::string& what) {
@@ -51,13 +68,17 @@ void note_deviation(Deviation& largest, double size, const std::string& what) {
 }
 
 void compare_work(Comparison& comparison) {
+  if (std::ranges::any_of(comparison.sides, gives_only_times, &Comparison::Side::profile)) {
+    compare_work_by_time(comparison);
+    return;
+  }
   const auto known_if = [](bool is_known, double value) {
     return is_known ? std::optional(value) : std::nullopt;
   };
   const Figure all = figure_of(comparison, "FLOPs", kFlops, &Profile::all_flops);
-  const Figure matrix = figure_of(
-      comparison, "matrix FLOPs", kFlops,
-      [&](const Profile& side) { return known_if(names_classes(side), side.matrix_flops()); });
+  const Figure matrix = figure_of(comparison, "matrix FLOPs", kFlops, [&](const Profile& side) {
+    return known_if(names_classes(side), side.matrix_flops());
+  });
   const Profile& a = comparison.sides[0].profile;
   const Profile& b = comparison.sides[1].profile;
   std::vector<Figure> checked;
@@ -126,11 +147,9 @@ void compare_traffic(Comparison& comparison) {
 
 void compare_times(Comparison& comparison) {
   const auto add = [&](std::string what, auto time_of) {
-    Figure figure =
-        figure_of(comparison, std::move(what), kNanoseconds, [&](const Profile& side) {
-          return side.times ? std::optional<double>(std::invoke(time_of, *side.times))
-                            : std::nullopt;
-        });
+    Figure figure = figure_of(comparison, std::move(what), kNanoseconds, [&](const Profile& side) {
+      return side.times ? std::optional<double>(std::invoke(time_of, *side.times)) : std::nullopt;
+    });
     if (!is_empty(figure)) comparison.time.push_back(figure);
     return figure;
   };
@@ -154,7 +173,7 @@ void compare_times(Comparison& comparison) {
   for (const Figure& part : parts) {
     const double difference = part.values[1].value_or(0) - part.values[0].value_or(0);
     const double share = difference == 0 ? 0 : difference / *step.values[0];
-    note_deviation(comparison.of_time, share, part.what);
+    note_deviation(comparison.of_time, share, part.what + ", as a share of A's step");
     if (std::abs(share) > 0.01) notable.push_back(part);
   }
   add_differences(comparison, Difference::Kind::kTime, {step});

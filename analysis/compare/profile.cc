@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/breakdown.h"
+#include "etforge/simulator_bridge/cost_model.h"
 
 namespace etforge {
 namespace {
@@ -30,9 +31,12 @@ void add_work(const Node& node, const Annotations& notes, double weight, Profile
 
 void add_graph(const Graph& graph, GraphIndex index, double weight, Profile& profile) {
   AnnotationCache annotations(graph);
+  DeviceWork device_work(graph);
   Total all = 0;
   Total matrix = 0;
   for (const Node& node : graph.nodes) {
+    if (has_own_time(node) && device_work.includes(node))
+      profile.given_time += weight * static_cast<double>(node.duration);
     if (const std::optional<TransferKind> kind = TransferKind::of(graph, node)) {
       Profile::Traffic& traffic = profile.traffic[*kind];
       traffic.count += weight;

@@ -52,6 +52,7 @@ struct Profile {
   std::array<double, kDataTypes> matrix_flops_by_dtype{};
   std::map<ProductShape, Products> forward_products;
   std::map<TransferKind, Traffic> traffic;
+  double given_time = 0;  // Of the device's compute nodes that have a time of their own.
   std::vector<double> flops_by_graph;  // Of matrix operators, or of all if it names no classes.
   std::optional<Times> times;
 

@@ -11,6 +11,7 @@ namespace {
 
 // Means are sums of doubles.
 constexpr double kRounding = 1e-9;
+constexpr double kLeastShown = 1e-5;
 
 Total rounded(double value) { return static_cast<Total>(std::round(value)); }
 
@@ -57,7 +58,7 @@ std::string format_share(double share) {
 
 std::string format_change(double change) {
   if (std::isinf(change)) return "new";
-  if (std::abs(change) <= kRounding) return "=";
+  if (std::abs(change) < kLeastShown) return "=";
   const std::string size = format_share(std::abs(change));
   return (change < 0 ? "-" : "+") + size;
 }
@@ -85,8 +86,7 @@ std::string Deviation::text() const {
 
 std::optional<Difference> describe_figure(Difference::Kind kind, const Figure& figure) {
   const double change = figure.change();
-  // Less than this would be shown as no change.
-  if (std::abs(change) < 1e-5) return std::nullopt;
+  if (std::abs(change) < kLeastShown) return std::nullopt;
   Difference difference{kind, figure.what};
   if (std::isinf(change) || change == -1) {
     const std::size_t side = change > 0 ? 1 : 0;
@@ -137,7 +137,7 @@ std::string Comparison::verdict(double tolerance) const {
   }
   std::string text = largest.exceeds(0)
                          ? fmt::format("A and B agree in work and traffic, within {}",
-                                       format_share(std::max(largest.size, 1e-5)))
+                                       format_share(std::max(largest.size, kLeastShown)))
                          : "A and B have the same work and traffic";
   if (!causes.empty()) return fmt::format("{}, but differ in {}.", text, join_words(causes));
   const bool has_other_calls =

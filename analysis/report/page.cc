@@ -4,9 +4,9 @@
 #include <new>
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/base/gzip.h"
 #include "etforge/simulator_bridge/manifest.h"
 
 namespace etforge {
@@ -70,13 +70,8 @@ void check_page_name(std::string_view file) {
 
 Json packed(const Json& bulk) {
   constexpr int kQuickLevel = 4;
-  const std::string text = bulk.dump();
-  uLongf size = compressBound(text.size());
-  std::vector<unsigned char> deflated(size);
-  if (compress2(deflated.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size(),
-                kQuickLevel) != Z_OK)
-    throw std::bad_alloc();
-  return to_base64(std::span(deflated).first(size));
+  const std::string bytes = gzipped(bulk.dump(), kQuickLevel);
+  return to_base64({reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()});
 }
 
 Json findings_for_page(const Diagnostics& findings) {

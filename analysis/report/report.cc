@@ -128,6 +128,7 @@ Json report_data(const Simulation& simulation, const ReportRequest& request) {
       ranks_to_show(simulation, request.ranks, breakdown.last_rank, stats.memory);
   data.add("simulation", breakdown.to_json());
   data.add("stats", stats.to_json());
+  data.add("has_stand_ins", std::ranges::count(recorded_ranks_by_graph(*simulation.set), 0U) > 0);
   data.add("rows", rows_json(simulation, ranks, breakdown.time, request.max_slices));
   data.add("traffic", traffic_json(*simulation.set, request.num_npus));
   return data;

@@ -31,8 +31,13 @@ class Resources {
   std::map<std::tuple<ClassIndex, std::size_t, Rank, bool>, std::size_t> links_;
 };
 
-// The resources of a transfer, each with its place in Transfer::busy.
-using Claims = std::vector<std::pair<std::size_t, std::size_t>>;
+// A link that a transfer uses.
+struct Claim {
+  std::size_t resource;
+  std::size_t part;  // Its place in Transfer::busy.
+  double speed;      // Below 1 for a slow link, which the transfer then overloads by itself.
+};
+using Claims = std::vector<Claim>;
 
 class BuiltinRules : public Rules {
  public:
@@ -65,15 +70,17 @@ class BuiltinRules : public Rules {
     const Node& node = node_of(which);
     if (node.is_collective() || node.is_message()) return false;
     ending_.assign(1, which);
+    const Nanoseconds duration = system_.imperfections.duration_on(
+        matching_.first_rank(which.owner), matching_.graph(which.owner), node);
     if (node.is_device_compute() && node.origin == DurationOrigin::kModelled && node.duration > 0) {
       uses_.assign(1, {Resources::device(which.owner), 1});
-      start_flow(static_cast<double>(node.duration), 0);
+      start_flow(static_cast<double>(duration), 0);
     } else if (node.is_memory() && !has_own_time(node)) {
       uses_.assign(1, {Resources::remote_memory(which.owner), 1});
       start_flow(static_cast<double>(node.bytes) / system_.remote_memory.bandwidth,
                  system_.remote_memory.latency);
     } else {
-      engine.end_at(which, engine.now() + node.duration);
+      engine.end_at(which, engine.now() + duration);
     }
     return true;
   }
@@ -154,8 +161,9 @@ class BuiltinRules : public Rules {
         coordinates.insert(along.index_of(members[k]));
       for (const Matching::Team::Member& member : team.members) {
         const auto claim = [&](Rank outgoing, Rank incoming) {
-          layout.claims.emplace_back(resources.link(member.owner, d, outgoing, false), i);
-          layout.claims.emplace_back(resources.link(member.owner, d, incoming, true), i);
+          const double speed = system_.imperfections.link_share(member.rank, d);
+          layout.claims.push_back({resources.link(member.owner, d, outgoing, false), i, speed});
+          layout.claims.push_back({resources.link(member.owner, d, incoming, true), i, speed});
         };
         for (Rank link = 0; !has_own_links && link < links_of(dimension); ++link) claim(link, link);
         for (const Rank other : coordinates) {
@@ -172,9 +180,12 @@ class BuiltinRules : public Rules {
     PeerLayout layout{Route::between(matching_.first_rank(owner), peer, system_.network)};
     for (std::size_t i = 0; i < layout.route.legs.size(); ++i) {
       const Route::Leg& leg = layout.route.legs[i];
-      layout.claims.emplace_back(resources.link(owner, leg.dimension, leg.link, false), i);
-      layout.claims.emplace_back(
-          resources.link(matching_.folding().class_of[peer], leg.dimension, leg.link, true), i);
+      for (const auto& [end, is_incoming] :
+           {std::pair(matching_.first_rank(owner), false), {peer, true}}) {
+        layout.claims.push_back({resources.link(matching_.folding().class_of[end], leg.dimension,
+                                                leg.link, is_incoming),
+                                 i, system_.imperfections.link_share(end, leg.dimension)});
+      }
     }
     return layout;
   }
@@ -203,7 +214,8 @@ class BuiltinRules : public Rules {
   }
 
   void start_transfer(const Claims& claims) {
-    for (const auto& [resource, part] : claims) uses_.push_back({resource, transfer_.busy[part]});
+    for (const auto& [resource, part, speed] : claims)
+      uses_.push_back({resource, transfer_.busy[part] / speed});
     start_flow(transfer_.work, transfer_.latency);
   }
 
@@ -255,8 +267,12 @@ FoldOptions builtin_folding(const TraceSet& set, const System& system, FoldOptio
                        {static_cast<std::uint32_t>(leg.dimension), leg.hops, leg.link});
     signature.push_back(~0U);
   };
-  options.traits =
-      link_traits(set, of_peer, [&](const Group& group) { return position_traits(group, system); });
+  options.traits = [&system, of_links = link_traits(set, of_peer, [&](const Group& group) {
+                               return position_traits(group, system);
+                             })](Rank rank, Signature& signature) {
+    of_links(rank, signature);
+    system.imperfections.describe(rank, signature);
+  };
   return options;
 }
 

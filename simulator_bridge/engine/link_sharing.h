@@ -16,7 +16,7 @@ class LinkSharing {
   using FlowId = std::uint32_t;
   struct Use {
     std::size_t link;
-    double share;  // Up to 1.
+    double share;  // Above 1 if the flow alone is too much for it.
   };
 
   explicit LinkSharing(std::size_t links) : links_(links) {}

@@ -33,7 +33,7 @@ TEST_CASE("calibrate: a simulated run gives back the constants that made it") {
     Platform truth = start;
     const Settings changes = {
         {"device.efficiency.matmul", "0.55"}, {"device.efficiency.attention", "0.3"},
-        {"device.efficiency.norm", "0.4"},    {"device.efficiency.memory", "0.6"},
+        {"device.efficiency.norm", "0.4"},    {"device.efficiency.elementwise", "0.7"},
         {"device.launch_time", "7 us"},       {"network.0.bandwidth", "200 GB/s"},
         {"network.0.latency", "2 us"},        {"network.1.bandwidth", "12 GB/s"},
         {"network.1.latency", "20 us"}};

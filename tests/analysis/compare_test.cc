@@ -101,13 +101,27 @@ TEST_CASE("compare: the examples have the work and traffic of their recordings")
   }
 }
 
+TEST_CASE("compare: one change to a job is named as one cause") {
+  using Change = std::tuple<std::string, std::string, std::string, std::string>;
+  for (const auto& [model, a, b, cause] :
+       {Change("mixtral-8x7b", "layers=2", "layers=2 ep=8", "the layout"),
+        {"gpt2", "global_batch=16 pp=2", "global_batch=16 pp=4", "the layout"},
+        {"llama-3.1-8b", "layers=2", "layers=2 dtype=fp8", "the dtype"},
+        {"gpt2", "", "ffn=1024", "the layers' widths or how they are split"}}) {
+    INFO(b);
+    CHECK(listed(compare_with(Input::load(model, options_for(8, a)), model, b),
+                 Difference::Kind::kCause,
+                 &Difference::what) == std::vector<std::string>{cause, "parameters"});
+  }
+}
+
 TEST_CASE("compare: STAGE's faults show") {
   const auto shared = shared_dir();
   if (!shared) return;
   const Comparison result = compare_with(
       Input::load((*shared / "astra-sim/stage-small").string(), {}), "transformer",
       "tp=2 pp=2 sp=true layers=4 hidden=1024 ffn=4096 heads=16 kv_heads=4 seq=512 global_batch=8 "
-      "micro_batch=2 vocab=32000 tied_embeddings=false");
+      "micro_batch=2 vocab=32000 mlp=swiglu");
   // It counts elements for bytes, multiply-adds for FLOPs, and reduces in every micro-batch.
   CHECK(result.work.at(0).change() > 0.1);
   CHECK(bytes_change(result, "reduce_scatter") >= 1);

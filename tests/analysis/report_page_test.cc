@@ -206,6 +206,21 @@ TEST_CASE("the pages of odd inputs open without a complaint") {
   }
 }
 
+TEST_CASE("the page of a sweep plots its results, and shows names as text") {
+  if (!has_program("chromium")) return;
+  const Scratch scratch;
+  Browser browser;
+  open_page_of(
+      "sweep gpt2 --num_npus 4 --set layers=2 --set global_batch=4 --vary tp=1,2 --vary "
+      "'recompute=full,</script><b>'",
+      browser, scratch);
+  CHECK(browser.text_of("main") == Containing{"Best for each tp"});
+  CHECK(browser.text_of("main") == Containing{"recompute=</script><b>"});
+  CHECK(browser.text_of("main") != Containing{"NaN"});
+  CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "1");
+  check_quiet(browser);
+}
+
 TEST_CASE("the page of a recorded run opens without a complaint") {
   const auto shared = shared_dir();
   if (!shared || !has_program("chromium")) return;

@@ -62,13 +62,14 @@ function followInput(timeline) {
   );
 }
 
-function timelineNote({ rows, palesHost, showsStreams }, ranks) {
+function timelineNote({ rows, palesHost, showsStreams }, ranks, hasStandIns) {
   const total = (key) => sumOf(rows.map((row) => row[key]));
   const covered = sumOf([...new Map(rows.map((row) => [row.class, row.alike])).values()]);
   const grain = largestOf(rows.map((row) => row.grain_ns));
   return note(
     "Scroll to zoom, drag to move, and point for details.",
     rows.length < ranks &&
+      !hasStandIns &&
       `It shows ${formatCount(rows.length)} of ${formatCount(ranks)} ranks` +
         (covered >= ranks
           ? "; each of the others does the same as one of these."
@@ -79,7 +80,9 @@ function timelineNote({ rows, palesHost, showsStreams }, ranks) {
         (grain > 0
           ? `neighbours within ${formatTime(grain)} (--max_slices keeps more).`
           : "those of a stream that run more than four at once."),
-    "Transfers show only while data moves, and waiting is blank.",
+    hasStandIns
+      ? "Ranks are missing from the recording, so transfers include their waits."
+      : "Transfers show only while data moves, and waiting is blank.",
     showsStreams && palesHost && "The host's work is paler.",
     !showsStreams &&
       rows.some((row) => row.tracks[1]?.computes) &&
@@ -95,12 +98,12 @@ function timelineKey(timeline) {
   );
 }
 
-function timelineCard(timeline, ranks) {
+function timelineCard(timeline, ranks, hasStandIns) {
   const [key, smallPrint] = [el("div"), el("div")];
   const change = (properties) => {
     timeline.change(properties);
     key.replaceChildren(timelineKey(timeline));
-    smallPrint.replaceChildren(timelineNote(timeline, ranks));
+    smallPrint.replaceChildren(timelineNote(timeline, ranks, hasStandIns));
   };
   change({});
   const colourings = COLOURINGS.map(({ label }) => label);

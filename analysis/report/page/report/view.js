@@ -85,7 +85,7 @@ async function showView(data) {
   return [
     header,
     headlineFigures(data),
-    timelineCard(timeline, data.num_npus),
+    timelineCard(timeline, data.num_npus, data.has_stand_ins),
     columns(timePartsCard(data.simulation, rows, axisColour), criticalPathCard(data.simulation)),
     memoryCard(data, rows),
     columns(

@@ -1,0 +1,25 @@
+// The parallel layouts of a job.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/input/input.h"
+
+namespace etforge {
+
+struct Candidate {
+  Settings settings;
+  // No less than these, and 0 if nothing is known.
+  Nanoseconds least_time = 0;  // Of one step.
+  Total least_memory = 0;
+  std::string refusal;  // If it is known to be of no use.
+};
+
+// Those of tp, cp, pp, vp, ep, zero, recompute and micro_batch that the workload has and `options`
+// do not set. `times_transfers` says that the builtin engine will price the collectives. Throws
+// Error.
+std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
+                                    bool times_transfers);
+
+}  // namespace etforge

@@ -1,0 +1,208 @@
+#include "etforge/analysis/sweep/sweep.h"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "etforge/analysis/sweep/journal.h"
+#include "etforge/analysis/sweep/layouts.h"
+#include "etforge/base/parallel.h"
+
+namespace etforge {
+namespace {
+
+struct Entrant : Candidate {
+  std::size_t contest = 0;  // Layouts compete only with those of the same other settings.
+  bool is_layout = false;
+  std::string key;
+  std::optional<Trial> trial;
+};
+
+// The most promising first.
+std::vector<Entrant> list_entrants(const std::string& name, const SweepOptions& options) {
+  std::vector<Variation> plain = options.variations;
+  const bool has_layouts = std::erase_if(plain, [](const Variation& variation) {
+                             return variation.name == "layout";
+                           }) > 0;
+  const std::vector<Settings> combinations = all_combinations(plain);
+  std::vector<Entrant> entrants;
+  for (std::size_t contest = 0; contest < combinations.size(); ++contest) {
+    const Settings& common = combinations[contest];
+    std::vector<Candidate> candidates(1);
+    try {
+      const InputOptions input = with_settings(options.input, common);
+      if (has_layouts)
+        candidates = list_layouts(name, input, options.simulation.engine == EngineKind::kBuiltin);
+      if (candidates.empty())
+        throw Error(code::kBadSweep, "no layout fills the NPUs with what is set");
+    } catch (const Error& error) {
+      if (combinations.size() == 1) throw;
+      candidates = {{.refusal = error.what()}};
+    }
+    for (Candidate& candidate : candidates) {
+      candidate.settings.insert(candidate.settings.begin(), common.begin(), common.end());
+      std::string key = settings_text(candidate.settings);
+      entrants.push_back({std::move(candidate), contest, has_layouts, std::move(key)});
+    }
+  }
+  std::ranges::stable_sort(entrants, {}, &Entrant::least_time);
+  return entrants;
+}
+
+// The times that a layout must be able to reach.
+class Bars {
+ public:
+  explicit Bars(std::size_t best) : best_(best) {}
+
+  void note(const Entrant& entrant) {
+    if (best_ == 0 || !entrant.trial || !entrant.trial->fits()) return;
+    std::multiset<Nanoseconds>& times = times_[entrant.contest];
+    times.insert(entrant.trial->step_time());
+    if (times.size() > best_) times.erase(std::prev(times.end()));
+  }
+  bool excludes(const Entrant& entrant) {
+    const std::multiset<Nanoseconds>& times = times_[entrant.contest];
+    return best_ > 0 && times.size() == best_ && entrant.least_time > *times.rbegin();
+  }
+
+ private:
+  std::size_t best_;
+  std::map<std::size_t, std::multiset<Nanoseconds>> times_;
+};
+
+class Sweeper {
+ public:
+  Sweeper(const std::string& name, const SweepOptions& options)
+      : name_(name),
+        options_(options),
+        entrants_(list_entrants(name, options)),
+        bars_(options.best),
+        journal_(options.journal, job_of(name, options.input, options.simulation, varied_systems()),
+                 options.shard) {}
+
+  SweepResult run() {
+    const std::size_t resumed = adopt_journal();
+    // With enough to do, each trial keeps to one thread, which wastes the least.
+    const bool is_wide = entrants_.size() >= 2 * thread_count();
+    parallel_for(is_wide ? thread_count() : 1, [&](std::size_t) {
+      if (is_wide) {
+        run_serially([&] { work(); });
+      } else {
+        work();
+      }
+    });
+    adopt_journal();
+    SweepResult result = conclude();
+    result.resumed = resumed;
+    return result;
+  }
+
+ private:
+  std::vector<std::string> varied_systems() const {
+    const auto found = std::ranges::find(options_.variations, "system", &Variation::name);
+    return found == options_.variations.end() ? std::vector<std::string>() : found->values;
+  }
+
+  std::size_t adopt_journal() {
+    const std::map<std::string, Trial> known = journal_.read();
+    std::size_t count = 0;
+    for (Entrant& entrant : entrants_) {
+      const auto found = known.find(entrant.key);
+      if (entrant.trial || found == known.end()) continue;
+      // A layout that does not fit gets no time, and any other configuration does.
+      if (!entrant.is_layout && !found->second.is_timed() && found->second.peak_memory > 0)
+        continue;
+      entrant.trial = found->second;
+      bars_.note(entrant);
+      ++count;
+    }
+    return count;
+  }
+
+  Entrant* take_next() {
+    const std::scoped_lock lock(mutex_);
+    for (; next_ < entrants_.size() && begun_ < options_.limit; ++next_) {
+      Entrant& entrant = entrants_[next_];
+      if (!options_.shard.owns(next_) || entrant.trial || !entrant.refusal.empty() ||
+          bars_.excludes(entrant))
+        continue;
+      ++begun_;
+      if (options_.progress) options_.progress(next_, entrants_.size());
+      return &entrants_[next_++];
+    }
+    return nullptr;
+  }
+
+  void work() {
+    while (Entrant* entrant = take_next()) {
+      Trial trial = Trial::run(name_, with_settings(options_.input, entrant->settings),
+                               options_.simulation, !entrant->is_layout);
+      const std::scoped_lock lock(mutex_);
+      journal_.add(entrant->key, trial);
+      entrant->trial = std::move(trial);
+      bars_.note(*entrant);
+    }
+  }
+
+  // A trial that only ran because the bar was not yet known counts as dropped.
+  SweepResult conclude() {
+    SweepResult result{.configurations = entrants_.size()};
+    std::set<std::uint32_t> missing;
+    for (std::size_t i = 0; i < entrants_.size(); ++i) {
+      Entrant& entrant = entrants_[i];
+      if (!entrant.refusal.empty()) {
+        result.dropped_for_memory += entrant.least_memory > 0 ? 1 : 0;
+        result.rejected.push_back({std::move(entrant.settings), {std::move(entrant.refusal)}});
+      } else if (bars_.excludes(entrant)) {
+        ++result.dropped_as_slow;
+      } else if (!entrant.trial) {
+        ++result.untried;
+        if (options_.shard.count > 1) missing.insert(i % options_.shard.count);
+      } else {
+        (entrant.trial->is_timed() ? result.results : result.rejected)
+            .push_back({std::move(entrant.settings), std::move(*entrant.trial)});
+      }
+    }
+    result.missing_shards = {missing.begin(), missing.end()};
+    std::ranges::stable_sort(result.results, {}, [](const SweepResult::Row& row) {
+      return std::pair(!row.trial.fits(), row.trial.step_time());
+    });
+    const auto work_of = [](const SweepResult::Row& row) {
+      return std::pair(row.trial.tokens, row.trial.samples);
+    };
+    if (std::ranges::adjacent_find(result.results, std::not_equal_to(), work_of) !=
+        result.results.end()) {
+      result.warnings.push_back(
+          as_warning({code::kUnequalSteps,
+                      "the steps hold different numbers of tokens or samples, so the shortest need "
+                      "not be the fastest",
+                      "fix the batch with --set global_batch=N, or go by the rate"}));
+    }
+    return result;
+  }
+
+  const std::string& name_;
+  const SweepOptions& options_;
+  std::vector<Entrant> entrants_;
+  std::mutex mutex_;
+  Bars bars_;
+  Journal journal_;
+  std::size_t next_ = 0;
+  std::uint64_t begun_ = 0;
+};
+
+}  // namespace
+
+SweepResult sweep(const std::string& name, const SweepOptions& options) {
+  for (const Variation& variation : options.variations) {
+    if (std::ranges::count(options.variations, variation.name, &Variation::name) > 1)
+      throw Error(code::kUsage, fmt::format("{} is varied twice", variation.name));
+    if (variation.name == "layout" && variation.values != std::vector<std::string>{"auto"})
+      throw Error(code::kUsage, "layout takes only the value auto");
+  }
+  return Sweeper(name, options).run();
+}
+
+}  // namespace etforge

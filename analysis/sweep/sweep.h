@@ -1,0 +1,51 @@
+// Many configurations of one input, ranked. docs/sweeps.md has the rules.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/analysis/sweep/trial.h"
+#include "etforge/analysis/sweep/variation.h"
+#include "etforge/base/shards.h"
+
+namespace etforge {
+
+struct SweepOptions {
+  InputOptions input;
+  SimulationOptions simulation;
+  std::vector<Variation> variations;  // `layout` may be among them.
+  // Of each combination's layouts, those that cannot be among so many best are dropped; 0 drops
+  // none.
+  std::size_t best = 0;
+  std::uint64_t limit = UINT64_MAX;  // On the trials of this run.
+  Path journal;
+  Shard shard;
+  Progress progress;
+};
+
+// The same whatever threads, shards and stops it took.
+struct SweepResult {
+  struct Row {
+    Settings settings;
+    Trial trial;
+  };
+
+  std::vector<Row> results;  // Best first, and those that fit before the others.
+  std::vector<Row> rejected;
+  std::size_t configurations = 0;
+  std::size_t dropped_for_memory = 0;  // Among the rejected, without a trial.
+  std::size_t dropped_as_slow = 0;
+  // These are about this run.
+  std::size_t resumed = 0;
+  std::size_t untried = 0;
+  std::vector<std::uint32_t> missing_shards;
+  Diagnostics warnings;
+
+  Json to_json() const;
+  std::string to_csv() const;
+};
+
+// Throws Error.
+SweepResult sweep(const std::string& name, const SweepOptions& options);
+
+}  // namespace etforge

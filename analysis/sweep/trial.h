@@ -1,0 +1,39 @@
+// One configuration of a sweep, and what came of it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "etforge/input/input.h"
+#include "etforge/simulator_bridge/simulation.h"
+
+namespace etforge {
+
+struct Trial {
+  // Loads and simulates the input. One that does not fit is simulated only if `times_misfits`.
+  // Throws Error only if it is interrupted.
+  static Trial run(const std::string& name, const InputOptions& options,
+                   SimulationOptions simulation, bool times_misfits);
+  static Trial from_json(const Json& json);
+  // Adds its keys to `object`.
+  Json to_json(Json object) const;
+
+  bool is_timed() const { return steps > 0; }
+  bool fits() const { return is_timed() && reason.empty(); }
+  Nanoseconds step_time() const { return time / static_cast<Nanoseconds>(steps); }
+
+  std::string reason;       // Why it is invalid, or does not fit.
+  bool is_passing = false;  // That reason may be gone next time.
+  std::uint64_t num_npus = 0;
+  std::uint64_t steps = 0;
+  // Of the whole trace.
+  Nanoseconds time = 0;
+  Nanoseconds compute = 0;
+  Nanoseconds exposed = 0;
+  std::uint64_t peak_memory = 0;
+  std::uint64_t tokens = 0;  // These two are of one step.
+  std::uint64_t samples = 0;
+  double flop_utilisation = 0;
+};
+
+}  // namespace etforge

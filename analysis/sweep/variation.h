@@ -1,0 +1,29 @@
+// What a sweep varies. Everything here throws Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/input/input.h"
+
+namespace etforge {
+
+struct Variation {
+  // From "tp=1,2,4", "layers=8:32:8" or "bucket=25MiB:400MiB:*2".
+  static Variation parse(std::string_view text);
+
+  std::string name;
+  std::vector<std::string> values;
+};
+
+// Each combination, with the last variation changing fastest.
+std::vector<Settings> all_combinations(const std::vector<Variation>& variations);
+
+// A name is that of a flag (num_npus, dims, num_dims, system, expand), or else one that --set
+// takes.
+InputOptions with_settings(InputOptions options, const Settings& settings);
+
+// "tp=8 pp=4"
+std::string settings_text(const Settings& settings);
+
+}  // namespace etforge

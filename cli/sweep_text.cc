@@ -1,0 +1,89 @@
+#include "etforge/cli/sweep_text.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "etforge/cli/table.h"
+
+namespace etforge::cli {
+namespace {
+
+std::string ranking_text(std::span<const SweepResult::Row> rows) {
+  if (rows.empty()) return "";
+  const Trial& best = rows[0].trial;
+  const bool has_rate = best.tokens > 0 || best.samples > 0;
+  Table table(std::string(rows[0].settings.size() + 5, 'r') + 'l', "");
+  std::vector<std::string> heading;
+  for (const auto& [name, value] : rows[0].settings) heading.push_back(name);
+  heading.insert(heading.end(), {"step time", "to best"});
+  if (has_rate) heading.insert(heading.end(), {best.tokens > 0 ? "tokens/s" : "samples/s", "MFU"});
+  if (best.peak_memory > 0) heading.emplace_back("peak memory");
+  table.add(std::move(heading));
+  for (const auto& [settings, trial] : rows) {
+    std::vector<std::string> cells;
+    for (const auto& [name, value] : settings) cells.push_back(value);
+    const auto time = static_cast<double>(std::max<Nanoseconds>(trial.step_time(), 1));
+    cells.push_back(format_time(trial.step_time()));
+    cells.push_back(
+        &trial == &best
+            ? ""
+            : fmt::format("{:+.1f}%", 100 * (time / static_cast<double>(std::max<Nanoseconds>(
+                                                        best.step_time(), 1)) -
+                                             1)));
+    if (has_rate) {
+      const auto count = static_cast<double>(best.tokens > 0 ? trial.tokens : trial.samples);
+      cells.push_back(
+          format_count(static_cast<Total>(std::round(count * kNanosecondsPerSecond / time))));
+      cells.push_back(fmt::format("{:.1f}%", 100 * trial.flop_utilisation));
+    }
+    if (best.peak_memory > 0) cells.push_back(format_bytes(trial.peak_memory));
+    if (!trial.fits()) cells.emplace_back("does not fit");
+    table.add(std::move(cells));
+  }
+  return table.text() + "\n";
+}
+
+std::string tally_text(const SweepResult& result) {
+  Table table("rl");
+  const auto add = [&](std::size_t count, const char* what) {
+    if (count > 0) table.add({format_count(count), what});
+  };
+  const auto too_large = static_cast<std::size_t>(std::ranges::count_if(
+      result.rejected, [](const SweepResult::Row& row) { return row.trial.peak_memory > 0; }));
+  add(result.results.size(), "simulated");
+  add(result.dropped_as_slow, "dropped: a lower bound on their time keeps them out of the best");
+  add(result.dropped_for_memory,
+      "dropped: a lower bound on their memory is more than the device has");
+  add(too_large, "dropped: they turned out not to fit");
+  add(result.rejected.size() - result.dropped_for_memory - too_large, "invalid");
+  add(result.untried, "still to be tried");
+  return count_of(result.configurations, "configuration") + "\n" + table.text();
+}
+
+// Layouts that do not fit are many, and all for the same reason.
+std::string rejected_text(const SweepResult& result) {
+  constexpr std::size_t kMostShown = 10;
+  Table table("ll");
+  std::size_t count = 0;
+  for (const auto& [settings, trial] : result.rejected) {
+    if (!trial.reason.starts_with("it needs ") && ++count <= kMostShown)
+      table.add({settings_text(settings), trial.reason});
+  }
+  const std::size_t hidden = result.rejected.size() - std::min(count, kMostShown);
+  return (count == 0 ? "" : "\nInvalid\n" + table.text()) +
+         (hidden == 0
+              ? ""
+              : fmt::format("\n--json and -o list all {} that were rejected, with their reasons.\n",
+                            format_count(result.rejected.size())));
+}
+
+}  // namespace
+
+std::string sweep_text(const SweepResult& result, std::size_t shown) {
+  return ranking_text(std::span(result.results).first(std::min(shown, result.results.size()))) +
+         tally_text(result) + rejected_text(result);
+}
+
+}  // namespace etforge::cli

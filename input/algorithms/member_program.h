@@ -1,0 +1,36 @@
+// A schedule as each of its members sees it.
+#pragma once
+
+#include <vector>
+
+#include "etforge/trace/chunk_schedule.h"
+
+namespace etforge {
+
+struct MemberPrograms {
+  // All that one member sends to another in one step, or receives from it.
+  struct Message {
+    std::uint32_t step = 0;
+    bool is_send = false;
+    Rank partner = 0;
+    std::uint64_t chunks = 0;
+    std::uint64_t added = 0;           // Of those chunks.
+    std::vector<std::uint32_t> moves;  // Only for an all-to-all, whose chunks may differ in size.
+  };
+
+  explicit MemberPrograms(const ChunkSchedule& source);
+
+  // How many places further along its level the partner is, wrapping round.
+  Rank distance(Rank member, const Message& message) const;
+
+  const ChunkSchedule& schedule;
+  // By member. In each step the receives come first, and both go by distance.
+  std::vector<std::vector<Message>> messages;
+  // By step: if all its partners differ in one bit of their digit, that bit; else 0. Such a step
+  // looks the same from every member, though half of them send forwards and half backwards.
+  std::vector<Rank> flipped_bit;
+  // By member: equal for those that do the same.
+  std::vector<std::uint32_t> roles;
+};
+
+}  // namespace etforge
