@@ -206,7 +206,7 @@ bool is_ready_as(const Value& value, Measure measure) {
 }  // namespace
 
 std::string_view symbol_of(Operator op) {
-  constexpr auto kSymbols =
+  static constexpr auto kSymbols =
       std::to_array<std::string_view>({"+", "-", "*", "/", "//", "%", "**", "==", "!=", "<",
                                        "<=", ">", ">=", "in", "..", "@", "="});
   return kSymbols.at(static_cast<std::size_t>(op));

@@ -17,9 +17,11 @@ int level_of(Operator op) {
 }
 
 std::optional<Operator> operator_of(const Token& token) {
-  if (token.kind > TokenKind::kSymbol) return std::nullopt;
+  if (token.kind > TokenKind::kSymbol || token.spelling.size() > 2) return std::nullopt;
   for (auto op = Operator::kAdd; op < Operator::kAssign; op = Operator(static_cast<int>(op) + 1)) {
-    if (token.spelling == symbol_of(op)) return op;
+    if (const std::string_view symbol = symbol_of(op);
+        token.spelling[0] == symbol[0] && token.spelling == symbol)
+      return op;
   }
   return std::nullopt;
 }

@@ -37,7 +37,9 @@ std::optional<Operator> assignment_operator(const Token& token) {
   if (token.kind != TokenKind::kSymbol) return std::nullopt;
   if (token.spelling == "=") return Operator::kAssign;
   for (auto op = Operator::kAdd; op <= Operator::kPower; op = Operator(static_cast<int>(op) + 1)) {
-    if (token.spelling == fmt::format("{}=", symbol_of(op))) return op;
+    if (token.spelling.ends_with('=') &&
+        token.spelling.substr(0, token.spelling.size() - 1) == symbol_of(op))
+      return op;
   }
   return std::nullopt;
 }

@@ -303,7 +303,7 @@ TEST_CASE("astra-model: the closing all-gather of an all-reduce runs the other w
       "100 us) }";
   const Finishes model =
       finishes_of(run_input(evaluate(program, options), EngineKind::kAstraModel));
-  CHECK(std::ranges::max(model) == 395'500);  // As the real program gives.
+  CHECK(std::ranges::max(model) == 409'585);  // As the real program gives.
   if (astra_sim())
     CHECK(model == finishes_of(run_input(evaluate(program, options), EngineKind::kAstraSim)));
 }

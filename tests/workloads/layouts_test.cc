@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/feeder/verify.h"
+#include "etforge/generator/workload.h"
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/models.h"
@@ -27,10 +28,14 @@ RandomLayout random_layout(std::uint64_t seed) {
     return items.begin()[random() % items.size()];
   };
   const auto flag = [&] { return random() % 2 == 0; };
-  std::vector<std::string> models = runnable_workloads();
-  std::erase_if(models, [](const std::string& name) {
-    return name == "collective" || name.find('_') != std::string::npos;
-  });
+  static const std::vector<std::string> models = [] {
+    std::vector<std::string> names = runnable_workloads();
+    std::erase_if(names, [](const std::string& name) {
+      return std::ranges::count(Workload(*Source::bundled(name), {}).parameters(), "zero",
+                                &Parameter::name) == 0;
+    });
+    return names;
+  }();
   RandomLayout result{models[seed % models.size()]};
   const auto is = [&](std::string_view part) {
     return result.model.find(part) != std::string::npos;
