@@ -229,7 +229,7 @@ class Bench {
 
   static void row(std::string_view what, double ours, double baseline, double most,
                   double allowance = 0) {
-    fmt::print("  {:<46} {:7.3f} s / {:7.3f} s = {:5.2f}x  (at most {}x{}: {})\n", what, ours,
+    fmt::print("  {:<46} {:7.3f} s / {:7.3f} s = {:5.2f}x  (at most {:.3g}x{}: {})\n", what, ours,
                baseline, ours / baseline, most,
                allowance > 0 ? fmt::format(" + {} s", allowance) : "",
                ours <= most * baseline + allowance ? "met" : "MISSED");

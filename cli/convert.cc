@@ -101,9 +101,11 @@ bool convert(const Arguments& arguments, Console& console) {
   std::optional<Json> json = output.write(std::move(prepared), input, options, console);
   if (!json) return false;
   if (input.conversion) add_report(*input.conversion, replay, *json);
-  console.result(input.conversion ? ledger_text(input.conversion->ledger) + "\n" +
-                                        ranks_text(*input.conversion, replay)
-                                  : "",
+  // Of several shards, the last speaks for all.
+  const bool is_last = (*json)["missing_shards"].items().empty();
+  console.result(input.conversion && is_last ? ledger_text(input.conversion->ledger) + "\n" +
+                                                   ranks_text(*input.conversion, replay)
+                                             : "",
                  std::move(*json));
   return true;
 }

@@ -59,6 +59,12 @@ std::string sweep_page(const std::string& input, SweepResult result, EngineKind 
   return page_of("sweep", "Sweep of " + input, data);
 }
 
+// Those with fewer settings only refuse a size of one axis.
+const SweepResult::Row& most_telling(const std::vector<SweepResult::Row>& rejected) {
+  return *std::ranges::max_element(rejected, {},
+                                   [](const SweepResult::Row& row) { return row.settings.size(); });
+}
+
 bool run_sweep(const Arguments& arguments, Console& console) {
   if (arguments.positional().size() != 1) throw Error(code::kUsage, "sweep takes one INPUT");
   const std::string& input = arguments.positional()[0];
@@ -71,15 +77,15 @@ bool run_sweep(const Arguments& arguments, Console& console) {
                              options.journal.string()));
   if (!result.missing_shards.empty()) {
     console.note(
-        fmt::format("Shard {} of {} is done. The last of {} to end writes the result; so does a "
-                    "run without --shard.",
+        fmt::format("Shard {} of {} is done. Still missing: {}. The last to end writes the result, "
+                    "as does a run without --shard.",
                     options.shard.index, options.shard.count, format_ranks(result.missing_shards)));
     console.result("", Json::object({{"missing_shards", Json::array(result.missing_shards)}}));
     return true;
   }
   Diagnostics findings = result.warnings;
   if (result.results.empty() && result.untried == 0) {
-    const SweepResult::Row& first = result.rejected.at(0);
+    const SweepResult::Row& first = most_telling(result.rejected);
     findings.push_back(
         {code::kBadSweep, fmt::format("no configuration is of use; with {}, {}",
                                       settings_text(first.settings), first.trial.reason)});

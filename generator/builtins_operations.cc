@@ -121,6 +121,8 @@ std::string algorithm_text(Machine& machine, const Value& algorithm) {
   for (const Value& part : is_list ? algorithm.as<List>().items : std::vector{algorithm}) {
     if (!part.is(Kind::kClosure) && !part.is(Kind::kString))
       wrong_type("`algorithm`", "a name, a function or a list of those", part);
+    if (part.is(Kind::kClosure) && machine.name_of_function(part) == "fn")
+      throw Error(code::kBadAlgorithm, "an algorithm must be a top-level function with a name");
     names.push_back(part.is(Kind::kString) ? text_of(part) : machine.name_of_function(part));
   }
   return fmt::to_string(fmt::join(names, "/"));

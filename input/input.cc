@@ -69,6 +69,14 @@ std::optional<Source> find_workload(const std::string& name, const Limits& limit
   return find_bundled(name);
 }
 
+std::optional<Source> workload_source(const std::string& name, const Limits& limits) {
+  if (!Input::has_parameters(name) || detect_foreign(name)) return std::nullopt;
+  Diagnostics ignored;
+  const bool is_model_folder = !is_file(name) && !find_bundled(name);
+  return find_workload(is_model_folder ? (Path(name) / "config.json").string() : name, limits,
+                       ignored);
+}
+
 std::vector<std::string> runnable_workloads() {
   std::vector<std::string> names = names_of(bundled_workloads());
   std::erase_if(names, [](const std::string& name) { return name.find('/') != std::string::npos; });
@@ -170,6 +178,12 @@ void Input::expand(const InputOptions& options, AlgorithmLibrary library, bool h
   for (const std::string& file : options.algorithm_files) library.add_file(file);
   const ExpansionRules rules = ExpansionRules::parse(options.expansions, library);
   if (!has_algorithms && !rules.for_all && rules.by_kind.empty()) return;
+  const auto has_collectives = [](const Graph& graph) {
+    return std::ranges::any_of(graph.nodes, &Node::is_collective);
+  };
+  if (!is_workload_ && std::ranges::none_of(set.graphs, has_collectives))
+    throw Error(code::kBadAlgorithm, "these traces have no collective to expand",
+                "if they are expanded already, start from their source");
   set = expand_collectives(
       std::move(set), rules, library, [&] { return platform().system.shape(); }, options.folding());
   append(warnings, std::move(library.warnings));

@@ -106,6 +106,9 @@ class Input {
 std::optional<Source> find_workload(const std::string& name, const Limits& limits,
                                     Diagnostics& warnings);
 
+// The same for a name that may be any kind of INPUT.
+std::optional<Source> workload_source(const std::string& name, const Limits& limits);
+
 // The bundled workloads that are meant to be run, which are those outside folders.
 std::vector<std::string> runnable_workloads();
 

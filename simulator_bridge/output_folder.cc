@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 
 #include "etforge/base/hash.h"
+#include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/ns3_files.h"
+#include "etforge/trace/et_writer.h"
 #include "etforge/trace/rank_files.h"
 #include "etforge/trace/set_writer.h"
 
@@ -116,14 +118,21 @@ void set_system(System system, Manifest& manifest) {
 }
 
 // Shards of other commands, or of a workload that was edited meanwhile, must not be mixed.
-std::uint64_t job_of(const TraceSet& set, const Manifest& manifest) {
-  std::uint64_t state = mix_text(0, manifest.text());
-  for (const Graph& graph : set.graphs) {
-    for (const Node& node : graph.nodes)
-      state = mix(mix(mix(mix(state, node.duration), node.flops), node.bytes), node.tag);
-    for (const Dependency edge : graph.dependencies) state = mix(state, edge.parent());
-  }
-  return state;
+std::uint64_t job_of(const TraceSet& set, const GroupNames& groups, const Manifest& manifest) {
+  const std::vector<std::vector<Rank>> classes = set.ranks_by_graph();
+  std::vector<std::uint64_t> hashes(classes.size());
+  parallel_for(classes.size(), [&](std::size_t i) {
+    if (classes[i].empty()) return;
+    std::vector<std::string> names;
+    groups.names_for(classes[i][0], names);
+    hashes[i] = std::hash<std::string_view>()(
+        RankEncoder(set.graphs[i], set.lowered_from).encode(classes[i][0], names));
+    // Two ways to name a peer may agree on the first rank only.
+    for (const Peer& peer : set.graphs[i].peers) {
+      for (const Rank rank : classes[i]) hashes[i] = mix(hashes[i], peer.of(rank));
+    }
+  });
+  return mix_text(mix(VectorHash()(hashes), VectorHash()(set.graph_of)), manifest.text());
 }
 
 }  // namespace
@@ -171,7 +180,7 @@ Written write_output_folder(const Path& folder, const TraceSet& set, const Platf
     write_folder(write_traces);
     return written;
   }
-  const ShardParts parts(folder, job_of(set, manifest), portion.shard);
+  const ShardParts parts(folder, job_of(set, groups, manifest), portion.shard);
   {
     StagedFolder part(parts.own_part(), [](const std::string&) { return true; });
     write_traces(part);

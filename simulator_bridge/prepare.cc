@@ -51,6 +51,12 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
       if (finding.code == code::kUnorderedCollectives)
         finding.hint = "the traces for ASTRA-sim put them in one order";
     }
+    if (platform.system.imperfections.slows_compute() && platform.astra.is_on("roofline-enabled")) {
+      findings.push_back(
+          {code::kBadSetting,
+           "ASTRA-sim's roofline ignores durations, so it would lose slow ranks and jitter",
+           "turn it off with --set astra.roofline-enabled=0"});
+    }
     if (Diagnostics faults = check_astra_config(platform.astra); has_errors(faults))
       append(findings, std::move(faults));
   }

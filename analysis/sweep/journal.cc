@@ -61,7 +61,10 @@ std::map<std::string, Trial> Journal::read() const {
         const Json json = Json::parse(line, "");
         if (json["format_version"].as_unsigned() != kJournalVersion) continue;
         Trial trial = Trial::from_json(json);
-        if (Trial& known = trials[json["set"].text()]; !known.is_timed()) known = std::move(trial);
+        trial.is_passing = !json["retry"].is_null();
+        const auto [known, is_new] = trials.try_emplace(json["set"].text(), trial);
+        if (!is_new && (known->second.is_passing || trial.is_timed()))
+          known->second = std::move(trial);
       } catch (const Error&) {
         continue;
       }
@@ -71,17 +74,24 @@ std::map<std::string, Trial> Journal::read() const {
 }
 
 void Journal::add(const std::string& settings, const Trial& trial) {
-  if (folder_.empty() || trial.is_passing) return;
-  std::string line =
-      trial.to_json(Json::object({{"format_version", kJournalVersion}, {"set", settings}})).dump();
+  if (folder_.empty()) return;
+  Json json = trial.to_json(Json::object({{"format_version", kJournalVersion}, {"set", settings}}));
+  if (trial.is_passing) json.add("retry", true);
+  std::string line = json.dump();
   std::erase(line, '\n');
   if (!(file_ << line + '\n' << std::flush))
     throw Error(code::kWriteFailed, fmt::format("cannot write {}: {}", own_.string(),
                                                 std::generic_category().message(errno)));
 }
 
+std::string journal_key(const Settings& settings) {
+  const auto system = std::ranges::find(settings, "system", &Settings::value_type::first);
+  return settings_text(settings) +
+         (system == settings.end() ? "" : fmt::format(" #{:016x}", mix_files(0, system->second)));
+}
+
 std::uint64_t job_of(const std::string& name, const InputOptions& options,
-                     const SimulationOptions& simulation, std::vector<std::string> files) {
+                     const SimulationOptions& simulation) {
   std::uint64_t state = mix_text(
       0, fmt::format(
              "{} {} {} {} {} {} {} {} {} {} {} {}", tool_version(), name,
@@ -89,11 +99,8 @@ std::uint64_t job_of(const std::string& name, const InputOptions& options,
              options.shape.dims.value_or(Shape()).to_string(), options.shape.num_dims.value_or(0),
              options.system, options.step.value_or(UINT64_MAX), fmt::join(options.expansions, " "),
              name_of(simulation.engine), simulation.recosts_transfers, simulation.recosts_compute));
-  Diagnostics ignored;
-  std::optional<Source> source = Input::has_parameters(name) && !detect_foreign(name)
-                                     ? find_workload(name, options.limits, ignored)
-                                     : std::nullopt;
-  if (source) {
+  std::vector<std::string> files;
+  if (std::optional<Source> source = workload_source(name, options.limits)) {
     state = mix(state, Workload(std::move(*source), options.limits).fingerprint());
   } else {
     // A prefix stands for files of its folder.
@@ -102,7 +109,8 @@ std::uint64_t job_of(const std::string& name, const InputOptions& options,
   }
   files.insert(files.end(), {options.system, options.group_file.value_or("").string(),
                              simulation.astra.program});
-  files.insert(files.end(), options.algorithm_files.begin(), options.algorithm_files.end());
+  for (const std::string& file : options.algorithm_files)
+    state = mix(state, Workload(Source::read(file, options.limits), options.limits).fingerprint());
   for (const std::string& file : files) state = mix_files(state, file);
   return state;
 }

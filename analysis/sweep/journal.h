@@ -28,9 +28,10 @@ class Journal {
   std::ofstream file_;
 };
 
-// Tells apart all that a trial depends on besides the settings that vary. `files` may name further
-// files or folders that it reads.
+// Tells apart the settings that vary, and the content of a system that they name.
+std::string journal_key(const Settings& settings);
+// Tells apart all else that a trial depends on.
 std::uint64_t job_of(const std::string& name, const InputOptions& options,
-                     const SimulationOptions& simulation, std::vector<std::string> files);
+                     const SimulationOptions& simulation);
 
 }  // namespace etforge

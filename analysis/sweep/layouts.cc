@@ -38,14 +38,9 @@ struct Core {
 
 class LayoutLister {
  public:
-  LayoutLister(const std::string& name, const InputOptions& options, bool times_transfers)
-      : name_(name),
-        options_(options),
-        times_transfers_(times_transfers && options.expansions.empty()) {
-    Diagnostics ignored;
-    std::optional<Source> source = Input::has_parameters(name) && !detect_foreign(name)
-                                       ? find_workload(name, options.limits, ignored)
-                                       : std::nullopt;
+  LayoutLister(const std::string& name, const InputOptions& options, bool is_builtin)
+      : name_(name), options_(options), times_transfers_(is_builtin && options.expansions.empty()) {
+    std::optional<Source> source = workload_source(name, options.limits);
     if (!source)
       throw Error(code::kBadSweep,
                   fmt::format("layout=auto needs a model or a workload, which {} is not", name));
@@ -57,7 +52,9 @@ class LayoutLister {
     const PlatformChoice choice(sorted.platform);
     num_npus_ =
         options.num_npus.value_or(choice.num_npus().value_or(WorkloadOptions().usual_num_npus));
-    system_ = choice.settle(num_npus_).system;
+    const Platform platform = choice.settle(num_npus_);
+    system_ = platform.system;
+    keeps_durations_ = is_builtin || !platform.astra.is_on("roofline-enabled");
   }
 
   std::vector<Candidate> run() {
@@ -242,8 +239,9 @@ class LayoutLister {
           settings.insert(settings.begin() + 2,
                           {{"pp", std::to_string(pp)}, {"vp", std::to_string(vp)}});
           settings.insert(settings.begin() + 5, {"zero", std::to_string(zero)});
-          Candidate& candidate = candidates.emplace_back(Candidate{
-              unless_given(settings), probe.least_time(spread), probe.least_memory(spread)});
+          Candidate& candidate = candidates.emplace_back(
+              Candidate{unless_given(settings), keeps_durations_ ? probe.least_time(spread) : 0,
+                        probe.least_memory(spread)});
           if (static_cast<double>(candidate.least_memory) > system_.device.memory) {
             candidate.refusal = fmt::format(
                 "it needs at least {}, but the device has {}", format_bytes(candidate.least_memory),
@@ -306,6 +304,8 @@ class LayoutLister {
   const std::string& name_;
   const InputOptions& options_;
   bool times_transfers_;
+  bool keeps_durations_ =
+      true;  // ASTRA-sim's roofline has its own, of which a probe knows nothing.
   std::map<std::string, std::string> defaults_;
   std::map<std::string, std::string> given_;
   Rank num_npus_ = 0;
@@ -316,8 +316,8 @@ class LayoutLister {
 }  // namespace
 
 std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
-                                    bool times_transfers) {
-  return LayoutLister(name, options, times_transfers).run();
+                                    bool is_builtin) {
+  return LayoutLister(name, options, is_builtin).run();
 }
 
 }  // namespace etforge

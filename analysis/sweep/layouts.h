@@ -17,9 +17,9 @@ struct Candidate {
 };
 
 // Those of tp, cp, pp, vp, ep, zero, recompute and micro_batch that the workload has and `options`
-// do not set. `times_transfers` says that the builtin engine will price the collectives. Throws
+// do not set. `is_builtin` says which engine the bounds must hold for. Throws
 // Error.
 std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
-                                    bool times_transfers);
+                                    bool is_builtin);
 
 }  // namespace etforge

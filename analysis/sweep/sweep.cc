@@ -43,12 +43,18 @@ std::vector<Entrant> list_entrants(const std::string& name, const SweepOptions& 
     }
     for (Candidate& candidate : candidates) {
       candidate.settings.insert(candidate.settings.begin(), common.begin(), common.end());
-      std::string key = settings_text(candidate.settings);
+      std::string key = journal_key(candidate.settings);
       entrants.push_back({std::move(candidate), contest, has_layouts, std::move(key)});
     }
   }
   std::ranges::stable_sort(entrants, {}, &Entrant::least_time);
   return entrants;
+}
+
+// As a workload can whose layers depend on the layout.
+bool beats_bound(const Entrant& entrant) {
+  return entrant.trial && entrant.trial->is_timed() &&
+         entrant.trial->step_time() < entrant.least_time;
 }
 
 // The times that a layout must be able to reach.
@@ -79,11 +85,10 @@ class Sweeper {
         options_(options),
         entrants_(list_entrants(name, options)),
         bars_(options.best),
-        journal_(options.journal, job_of(name, options.input, options.simulation, varied_systems()),
-                 options.shard) {}
+        journal_(options.journal, job_of(name, options.input, options.simulation), options.shard) {}
 
   SweepResult run() {
-    const std::size_t resumed = adopt_journal();
+    const std::size_t resumed = adopt_journal(false);
     // With enough to do, each trial keeps to one thread, which wastes the least.
     const bool is_wide = entrants_.size() >= 2 * thread_count();
     parallel_for(is_wide ? thread_count() : 1, [&](std::size_t) {
@@ -93,24 +98,21 @@ class Sweeper {
         work();
       }
     });
-    adopt_journal();
+    adopt_journal(true);
     SweepResult result = conclude();
     result.resumed = resumed;
     return result;
   }
 
  private:
-  std::vector<std::string> varied_systems() const {
-    const auto found = std::ranges::find(options_.variations, "system", &Variation::name);
-    return found == options_.variations.end() ? std::vector<std::string>() : found->values;
-  }
-
-  std::size_t adopt_journal() {
+  // A failure that may pass is tried again by its own shard, and believed by the others.
+  std::size_t adopt_journal(bool takes_failures) {
     const std::map<std::string, Trial> known = journal_.read();
     std::size_t count = 0;
     for (Entrant& entrant : entrants_) {
       const auto found = known.find(entrant.key);
-      if (entrant.trial || found == known.end()) continue;
+      if (entrant.trial || found == known.end() || (found->second.is_passing && !takes_failures))
+        continue;
       // A layout that does not fit gets no time, and any other configuration does.
       if (!entrant.is_layout && !found->second.is_timed() && found->second.peak_memory > 0)
         continue;
@@ -155,7 +157,7 @@ class Sweeper {
       if (!entrant.refusal.empty()) {
         result.dropped_for_memory += entrant.least_memory > 0 ? 1 : 0;
         result.rejected.push_back({std::move(entrant.settings), {std::move(entrant.refusal)}});
-      } else if (bars_.excludes(entrant)) {
+      } else if (bars_.excludes(entrant) && !beats_bound(entrant)) {
         ++result.dropped_as_slow;
       } else if (!entrant.trial) {
         ++result.untried;

@@ -1,6 +1,8 @@
 #include "etforge/analysis/sweep/variation.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -85,10 +87,13 @@ Variation Variation::parse(std::string_view text) {
     }
     if (first && item.find(':') != std::string_view::npos) {
       add_range(item, *first, variation.values);
-    } else if (std::ranges::count(variation.values, item) == 0) {
+    } else {
       variation.values.emplace_back(item);
     }
   }
+  std::set<std::string> seen;
+  std::erase_if(variation.values,
+                [&](const std::string& value) { return !seen.insert(value).second; });
   return variation;
 }
 
@@ -110,6 +115,12 @@ std::vector<Settings> all_combinations(const std::vector<Variation>& variations)
 
 InputOptions with_settings(InputOptions options, const Settings& settings) {
   constexpr std::uint64_t kMostDimensions = 10;
+  const auto is_jitter = [](const auto& setting) {
+    return setting.first == "system.jitter" ||
+           (setting.first == "jitter" && setting.second.ends_with('%'));
+  };
+  const bool has_jitter =
+      std::ranges::any_of(options.settings, is_jitter) || std::ranges::any_of(settings, is_jitter);
   for (const auto& [name, value] : settings) {
     if (name == "num_npus") {
       options.num_npus = whole_number(name, value, options.limits.max_npus);
@@ -119,6 +130,8 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
       options.shape.num_dims = whole_number(name, value, kMostDimensions);
     } else if (name == "system") {
       options.system = value;
+    } else if ((name == "jitter" && value.ends_with('%')) || (name == "seed" && has_jitter)) {
+      options.settings.emplace_back("system." + name, value);
     } else if (name == "expand") {
       options.expansions.push_back(value);
     } else {

@@ -202,7 +202,8 @@ std::string linked_text(const Run& run, bool sets_rank) {
   if (sets_rank) info.set("rank", run.rank);
   if (!info.is_null()) text += member_text("distributedInfo", info);
   for (const std::string_view key : {"baseTimeNanoseconds", "deviceProperties"}) {
-    if (const Json& value = run.device->header[key]; !value.is_null()) text += member_text(key, value);
+    if (const Json& value = run.device->header[key]; !value.is_null())
+      text += member_text(key, value);
   }
   text += "  \"nodes\": [\n" + LinkedWriter(run).nodes() + "\n  ],\n  \"traceEvents\": [";
   std::string_view separator = "\n    ";

@@ -112,10 +112,10 @@ TEST_CASE("real recordings: Megatron's transfers are 50.1 ms, which a faster net
   CHECK(measure(convert_folder(folder).set).matmul_flops == Total{8} * 18'296'560'680'960);
   const Json recorded = json_from("etforge simulate " + folder, scratch);
   CHECK(recorded["exposed_comm_ns"].as_unsigned() == 50'099'000);
-  const Json faster = json_from(
-      "etforge simulate " + folder +
-          " --recost_network --set system.network.0.bandwidth=100TB/s --set system.network.0.latency=10ns",
-      scratch);
+  const Json faster = json_from("etforge simulate " + folder +
+                                    " --recost_network --set system.network.0.bandwidth=100TB/s "
+                                    "--set system.network.0.latency=10ns",
+                                scratch);
   CHECK(*faster["exposed_comm_ns"].as_unsigned() < 2'500'000);
   CHECK(*faster["step_time_ns"].as_unsigned() <= *recorded["step_time_ns"].as_unsigned());
 }

@@ -80,7 +80,7 @@ function settingCard(rows, name) {
     };
   };
   const whole = largestOf(values.map((value) => stepTime(best.get(value))));
-  return card(`Best for each ${name}`, barRows(values.map(line), whole, formatTime));
+  return card(`Best simulated for each ${name}`, barRows(values.map(line), whole, formatTime));
 }
 
 function memoryPlotCard(rows) {
