@@ -10,6 +10,8 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Installed programs still find libraries that are not the system's, such as conda's.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # -O3 takes longer to compile and runs no faster.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -35,6 +37,7 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
 # Each folder uses only those before it.
@@ -42,8 +45,12 @@ foreach(folder base trace feeder generator converter simulator_bridge input anal
   etforge_add_folder(${folder})
 endforeach()
 
+include(cmake/install.cmake)
+
 if(ETFORGE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples/simulator)
+  etforge_warnings(play_trace)
 endif()

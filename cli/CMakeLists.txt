@@ -13,6 +13,7 @@ foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_genera
   add_executable(${program} ${program}.cc)
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})
+  install(TARGETS ${program})
   # Sanitizers bring their own allocator.
   if(mimalloc_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_sources(${program} PRIVATE allocator.cc)
@@ -24,6 +25,7 @@ endforeach()
 function(etforge_second_name program name)
   add_custom_command(TARGET ${program} POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E create_symlink ${program} $<TARGET_FILE_DIR:${program}>/${name})
+  install(FILES $<TARGET_FILE_DIR:${program}>/${name} TYPE BIN)
 endfunction()
 etforge_second_name(et_generator chakra_generator)
 etforge_second_name(timeline_visualizer chakra_timeline_visualizer)

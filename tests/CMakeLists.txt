@@ -38,7 +38,7 @@ etforge_tests(etforge_tests
   SOURCES random_programs_test.cc transcripts_test.cc
           analysis/stats_test.cc
           base/base_test.cc
-          cli/output_safety_test.cc
+          cli/install_test.cc cli/output_safety_test.cc
           feeder/feeder_test.cc feeder/reference_data_test.cc
           generator/graph_test.cc
           simulator_bridge/real_astra_sim_test.cc simulator_bridge/simulation_test.cc

@@ -100,12 +100,10 @@ std::optional<Difference> describe_figure(Difference::Kind kind, const Figure& f
                     factor < 100 ? fmt::format("{:.3g}", factor) : format_count(rounded(factor)),
                     figure.what, figure.text(more), "BA"[more], figure.text(1 - more));
   } else {
-    const bool is_bulk = figure.unit == Figure::Unit::kNanoseconds;
-    difference.text = fmt::format("B has {} {} {}: {} to A's {}.", format_share(std::abs(change)),
-                                  change > 0 ? "more"
-                                  : is_bulk  ? "less"
-                                             : "fewer",
-                                  figure.what, figure.text(1), figure.text(0));
+    const char* const less = figure.unit == Figure::Unit::kNanoseconds ? "less" : "fewer";
+    difference.text =
+        fmt::format("B has {} {} {}: {} to A's {}.", format_share(std::abs(change)),
+                    change > 0 ? "more" : less, figure.what, figure.text(1), figure.text(0));
   }
   return difference;
 }

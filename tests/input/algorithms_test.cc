@@ -108,7 +108,7 @@ TEST_CASE(
     for (const auto& [name, kind, steps, buffers] : closed_forms(n)) {
       INFO(name << " " << name_of(kind) << " " << n);
       const ChunkSchedule& schedule = library.schedule({{name, n}}, kind, false);
-      CHECK(find_fault(schedule).value_or("") == "");
+      CHECK(find_fault(schedule).value_or("right") == "right");
       CHECK(schedule.steps.size() == steps);
       double chunks = 0;
       for (const ChunkSchedule::Move& move : schedule.moves)
@@ -136,7 +136,7 @@ TEST_CASE("algorithms: hierarchies are right for every shape up to 33, and fail 
                                       kBroadcast, kAllToAll, kReduceScatter}) {
       INFO(name_of(kind) << " " << i);
       const ChunkSchedule& schedule = library.schedule(levels, kind, true);
-      CHECK(find_fault(schedule).value_or("") == "");
+      CHECK(find_fault(schedule).value_or("right") == "right");
       check_mutations_fail(schedule, random);
     }
   }
