@@ -8,6 +8,8 @@ namespace {
 
 // A constant is determined if a factor of two in it changes some node's time by this much.
 constexpr double kNotableChange = 0.05;
+// A speed needs more, since its error grows with the nodes that it is later used for.
+constexpr double kNotableForSpeed = 0.25;
 
 std::vector<double> predictions(const Constant& constant, const System& system) {
   std::vector<double> times;
@@ -17,9 +19,8 @@ std::vector<double> predictions(const Constant& constant, const System& system) 
   return times;
 }
 
-bool differ_notably(std::span<const double> a, std::span<const double> b) {
-  return !std::ranges::equal(
-      a, b, [](double x, double y) { return std::abs(y / x - 1) < kNotableChange; });
+bool differ_by(double share, std::span<const double> a, std::span<const double> b) {
+  return !std::ranges::equal(a, b, [&](double x, double y) { return std::abs(y / x - 1) < share; });
 }
 
 // Poisson's deviance. It weighs a relative error by the time at stake, and for a pure factor it is
@@ -65,7 +66,7 @@ double minimise(double least, double most, const std::function<double(double)>& 
 bool is_felt(const Constant& speed, System system) {
   const std::vector<double> before = predictions(speed, system);
   speed.in(system) /= 2;
-  return differ_notably(before, predictions(speed, system));
+  return differ_by(kNotableForSpeed, before, predictions(speed, system));
 }
 
 void match_total(const Constant& speed, System& system) {
@@ -94,7 +95,7 @@ bool fit_beside(const Constant& constant, std::span<const Constant> speeds, Syst
   // Next to nothing, a time is held against the system's own value.
   const std::vector<double> fitted = predictions(few, with(best));
   const double other = std::max(2 * best, constant.in(system));
-  const bool is_determined = differ_notably(fitted, predictions(few, with(other)));
+  const bool is_determined = differ_by(kNotableChange, fitted, predictions(few, with(other)));
   if (is_determined) constant.in(system) = best;
   for (const Constant& speed : speeds) match_total(speed, system);
   return is_determined;

@@ -35,6 +35,13 @@ void share_among(const std::vector<Activity*>& kernels, Flops& flops, Bytes& byt
   }
 }
 
+// Only a kernel's name tells that fp32 tensors were multiplied as tf32, which is cuDNN's default.
+bool uses_tensor_cores(const Activity* kernel) {
+  const std::string_view name = kernel->event->name;
+  return name.find("tf32") != std::string_view::npos ||
+         name.find("tensorop") != std::string_view::npos;
+}
+
 bool streams_its_tensors(const Operator& op, const Activity& kernel) {
   using enum OperatorClass;
   const OperatorClass known = op.meaning.op == kOther ? kernel.event->meaning.op : op.meaning.op;
@@ -55,8 +62,12 @@ void share_among_kernels(Run& run) {
       of_operator[activity.op].push_back(&activity);
     }
   }
-  for (Index i = 0; i < of_work.size(); ++i)
-    share_among(of_work[i], run.work[i].second.flops, run.work[i].second.bytes);
+  for (Index i = 0; i < of_work.size(); ++i) {
+    MatrixWork& work = run.work[i].second;
+    if (work.notes.dtype == DataType::kFp32 && std::ranges::any_of(of_work[i], uses_tensor_cores))
+      work.notes.dtype = DataType::kTf32;
+    share_among(of_work[i], work.flops, work.bytes);
+  }
   for (const auto& [op, kernels] : of_operator) {
     Flops flops = 0;
     Bytes bytes = streamed_bytes(run.operators[op].record());

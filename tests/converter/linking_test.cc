@@ -334,6 +334,17 @@ TEST_CASE("linking: a host event without a time does not stretch the step back t
   }
 }
 
+TEST_CASE("work: a kernel's name tells tf32 from fp32") {
+  Recorder run;
+  for (const auto& [name, start] : {std::pair("xmma_gemm_tf32f32", 100), {"sgemm_128x64", 200}}) {
+    run.op("aten::mm", start, 50, {tensor({8, 16}), tensor({16, 4})});
+    run.kernel(name, start + 10, start + 20, 5);
+  }
+  const Converted converted = convert(run);
+  CHECK(converted.notes("xmma_gemm_tf32f32").dtype == DataType::kTf32);
+  CHECK(converted.notes("sgemm_128x64").dtype == DataType::kFp32);
+}
+
 TEST_CASE("work: a kernel that streams its tensors gets their bytes, and a lookup none") {
   Recorder run;
   const Values inputs = {tensor({8, 16}), tensor({16}), number(1)};
