@@ -108,6 +108,9 @@ const ChunkSchedule* AlgorithmLibrary::find(const Level& level, CollectiveKind k
       schedule = source.schedule(level.name, kind, level.members);
     } catch (Error& error) {
       error.diagnostic().notes.push_back("in " + title_of(level.name, kind, level.members));
+      if (error.diagnostic().code == code::kLimit)
+        error.diagnostic().hint +=
+            "; one algorithm for each dimension, as in ring/ring, has far smaller plans";
       throw;
     }
     if (schedule) prove(*schedule, level.name);
