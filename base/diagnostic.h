@@ -46,11 +46,16 @@ inline Diagnostic as_warning(Diagnostic diagnostic) {
 
 using Diagnostics = std::vector<Diagnostic>;
 
-inline bool has_errors(const Diagnostics& diagnostics) {
+// Null if there is none.
+inline const Diagnostic* first_error(const Diagnostics& diagnostics) {
   for (const Diagnostic& diagnostic : diagnostics) {
-    if (diagnostic.severity == Severity::kError) return true;
+    if (diagnostic.severity == Severity::kError) return &diagnostic;
   }
-  return false;
+  return nullptr;
+}
+
+inline bool has_errors(const Diagnostics& diagnostics) {
+  return first_error(diagnostics) != nullptr;
 }
 
 inline void append(Diagnostics& to, Diagnostics more) {

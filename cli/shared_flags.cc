@@ -96,7 +96,6 @@ Flags with_input_flags(Flags own) {
 }
 
 InputOptions input_options(const Arguments& arguments, Console& console) {
-  constexpr std::uint64_t kMostDimensions = 10;  // ASTRA-sim skips any beyond these.
   InputOptions options{.system = arguments.text("system").value_or(""),
                        .group_file = arguments.text("comm_group"),
                        .step = arguments.number("step", 0),

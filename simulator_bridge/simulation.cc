@@ -64,8 +64,8 @@ Prepared prepare_for_astra(TraceSet set, const Platform& platform,
   if (options.is_ready_for_astra && !options.recosts()) {
     Diagnostics stored = verify_for_astra(set, platform.astra, options.folding);
     require_all_ranks(stored);
-    const auto fault = std::ranges::find(stored, Severity::kError, &Diagnostic::severity);
-    if (fault == stored.end()) return {std::move(set), std::move(stored)};
+    const Diagnostic* fault = first_error(stored);
+    if (!fault) return {std::move(set), std::move(stored)};
     findings.push_back(
         as_warning({.code = code::kLoweredFirst,
                     .message = "ASTRA-sim cannot run these files as they are, so this is the time "

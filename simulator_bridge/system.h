@@ -101,6 +101,8 @@ std::string system_text(const System& system, const std::string& comment);
 // The bundled system with the device that a driver calls so, as in "NVIDIA A100-SXM4-80GB".
 std::optional<System> system_with_device(std::string_view product);
 
+inline constexpr std::size_t kMostDimensions = 10;  // ASTRA-sim skips any beyond these.
+
 struct ShapeRequest {
   std::optional<Shape> dims;
   std::optional<std::size_t> num_dims;

@@ -34,9 +34,8 @@ class Subject {
     }
     if (platform) {
       simulation_ = simulate(std::move(input.set), *platform, {.folding = folding});
-      const auto fault =
-          std::ranges::find(simulation_.findings, Severity::kError, &Diagnostic::severity);
-      if (fault == simulation_.findings.end()) {
+      const Diagnostic* fault = first_error(simulation_.findings);
+      if (!fault) {
         system = platform->system.name;
         return {};
       }

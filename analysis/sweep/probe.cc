@@ -53,8 +53,7 @@ Probe::Probe(const std::string& name, InputOptions options, const System& system
   parameters_ = {input.origin.parameters.begin(), input.origin.parameters.end()};
   const Simulation run =
       simulate(std::move(input.set), input.platform(), {.folding = options.folding()});
-  if (has_errors(run.findings))
-    throw Error(*std::ranges::find(run.findings, Severity::kError, &Diagnostic::severity));
+  if (const Diagnostic* fault = first_error(run.findings)) throw Error(*fault);
   // With experts of unequal load, each stage would wait for another rank.
   lies_alike_ = lies_alike_ && run.set->graphs.size() == 1;
   memory_ = peak_memory(*run.set);

@@ -39,8 +39,7 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     simulation.astra.origin = input.origin;
     simulation.astra.limits = options.limits;
     const Simulation run = simulate(std::move(input.set), platform, simulation);
-    if (has_errors(run.findings))
-      return refused_for(*std::ranges::find(run.findings, Severity::kError, &Diagnostic::severity));
+    if (const Diagnostic* fault = first_error(run.findings)) return refused_for(*fault);
     const Breakdown result = break_down(run, platform.system.device);
     trial.steps = result.steps();
     trial.time = result.time;

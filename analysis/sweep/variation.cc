@@ -114,7 +114,6 @@ std::vector<Settings> all_combinations(const std::vector<Variation>& variations)
 }
 
 InputOptions with_settings(InputOptions options, const Settings& settings) {
-  constexpr std::uint64_t kMostDimensions = 10;
   const auto is_jitter = [](const auto& setting) {
     return setting.first == "system.jitter" ||
            (setting.first == "jitter" && setting.second.ends_with('%'));

@@ -337,9 +337,7 @@ TraceSet expand_collectives(TraceSet set, const ExpansionRules& rules, Algorithm
   std::unique_ptr<const Matching> matching;
   if (!has_errors(findings)) findings = verify(set, folding, {.keep_matching = &matching});
   require_all_ranks(findings);
-  if (const auto fault = std::ranges::find(findings, Severity::kError, &Diagnostic::severity);
-      fault != findings.end())
-    throw Error(*fault);
+  if (const Diagnostic* fault = first_error(findings)) throw Error(*fault);
 
   std::vector<GraphUses> uses(set.graphs.size());
   parallel_for(uses.size(), [&](std::size_t i) { uses[i] = find_uses(set.graphs[i], rules); });
