@@ -21,6 +21,7 @@ endfunction()
 target_compile_options(etforge_test_main PRIVATE -O0)
 
 add_subdirectory(feeder/chakra)
+add_subdirectory(fuzz)
 
 add_library(etforge_test_protobuf STATIC support/proto_trace.cc support/slot_player.cc)
 target_link_libraries(etforge_test_protobuf PUBLIC etforge_test_main etforge::schema etforge::base)
