@@ -11,10 +11,6 @@ constexpr std::size_t kLongestExcerpt = 160;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
 
-std::uint32_t count_characters(std::string_view text) {
-  return static_cast<std::uint32_t>(std::count_if(text.begin(), text.end(), starts_character));
-}
-
 // Names come from users' files, and must not be able to drive the terminal.
 std::string printable(std::string_view text) {
   std::string result(text);
@@ -39,6 +35,10 @@ std::string excerpt(const TextLocation& location) {
 }
 
 }  // namespace
+
+std::uint32_t count_characters(std::string_view text) {
+  return static_cast<std::uint32_t>(std::count_if(text.begin(), text.end(), starts_character));
+}
 
 std::string render(const Diagnostic& diagnostic, bool colour) {
   const bool is_error = diagnostic.severity == Severity::kError;

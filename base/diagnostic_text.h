@@ -13,6 +13,8 @@ namespace etforge {
 // The lines that a user reads, each ending in a newline.
 std::string render(const Diagnostic& diagnostic, bool colour = false);
 
+std::uint32_t count_characters(std::string_view text);
+
 // Where `length` bytes at `offset` of `text` lie.
 TextLocation locate(std::string_view file, std::string_view text, std::size_t offset,
                     std::size_t length = 1);

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
-#include "etforge/base/diagnostic.h"
+#include "etforge/base/diagnostic_text.h"
 
 namespace etforge {
 namespace {
@@ -45,6 +45,52 @@ Json convert(simdjson::dom::element element) {
   }
 }
 
+bool is_sound(simdjson::ondemand::value value, std::size_t depth);
+
+template <typename Items, typename ValueOf>
+bool are_sound(simdjson::simdjson_result<Items> items, std::size_t depth, ValueOf value_of) {
+  for (auto item : items) {
+    simdjson::ondemand::value value;
+    if (value_of(item).get(value) != simdjson::SUCCESS || !is_sound(value, depth + 1)) return false;
+  }
+  return true;
+}
+
+// Reads the value up to its first fault.
+bool is_sound(simdjson::ondemand::value value, std::size_t depth) {
+  using Type = simdjson::ondemand::json_type;
+  Type type{};
+  if (depth >= kDeepestNesting || value.type().get(type) != simdjson::SUCCESS) return false;
+  switch (type) {
+    case Type::array:
+      return are_sound(value.get_array(), depth, [](auto item) { return item; });
+    case Type::object:
+      return are_sound(value.get_object(), depth, [](auto field) { return field.value(); });
+    case Type::number:
+      return value.get_double().error() == simdjson::SUCCESS;
+    case Type::string:
+      return value.get_string().error() == simdjson::SUCCESS;
+    case Type::boolean:
+      return value.get_bool().error() == simdjson::SUCCESS;
+    default:
+      return value.raw_json_token().starts_with("null");
+  }
+}
+
+// Only simdjson's slower interface says where it stopped, and it cannot for every fault.
+std::optional<std::size_t> offset_of_fault(const simdjson::padded_string& text) {
+  simdjson::ondemand::parser parser;
+  simdjson::ondemand::document document;
+  simdjson::ondemand::value root;
+  const char* place = nullptr;
+  if (parser.iterate(text).get(document) != simdjson::SUCCESS ||
+      document.get_value().get(root) != simdjson::SUCCESS)
+    return std::nullopt;
+  is_sound(root, 0);
+  if (document.current_location().get(place) != simdjson::SUCCESS) return std::nullopt;
+  return place - text.data();
+}
+
 }  // namespace
 
 Json::Json(double value) {
@@ -73,9 +119,12 @@ Json Json::parse(std::string_view text, std::string_view name) {
   simdjson::error_code error = parser.allocate(text.size(), kDeepestNesting);
   if (error == simdjson::SUCCESS) error = parser.parse(padded).get(root);
   if (error != simdjson::SUCCESS) {
-    throw Error(code::kBadJson,
-                fmt::format("{} is not valid JSON: {}", name, simdjson::error_message(error)),
-                "JSON allows no comments, single quotes or trailing commas");
+    Error refusal(code::kBadJson,
+                  fmt::format("{} is not valid JSON: {}", name, simdjson::error_message(error)),
+                  "JSON allows no comments, single quotes or trailing commas");
+    if (const std::optional<std::size_t> offset = offset_of_fault(padded))
+      refusal.diagnostic().location = locate(name, text, *offset);
+    throw std::move(refusal);
   }
   return convert(root);
 }
@@ -114,10 +163,17 @@ std::optional<std::uint64_t> Json::as_unsigned() const {
   return kind_ == Kind::kNumber ? parse_unsigned(text_) : std::nullopt;
 }
 
+std::optional<std::size_t> Json::place_of(std::string_view key) const {
+  for (std::size_t place = keys_.size(); place-- > 0;) {
+    if (keys_[place] == key) return place;
+  }
+  return std::nullopt;
+}
+
 const Json& Json::operator[](std::string_view key) const {
   static const Json absent;
-  const auto found = std::ranges::find(keys_, key);
-  return found == keys_.end() ? absent : items_[static_cast<std::size_t>(found - keys_.begin())];
+  const std::optional<std::size_t> place = place_of(key);
+  return place ? items_[*place] : absent;
 }
 
 void Json::add(std::string key, Json value) {
@@ -126,11 +182,10 @@ void Json::add(std::string key, Json value) {
 }
 
 void Json::set(std::string_view key, Json value) {
-  const auto found = std::ranges::find(keys_, key);
-  if (found == keys_.end()) {
-    add(std::string(key), std::move(value));
+  if (const std::optional<std::size_t> place = place_of(key)) {
+    items_[*place] = std::move(value);
   } else {
-    items_[static_cast<std::size_t>(found - keys_.begin())] = std::move(value);
+    add(std::string(key), std::move(value));
   }
 }
 

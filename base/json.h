@@ -51,7 +51,8 @@ class Json {
   // An array's items, or an object's values in the order of keys().
   const std::vector<Json>& items() const { return items_; }
   const std::vector<std::string>& keys() const { return keys_; }
-  // Null if the key is absent, or if this is not an object.
+  // Null if the key is absent, or if this is not an object. Of equal keys the last counts, as in
+  // Python and ASTRA-sim.
   const Json& operator[](std::string_view key) const;
   bool is_null() const { return kind_ == Kind::kNull; }
 
@@ -62,6 +63,7 @@ class Json {
 
  private:
   void dump(std::string& out, std::size_t indent) const;
+  std::optional<std::size_t> place_of(std::string_view key) const;
 
   Kind kind_ = Kind::kNull;
   std::string text_;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "etforge/base/files.h"
+#include "etforge/base/output_file.h"
+#include "etforge/base/staging.h"
 
 namespace etforge {
 
@@ -17,11 +19,8 @@ class StagedFolder {
   // Whether an entry of the target is earlier output, to be replaced or removed. All else stays.
   using IsEarlierOutput = std::function<bool(const std::string& name)>;
 
+  // What is not committed is discarded with it.
   StagedFolder(Path target, IsEarlierOutput is_earlier_output);
-  // Discards what was not committed.
-  ~StagedFolder();
-  StagedFolder(const StagedFolder&) = delete;
-  StagedFolder& operator=(const StagedFolder&) = delete;
 
   // Throws Error if the target has an entry of this name that is not earlier output.
   void check_replaceable(const std::string& name) const;
@@ -35,16 +34,16 @@ class StagedFolder {
   void commit();
 
  private:
+  const Path& staged() const { return staging_->path(); }
   bool can_swap() const;
   bool swap_with_target() const;
   void move_files_in() const;
 
   Path shown_;  // As the user wrote it.
   Path target_;
-  Path staging_;
+  std::optional<Staging> staging_;
   IsEarlierOutput is_earlier_output_;
   bool target_exists_ = false;
-  int lock_ = -1;  // Held on staging_, which tells it from one that a killed run left.
 };
 
 }  // namespace etforge

@@ -10,6 +10,7 @@
 
 #include "et_def.pb.h"
 #include "etforge/base/files.h"
+#include "etforge/base/output_file.h"
 #include "etforge/base/parallel.h"
 #include "etforge/feeder/file_feeder.h"
 #include "etforge/trace/set_reader.h"

@@ -1,11 +1,9 @@
 etforge_library(cli
-  SOURCES arguments.cc breakdown_text.cc command.cc console.cc drawing_flags.cc export.cc
-          generate.cc list.cc log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc
-          programs.cc shared_flags.cc simulate.cc stats.cc table.cc verify.cc
-          convert.cc output.cc trace_link.cc
-          prove.cc shard_flag.cc sweep.cc sweep_text.cc
-          calibrate.cc compare.cc comparison_text.cc
-          report.cc simulation_flags.cc
+  SOURCES arguments.cc breakdown_text.cc calibrate.cc command.cc compare.cc comparison_text.cc
+          console.cc convert.cc drawing_flags.cc export.cc generate.cc interrupts.cc list.cc
+          log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc output.cc programs.cc
+          prove.cc report.cc shard_flag.cc shared_flags.cc simulate.cc simulation_flags.cc stats.cc
+          sweep.cc sweep_text.cc table.cc trace_link.cc verify.cc
   PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
 foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_generator et_visualizer

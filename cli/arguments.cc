@@ -119,6 +119,14 @@ std::optional<double> Arguments::share(std::string_view flag) const {
               fmt::format("--{} takes a percentage such as 2%, not `{}`", flag, *given));
 }
 
+std::pair<std::string, std::string> Arguments::old_file_names() const {
+  const std::optional<std::string> input = text("input_filename");
+  const std::optional<std::string> output = text("output_filename");
+  if (!input || !output || !positional_.empty())
+    throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
+  return {*input, *output};
+}
+
 void Arguments::remove(std::string_view flag, bool (*is_unwanted)(std::string_view value)) {
   std::erase_if(values_[std::string(flag)], is_unwanted);
 }

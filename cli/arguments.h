@@ -36,6 +36,9 @@ class Arguments {
   // From "2%", as 0.02.
   std::optional<double> share(std::string_view flag) const;
 
+  // --input_filename and --output_filename, which Chakra's tools require.
+  std::pair<std::string, std::string> old_file_names() const;
+
   void remove(std::string_view flag, bool (*is_unwanted)(std::string_view value));
   // Makes `--set_a` count as a later `--set`, for the suffix "_a".
   void adopt_suffix(std::string_view suffix);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/calibrate/calibration.h"
+#include "etforge/base/output_file.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
 

@@ -70,6 +70,7 @@ int execute(const Command& command, std::span<const std::string> words) {
   } catch (const Error& error) {
     status = fail(console, error.diagnostic(), command);
   }
+  InterruptScope::pass_on();
   return status;
 }
 

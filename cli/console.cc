@@ -1,6 +1,5 @@
 #include "etforge/cli/console.h"
 
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -14,8 +13,6 @@
 
 namespace etforge::cli {
 namespace {
-
-std::atomic<bool> interrupted = false;
 
 bool is_terminal() { return ::isatty(STDERR_FILENO) != 0; }
 
@@ -86,7 +83,7 @@ Progress Console::progress(std::string label) {
   };
   const auto bar = !mode_.quiet && is_terminal() ? std::make_shared<Bar>() : nullptr;
   return [this, bar, label = std::move(label)](std::uint64_t done, std::uint64_t total) {
-    if (interrupted) throw Error(code::kInterrupted, "interrupted; nothing was changed");
+    InterruptScope::check();
     if (!bar || total == 0) return;
     const std::unique_lock lock(bar->mutex, std::try_to_lock);
     if (!lock || Clock::now() < bar->next_drawing) return;
@@ -96,20 +93,6 @@ Progress Console::progress(std::string label) {
                             kWidth, done, total));
     bar_is_shown_ = true;
   };
-}
-
-InterruptScope::InterruptScope() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // One that is ignored, as under nohup, stays so.
-    if (std::signal(number, [](int) { interrupted = true; }) == SIG_IGN)
-      std::signal(number, SIG_IGN);
-  }
-}
-
-InterruptScope::~InterruptScope() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(number, SIG_DFL) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
 }
 
 }  // namespace etforge::cli

@@ -8,6 +8,7 @@
 #include "etforge/base/diagnostic.h"
 #include "etforge/base/json.h"
 #include "etforge/base/progress.h"
+#include "etforge/cli/interrupts.h"
 
 namespace etforge::cli {
 
@@ -33,7 +34,7 @@ class Console {
   // cannot be written.
   void result(std::string_view text, Json json);
 
-  // A bar on a terminal, once the work has taken a moment.
+  // A bar on a terminal, once the work has taken a moment. It also looks for an interrupt.
   Progress progress(std::string label);
 
  private:
@@ -42,13 +43,6 @@ class Console {
   Mode mode_;
   Diagnostics findings_;
   std::atomic<bool> bar_is_shown_ = false;
-};
-
-// While one exists, Ctrl-C makes a Progress throw, so that half-written output is cleared away.
-class InterruptScope {
- public:
-  InterruptScope();
-  ~InterruptScope();
 };
 
 }  // namespace etforge::cli

@@ -3,16 +3,14 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/timeline.h"
+#include "etforge/base/output_file.h"
 #include "etforge/cli/command.h"
 
 namespace etforge::cli {
 namespace {
 
 bool convert_log(const Arguments& arguments, Console& console) {
-  const std::optional<std::string> input = arguments.text("input_filename");
-  const std::optional<std::string> output = arguments.text("output_filename");
-  if (!input || !output || !arguments.positional().empty())
-    throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
+  const auto [input, output] = arguments.old_file_names();
   const double megahertz = arguments.megahertz("npu_frequency").value_or(1000);
   constexpr std::array<double, 2> kUsualMegahertz = {10, 1e5};
   if (megahertz < kUsualMegahertz[0] || megahertz > kUsualMegahertz[1])
@@ -22,11 +20,11 @@ bool convert_log(const Arguments& arguments, Console& console) {
   const std::optional<std::uint64_t> num_npus = arguments.number("num_npus", 1, INT32_MAX);
   constexpr std::uint64_t kLargestLog = std::uint64_t{4} << 30U;
   const Limits limits{.max_bytes = arguments.number("max_bytes", 1).value_or(kLargestLog)};
-  LogTimeline timeline = timeline_of_log(read_text(*input, limits), *input, megahertz, num_npus);
+  LogTimeline timeline = timeline_of_log(read_text(input, limits), input, megahertz, num_npus);
   if (!console.report(std::move(timeline.warnings))) return false;
-  replace_file(*output, timeline.text);
-  console.note(fmt::format("Wrote {} to {}", count_of(timeline.nodes, "node"), *output));
-  console.result("", Json::object({{"output", *output}, {"nodes", timeline.nodes}}));
+  replace_file(output, timeline.text);
+  console.note(fmt::format("Wrote {} to {}", count_of(timeline.nodes, "node"), output));
+  console.result("", Json::object({{"output", output}, {"nodes", timeline.nodes}}));
   return true;
 }
 

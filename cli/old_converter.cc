@@ -6,6 +6,7 @@
 
 #include "etforge/analysis/export.h"
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/base/output_file.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/feeder/verify.h"
 #include "etforge/simulator_bridge/cost_model.h"

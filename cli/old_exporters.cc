@@ -1,20 +1,13 @@
 // Chakra's jsonizer and visualizer.
 #include <fmt/format.h>
 
+#include "etforge/base/output_file.h"
 #include "etforge/cli/drawing_flags.h"
 #include "etforge/trace/json_writer.h"
 #include "etforge/trace/rank_files.h"
 
 namespace etforge::cli {
 namespace {
-
-std::pair<std::string, std::string> file_names(const Arguments& arguments) {
-  const std::optional<std::string> input = arguments.text("input_filename");
-  const std::optional<std::string> output = arguments.text("output_filename");
-  if (!input || !output || !arguments.positional().empty())
-    throw Error(code::kUsage, "name the files with --input_filename and --output_filename");
-  return {*input, *output};
-}
 
 Limits node_limit(const Arguments& arguments) {
   Limits limits;
@@ -23,7 +16,7 @@ Limits node_limit(const Arguments& arguments) {
 }
 
 bool run_jsonizer(const Arguments& arguments, Console& console) {
-  const auto [input, output] = file_names(arguments);
+  const auto [input, output] = arguments.old_file_names();
   const TraceMessages messages = read_trace_messages(input, node_limit(arguments));
   Diagnostics warnings;
   const std::string text = jsonize(messages, input, warnings);
@@ -35,7 +28,7 @@ bool run_jsonizer(const Arguments& arguments, Console& console) {
 }
 
 bool run_visualizer(const Arguments& arguments, Console& console) {
-  const auto [input, output] = file_names(arguments);
+  const auto [input, output] = arguments.old_file_names();
   const std::string suffix = Path(output).extension().string();
   if (suffix != ".dot" && suffix != ".pdf" && suffix != ".svg" && suffix != ".graphml")
     throw Error(code::kUsage, "--output_filename must end in .dot, .pdf, .svg or .graphml");

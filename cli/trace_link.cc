@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "etforge/base/output_file.h"
 #include "etforge/cli/command.h"
 #include "etforge/converter/recording.h"
 
