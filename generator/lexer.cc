@@ -97,7 +97,7 @@ class Lexer {
   }
 
   void read_symbol() {
-    constexpr auto kLong = std::to_array<std::string_view>(
+    static constexpr auto kLong = std::to_array<std::string_view>(
         {"//=", "**=", "//", "**", "==", "!=", "<=", ">=", "..", "+=", "-=", "*=", "/=", "%="});
     constexpr std::string_view kShort = "+-*/%<>=()[]{},.:;@";
     const char c = peek();
@@ -165,7 +165,7 @@ class Lexer {
       at_ = word_end;
       return unit;
     }
-    constexpr auto kMayFollow =
+    static constexpr auto kMayFollow =
         std::to_array<std::string_view>({"", "and", "or", "not", "in", "if", "else", "for"});
     if (std::ranges::find(kMayFollow, word) == kMayFollow.end()) {
       start_ = word_start;

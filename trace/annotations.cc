@@ -31,21 +31,21 @@ void decode_operator(const std::vector<std::uint64_t>& numbers, Annotations& not
 }  // namespace
 
 std::string_view name_of(OperatorClass op) {
-  constexpr std::array<std::string_view, kOperatorClasses> kNames = {
+  static constexpr std::array<std::string_view, kOperatorClasses> kNames = {
       "other",   "matmul",  "attention",   "convolution", "embedding", "norm",
       "softmax", "dropout", "elementwise", "loss",        "routing",   "optimizer"};
   return kNames.at(static_cast<std::size_t>(op));
 }
 
 std::string_view name_of(Pass pass) {
-  constexpr std::array<std::string_view, kPasses> kNames = {"none", "forward", "backward",
-                                                            "weight_gradient", "recompute"};
+  static constexpr std::array<std::string_view, kPasses> kNames = {"none", "forward", "backward",
+                                                                   "weight_gradient", "recompute"};
   return kNames.at(static_cast<std::size_t>(pass));
 }
 
 std::string_view name_of(DataType type) {
-  constexpr std::array<std::string_view, kDataTypes> kNames = {"bf16", "fp16", "fp32", "tf32",
-                                                               "fp64", "fp8",  "fp4",  "int8"};
+  static constexpr std::array<std::string_view, kDataTypes> kNames = {
+      "bf16", "fp16", "fp32", "tf32", "fp64", "fp8", "fp4", "int8"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 

@@ -32,7 +32,7 @@ bool fits(AttributeType type, WideInteger value) {
 }
 
 std::string_view name_of(AttributeType type) {
-  constexpr auto kNames = std::to_array<std::string_view>(
+  static constexpr auto kNames = std::to_array<std::string_view>(
       {"no value", "double", "float", "int32", "int64", "uint32", "uint64", "sint32", "sint64",
        "fixed32", "fixed64", "sfixed32", "sfixed64", "bool", "string", "bytes"});
   return kNames.at(field_of(type) / 2);

@@ -39,7 +39,7 @@ class FeederNode {
  public:
   // False if the key is unknown. Throws Error if the value does not fit it.
   bool set(const std::string& key, const Json& value) {
-    constexpr auto kNarrow = std::to_array<std::string_view>(
+    static constexpr auto kNarrow = std::to_array<std::string_view>(
         {"comm_priority", schema::kCommSrc, schema::kCommDst, schema::kCommTag});
     if (key == "Id") {
       node_.set_id(number(key, value, UINT64_MAX));
@@ -309,7 +309,7 @@ bool is_json_traces(std::string_view start) {
   if (has(fmt::format("\"{}\":", kJsonTracesKey)) || has(fmt::format("\"{}\":", kFeederKey)))
     return true;
   // The jsonizer's header may be too long to see past.
-  constexpr auto kStarts =
+  static constexpr auto kStarts =
       std::to_array<std::string_view>({"{}", R"({"version":)", R"({"id":)", R"({"name":)"});
   return has(R"("attr":[{"name":)") || (has("}{") && std::ranges::any_of(kStarts, starts));
 }

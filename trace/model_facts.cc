@@ -49,7 +49,7 @@ MemoryPeak peak_of(const Graph& graph) {
 }  // namespace
 
 std::string_view name_of(MemoryKind kind) {
-  constexpr std::array<std::string_view, kMemoryKinds> kNames = {
+  static constexpr std::array<std::string_view, kMemoryKinds> kNames = {
       "weights", "gradients", "optimizer", "activations", "cache"};
   return kNames.at(static_cast<std::size_t>(kind));
 }

@@ -41,7 +41,8 @@ std::uint64_t shifted_node_type(std::uint64_t type) { return type == 0 ? 0 : typ
 // `kind` as 0.0.2 and 0.0.3 count. An unknown one stays unknown.
 std::uint64_t current_collective(std::uint64_t kind) {
   using enum CollectiveKind;
-  constexpr std::array kKinds = {kAllReduce, kAllToAll, kAllGather, kReduceScatter, kBroadcast};
+  static constexpr std::array kKinds = {kAllReduce, kAllToAll, kAllGather, kReduceScatter,
+                                        kBroadcast};
   return kind < kKinds.size() ? static_cast<std::uint64_t>(kKinds.at(kind))
                               : kCollectiveKinds + kind;
 }
@@ -122,7 +123,7 @@ std::string translate_first_schema(std::string_view node) {
     AttributeType type;
   };
   constexpr std::uint64_t kFirstOwnField = 5;
-  constexpr auto kMeanings = std::to_array<Meaning>({
+  static constexpr auto kMeanings = std::to_array<Meaning>({
       {"tensor_loc", kUint32},
       {schema::kTensorSize, kUint64},
       {"simulated_run_time", kAbsent},

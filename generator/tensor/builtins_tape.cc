@@ -224,7 +224,8 @@ Value replay_together(Machine& machine, Arguments a) {
 
 // The operand with fewer dimensions is broadcast.
 Value combine_tensors(Machine& machine, Operator op, const Value& left, const Value& right) {
-  constexpr std::array<std::string_view, 4> kNames = {"add", "subtract", "multiply", "divide"};
+  static constexpr std::array<std::string_view, 4> kNames = {"add", "subtract", "multiply",
+                                                             "divide"};
   OperatorCall call;
   for (const Value* operand : {&left, &right}) {
     if (!operand->is_number())

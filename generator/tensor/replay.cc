@@ -7,8 +7,8 @@
 namespace etforge::language {
 
 std::string_view name_of(Part part) {
-  constexpr std::array<std::string_view, kParts> kNames = {"inference", "forward", "backward",
-                                                           "inputs", "weights"};
+  static constexpr std::array<std::string_view, kParts> kNames = {"inference", "forward",
+                                                                  "backward", "inputs", "weights"};
   return kNames.at(static_cast<std::size_t>(part));
 }
 

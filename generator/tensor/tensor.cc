@@ -122,13 +122,13 @@ ElementType ElementType::of(const Value& name) {
 }
 
 Fraction ElementType::bytes() const {
-  constexpr std::array<unsigned, kDataTypes> kBits = {16, 16, 32, 32, 64, 8, 4, 8};
+  static constexpr std::array<unsigned, kDataTypes> kBits = {16, 16, 32, 32, 64, 8, 4, 8};
   return {is_index ? 64 : kBits.at(static_cast<std::size_t>(dtype)), 8};
 }
 
 std::string_view name_of(Role role) {
-  constexpr std::array<std::string_view, kRoles> kNames = {"activation", "weight", "shared",
-                                                           "sparse", "cache"};
+  static constexpr std::array<std::string_view, kRoles> kNames = {"activation", "weight", "shared",
+                                                                  "sparse", "cache"};
   return kNames.at(static_cast<std::size_t>(role));
 }
 
