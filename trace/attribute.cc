@@ -12,10 +12,9 @@ constexpr std::uint64_t field_of(AttributeType type) { return static_cast<std::u
 
 template <typename Visit>
 void for_each_list_field(std::string_view list, Visit visit) {
-  wire::Field field;
-  for (wire::Reader reader(list); reader.next(field);) {
+  wire::for_each_field(list, [&](const wire::Field& field) {
     if (field.number == kListValues) visit(field);
-  }
+  });
 }
 
 void check_list(const Attribute& list) {
@@ -23,6 +22,17 @@ void check_list(const Attribute& list) {
   for_each_list_field(list.payload, [&](const wire::Field& field) {
     wire::for_each_scalar(field, type, [](std::uint64_t) {});
   });
+}
+
+std::optional<Attribute> find_in_fields(std::string_view encoded, std::uint64_t number,
+                                        std::string_view name) {
+  wire::Field field;
+  for (wire::Reader reader(encoded); reader.next(field);) {
+    if (field.number != number) continue;
+    if (const Attribute attribute = Attribute::parse(field.payload); attribute.name == name)
+      return attribute;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -85,11 +95,11 @@ std::string Attribute::type_name() const {
 }
 
 std::optional<Attribute> find_attribute(std::string_view extras, std::string_view name) {
-  std::optional<Attribute> found;
-  for_each_attribute(extras, [&](const Attribute& attribute, std::string_view) {
-    if (!found && attribute.name == name) found = attribute;
-  });
-  return found;
+  return find_in_fields(extras, schema::kAttribute, name);
+}
+
+std::optional<Attribute> find_header_attribute(std::string_view header, std::string_view name) {
+  return find_in_fields(header, schema::kHeaderAttribute, name);
 }
 
 // The value's field is `start` and then `payload`.

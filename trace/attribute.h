@@ -93,26 +93,27 @@ struct Attribute {
 // Calls visit(attribute, its encoded field) for each attribute among a node's `extras`.
 template <typename Visit>
 void for_each_attribute(std::string_view extras, Visit visit) {
-  wire::Field field;
-  for (wire::Reader reader(extras); reader.next(field);) {
+  wire::for_each_field(extras, [&](const wire::Field& field) {
     if (field.number == schema::kAttribute) visit(Attribute::parse(field.payload), field.encoded);
-  }
+  });
 }
 
-std::optional<Attribute> find_attribute(std::string_view extras, std::string_view name);
-
-// `extras` without the attributes for which drop(name) holds.
+// A node's extras without the attributes for which drop(name) holds. For a header, `number` is
+// kHeaderAttribute.
 template <typename Drop>
-std::string without_attributes(std::string_view extras, Drop drop) {
+std::string without_attributes(std::string_view encoded, Drop drop,
+                               std::uint64_t number = schema::kAttribute) {
   std::string kept;
-  wire::Field field;
-  for (wire::Reader reader(extras); reader.next(field);) {
-    if (field.number != schema::kAttribute || !drop(Attribute::parse(field.payload).name)) {
+  wire::for_each_field(encoded, [&](const wire::Field& field) {
+    if (field.number != number || !drop(Attribute::parse(field.payload).name))
       kept += field.encoded;
-    }
-  }
+  });
   return kept;
 }
+
+// The first of that name, among a node's extras or in a header.
+std::optional<Attribute> find_attribute(std::string_view extras, std::string_view name);
+std::optional<Attribute> find_header_attribute(std::string_view header, std::string_view name);
 
 // Appends attributes to an encoded node or header.
 class AttributeWriter {

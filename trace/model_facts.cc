@@ -20,16 +20,6 @@ constexpr auto kFacts = std::to_array<std::pair<std::string_view, std::uint64_t 
      {"etforge.steps", &ModelFacts::steps},
      {"etforge.stands_in", &ModelFacts::stands_in}});
 
-std::optional<Attribute> find_in_header(const Graph& graph, std::string_view name) {
-  wire::Field field;
-  for (wire::Reader reader(graph.header); reader.next(field);) {
-    if (field.number != schema::kHeaderAttribute) continue;
-    if (const Attribute attribute = Attribute::parse(field.payload); attribute.name == name)
-      return attribute;
-  }
-  return std::nullopt;
-}
-
 MemoryPeak peak_of(const Graph& graph) {
   const std::vector<MemoryEvent> events = memory_events(graph);
   MemoryPeak peak;
@@ -80,20 +70,16 @@ void move_memory_events(std::span<const NodeIndex> places, Graph& graph) {
   if (events.empty()) return;
   for (MemoryEvent& event : events)
     event.before = places[std::min<std::size_t>(event.before, places.size() - 1)];
-  std::string kept;
-  wire::Field field;
-  for (wire::Reader reader(graph.header); reader.next(field);) {
-    if (field.number != schema::kHeaderAttribute || Attribute::parse(field.payload).name != kMemory)
-      kept += field.encoded;
-  }
-  graph.header = std::move(kept);
+  graph.header = without_attributes(
+      graph.header, [](std::string_view name) { return name == kMemory; },
+      schema::kHeaderAttribute);
   add_to_header({}, events, graph);
 }
 
 ModelFacts model_facts(const Graph& graph) {
   ModelFacts facts;
   for (const auto& [name, fact] : kFacts) {
-    if (const std::optional<Attribute> found = find_in_header(graph, name))
+    if (const std::optional<Attribute> found = find_header_attribute(graph.header, name))
       facts.*fact = static_cast<std::uint64_t>(found->integer().value_or(0));
   }
   return facts;
@@ -116,7 +102,7 @@ ModelFacts model_facts(const TraceSet& set) {
 }
 
 std::vector<MemoryEvent> memory_events(const Graph& graph) {
-  const std::optional<Attribute> found = find_in_header(graph, kMemory);
+  const std::optional<Attribute> found = find_header_attribute(graph.header, kMemory);
   if (!found) return {};
   const std::vector<std::int64_t> numbers = found->integers();
   std::vector<MemoryEvent> events;

@@ -47,12 +47,6 @@ std::uint64_t current_collective(std::uint64_t kind) {
                               : kCollectiveKinds + kind;
 }
 
-template <typename Visit>
-void for_each_field(std::string_view message, Visit visit) {
-  wire::Field field;
-  for (wire::Reader reader(message); reader.next(field);) visit(field);
-}
-
 struct OldAttribute {
   std::string_view name;
   std::string_view doc;
@@ -65,7 +59,7 @@ struct OldAttribute {
 OldAttribute parse_old_attribute(std::string_view message, const Variant& variant) {
   OldAttribute old;
   std::uint64_t value_field = 0;
-  for_each_field(message, [&](const wire::Field& field) {
+  wire::for_each_field(message, [&](const wire::Field& field) {
     if (field.number == schema::kAttributeName) old.name = field.payload;
     if (field.number == kOldAttributeDoc) old.doc = field.payload;
     // An empty list has only its declared type; otherwise the field that is used decides.
@@ -144,7 +138,7 @@ std::string translate_first_schema(std::string_view node) {
   std::string out;
   AttributeWriter writer(out);
   std::vector<std::uint64_t> involved;
-  for_each_field(node, [&](const wire::Field& field) {
+  wire::for_each_field(node, [&](const wire::Field& field) {
     if (translate_common(field, true, out)) return;
     if (field.number - kFirstOwnField >= kMeanings.size() || field.type != wire::Type::kVarint) {
       throw wire::Malformed("a node has a field of no known schema");
@@ -168,7 +162,7 @@ std::string translate_with_attributes(std::string_view node, std::size_t variant
   constexpr std::uint64_t kFirstIoField = 5;  // Three strings for inputs, then three for outputs.
   std::string out;
   std::array<std::string, 2> io;
-  for_each_field(node, [&](const wire::Field& field) {
+  wire::for_each_field(node, [&](const wire::Field& field) {
     if (translate_common(field, variant == kVersion002, out)) return;
     if (field.number > kOldAttribute || field.type != wire::Type::kDelimited) {
       throw wire::Malformed("a node has a field of no known schema");
@@ -195,7 +189,7 @@ enum class FirstMessage : std::uint8_t { kHeader, kOldHeader, kNode };
 FirstMessage classify(std::string_view message) {
   FirstMessage kind = FirstMessage::kHeader;
   bool is_node = false;
-  for_each_field(message, [&](const wire::Field& field) {
+  wire::for_each_field(message, [&](const wire::Field& field) {
     if (field.type != wire::Type::kDelimited || field.number > schema::kHeaderAttribute) {
       is_node = true;
     } else if (field.number == schema::kHeaderVersion && field.payload.starts_with('\n')) {
@@ -216,9 +210,9 @@ bool is_old_header(std::string_view message) {
 std::string SchemaDetective::translate_header(std::string_view header) {
   has_old_attributes_ = true;
   variant_possible_[kVersion002] = false;
-  for_each_field(header, [&](const wire::Field& field) { examine_attribute(field.payload); });
+  wire::for_each_field(header, [&](const wire::Field& field) { examine_attribute(field.payload); });
   std::string out;
-  for_each_field(header, [&](const wire::Field& field) {
+  wire::for_each_field(header, [&](const wire::Field& field) {
     write_attribute(parse_old_attribute(field.payload, kVariants.at(variant())),
                     AttributeWriter(out, schema::kHeaderAttribute));
   });
@@ -226,7 +220,7 @@ std::string SchemaDetective::translate_header(std::string_view header) {
 }
 
 void SchemaDetective::examine(std::string_view node) {
-  for_each_field(node, [&](const wire::Field& field) {
+  wire::for_each_field(node, [&](const wire::Field& field) {
     if (field.type != wire::Type::kDelimited) {
       // Only proto2 writes a zero id or an unpacked list, and only the first schema has numbers
       // beyond the duration.
@@ -245,7 +239,7 @@ void SchemaDetective::examine(std::string_view node) {
 }
 
 void SchemaDetective::examine_attribute(std::string_view attribute) {
-  for_each_field(attribute, [&](const wire::Field& field) {
+  wire::for_each_field(attribute, [&](const wire::Field& field) {
     if (field.number < kOldFirstValue) return;
     for (std::size_t i = 0; i < kVariants.size(); ++i) {
       const AttributeType type = kVariants.at(i).type_of(field.number);

@@ -95,6 +95,12 @@ class Reader {
   const char* end_;
 };
 
+template <typename Visit>
+void for_each_field(std::string_view message, Visit visit) {
+  Field field;
+  for (Reader reader(message); reader.next(field);) visit(field);
+}
+
 // Calls visit(bits) for each value of a repeated number field, packed or not.
 template <typename Visit>
 void for_each_scalar(const Field& field, Type type, Visit visit) {
