@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "etforge/base/limits.h"
+#include "etforge/base/units.h"
+
+namespace etforge::language {
+
+// The work that one rank's evaluation may still do. Throws Error at a limit.
+class Budget {
+ public:
+  explicit Budget(const Limits& limits)
+      : limits_(limits),
+        steps_left_(
+            static_cast<std::int64_t>(std::min<std::uint64_t>(limits.max_steps, INT64_MAX))) {}
+
+  const Limits& limits() const { return limits_; }
+  void spend(std::int64_t steps) {
+    steps_left_ -= steps;
+    if (steps_left_ < 0) run_out();
+  }
+  // Refuses at once a loop that could only end by running out.
+  void foresee_loop(std::int64_t rounds) const;
+  // Before making a list or a string. Memory is paid for in steps, which so bound it too.
+  void allot_items(Total count);
+  void allot_text(Total bytes);
+
+ private:
+  [[noreturn]] void run_out() const;
+
+  const Limits& limits_;
+  std::int64_t steps_left_;
+};
+
+}  // namespace etforge::language
