@@ -173,9 +173,7 @@ std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, b
   const auto [entry, is_first] = parameters_.emplace(name, fresh);
   if (is_first) {
     std::string default_text = "auto";
-    for (const Syntax& value : declared.children) {
-      default_text = source().text.substr(value.span.start, value.span.end - value.span.start);
-    }
+    for (const Syntax& value : declared.children) default_text = text_at(source(), value.span);
     program_.parameters.push_back({name, default_text});
   }
   Parameter& parameter = program_.parameters[entry->second.parameter];

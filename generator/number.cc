@@ -35,9 +35,7 @@ std::optional<Value> reduce(Quotient f, Measure measure, Ratio::Division origin)
   if (f.bottom == 1 && fits(f.top))
     return Value::integer(static_cast<std::int64_t>(f.top), measure);
   if (f.bottom < 0) f = {-f.top, -f.bottom};
-  Wide divisor = f.bottom;
-  for (Wide rest = f.top < 0 ? -f.top : f.top; rest != 0;)
-    rest = std::exchange(divisor, rest) % rest;
+  const auto divisor = static_cast<Wide>(common_factor(f.bottom, f.top < 0 ? -f.top : f.top));
   f = {f.top / divisor, f.bottom / divisor};
   if (!fits(f.top / f.bottom)) return std::nullopt;
   if (f.bottom == 1) return Value::integer(static_cast<std::int64_t>(f.top), measure);
@@ -168,9 +166,8 @@ void check_unit(const Value& value, std::string_view what, Measure measure) {
 }
 
 std::uint64_t not_negative(std::int64_t number, const Value& value, std::string_view what) {
-  if (number >= 0) return static_cast<std::uint64_t>(number);
-  throw Error(code::kOutOfRange,
-              fmt::format("{} cannot be negative, but it is {}", what, format_number(value)));
+  if (number < 0) refuse_negative(value, what);
+  return static_cast<std::uint64_t>(number);
 }
 
 std::string format_with_unit(const Value& number) {
@@ -348,6 +345,11 @@ Nanoseconds to_time(const Value& value, std::string_view what) {
                 fmt::format("{} is {}, which is over 100 days", what, format_number(value)));
   }
   return time;
+}
+
+void refuse_negative(const Value& number, std::string_view what) {
+  throw Error(code::kOutOfRange,
+              fmt::format("{} cannot be negative, but it is {}", what, format_number(number)));
 }
 
 std::string format_number(const Value& number) {

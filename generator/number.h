@@ -2,8 +2,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "etforge/generator/value.h"
 
@@ -64,6 +66,12 @@ constexpr Integer floor_divide(Integer a, Integer b) {
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
+// std::gcd() takes no integers this wide.
+constexpr Total common_factor(Total a, Total b) {
+  while (b != 0) a = std::exchange(b, a % b);
+  return a;
+}
+
 // `digits` is a literal without its unit or underscores, such as "1.5e3".
 Value parse_number(std::string_view digits, const std::optional<Unit>& unit);
 
@@ -83,6 +91,7 @@ std::int64_t to_whole_between(const Value& value, std::string_view what, std::in
 Bytes to_bytes(const Value& value, std::string_view what);
 Flops to_flops(const Value& value, std::string_view what);
 Nanoseconds to_time(const Value& value, std::string_view what);
+[[noreturn]] void refuse_negative(const Value& number, std::string_view what);
 
 // "3", "2.5", "64 MiB": a literal with the same value, as far as decimals allow.
 std::string format_number(const Value& number);

@@ -23,6 +23,12 @@ int deeper(int depth) {
   return depth + 1;
 }
 
+[[noreturn]] void cannot_compare(const Value& a, const Value& b, std::string hint) {
+  throw Error(code::kWrongType,
+              fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
+              std::move(hint));
+}
+
 bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   budget.spend(1);
   if (a.is_number() && b.is_number()) return std::is_eq(compare_numbers(a, b));
@@ -52,12 +58,8 @@ std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int 
   budget.spend(1);
   if (a.is_number() && b.is_number()) return compare_numbers(a, b);
   if (a.is(Kind::kString) && b.is(Kind::kString)) return text_of(a) <=> text_of(b);
-  if (!a.is_sequence() || !b.is_sequence()) {
-    throw Error(
-        code::kWrongType,
-        fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
-        a.is(Kind::kAxis) || b.is(Kind::kAxis) ? "an axis has a `.size` and an `.index`" : "");
-  }
+  if (!a.is_sequence() || !b.is_sequence())
+    cannot_compare(a, b, a.is(Kind::kAxis) || b.is(Kind::kAxis) ? kAxisHint : "");
   for (std::int64_t i = 0; i < std::min(length_of(a), length_of(b)); ++i) {
     const std::partial_ordering result = order(item_of(a, i), item_of(b, i), budget, deeper(depth));
     if (std::is_neq(result)) return result;
@@ -121,8 +123,7 @@ void apply_to_containers(Operator op, Value& left, const Value& right, Budget& b
     std::string hint;
     if (left.is(Kind::kString) || right.is(Kind::kString))
       hint = "put values into a string with \"{value}\"";
-    if (left.is(Kind::kAxis) || right.is(Kind::kAxis))
-      hint = "an axis has a `.size` and an `.index`";
+    if (left.is(Kind::kAxis) || right.is(Kind::kAxis)) hint = kAxisHint;
     if (adds && left.is(Kind::kList)) hint = "add one item with `+ [item]`";
     throw Error(code::kWrongType,
                 fmt::format("`{}` does not apply to {} and {}", symbol_of(op), describe_kind(left),
@@ -211,11 +212,8 @@ bool are_equal(const Value& a, const Value& b, Budget& budget) {
   const auto is_for_ranks = [](const Value& value) {
     return value.is(Kind::kAxis) || value.is(Kind::kPeer);
   };
-  if ((is_for_ranks(a) && b.is_number()) || (a.is_number() && is_for_ranks(b))) {
-    throw Error(code::kWrongType,
-                fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
-                "an axis has a `.size` and an `.index`, and a peer a `.rank`");
-  }
+  if ((is_for_ranks(a) && b.is_number()) || (a.is_number() && is_for_ranks(b)))
+    cannot_compare(a, b, fmt::format("{}, and a peer a `.rank`", kAxisHint));
   return equal(a, b, budget, 0);
 }
 

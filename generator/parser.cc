@@ -300,8 +300,7 @@ std::string Parser::comment_on_line(std::uint32_t offset) const {
   const auto comment = std::ranges::lower_bound(input_.comments, offset, {}, &Span::start);
   if (comment == input_.comments.end() || source_.text.find('\n', offset) < comment->start)
     return {};
-  return trimmed(
-      std::string_view(source_.text).substr(comment->start, comment->end - comment->start));
+  return trimmed(text_at(source_, *comment));
 }
 
 // The lines of the first comment, if it has them to itself.
@@ -314,8 +313,7 @@ std::string Parser::first_comment() const {
     const bool is_alone = text.find_first_not_of(" \t", line_start) == comment.start - 1;
     if (!result.empty() && (!is_alone || line_start != previous_end + 1)) break;
     if (!is_alone || text.substr(comment.start).starts_with('!')) continue;
-    result += (result.empty() ? "" : "\n") +
-              trimmed(text.substr(comment.start, comment.end - comment.start));
+    result += (result.empty() ? "" : "\n") + trimmed(text_at(source_, comment));
     previous_end = comment.end;
   }
   return result;

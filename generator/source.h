@@ -36,6 +36,10 @@ struct Span {
   std::uint32_t end = 0;
 };
 
+inline std::string_view text_at(const Source& source, Span span) {
+  return std::string_view(source.text).substr(span.start, span.end - span.start);
+}
+
 TextLocation locate(const Source& source, Span span);
 
 [[noreturn]] void fail_at(const Source& source, Span span, std::string_view code,

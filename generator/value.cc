@@ -101,7 +101,7 @@ std::string describe_kind(const Value& value) {
 void wrong_type(std::string_view what, std::string_view expected, const Value& value) {
   throw Error(code::kWrongType,
               fmt::format("{} must be {}, but it is {}", what, expected, describe_kind(value)),
-              value.is(Kind::kAxis) ? "an axis has a `.size` and an `.index`" : "");
+              value.is(Kind::kAxis) ? kAxisHint : "");
 }
 
 }  // namespace etforge::language

@@ -223,6 +223,9 @@ inline Value item_of(const Value& sequence, std::int64_t index) {
   return Value::integer(static_cast<std::int64_t>(range.first + __int128_t{index} * range.step));
 }
 
+// For an axis that stands where a number is wanted.
+inline constexpr const char* kAxisHint = "an axis has a `.size` and an `.index`";
+
 // "a list", "a time": for messages.
 std::string describe_kind(const Value& value);
 

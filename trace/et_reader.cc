@@ -176,7 +176,7 @@ class Decoder {
     if (attribute.name == schema::kExactTime) {
       pending_.exact_time = static_cast<Nanoseconds>(attribute.integer().value_or(-1));
     } else if (attribute.name == schema::kOrigin) {
-      pending_.origin = find_by_name<DurationOrigin>(attribute.payload, 3);
+      pending_.origin = find_by_name<DurationOrigin>(attribute.payload, kDurationOrigins);
     } else if (attribute.name == schema::kStandsAlone) {
       node.stands_alone = node.type == NodeType::kCollective;
     } else {

@@ -19,7 +19,8 @@ std::string_view name_of(CollectiveKind kind) {
 }
 
 std::string_view name_of(DurationOrigin origin) {
-  static constexpr std::array<std::string_view, 3> kNames = {"given", "recorded", "modelled"};
+  static constexpr std::array<std::string_view, kDurationOrigins> kNames = {"given", "recorded",
+                                                                            "modelled"};
   return kNames.at(static_cast<std::size_t>(origin));
 }
 

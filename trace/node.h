@@ -72,6 +72,7 @@ inline constexpr Nanoseconds kLongestDuration = 100LL * 24 * 3600 * 1'000'000'00
 
 // Where a duration comes from. Only a modelled one changes with the system.
 enum class DurationOrigin : std::uint8_t { kGiven, kRecorded, kModelled };
+inline constexpr unsigned kDurationOrigins = 3;
 
 // Which known attributes a node has, and with what type, so that it is written as it was read.
 struct AttributeForms {

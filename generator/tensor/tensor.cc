@@ -1,7 +1,7 @@
 #include "etforge/generator/tensor/tensor.h"
 
 #include <algorithm>
-#include <utility>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -13,11 +13,6 @@ namespace {
 [[noreturn]] void too_large() {
   throw Error(code::kArithmetic, "the size or the work of a tensor overflows",
               "a rank's part must fit in 63 bits");
-}
-
-Total common_factor(Total a, Total b) {
-  while (b != 0) a = std::exchange(b, a % b);
-  return a;
 }
 
 std::int64_t to_integer(Total number) {
@@ -40,9 +35,7 @@ Fraction Fraction::of(const Value& number, std::string_view what) {
     wrong_type(what, "a whole number or a quotient of two", number);
   if (number.measure() != measures::kPlain && !takes_plain(number.measure()))
     wrong_type(what, "a plain number", number);
-  if (to_double(number) < 0)
-    throw Error(code::kOutOfRange,
-                fmt::format("{} cannot be negative, but it is {}", what, format_number(number)));
+  if (to_double(number) < 0) refuse_negative(number, what);
   if (number.is(Kind::kInt)) return {static_cast<Total>(number.as_int())};
   return {static_cast<Total>(number.as<Ratio>().numerator),
           static_cast<Total>(number.as<Ratio>().denominator)};
