@@ -1,7 +1,6 @@
 #include "etforge/feeder/outline.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <unordered_map>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "etforge/feeder/graph_checks.h"
 #include "etforge/feeder/matching.h"

@@ -1,8 +1,6 @@
 // Lists, records, text and data files.
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "etforge/base/json.h"
 #include "etforge/generator/machine.h"
 

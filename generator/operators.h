@@ -25,7 +25,8 @@ Value make_record(std::span<Value> parts);
 // A list's or range's items. `what` names the value in messages.
 std::vector<Value> items_of(const Value& sequence, std::string_view what, Budget& budget);
 
-// owner[key], where the key is a position (negative from the end), a range or a field's name.
+// owner[key], where the key is a position (negative from the end), a list or range of those, or a
+// field's name.
 Value get_item(const Value& owner, const Value& key, Budget& budget);
 // The same place, to be changed. A record gets the field if `creates`.
 Value& place_of(Value& owner, const Value& key, bool creates);

@@ -37,9 +37,8 @@ enum class Op : std::uint8_t {
   kJump,         // a: target
   kJumpIfFalse,  // a: target.  condition ->
   kJumpIfSet,    // a: target, b: local
-  kIterate,  // a: two locals, for the sequence and the place in it; b: whether the loop runs to its
-             // end.  sequence ->
-  kNext,     // a: target when done, b: the same locals.  -> item
+  kIterate,      // a: two locals, the sequence and the place; b: 1 if no early exit.  sequence ->
+  kNext,         // a: target when done, b: the same locals.  -> item
   kMarkStack,    // a: local. Notes the stack's height, for `break` and `continue`.
   kUnwindStack,  // a: the same local
   kBeginAsync,   // stream or none ->

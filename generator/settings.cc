@@ -66,7 +66,6 @@ Value parse_setting(std::string_view name, std::string_view text, const Value& f
     return std::move(value).with_measure(fallback.measure());
   }
   // A default written without a unit may still be a size.
-
   if (fallback.is_number() && fallback.measure() == measures::kPlain &&
       takes_plain(value.measure()))
     return value;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,7 +65,7 @@ struct Annotations {
   void append_to(std::string& extras) const;
 };
 
-// Decodes each distinct extras string of a graph once.
+// Remembers the annotations of a graph's recent extras, which mostly repeat.
 class AnnotationCache {
  public:
   explicit AnnotationCache(const Graph& graph) : graph_(graph) {}

@@ -165,7 +165,6 @@ class Decoder {
           throw wire::Malformed("a node lasts over 100 days");
         node.duration = static_cast<Nanoseconds>(field.bits) * kMicrosecond;
         break;
-
       default:
         extras_ += field.encoded;
     }

@@ -12,7 +12,6 @@
 #include "etforge/trace/rank_files.h"
 
 namespace etforge {
-
 namespace {
 
 constexpr NodeIndex kNodesInPart = 1024;

@@ -14,8 +14,8 @@ struct RankFileChoice {
   bool gzip = false;                // As <prefix>.<rank>.et.gz.
 };
 
-// Writes <prefix>.<rank>.et for every rank, in parallel. Returns the bytes written. Throws Error at
-// once if the disk cannot hold them.
+// Writes <prefix>.<rank>.et for each chosen rank, in parallel. Returns the bytes written. Throws
+// Error at once if the disk cannot hold them.
 Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
                        const StagedFolder& folder, const Progress& progress = {},
                        const RankFileChoice& choice = {});

@@ -1,7 +1,5 @@
 #include "etforge/generator/tensor/dataflow.h"
 
-#include <algorithm>
-
 namespace etforge::language {
 
 BufferId Dataflow::add(Quantity quantity, Layout layout, bool is_counted) {

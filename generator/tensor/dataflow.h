@@ -64,7 +64,7 @@ class Dataflow {
   std::vector<Buffer> buffers_;
 };
 
-// A compute node of this class, or a step without one if it moves no bytes.
+// A step with a compute node, or an empty one if it moves no bytes.
 Step compute_step(std::string name, Flops flops, Bytes bytes, Annotations notes);
 
 // The sizes of its dimensions on this rank.

@@ -1,6 +1,5 @@
 #include "etforge/generator/tensor/placement.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include <fmt/format.h>

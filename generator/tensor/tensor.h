@@ -16,7 +16,7 @@ namespace etforge::language {
 class Fraction {
  public:
   Fraction(Total top = 1, Total bottom = 1);
-  // From an integer or a quotient. `what` names the value in messages.
+  // From an integer, a quotient or a dimension. `what` names the value in messages.
   static Fraction of(const Value& number, std::string_view what);
 
   Fraction operator*(const Fraction& other) const;
