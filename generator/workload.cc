@@ -104,9 +104,10 @@ void number_string_tags(std::map<Rank, ClassResult>& classes) {
   }
   for (auto& [rank, result] : classes) {
     for (Node& node : result.graph.nodes) {
-      if (node.tag <= language::Emitter::kFirstStringTag) {
-        node.tag = numbers.at(result.string_tags[language::Emitter::kFirstStringTag - node.tag]);
-      }
+      if (node.tag > language::Emitter::kFirstStringTag) continue;
+      // `attrs` can give a tag that is lower still.
+      const std::int64_t which = language::Emitter::kFirstStringTag - node.tag;
+      if (which < std::ssize(result.string_tags)) node.tag = numbers.at(result.string_tags[which]);
     }
   }
 }
