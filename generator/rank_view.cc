@@ -179,7 +179,7 @@ std::optional<Value> RankView::apply_lazily(Operator op, const Value& left, cons
                             return std::ranges::binary_search(sorted, value_for(coordinate, rank));
                           }) != 0);
   }
-  if (op == Operator::kIn && operand.is(Kind::kAxis)) {
+  if (op == Operator::kIn && operand.is(Kind::kAxis) && !operand_first) {
     const bool is_rank = coordinate.steps.empty() &&
                          coordinate.axis.as<AxisValue>().id == world().as<AxisValue>().id;
     return is_rank ? std::optional(Value::boolean(is_member(operand))) : std::nullopt;
