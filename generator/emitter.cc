@@ -12,6 +12,8 @@ constexpr std::uint64_t kEdgesANode = 8;  // Only for the limit.
 
 }  // namespace
 
+void memory_overflows() { throw Error(code::kArithmetic, "the memory of a rank overflows"); }
+
 Emitter::Emitter(const Limits& limits)
     : limits_(limits), groups_(graph_.groups), peers_(graph_.peers), blocks_(1) {}
 
@@ -51,8 +53,7 @@ StringId Emitter::extras_for(const Annotations& notes, std::string_view attribut
 void Emitter::change_memory(MemoryKind kind, std::int64_t bytes) {
   std::int64_t& held = held_[static_cast<std::size_t>(kind)];
   const std::int64_t before = held;
-  if (__builtin_add_overflow(before, bytes, &held))
-    throw Error(code::kArithmetic, "the memory of a rank overflows");
+  if (__builtin_add_overflow(before, bytes, &held)) memory_overflows();
   if (held < 0) {
     throw Error(code::kOutOfRange,
                 fmt::format("this frees {} B of {}, but the rank holds only {} B", -bytes,

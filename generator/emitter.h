@@ -15,6 +15,8 @@
 
 namespace etforge::language {
 
+[[noreturn]] void memory_overflows();
+
 // Builds one class's graph from its operations in program order. A node's id is its index.
 class Emitter {
  public:

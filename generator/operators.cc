@@ -158,8 +158,9 @@ void append_text(std::string& out, const Value& value, int depth) {
   } else if (value.is(Kind::kBool)) {
     out += value.as_bool() ? "true" : "false";
   } else if (value.is(Kind::kRange) && value.as<Range>().step == 1) {
-    out +=
-        fmt::format("{}..{}", value.as<Range>().first, value.as<Range>().first + length_of(value));
+    // A reversed range may end at the largest integer.
+    const std::int64_t first = value.as<Range>().first;
+    out += fmt::format("{}..{}", first, __int128_t{first} + length_of(value));
   } else if (value.is_sequence()) {
     out += '[';
     for (std::int64_t i = 0; i < length_of(value); ++i) {

@@ -16,19 +16,20 @@ std::string_view name_of(Part part) {
 // pass, recomputing and gathering again all follow from that. `is_live` goes in as after the steps,
 // and comes out as before them.
 Tape::Plan Tape::plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_live) {
-  const auto memory_of = [&](BufferId id) {
-    return flow[id].is_counted ? static_cast<std::int64_t>(flow[id].bytes) : 0;
+  const auto count = [&](BufferId id, std::int64_t& total) {
+    if (flow[id].is_counted && __builtin_add_overflow(total, flow[id].bytes, &total))
+      memory_overflows();
   };
   is_live.resize(flow.size());
   Plan plan(steps.size());
   for (std::size_t i = steps.size(); i-- > 0;) {
     for (const BufferId id : steps[i].writes) {
-      plan[i].allocates += memory_of(id);
-      if (!is_live[id]) plan[i].frees += memory_of(id);
+      count(id, plan[i].allocates);
+      if (!is_live[id]) count(id, plan[i].frees);
       is_live[id] = false;
     }
     for (const BufferId id : steps[i].reads) {
-      if (!is_live[id]) plan[i].frees += memory_of(id);
+      if (!is_live[id]) count(id, plan[i].frees);
       is_live[id] = true;
     }
     plan[i].step = std::move(steps[i]);
