@@ -1,4 +1,6 @@
 // Values as Chakra attributes: `attrs = {...}`, and int32() and its kin.
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "etforge/generator/machine.h"
@@ -31,11 +33,16 @@ std::uint64_t bits_of(const Value& value, AttributeType type, std::string_view w
   if (type == AttributeType::kBool) return to_condition(value, what) ? 1 : 0;
   if (!value.is_number()) wrong_type(what, "a number", value);
   if (type == AttributeType::kDouble) return std::bit_cast<std::uint64_t>(to_double(value));
-  if (type == AttributeType::kFloat)
-    return std::bit_cast<std::uint32_t>(static_cast<float>(to_double(value)));
+  const auto misfit = [&](const auto& shown) {
+    return Error(code::kOutOfRange, fmt::format("{} does not fit {}", shown, name_of(type)));
+  };
+  if (type == AttributeType::kFloat) {
+    const auto narrow = static_cast<float>(to_double(value));
+    if (std::isinf(narrow)) throw misfit(format_number(value));
+    return std::bit_cast<std::uint32_t>(narrow);
+  }
   const std::int64_t number = to_whole(value, what, value.measure());
-  if (!fits(type, number))
-    throw Error(code::kOutOfRange, fmt::format("{} does not fit {}", number, name_of(type)));
+  if (!fits(type, number)) throw misfit(number);
   return to_bits(type, number);
 }
 
