@@ -46,7 +46,8 @@ std::uint64_t bits_of(const Value& value, AttributeType type, std::string_view w
   return to_bits(type, number);
 }
 
-void write_attribute(AttributeWriter& writer, const std::string& name, const Value& value) {
+void write_attribute(AttributeWriter& writer, const std::string& name, const Value& value,
+                     Budget& budget) {
   const std::string what = fmt::format("the attribute `{}`", name);
   if (!value.is_sequence()) {
     const AttributeType type = type_of(value, what);
@@ -54,8 +55,6 @@ void write_attribute(AttributeWriter& writer, const std::string& name, const Val
                                    : writer.number(name, type, bits_of(value, type, what));
     return;
   }
-  const Limits limits;
-  Budget budget(limits);
   const std::vector<Value> items = items_of(value, what, budget);
   const AttributeType type = type_of_items(value, what);
   std::vector<std::uint64_t> numbers;
@@ -97,7 +96,7 @@ Value typed(Machine& machine, Arguments arguments) {
 
 }  // namespace
 
-std::string encode_attributes(const Value& attrs) {
+std::string encode_attributes(const Value& attrs, Budget& budget) {
   if (!attrs.is(Kind::kRecord)) wrong_type("`attrs`", "a record", attrs);
   std::string encoded;
   AttributeWriter writer(encoded);
@@ -116,8 +115,9 @@ std::string encode_attributes(const Value& attrs) {
                    given);
       writer.document(to_string_value(*doc, "`doc`"));
     }
-    write_attribute(writer, name, *value);
+    write_attribute(writer, name, *value, budget);
   }
+  budget.allot_text(encoded.size());
   return encoded;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "etforge/generator/budget.h"
 #include "etforge/generator/number.h"
 
 namespace etforge::language {
@@ -59,6 +60,6 @@ Value combine_tensors(Machine& machine, Operator op, const Value& left, const Va
 Value make_dimension(const std::string& name, const Value& size);
 
 // The `attrs` of an operation, encoded as a node's attributes.
-std::string encode_attributes(const Value& attrs);
+std::string encode_attributes(const Value& attrs, Budget& budget);
 
 }  // namespace etforge::language

@@ -22,8 +22,7 @@ struct UserAttributes {
 UserAttributes apply_attributes(Machine& machine, const Value& attrs, Node& node) {
   UserAttributes result;
   if (!is_given(attrs)) return result;
-  const std::string encoded = encode_attributes(attrs);
-  machine.budget().allot_text(encoded.size());
+  const std::string encoded = encode_attributes(attrs, machine.budget());
   NodeLinks links{.peer = -1};
   for_each_attribute(encoded, [&](const Attribute& attribute, std::string_view field) {
     const std::optional<AttributeType> form = form_of(node, attribute.name);
