@@ -63,7 +63,8 @@ struct Attribute {
   static Attribute parse(std::string_view message) {
     // Nearly every attribute is a short name and one varint.
     constexpr char kNameKey = wire::key(schema::kAttributeName, wire::Type::kDelimited);
-    if (message.size() < 4 || message[0] != kNameKey || message[1] < 0)
+    if (message.size() < 4 || message[0] != kNameKey ||
+        static_cast<unsigned char>(message[1]) >= 0x80)
       return parse_fields(message);
     wire::Reader reader(message.substr(2));
     Attribute attribute{.name = reader.bytes(static_cast<std::uint64_t>(message[1]))};
