@@ -38,8 +38,12 @@ std::string describe_node(const Graph& graph, NodeIndex node) {
   const std::string_view name = graph.name(graph.nodes[node]);
   std::string text = "node " + std::to_string(graph.nodes[node].id);
   if (name.empty()) return text;
-  text.append(" \"").append(name.substr(0, kLongestName));
-  return text.append(name.size() > kLongestName ? "...\"" : "\"");
+  text += " \"";
+  if (name.size() <= kLongestName) return text.append(name).append("\"");
+  // Not in the middle of a UTF-8 character.
+  std::size_t cut = kLongestName;
+  while (cut > 0 && (static_cast<unsigned char>(name[cut]) & 0xC0U) == 0x80U) --cut;
+  return text.append(name.substr(0, cut)).append("...\"");
 }
 
 }  // namespace etforge
