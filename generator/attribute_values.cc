@@ -1,4 +1,6 @@
 // Values as Chakra attributes: `attrs = {...}`, and int32() and its kin.
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "etforge/generator/machine.h"
@@ -31,15 +33,21 @@ std::uint64_t bits_of(const Value& value, AttributeType type, std::string_view w
   if (type == AttributeType::kBool) return to_condition(value, what) ? 1 : 0;
   if (!value.is_number()) wrong_type(what, "a number", value);
   if (type == AttributeType::kDouble) return std::bit_cast<std::uint64_t>(to_double(value));
-  if (type == AttributeType::kFloat)
-    return std::bit_cast<std::uint32_t>(static_cast<float>(to_double(value)));
+  const auto misfit = [&](const auto& shown) {
+    return Error(code::kOutOfRange, fmt::format("{} does not fit {}", shown, name_of(type)));
+  };
+  if (type == AttributeType::kFloat) {
+    const auto narrow = static_cast<float>(to_double(value));
+    if (std::isinf(narrow)) throw misfit(format_number(value));
+    return std::bit_cast<std::uint32_t>(narrow);
+  }
   const std::int64_t number = to_whole(value, what, value.measure());
-  if (!fits(type, number))
-    throw Error(code::kOutOfRange, fmt::format("{} does not fit {}", number, name_of(type)));
+  if (!fits(type, number)) throw misfit(number);
   return to_bits(type, number);
 }
 
-void write_attribute(AttributeWriter& writer, const std::string& name, const Value& value) {
+void write_attribute(AttributeWriter& writer, const std::string& name, const Value& value,
+                     Budget& budget) {
   const std::string what = fmt::format("the attribute `{}`", name);
   if (!value.is_sequence()) {
     const AttributeType type = type_of(value, what);
@@ -47,8 +55,6 @@ void write_attribute(AttributeWriter& writer, const std::string& name, const Val
                                    : writer.number(name, type, bits_of(value, type, what));
     return;
   }
-  const Limits limits;
-  Budget budget(limits);
   const std::vector<Value> items = items_of(value, what, budget);
   const AttributeType type = type_of_items(value, what);
   std::vector<std::uint64_t> numbers;
@@ -90,7 +96,7 @@ Value typed(Machine& machine, Arguments arguments) {
 
 }  // namespace
 
-std::string encode_attributes(const Value& attrs) {
+std::string encode_attributes(const Value& attrs, Budget& budget) {
   if (!attrs.is(Kind::kRecord)) wrong_type("`attrs`", "a record", attrs);
   std::string encoded;
   AttributeWriter writer(encoded);
@@ -109,8 +115,9 @@ std::string encode_attributes(const Value& attrs) {
                    given);
       writer.document(to_string_value(*doc, "`doc`"));
     }
-    write_attribute(writer, name, *value);
+    write_attribute(writer, name, *value, budget);
   }
+  budget.allot_text(encoded.size());
   return encoded;
 }
 

@@ -23,6 +23,12 @@ int deeper(int depth) {
   return depth + 1;
 }
 
+[[noreturn]] void cannot_compare(const Value& a, const Value& b, std::string hint) {
+  throw Error(code::kWrongType,
+              fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
+              std::move(hint));
+}
+
 bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   budget.spend(1);
   if (a.is_number() && b.is_number()) return std::is_eq(compare_numbers(a, b));
@@ -52,12 +58,8 @@ std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int 
   budget.spend(1);
   if (a.is_number() && b.is_number()) return compare_numbers(a, b);
   if (a.is(Kind::kString) && b.is(Kind::kString)) return text_of(a) <=> text_of(b);
-  if (!a.is_sequence() || !b.is_sequence()) {
-    throw Error(
-        code::kWrongType,
-        fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
-        a.is(Kind::kAxis) || b.is(Kind::kAxis) ? "an axis has a `.size` and an `.index`" : "");
-  }
+  if (!a.is_sequence() || !b.is_sequence())
+    cannot_compare(a, b, a.is(Kind::kAxis) || b.is(Kind::kAxis) ? kAxisHint : "");
   for (std::int64_t i = 0; i < std::min(length_of(a), length_of(b)); ++i) {
     const std::partial_ordering result = order(item_of(a, i), item_of(b, i), budget, deeper(depth));
     if (std::is_neq(result)) return result;
@@ -121,8 +123,7 @@ void apply_to_containers(Operator op, Value& left, const Value& right, Budget& b
     std::string hint;
     if (left.is(Kind::kString) || right.is(Kind::kString))
       hint = "put values into a string with \"{value}\"";
-    if (left.is(Kind::kAxis) || right.is(Kind::kAxis))
-      hint = "an axis has a `.size` and an `.index`";
+    if (left.is(Kind::kAxis) || right.is(Kind::kAxis)) hint = kAxisHint;
     if (adds && left.is(Kind::kList)) hint = "add one item with `+ [item]`";
     throw Error(code::kWrongType,
                 fmt::format("`{}` does not apply to {} and {}", symbol_of(op), describe_kind(left),
@@ -157,8 +158,9 @@ void append_text(std::string& out, const Value& value, int depth) {
   } else if (value.is(Kind::kBool)) {
     out += value.as_bool() ? "true" : "false";
   } else if (value.is(Kind::kRange) && value.as<Range>().step == 1) {
-    out +=
-        fmt::format("{}..{}", value.as<Range>().first, value.as<Range>().first + length_of(value));
+    // A reversed range may end at the largest integer.
+    const std::int64_t first = value.as<Range>().first;
+    out += fmt::format("{}..{}", first, __int128_t{first} + length_of(value));
   } else if (value.is_sequence()) {
     out += '[';
     for (std::int64_t i = 0; i < length_of(value); ++i) {
@@ -184,33 +186,6 @@ void append_text(std::string& out, const Value& value, int depth) {
 }
 
 }  // namespace
-
-void Budget::run_out() const {
-  exceed_limit("the workload takes too many steps to evaluate; a loop may never end", "max_steps",
-               limits_.max_steps);
-}
-
-void Budget::foresee_loop(std::int64_t rounds) const {
-  if (rounds > steps_left_) {
-    exceed_limit(fmt::format("a loop of {} rounds takes too many steps", format_count(rounds)),
-                 "max_steps", limits_.max_steps);
-  }
-}
-
-void Budget::allot_items(Total count) {
-  constexpr std::int64_t kStepsAnItem = 8;
-  if (count > limits_.max_nodes) {
-    exceed_limit(fmt::format("a list of {} is too long", count_of(count, "item")), "max_nodes",
-                 limits_.max_nodes);
-  }
-  spend(static_cast<std::int64_t>(count) * kStepsAnItem);
-}
-
-void Budget::allot_text(Total bytes) {
-  if (bytes > limits_.max_bytes)
-    exceed_limit("a string has too many bytes", "max_bytes", limits_.max_bytes);
-  spend(static_cast<std::int64_t>(bytes / 2));
-}
 
 void apply(Operator op, Value& left, const Value& right, Budget& budget) {
   if (op == Operator::kEqual || op == Operator::kNotEqual) {
@@ -238,11 +213,8 @@ bool are_equal(const Value& a, const Value& b, Budget& budget) {
   const auto is_for_ranks = [](const Value& value) {
     return value.is(Kind::kAxis) || value.is(Kind::kPeer);
   };
-  if ((is_for_ranks(a) && b.is_number()) || (a.is_number() && is_for_ranks(b))) {
-    throw Error(code::kWrongType,
-                fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
-                "an axis has a `.size` and an `.index`, and a peer a `.rank`");
-  }
+  if ((is_for_ranks(a) && b.is_number()) || (a.is_number() && is_for_ranks(b)))
+    cannot_compare(a, b, fmt::format("{}, and a peer a `.rank`", kAxisHint));
   return equal(a, b, budget, 0);
 }
 

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -222,6 +221,9 @@ inline Value item_of(const Value& sequence, std::int64_t index) {
   const Range& range = sequence.as<Range>();
   return Value::integer(static_cast<std::int64_t>(range.first + __int128_t{index} * range.step));
 }
+
+// For an axis that stands where a number is wanted.
+inline constexpr const char* kAxisHint = "an axis has a `.size` and an `.index`";
 
 // "a list", "a time": for messages.
 std::string describe_kind(const Value& value);
