@@ -32,6 +32,7 @@ InputFile::~InputFile() { gzclose(file_); }
 
 std::size_t InputFile::read(char* buffer, std::size_t size) {
   const std::size_t got = gzfread(buffer, 1, size, file_);
+  refuse_bomb(got);
   if (got == size) return got;
   int status = Z_OK;
   gzerror(file_, &status);
@@ -40,6 +41,18 @@ std::size_t InputFile::read(char* buffer, std::size_t size) {
   if (status == Z_BUF_ERROR) fail(path_, "its gzip data is cut short");
   if (status != Z_OK) fail(path_, "its gzip data is damaged");
   return got;
+}
+
+void InputFile::refuse_bomb(std::size_t got) {
+  // Traces pack up to some 50 times; a run of one byte packs 1,000 times.
+  constexpr std::uint64_t kHarmless = 256U << 20U;
+  constexpr std::uint64_t kMostPacking = 250;
+  unpacked_ += got;
+  if (unpacked_ <= kHarmless || size_on_disk_ == 0 || unpacked_ / kMostPacking <= read_on_disk())
+    return;
+  throw Error(code::kLimit,
+              path_ + " unpacks to more than " + std::to_string(kMostPacking) + " times its size",
+              "if that is intended, unpack it first");
 }
 
 std::uint64_t InputFile::read_on_disk() const {

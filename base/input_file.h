@@ -28,9 +28,12 @@ class InputFile {
   std::uint64_t size_on_disk() const { return size_on_disk_; }
 
  private:
+  void refuse_bomb(std::size_t got);
+
   std::string path_;
   gzFile_s* file_ = nullptr;
   std::uint64_t size_on_disk_ = 0;
+  std::uint64_t unpacked_ = 0;
   bool allows_cut_ = false;
 };
 

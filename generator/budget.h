@@ -26,6 +26,9 @@ class Budget {
   // Before making a list or a string. Memory is paid for in steps, which so bound it too.
   void allot_items(Total count);
   void allot_text(Total bytes);
+  // Before going through a string, or a record's fields. Short ones cost nothing extra.
+  void scan_text(std::size_t bytes) { spend(static_cast<std::int64_t>(bytes / 8)); }
+  void scan_fields(std::size_t count) { spend(static_cast<std::int64_t>(count / 64 * 32)); }
 
  private:
   [[noreturn]] void run_out() const;

@@ -116,9 +116,9 @@ Value fields(Machine& machine, Arguments arguments) {
   return make_list(std::move(result));
 }
 
-Value get(Machine& /*machine*/, Arguments arguments) {
+Value get(Machine& machine, Arguments arguments) {
   if (!arguments[0].is(Kind::kRecord)) wrong_type("`record`", "a record", arguments[0]);
-  if (const Value* value = arguments[0].as<Record>().find(to_string_value(arguments[1], "`key`")))
+  if (const Value* value = find_field(arguments[0].as<Record>(), arguments[1], machine.budget()))
     return *value;
   return arguments[2].is_set() ? arguments[2] : Value::none();
 }

@@ -78,21 +78,23 @@ Value log2_of(Machine& /*machine*/, Arguments arguments) {
                                                            : result;
 }
 
-std::uint64_t mix_seed(std::uint64_t state, const Value& seed) {
+std::uint64_t mix_seed(std::uint64_t state, const Value& seed, Budget& budget) {
   if (seed.is(Kind::kInt)) return mix(state, static_cast<std::uint64_t>(seed.as_int()));
-  for (const char c : to_text(seed)) state = mix(state, static_cast<unsigned char>(c));
+  const std::string text = to_text(seed);
+  budget.allot_text(text.size());
+  for (const char c : text) state = mix(state, static_cast<unsigned char>(c));
   return mix(state, 0);
 }
 
 // From 0 up to 1, and a function of the seeds alone.
-Value random(Machine& /*machine*/, Arguments seeds) {
+Value random(Machine& machine, Arguments seeds) {
   if (seeds.empty()) {
     throw Error(code::kBadCall, "random() needs a seed",
                 "any values will do, as in random(\"jitter\", rank, step)");
   }
   constexpr unsigned kFractionBits = 53;
-  const std::uint64_t bits =
-      std::accumulate(seeds.begin(), seeds.end(), std::uint64_t{0}, mix_seed);
+  std::uint64_t bits = 0;
+  for (const Value& seed : seeds) bits = mix_seed(bits, seed, machine.budget());
   return Value::real(std::ldexp(static_cast<double>(bits >> (64 - kFractionBits)),
                                 -static_cast<int>(kFractionBits)));
 }

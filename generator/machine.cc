@@ -324,11 +324,8 @@ void Machine::update(const Instruction& instruction) {
   Value* place = &variable(instruction);
   if (!place->is_set()) fail_unset();
   Value* const keys = top_ - instruction.b;
-  for (const Value* key = keys; key != top_; ++key) {
-    if (place->is(Kind::kList) && place->as<List>().references > 1)
-      budget_.allot_items(length_of(*place));
-    place = &place_of(*place, *key, replaces && key + 1 == top_);
-  }
+  for (const Value* key = keys; key != top_; ++key)
+    place = &place_of(*place, *key, replaces && key + 1 == top_, budget_);
   if (replaces) {
     *place = std::move(value);
   } else if (!apply_quickly(instruction.operation, *place, value)) {

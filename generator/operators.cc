@@ -29,6 +29,11 @@ int deeper(int depth) {
               std::move(hint));
 }
 
+std::strong_ordering order_of_texts(const Value& a, const Value& b, Budget& budget) {
+  budget.scan_text(std::min(text_of(a).size(), text_of(b).size()));
+  return text_of(a) <=> text_of(b);
+}
+
 bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   budget.spend(1);
   if (a.is_number() && b.is_number()) return std::is_eq(compare_numbers(a, b));
@@ -40,7 +45,7 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
     return true;
   }
   if (a.kind() != b.kind()) return false;
-  if (a.is(Kind::kString)) return text_of(a) == text_of(b);
+  if (a.is(Kind::kString)) return std::is_eq(order_of_texts(a, b, budget));
   if (a.is(Kind::kAxis)) return a.as<AxisValue>().group == b.as<AxisValue>().group;
   if (a.is(Kind::kPeer)) return a.as<PeerValue>().peer == b.as<PeerValue>().peer;
   if (a.is(Kind::kDim)) return a.as<DimValue>().dim.name == b.as<DimValue>().dim.name;
@@ -49,7 +54,7 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   const auto& fields = a.as<Record>().fields;
   return fields.size() == b.as<Record>().fields.size() &&
          std::ranges::all_of(fields, [&](const Record::Field& field) {
-           const Value* other = b.as<Record>().find(field.key);
+           const Value* other = find_field(b.as<Record>(), field.key, budget);
            return other && equal(field.value, *other, budget, deeper(depth));
          });
 }
@@ -57,7 +62,7 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
 std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int depth) {
   budget.spend(1);
   if (a.is_number() && b.is_number()) return compare_numbers(a, b);
-  if (a.is(Kind::kString) && b.is(Kind::kString)) return text_of(a) <=> text_of(b);
+  if (a.is(Kind::kString) && b.is(Kind::kString)) return order_of_texts(a, b, budget);
   if (!a.is_sequence() || !b.is_sequence())
     cannot_compare(a, b, a.is(Kind::kAxis) || b.is(Kind::kAxis) ? kAxisHint : "");
   for (std::int64_t i = 0; i < std::min(length_of(a), length_of(b)); ++i) {
@@ -68,10 +73,12 @@ std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int 
 }
 
 bool contains(const Value& owner, const Value& item, Budget& budget) {
-  if (owner.is(Kind::kRecord))
-    return owner.as<Record>().find(to_string_value(item, "a field's name")) != nullptr;
-  if (owner.is(Kind::kString))
-    return text_of(owner).find(to_string_value(item, "what is looked for")) != std::string::npos;
+  if (owner.is(Kind::kRecord)) return find_field(owner.as<Record>(), item, budget) != nullptr;
+  if (owner.is(Kind::kString)) {
+    const std::string& sought = to_string_value(item, "what is looked for");
+    budget.scan_text(text_of(owner).size() * (1 + sought.size() / 32));
+    return text_of(owner).find(sought) != std::string::npos;
+  }
   if (!owner.is_sequence())
     wrong_type("what follows `in`", "a list, range, record or string", owner);
   if (owner.is(Kind::kRange) && item.is(Kind::kInt)) {
@@ -116,7 +123,7 @@ void apply_to_containers(Operator op, Value& left, const Value& right, Budget& b
   } else if (adds && left.is(Kind::kRecord) && right.is(Kind::kRecord)) {
     budget.allot_items(left.as<Record>().fields.size() + right.as<Record>().fields.size());
     for (const Record::Field& field : right.as<Record>().fields)
-      left.own<Record>().set(field.key, field.value);
+      place_of(left, field.key, true, budget) = field.value;
   } else if (op == Operator::kMultiply && (left.is(Kind::kList) || right.is(Kind::kList))) {
     left = left.is(Kind::kList) ? repeat(left, right, budget) : repeat(right, left, budget);
   } else {
@@ -140,9 +147,9 @@ std::int64_t position_in(const Value& sequence, const Value& key) {
               fmt::format("index {} is out of range for {}", index, count_of(length, "item")));
 }
 
-Value& field_of(Record& record, const Value& key) {
-  const std::string& name = to_string_value(key, "a field's name");
-  if (Value* value = record.find(key)) return *value;
+Value& field_of(Record& record, const Value& key, Budget& budget) {
+  if (Value* value = find_field(record, key, budget)) return *value;
+  const std::string& name = text_of(key);
   throw Error(code::kUnknownName, fmt::format("the record has no field `{}`", name),
               suggest_or_list(name, record.keys()));
 }
@@ -259,7 +266,7 @@ std::vector<Value> items_of(const Value& sequence, std::string_view what, Budget
 }
 
 Value get_item(const Value& owner, const Value& key, Budget& budget) {
-  if (owner.is(Kind::kRecord)) return field_of(owner.as<Record>(), key);
+  if (owner.is(Kind::kRecord)) return field_of(owner.as<Record>(), key, budget);
   if (!owner.is_sequence()) wrong_type("what is indexed", "a list, range or record", owner);
   if (!key.is_sequence()) return item_of(owner, position_in(owner, key));
   std::vector<Value> picked = items_of(key, "", budget);
@@ -267,12 +274,26 @@ Value get_item(const Value& owner, const Value& key, Budget& budget) {
   return make_list(std::move(picked));
 }
 
-Value& place_of(Value& owner, const Value& key, bool creates) {
+Value* find_field(Record& record, const Value& key, Budget& budget) {
+  const std::size_t length = to_string_value(key, "a field's name").size();
+  budget.scan_fields(record.fields.size() * (1 + length / 64));
+  return record.find(key);
+}
+
+Value& place_of(Value& owner, const Value& key, bool creates, Budget& budget) {
+  // What another value shares is copied first.
+  if (owner.is(Kind::kList) && owner.as<List>().references > 1)
+    budget.allot_items(length_of(owner));
+  if (owner.is(Kind::kRecord) && owner.as<Record>().references > 1)
+    budget.allot_items(owner.as<Record>().fields.size());
   if (owner.is(Kind::kList)) return owner.own<List>().items[position_in(owner, key)];
   if (!owner.is(Kind::kRecord)) wrong_type("what is changed in part", "a list or a record", owner);
   auto& record = owner.own<Record>();
-  if (creates && key.is(Kind::kString) && !record.find(key)) record.fields.push_back({key, {}});
-  return field_of(record, key);
+  if (creates && !find_field(record, key, budget)) {
+    record.fields.push_back({key, {}});
+    return record.fields.back().value;
+  }
+  return field_of(record, key, budget);
 }
 
 std::string to_text(const Value& value) {

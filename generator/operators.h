@@ -29,7 +29,9 @@ std::vector<Value> items_of(const Value& sequence, std::string_view what, Budget
 // field's name.
 Value get_item(const Value& owner, const Value& key, Budget& budget);
 // The same place, to be changed. A record gets the field if `creates`.
-Value& place_of(Value& owner, const Value& key, bool creates);
+Value& place_of(Value& owner, const Value& key, bool creates, Budget& budget);
+// Null if the record has no such field.
+Value* find_field(Record& record, const Value& key, Budget& budget);
 
 // As a string shows it between braces.
 std::string to_text(const Value& value);

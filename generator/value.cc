@@ -45,14 +45,6 @@ Value* Record::find(std::string_view key) {
   return nullptr;
 }
 
-void Record::set(Value key, Value value) {
-  if (Value* existing = find(key)) {
-    *existing = std::move(value);
-  } else {
-    fields.push_back({std::move(key), std::move(value)});
-  }
-}
-
 std::vector<std::string> Record::keys() const {
   std::vector<std::string> names;
   names.reserve(fields.size());

@@ -170,7 +170,6 @@ struct Record : Object {
   // Null if there is no such field.
   Value* find(const Value& key);
   Value* find(std::string_view key);
-  void set(Value key, Value value);
   std::vector<std::string> keys() const;
 
   std::vector<Field> fields;  // In order of creation.
