@@ -31,7 +31,6 @@ class CallWriter {
     // Beyond this, each node of a step would have too many edges from the step before.
     constexpr std::size_t kWidestStep = 8;
     std::vector<NodeIndex> latest;
-
     sent_before_ = std::exchange(sent_, {});
     for (std::span<const PlannedMessage> rest = call_.programs.messages[call_.member];
          !rest.empty();) {

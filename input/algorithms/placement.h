@@ -6,19 +6,10 @@
 
 #include "etforge/input/algorithms/library.h"
 #include "etforge/input/algorithms/member_program.h"
+#include "etforge/input/algorithms/uses.h"
 #include "etforge/simulator_bridge/group_plan.h"
 
 namespace etforge {
-
-// What the calls of one graph have in common if they expand alike.
-struct AlgorithmUse {
-  std::uint32_t link = 0;
-  CollectiveKind kind = CollectiveKind::kAllReduce;
-  Rank root = 0;
-  AlgorithmChoice choice;
-
-  auto operator<=>(const AlgorithmUse&) const = default;
-};
 
 struct Seat {
   const MemberPrograms* programs = nullptr;
