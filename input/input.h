@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,7 +8,7 @@
 #include "etforge/base/progress.h"
 #include "etforge/converter/recording.h"
 #include "etforge/generator/source.h"
-#include "etforge/input/foreign.h"
+#include "etforge/input/identify.h"
 #include "etforge/simulator_bridge/output_folder.h"
 #include "etforge/trace/rank_files.h"
 
@@ -78,20 +77,30 @@ class Input {
 
  private:
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
-  static Input from_recordings(const std::vector<Path>& files, const std::string& name,
-                               const InputOptions& options);
 
-  static Input detect(const std::string& name, const InputOptions& options);
+  static Input from_name(const std::string& name, const InputOptions& options);
+  // A text workload or a FlexFlow graph.
+  static Input from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options);
+  // What the platform fixes, if anything. Refuses a --num_npus that differs.
+  std::optional<Rank> fixed_num_npus(const InputOptions& options) const;
+  // What --num_npus or else the platform asks for; 0 if neither does.
+  Rank asked_num_npus(const InputOptions& options) const;
   // Gives collectives the algorithms that they or the options name.
   void expand(const InputOptions& options, AlgorithmLibrary library, bool has_algorithms);
   Input expanded(const InputOptions& options) &&;
+
+  // In recorded.cc.
+  static Input from_recordings(const std::vector<Path>& files, const std::string& name,
+                               const InputOptions& options);
   void warn_of_stand_ins();
+
+  // In stored.cc.
   static Input from_files(const RankFiles& files, const std::string& name,
                           const InputOptions& options);
-  // These are in foreign.cc.
-  static Input from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options);
-  static Input from_json(const std::string& name, PlatformRequest platform,
-                         const InputOptions& options);
+  static Input from_json(const std::string& name, const InputOptions& options);
+  // The shape that gives involved_dim its meaning. The first call's `flags` hold from then on.
+  Shape shape_for(Rank num_npus, std::size_t flags);
+  void adopt_traces(TraceSet traces, const std::string& name, const InputOptions& options);
 
   PlatformChoice choice_;
   Rank num_npus_ = 0;
@@ -100,16 +109,5 @@ class Input {
   std::optional<std::size_t> involved_flags_;
   std::optional<AstraConfig> stored_config_;
 };
-
-// The workload that `name` means, a file before a bundled one; empty if it means none. A model's
-// config.json becomes a workload.
-std::optional<Source> find_workload(const std::string& name, const Limits& limits,
-                                    Diagnostics& warnings);
-
-// The same for a name that may be any kind of INPUT.
-std::optional<Source> workload_source(const std::string& name, const Limits& limits);
-
-// The bundled workloads that are meant to be run, which are those outside folders.
-std::vector<std::string> runnable_workloads();
 
 }  // namespace etforge

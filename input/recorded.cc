@@ -1,10 +1,10 @@
 // Recorded PyTorch runs as an input.
-#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/input/input.h"
 #include "etforge/input/sorted_settings.h"
 #include "etforge/trace/model_facts.h"
 
@@ -46,7 +46,7 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
   SortedSettings settings = sort_settings(options);
   settings.refuse_parameters(name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
-  const Rank asked = options.num_npus.value_or(input.choice_.num_npus().value_or(0));
+  const Rank asked = input.asked_num_npus(options);
   Conversion conversion =
       convert_recordings(files, {options.step, asked, options.limits, options.progress});
   settings.platform.input_system = system_with_device(conversion.report.device);

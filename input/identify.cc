@@ -1,0 +1,128 @@
+#include "etforge/input/identify.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/base/input_file.h"
+#include "etforge/converter/dot_file.h"
+#include "etforge/converter/recording.h"
+#include "etforge/converter/text_file.h"
+#include "etforge/input/hugging_face.h"
+#include "etforge/trace/json_reader.h"
+
+namespace etforge {
+namespace {
+
+// The first bytes of a regular file as UTF-8; empty if they are no text.
+std::optional<std::string> text_start(const Path& path, std::size_t bytes) {
+  std::string start(bytes, '\0');
+  start.resize(InputFile(path.string()).read(start.data(), start.size()));
+  try {
+    return decode_text(start, "");
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+enum class Content : std::uint8_t { kText, kJson, kBinary };
+
+Content sniff(const Path& path) {
+  if (has_trace_suffix(path)) return Content::kBinary;
+  if (path.extension() == ".json") return Content::kJson;
+  // A pipe can be read only once.
+  if (path.extension() == ".workload" || !std::filesystem::is_regular_file(path))
+    return Content::kText;
+  constexpr std::size_t kSample = 512;
+  const std::optional<std::string> start = text_start(path, kSample);
+  const auto is_control = [](unsigned char c) {
+    return c < ' ' && c != '\n' && c != '\t' && c != '\f';
+  };
+  if (!start || std::ranges::any_of(*start, is_control)) return Content::kBinary;
+  const std::size_t first = start->find_first_not_of(" \t\n");
+  return first != std::string::npos && ((*start)[first] == '{' || (*start)[first] == '[')
+             ? Content::kJson
+             : Content::kText;
+}
+
+InputIdentity identify_file(const Path& file) {
+  using enum InputIdentity::Kind;
+  if (const std::optional<ForeignKind> foreign = detect_foreign(file))
+    return {.kind = kForeign, .foreign = *foreign};
+  if (std::vector<Path> files = find_recordings(file); !files.empty())
+    return {.kind = kRecordings, .recordings = std::move(files)};
+  if (sniff(file) != Content::kBinary) return {.kind = kWorkload};
+  return {.kind = kTraces, .traces = single_rank_file(file)};
+}
+
+}  // namespace
+
+std::optional<ForeignKind> detect_foreign(const Path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored) || has_trace_suffix(path))
+    return std::nullopt;
+  constexpr std::size_t kSample = 1U << 16U;
+  const std::optional<std::string> start = text_start(path, kSample);
+  if (!start) return std::nullopt;
+  if (is_json_traces(*start)) return ForeignKind::kJsonTraces;
+  if (dot_file::is_recognised(*start)) return ForeignKind::kFlexFlow;
+  if (text_file::is_recognised(*start)) return ForeignKind::kTextWorkload;
+  return std::nullopt;
+}
+
+InputIdentity identify_input(const std::string& name, bool prefers_recordings) {
+  using enum InputIdentity::Kind;
+  if (is_file(name)) return identify_file(name);
+  // A folder of this name is as likely to be earlier output, so the bundled workload wins.
+  if (find_bundled_workload(name)) return {.kind = kWorkload};
+  if (is_folder(name) && (prefers_recordings || !find_rank_files(name))) {
+    if (std::vector<Path> files = find_recordings(name); !files.empty())
+      return {.kind = kRecordings, .recordings = std::move(files)};
+  }
+  if (std::optional<RankFiles> files = find_rank_files(name))
+    return {.kind = kTraces, .traces = std::move(*files)};
+  if (const Path config = Path(name) / "config.json"; is_file(config))
+    return {.kind = kModelFolder, .model_config = config.string()};
+  return {};
+}
+
+std::optional<Source> find_bundled_workload(const std::string& name) {
+  return Source::bundled(name.ends_with(".workload") ? name.substr(0, name.rfind('.')) : name);
+}
+
+std::optional<Source> find_workload(const std::string& name, const Limits& limits,
+                                    Diagnostics& warnings) {
+  if (is_file(name)) {
+    const Content content = sniff(name);
+    if (content == Content::kBinary) return std::nullopt;
+    if (content == Content::kText) return Source::read(name, limits);
+    const Json json = Json::parse(read_text(name, limits), name);
+    if (!is_model_config(json)) {
+      throw Error(code::kUnknownInput,
+                  fmt::format("{} is JSON, but no Hugging Face config.json: it has neither "
+                              "`architectures` nor `model_type`",
+                              name));
+    }
+    ModelConfig config = translate_model_config(json, name);
+    append(warnings, std::move(config.warnings));
+    return std::move(config.workload);
+  }
+  return find_bundled_workload(name);
+}
+
+std::optional<Source> workload_source(const std::string& name, const Limits& limits) {
+  using enum InputIdentity::Kind;
+  const InputIdentity identity = identify_input(name);
+  if (identity.kind != kWorkload && identity.kind != kModelFolder) return std::nullopt;
+  Diagnostics ignored;
+  return find_workload(identity.kind == kModelFolder ? identity.model_config : name, limits,
+                       ignored);
+}
+
+std::vector<std::string> runnable_workloads() {
+  std::vector<std::string> names = names_of(bundled_workloads());
+  std::erase_if(names, [](const std::string& name) { return name.find('/') != std::string::npos; });
+  return names;
+}
+
+}  // namespace etforge

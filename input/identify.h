@@ -1,0 +1,57 @@
+// What an INPUT of the command line is, told by its content.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/generator/source.h"
+#include "etforge/trace/rank_files.h"
+
+namespace etforge {
+
+// Inputs that are one text file in a language other than etforge's.
+enum class ForeignKind : std::uint8_t { kTextWorkload, kFlexFlow, kJsonTraces };
+
+// By the start of its content. Empty for anything else, and for a pipe, which can be read only
+// once.
+std::optional<ForeignKind> detect_foreign(const Path& path);
+
+struct InputIdentity {
+  enum class Kind : std::uint8_t {
+    kUnknown,
+    kRecordings,
+    kForeign,
+    kWorkload,  // What find_workload() takes.
+    kModelFolder,
+    kTraces,
+  };
+
+  Kind kind = Kind::kUnknown;
+  // Each is set for its own kind.
+  std::vector<Path> recordings;
+  ForeignKind foreign{};
+  std::string model_config;
+  RankFiles traces;
+};
+
+// `prefers_recordings` decides a folder that has Chakra traces too. Throws Error on a file that
+// cannot be read, and on traces that make no single set.
+InputIdentity identify_input(const std::string& name, bool prefers_recordings = false);
+
+// With or without its suffix.
+std::optional<Source> find_bundled_workload(const std::string& name);
+
+// The workload that `name` means, a file before a bundled one; empty if it means none. A model's
+// config.json becomes a workload.
+std::optional<Source> find_workload(const std::string& name, const Limits& limits,
+                                    Diagnostics& warnings);
+
+// The same for a name that may be any kind of INPUT.
+std::optional<Source> workload_source(const std::string& name, const Limits& limits);
+
+// The bundled workloads that are meant to be run, which are those outside folders.
+std::vector<std::string> runnable_workloads();
+
+}  // namespace etforge
