@@ -20,13 +20,6 @@ using pytorch::Job;
 using pytorch::RecordedFile;
 using pytorch::Run;
 
-// A file is its own only entry.
-std::vector<Path> entries_of(const Path& path) {
-  if (!is_folder(path)) return {path};
-  std::error_code ignored;
-  return {std::filesystem::directory_iterator(path, ignored), {}};
-}
-
 std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_all_json,
                                    const RecordingOptions& options) {
   // The graphs, their lowered forms and the encoded files take about this much again.
@@ -147,26 +140,6 @@ void warn_of_missing_times(const Job& job, Ledger& ledger) {
 }
 
 }  // namespace
-
-std::vector<Path> find_recordings(const Path& input) {
-  using pytorch::Content;
-  std::vector<Path> candidates = entries_of(input);
-  // Each rank, or each kind of trace, may have a folder of its own.
-  if (std::ranges::none_of(candidates, pytorch::has_json_suffix)) {
-    for (const Path& entry : std::exchange(candidates, {}))
-      std::ranges::copy(entries_of(entry), std::back_inserter(candidates));
-  }
-  std::ranges::sort(candidates);
-  std::vector<Content> contents(candidates.size());
-  parallel_for(candidates.size(),
-               [&](std::size_t i) { contents[i] = pytorch::content_of(candidates[i]); });
-  std::vector<Path> files;
-  if (std::ranges::count(contents, Content::kRecording) == 0) return files;
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (contents[i] != Content::kOther) files.push_back(candidates[i]);
-  }
-  return files;
-}
 
 Conversion convert_recordings(const std::vector<Path>& files, const RecordingOptions& options) {
   Conversion result;

@@ -10,8 +10,8 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/converter/text_file.h"
+#include "etforge/converter/text_groups.h"
 #include "etforge/trace/annotations.h"
-#include "etforge/trace/attribute.h"
 #include "etforge/trace/model_facts.h"
 
 namespace etforge {
@@ -21,16 +21,13 @@ using text_file::Collective;
 using text_file::Keyword;
 using text_file::Layer;
 using text_file::Phase;
-
-// How a collective says whom it runs over.
-enum class GroupForm : std::uint8_t { kNamed, kInvolvedDim, kOmitted };
+using Reach = TextGroups::Reach;
 
 struct TextSettings {
   std::uint64_t passes = 1;
   std::optional<double> megahertz;
   std::optional<bool> updates;
-  std::optional<std::uint64_t> model_parallel_npus;
-  GroupForm groups = GroupForm::kNamed;
+  TextGroups::Settings groups;
 };
 
 TextSettings text_settings(const ForeignOptions& options) {
@@ -39,22 +36,13 @@ TextSettings text_settings(const ForeignOptions& options) {
       options, Names{"passes", "npu_frequency", "updates", "model_parallel_NPU_group", "groups"});
   TextSettings settings{.passes = given.count("passes").value_or(1),
                         .megahertz = given.megahertz("npu_frequency"),
-                        .model_parallel_npus = given.count("model_parallel_NPU_group")};
+                        .groups = {given.count("model_parallel_NPU_group")}};
   if (const auto place = given.choice("updates", Names{"false", "true"}))
     settings.updates = *place == 1;
   if (const auto place = given.choice("groups", Names{"named", "involved_dim", "omitted"}))
-    settings.groups = static_cast<GroupForm>(*place);
+    settings.groups.form = static_cast<TextGroups::Form>(*place);
   return settings;
 }
-
-enum class Reach : std::uint8_t {
-  kNobody,
-  kAll,
-  kFirstDimension,
-  kOtherDimensions,
-  kInner,
-  kOuter
-};
 
 // Of the collectives on activations, and of those on weights.
 std::pair<Reach, Reach> reach_of(Keyword keyword) {
@@ -75,128 +63,6 @@ std::pair<Reach, Reach> reach_of(Keyword keyword) {
   }
 }
 
-// Turns a reach into a group of the graph, and into the attributes that go with it.
-class TextGroups {
- public:
-  struct Entry {
-    std::uint32_t link = 0;
-    Rank size = 0;
-    bool is_named = false;
-    std::string extras;
-  };
-
-  TextGroups(const ForeignText& file, const text_file::Workload& workload,
-             const TextSettings& settings, const ForeignOptions& options, ForeignSet& result)
-      : file_(file),
-        workload_(workload),
-        settings_(settings),
-        options_(options),
-        warnings_(result.warnings),
-        num_npus_(result.set.num_npus()),
-        table_(result.set.graphs[0].groups) {}
-
-  // `word` is the collective that asks, for messages.
-  const Entry& of(Reach reach, bool on_weights, std::string_view word) {
-    const auto [entry, is_new] = entries_.try_emplace({reach, on_weights});
-    if (is_new) entry->second = make(reach, on_weights, word);
-    return entry->second;
-  }
-
- private:
-  Entry make(Reach reach, bool on_weights, std::string_view word) {
-    const bool by_dimension = reach == Reach::kFirstDimension || reach == Reach::kOtherDimensions;
-    if (by_dimension && settings_.groups == GroupForm::kOmitted) {
-      warn(word, "this collective and its like run over all NPUs, as no dimensions are written",
-           "give --num_dims or --dims; with etforge, leave `groups` unset");
-      reach = Reach::kAll;
-    }
-    const Axis axis = axis_of(reach);
-    if (axis.size() == 1 && num_npus_ > 1 && reach != Reach::kInner) {
-      warn(word, "this collective and its like have groups of one NPU, and so move nothing",
-           by_dimension ? fmt::format("the network's shape is {}; give another with --dims",
-                                      shape().to_string())
-                        : "give more NPUs with --num_npus");
-    }
-    Entry entry{.size = axis.size()};
-    const std::vector<std::uint64_t> flags = settings_.groups == GroupForm::kInvolvedDim
-                                                 ? flags_of(reach, axis)
-                                                 : std::vector<std::uint64_t>();
-    if (!flags.empty())
-      AttributeWriter(entry.extras).numbers(schema::kInvolvedDim, AttributeType::kBool, flags);
-    entry.is_named =
-        settings_.groups == GroupForm::kNamed || (flags.empty() && reach != Reach::kAll);
-    Annotations{.axis = on_weights ? "data" : "model"}.append_to(entry.extras);
-    entry.link =
-        table_.index_of(Group(axis).with_communicator(entry.is_named ? 0 : Group::kUnnamed));
-    return entry;
-  }
-
-  Axis axis_of(Reach reach) {
-    if (reach == Reach::kAll) return {1, num_npus_};
-    const Rank inner = reach >= Reach::kInner ? model_parallel_npus() : shape().sizes[0];
-    return reach == Reach::kInner || reach == Reach::kFirstDimension
-               ? Axis(1, inner)
-               : Axis(inner, num_npus_ / inner);
-  }
-
-  // Empty if `axis` is only a part of some dimension.
-  std::vector<std::uint64_t> flags_of(Reach reach, const Axis& axis) {
-    std::vector<bool> involved(shape().count(), true);
-    for (std::size_t d = 0; d < involved.size() && reach != Reach::kAll; ++d) {
-      const bool is_inner =
-          reach >= Reach::kInner ? shape().stride(d) < model_parallel_npus() : d == 0;
-      involved[d] = is_inner == (reach == Reach::kInner || reach == Reach::kFirstDimension);
-    }
-    if (shape().axis(involved) != axis) return {};
-    return {involved.begin(), involved.end()};
-  }
-
-  const Shape& shape() {
-    if (!shape_) shape_ = options_.shape(num_npus_);
-    return *shape_;
-  }
-
-  Rank model_parallel_npus() {
-    if (model_parallel_npus_ != 0) return model_parallel_npus_;
-    const std::optional<text_file::Count>& in_file = workload_.model_parallel_npus;
-    if (!settings_.model_parallel_npus && !in_file) {
-      warn(workload_.keyword_word,
-           fmt::format("no model_parallel_NPU_group is given; it is taken to be the first "
-                       "dimension, {}",
-                       count_of(shape().sizes[0], "NPU")),
-           "choose with --set model_parallel_NPU_group=N");
-      return model_parallel_npus_ = shape().sizes[0];
-    }
-    const std::uint64_t count =
-        settings_.model_parallel_npus ? *settings_.model_parallel_npus : in_file->value;
-    if (count != 0 && num_npus_ % count == 0)
-      return model_parallel_npus_ = static_cast<Rank>(count);
-    Diagnostic fault{code::kBadShape,
-                     fmt::format("{} cannot be divided into model-parallel groups of {}",
-                                 count_of(num_npus_, "NPU"), count),
-                     "change --num_npus, or --set model_parallel_NPU_group=N"};
-    if (!settings_.model_parallel_npus) fault.location = file_.at(in_file->word, "", "").location;
-    throw Error(std::move(fault));
-  }
-
-  void warn(std::string_view word, std::string message, std::string hint) {
-    if (std::ranges::count(warnings_, message, &Diagnostic::message) > 0) return;
-    warnings_.push_back(
-        as_warning(file_.at(word, code::kAssumed, std::move(message), std::move(hint))));
-  }
-
-  const ForeignText& file_;
-  const text_file::Workload& workload_;
-  const TextSettings& settings_;
-  const ForeignOptions& options_;
-  Diagnostics& warnings_;
-  Rank num_npus_;
-  LinkTable<Group> table_;
-  std::map<std::pair<Reach, bool>, Entry> entries_;
-  std::optional<Shape> shape_;
-  Rank model_parallel_npus_ = 0;
-};
-
 // Each step returns the node that ends it, which for a collective that does not run is the node
 // before. kNoNode among the parents is passed over.
 class TextSchedule {
@@ -209,7 +75,7 @@ class TextSchedule {
         settings_(text_settings(options)),
         workload_(text_file::parse(file, warnings_)),
         layers_(workload_.layers),
-        groups_(file, workload_, settings_, options, result),
+        groups_(file, workload_, settings_.groups, options, result),
         weights_ready_(layers_.size(), kNoNode) {}
 
   void build() {

@@ -2,45 +2,29 @@
 // that fits what the call does say is tried against the other ranks: its members must have a like
 // call at the same time.
 #include <algorithm>
-#include <numeric>
+#include <map>
 #include <set>
 
+#include "etforge/converter/pytorch/group_candidates.h"
 #include "etforge/converter/pytorch/groups.h"
 
 namespace etforge::pytorch {
 namespace {
 
-using Members = std::vector<Rank>;
-
-struct Candidate {
-  const Members* members;
-  std::string name;
-  std::string description;
-};
-
 // What ties calls of one rank to one group: a name, a handle, or Gloo's worker threads.
 using Channel = std::tuple<std::string, std::int64_t, std::int64_t>;
 
 struct RankGroups {
-  std::vector<ListedGroup> listed;
   std::map<Channel, Index> bound;
   std::map<std::int64_t, std::int64_t> pool_of;  // By worker: the first of its pool.
   std::map<const Members*, Index> latest;  // The last collective that was found to be on them.
   Index first_open = 0;
 };
 
-bool has_backend(const ListedGroup& group, bool is_gloo) {
-  return group.backends.empty() ||
-         group.backends.find(is_gloo ? "gloo" : "ccl") != std::string::npos;
-}
-
 class GroupAssigner {
  public:
-  explicit GroupAssigner(Job& job) : job_(job), ranks_(job.runs.size()) {
-    Members all(job.num_npus());
-    std::iota(all.begin(), all.end(), 0);
-    world_ = intern(std::move(all));
-    for (Index i = 0; i < job.runs.size(); ++i) survey(i);
+  explicit GroupAssigner(Job& job) : job_(job), candidates_(job), ranks_(job.runs.size()) {
+    for (Index i = 0; i < job.runs.size(); ++i) find_pools(i);
   }
 
   void run() {
@@ -64,17 +48,10 @@ class GroupAssigner {
     return {span.start + job_.runs[run].clock, span.end + job_.runs[run].clock};
   }
 
-  const Members* intern(Members members) {
-    return members.empty() ? nullptr : &*lists_.insert(std::move(members)).first;
-  }
-
-  void survey(Index index) {
+  void find_pools(Index index) {
     const Run& run = job_.runs[index];
     RankGroups& own = ranks_[index];
-    own.listed = listed_groups(run);
-    for (const ListedGroup& group : own.listed) users_[group.name].insert(run.rank);
     for (const Call& call : run.calls) {
-      users_[call.group_name].insert(run.rank);
       const Event* label = run.activities[call.activity].event;
       if (call.is_gloo && label && label->lane != run.threads[run.operators[call.op].thread].lane)
         own.pool_of[label->lane.second];
@@ -102,76 +79,6 @@ class GroupAssigner {
     return found == ranks_[run].bound.end() ? kNone : found->second;
   }
 
-  const Members* members_of(const std::string& name, const std::vector<std::int64_t>& first,
-                            std::optional<std::int64_t> size) {
-    if (size == job_.num_npus() && std::cmp_less(first.size(), *size)) return world_;
-    if (const Members* members =
-            intern(continue_members(first, size.value_or(first.size()), job_.num_npus())))
-      return members;
-    const std::set<Rank>& users = users_[name];
-    const bool are_all =
-        size > 0 ? std::cmp_equal(users.size(), *size) : job_.runs.size() == job_.num_npus();
-    return !name.empty() && are_all ? intern({users.begin(), users.end()}) : nullptr;
-  }
-
-  bool fits(Index run, const Call& call, const Members& members) const {
-    const auto own = std::ranges::find(members, job_.runs[run].rank);
-    const auto size = static_cast<std::int64_t>(members.size());
-    return own != members.end() && call.group_size.value_or(size) == size &&
-           call.own_index.value_or(own - members.begin()) == own - members.begin() &&
-           call.partner.value_or(0) < size;
-  }
-
-  // Those that the call can be on; just one if it says which.
-  std::vector<Candidate> candidates(Index run, const Call& call) {
-    const Rank rank = job_.runs[run].rank;
-    std::vector<Candidate> found;
-    for (const ListedGroup& group : ranks_[run].listed) {
-      const bool is_named = call.group_name.empty()
-                                ? call.group_handle != 0 && group.handle == call.group_handle
-                                : group.name == call.group_name;
-      if (!is_named && !call.group_name.empty()) continue;
-      const std::optional<std::int64_t> size =
-          is_named && group.size == kUnknown ? call.group_size : group.size;
-      const Members* members = group.members.empty() && group.size != kUnknown
-                                   ? world_
-                                   : members_of(group.name, group.members, size);
-      if (!members || std::ranges::count(*members, rank) == 0) continue;
-      if (is_named) return {{members, group.name, group.description}};
-      if (has_backend(group, call.is_gloo) && fits(run, call, *members))
-        found.push_back({members, group.name, group.description});
-    }
-    const Members* said = call.group_size == 1
-                              ? intern({rank})
-                              : members_of(call.group_name, call.members, call.group_size);
-    if (said && std::ranges::count(*said, rank) > 0) {
-      std::erase_if(found, [&](const Candidate& candidate) { return candidate.members != said; });
-      return {found.empty() ? Candidate{said, call.group_name, call.group_description} : found[0]};
-    }
-    if (found.empty()) found = regular_groups(run, call);
-    if (found.empty()) found.push_back({world_, call.group_name});
-    return found;
-  }
-
-  // The groups of a mesh: of the call's size if it has one, and evenly spaced.
-  std::vector<Candidate> regular_groups(Index run, const Call& call) {
-    constexpr Rank kMostUnsized = 64;
-    const Rank count = job_.num_npus();
-    std::vector<Candidate> found;
-    for (Rank size = count; size > 1; --size) {
-      const bool is_possible =
-          call.group_size ? size == call.group_size
-                          : size == count || (job_.runs.size() == count && size <= kMostUnsized);
-      for (Rank stride = 1; is_possible && stride <= count / size; ++stride) {
-        if (count % (stride * size) != 0) continue;
-        const Members* members = intern(Group(Axis(stride, size)).members(job_.runs[run].rank));
-        if (fits(run, call, *members))
-          found.push_back({members, call.group_name, call.group_description});
-      }
-    }
-    return found;
-  }
-
   struct Trial {
     std::uint64_t cost = 0;
     std::vector<std::pair<Index, Index>> calls;  // With their runs.
@@ -189,7 +96,7 @@ class GroupAssigner {
     if (!call.is_gloo || !channel || candidate.name.empty()) return false;
     std::size_t groups = 0;
     std::optional<std::size_t> place;
-    for (const ListedGroup& group : ranks_[run].listed) {
+    for (const ListedGroup& group : candidates_.listed(run)) {
       if (group.name == candidate.name) place = groups;
       groups += has_backend(group, true) ? 1 : 0;
     }
@@ -230,7 +137,7 @@ class GroupAssigner {
     for (Index i = first; i < calls.size() && i - first < kFarthest && best.first > 0; ++i) {
       const Call& other = calls[i];
       if (other.group != kNone || !can_meet(call, other) ||
-          !fits(other_run, other, *candidate.members))
+          !candidates_.fits(other_run, other, *candidate.members))
         continue;
       if (!call.is_collective() && other.partner >= 0 &&
           (*candidate.members)[*other.partner] != job_.runs[run].rank)
@@ -276,7 +183,7 @@ class GroupAssigner {
     if (!call.type) return;
     Index group = tied_group(run, call);
     if (group == kNone) {
-      const std::vector<Candidate> choices = candidates(run, call);
+      const std::vector<Candidate> choices = candidates_.of(run, call);
       if (choices.size() > 1) {
         ++job_.runs[run].ledger[Count::kGuessedGroups];
         return;
@@ -291,7 +198,7 @@ class GroupAssigner {
     if (call.group != kNone || !call.type) return;
     const Index tied = tied_group(run, call);
     const std::vector<Candidate> choices =
-        tied == kNone ? candidates(run, call)
+        tied == kNone ? candidates_.of(run, call)
                       : std::vector<Candidate>{{members_by_group_[tied], job_.groups[tied].name}};
     // Part of a group ends closer together than the whole, so that only decides among equal sizes.
     const auto merit = [](const Trial& trial, const Candidate& candidate) {
@@ -368,10 +275,8 @@ class GroupAssigner {
   }
 
   Job& job_;
+  GroupCandidates candidates_;
   std::vector<RankGroups> ranks_;  // By run.
-  std::set<Members> lists_;
-  const Members* world_ = nullptr;
-  std::map<std::string, std::set<Rank>> users_;  // By group name.
   std::map<std::tuple<std::string, const Members*, std::size_t>, Index> group_numbers_;
   std::vector<const Members*> members_by_group_;
 };

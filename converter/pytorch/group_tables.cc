@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/groups.h"
@@ -81,25 +82,6 @@ std::uint64_t count_ranks(std::span<const Run> runs) {
     }
   }
   return static_cast<std::uint64_t>(count);
-}
-
-std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size,
-                                   Rank num_npus) {
-  if (first.empty() || size < 1 || size > num_npus) return {};
-  const bool is_whole = std::cmp_greater_equal(first.size(), size);
-  if (!is_whole && first.size() < 2) return {};
-  std::vector<Rank> members;
-  for (std::int64_t i = 0; i < size; ++i) {
-    const bool is_listed = std::cmp_less(i, first.size());
-    const std::int64_t regular =
-        i < 2 ? first[i] : 2 * std::int64_t{members[i - 1]} - members[i - 2];
-    const std::int64_t rank = is_listed ? first[i] : regular;
-    if (rank < 0 || rank >= num_npus || (!is_whole && rank != regular)) return {};
-    members.push_back(static_cast<Rank>(rank));
-  }
-  std::vector<Rank> sorted = members;
-  std::ranges::sort(sorted);
-  return std::ranges::adjacent_find(sorted) == sorted.end() ? members : std::vector<Rank>();
 }
 
 }  // namespace etforge::pytorch

@@ -1,7 +1,7 @@
 // The process groups of a job, and the one that each call runs on.
 #pragma once
 
-#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,10 +26,6 @@ std::vector<ListedGroup> listed_groups(const Run& run);
 
 // As many ranks as anything in the recordings speaks of.
 std::uint64_t count_ranks(std::span<const Run> runs);
-
-// `size` ranks that begin with `first` and go on with its stride. Empty if it has no single stride.
-std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size,
-                                   Rank num_npus);
 
 struct Job {
   std::vector<Run> runs;      // By rising rank.

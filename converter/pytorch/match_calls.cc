@@ -2,7 +2,7 @@
 // one of them was recording for longer, and its surplus call is left unmatched.
 #include <algorithm>
 #include <deque>
-#include <numeric>
+#include <map>
 
 #include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/groups.h"

@@ -7,9 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/files.h"
 #include "etforge/converter/pytorch/arguments.h"
-#include "etforge/converter/pytorch/record_reader.h"
-#include "etforge/converter/pytorch/record_scanner.h"
 
 namespace etforge::pytorch {
 namespace {
@@ -50,7 +49,6 @@ std::vector<NameNumber> numbers_in_name(const std::string& name) {
 void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledger) {
   constexpr std::uint64_t kMostWithoutWorld = 1024;
   std::vector<std::vector<NameNumber>> numbers;
-  Side open;
   for (Ranked& ranked : side) {
     if (ranked.rank) continue;
     const Path path = ranked.file->path;
@@ -183,36 +181,7 @@ void compare_processes(const Run& run, Ledger& ledger) {
                "check that both are of the same run and rank"});
 }
 
-bool starts_recording(const std::string& start) {
-  const std::size_t first = start.find_first_not_of(" \t\r\n");
-  const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
-  if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
-  if (start[first] == '[') return has("\"ph\"") && has("\"cat\"");
-  const bool is_host = has("\"nodes\"") &&
-                       (has("\"rf_id\"") || has("\"start_ts\"") || has("-chakra.")) &&
-                       !has("\"int64Val\"") && !has("\"uint64Val\"");
-  return is_host || has("\"traceEvents\"") || has("\"deviceProperties\"");
-}
-
 }  // namespace
-
-bool has_json_suffix(const Path& file) {
-  return (file.extension() == ".gz" ? file.stem() : file).extension() == ".json";
-}
-
-Content content_of(const Path& file) {
-  constexpr std::size_t kSample = 1U << 16U;
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored)) return Content::kOther;
-  const Content if_blank = has_json_suffix(file) ? Content::kLost : Content::kOther;
-  try {
-    const std::string start = read_start(file.string(), kSample);
-    if (start.empty()) return if_blank;
-    return starts_recording(start) ? Content::kRecording : Content::kOther;
-  } catch (const Error&) {
-    return if_blank;
-  }
-}
 
 std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
                             std::optional<std::uint64_t> step, Ledger& ledger) {

@@ -1,20 +1,12 @@
-// Which files are recordings, and which rank each is of.
+// Which rank each recorded file is of.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "etforge/base/files.h"
 #include "etforge/converter/pytorch/run.h"
 
 namespace etforge::pytorch {
-
-// A recording is a host, Kineto or linked trace, plain or gzipped. A file that is named as JSON but
-// is empty or cannot be read may have been one.
-enum class Content : std::uint8_t { kOther, kRecording, kLost };
-// Never throws.
-Content content_of(const Path& file);
-bool has_json_suffix(const Path& file);
 
 // One run for each rank, by rising rank, with only its files set. A rank that has several device
 // traces gets the one with `step`. Throws Error if the files do not make one job.
