@@ -1,16 +1,17 @@
 #include "etforge/converter/dot_file.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/format.h>
+
+#include "etforge/converter/ascii.h"
 
 namespace etforge::dot_file {
 namespace {
 
 bool is_name_character(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return std::isalnum(byte) != 0 || c == '_' || c == '.' || byte >= 0x80;
+  return ascii::is_letter(c) || ascii::is_digit(c) || c == '_' || c == '.' ||
+         static_cast<unsigned char>(c) >= 0x80;
 }
 
 // A comment that does not end takes the rest of the text.
@@ -41,8 +42,7 @@ std::string_view take_token(std::string_view& text) {
 }
 
 bool is_keyword(std::string_view token, std::string_view keyword) {
-  return std::ranges::equal(token, keyword, {},
-                            [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return std::ranges::equal(token, keyword, {}, [](char c) { return ascii::lower_case(c); });
 }
 
 class DigraphReader {

@@ -82,13 +82,12 @@ class TaskGraph {
     number_transfers();
 
     ForeignSet result{.set = split_by_npu()};
-    const auto report = [&](const std::vector<std::string_view>& cases, std::string_view what) {
-      if (cases.empty()) return;
-      result.warnings.push_back(as_warning(
-          file_.at(cases[0], code::kAssumed, fmt::format("{} ({} in all)", what, cases.size()))));
-    };
-    report(local_transfers_, "this transfer stays on one NPU, and is taken to cost no time");
-    report(bare_edges_, "this edge leaves its NPU without a transfer; one of 0 bytes is added");
+    file_.warn_of_all(local_transfers_, code::kAssumed,
+                      "this transfer stays on one NPU, and is taken to cost no time",
+                      result.warnings);
+    file_.warn_of_all(bare_edges_, code::kAssumed,
+                      "this edge leaves its NPU without a transfer; one of 0 bytes is added",
+                      result.warnings);
     return result;
   }
 
@@ -224,10 +223,7 @@ class TaskGraph {
   }
 
   Graph graph_of(Rank npu, const std::vector<NodeId>& ids) const {
-    if (ids.size() > options_.limits.max_nodes) {
-      exceed_limit(file_.name + " gives a rank too many nodes", "max_nodes",
-                   options_.limits.max_nodes);
-    }
+    file_.check_nodes(ids.size(), options_.limits);
     Graph graph;
     LinkTable<Peer> peers(graph.peers);
     for (const NodeId id : ids) {

@@ -32,6 +32,18 @@ std::string_view ForeignText::node_name(std::string_view part) const {
   throw Error(at(part, code::kBadText, "this name is not UTF-8", "save the file as UTF-8"));
 }
 
+void ForeignText::warn_of_all(std::span<const std::string_view> parts, std::string_view code,
+                              std::string_view what, Diagnostics& warnings) const {
+  if (parts.empty()) return;
+  warnings.push_back(
+      as_warning(at(parts[0], code, fmt::format("{} ({} in all)", what, parts.size()))));
+}
+
+void ForeignText::check_nodes(Total nodes, const Limits& limits) const {
+  if (nodes > limits.max_nodes)
+    exceed_limit(name + " gives a rank too many nodes", "max_nodes", limits.max_nodes);
+}
+
 ForeignParameters::ForeignParameters(const ForeignOptions& options,
                                      std::span<const std::string> known)
     : values_(options.parameters) {

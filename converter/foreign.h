@@ -29,6 +29,11 @@ struct ForeignText {
                              std::string_view what) const;
   // A trace's strings must be UTF-8, or protobuf refuses the file.
   std::string_view node_name(std::string_view part) const;
+  // One warning for all of `parts`, shown at the first; none if there are none.
+  void warn_of_all(std::span<const std::string_view> parts, std::string_view code,
+                   std::string_view what, Diagnostics& warnings) const;
+  // Refuses a rank of so many nodes if that passes the limit.
+  void check_nodes(Total nodes, const Limits& limits) const;
 };
 
 struct ForeignOptions {

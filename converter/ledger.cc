@@ -52,8 +52,8 @@ constexpr std::array<CountInfo, kCounts> kInfos = {{
 }  // namespace
 
 std::string_view name_of(Treatment treatment) {
-  constexpr std::array<std::string_view, 6> kNames = {"matched", "kept",    "repaired",
-                                                      "guessed", "ignored", "dropped"};
+  static constexpr std::array<std::string_view, 6> kNames = {"matched", "kept",    "repaired",
+                                                             "guessed", "ignored", "dropped"};
   return kNames.at(static_cast<std::size_t>(treatment));
 }
 

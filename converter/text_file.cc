@@ -195,22 +195,23 @@ class Parser {
 }  // namespace
 
 std::string_view name_of(Keyword keyword) {
-  constexpr std::array<std::string_view, kKeywords> kNames = {"MICRO",
-                                                              "DATA",
-                                                              "MODEL",
-                                                              "HYBRID_DATA_MODEL",
-                                                              "HYBRID_MODEL_DATA",
-                                                              "HYBRID_DLRM",
-                                                              "HYBRID_DLRM_ENHANCED",
-                                                              "HYBRID_TRANSFORMER",
-                                                              "HYBRID_TRANSFORMER_FWD_IN_BCKWD",
-                                                              "HYBRID_CUSTOMIZED",
-                                                              "DISTRIBUTED_INFERENCE"};
+  static constexpr std::array<std::string_view, kKeywords> kNames = {
+      "MICRO",
+      "DATA",
+      "MODEL",
+      "HYBRID_DATA_MODEL",
+      "HYBRID_MODEL_DATA",
+      "HYBRID_DLRM",
+      "HYBRID_DLRM_ENHANCED",
+      "HYBRID_TRANSFORMER",
+      "HYBRID_TRANSFORMER_FWD_IN_BCKWD",
+      "HYBRID_CUSTOMIZED",
+      "DISTRIBUTED_INFERENCE"};
   return kNames.at(static_cast<std::size_t>(keyword));
 }
 
 std::string_view name_of(Collective collective) {
-  constexpr std::array<std::string_view, kCollectives> kNames = {
+  static constexpr std::array<std::string_view, kCollectives> kNames = {
       "NONE", "ALLREDUCE", "ALLTOALL", "ALLGATHER", "REDUCESCATTER", "ALLREDUCEALLTOALL"};
   return kNames.at(static_cast<std::size_t>(collective));
 }

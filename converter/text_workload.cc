@@ -86,8 +86,7 @@ class TextSchedule {
             file_.at(workload_.keyword_word, code::kBadTextWorkload,
                      "MICRO runs only the weight gradients' collectives, and all are NONE"));
       }
-      if (pass == 0 && Total{graph_.size()} * settings_.passes > limits_.max_nodes)
-        exceed_limit(file_.name + " gives a rank too many nodes", "max_nodes", limits_.max_nodes);
+      if (pass == 0) file_.check_nodes(Total{graph_.size()} * settings_.passes, limits_);
     }
     add_to_header({.steps = settings_.passes}, {}, graph_);
     report_collectives();
@@ -169,8 +168,8 @@ class TextSchedule {
   }
 
   NodeIndex compute(const Layer& layer, Pass pass, Parents parents) {
-    constexpr std::array<std::string_view, kPasses> kSuffixes = {"UPDATE", "FWD", "BWD_IG",
-                                                                 "BWD_WG", "FWD_IN_BCKWD"};
+    static constexpr std::array<std::string_view, kPasses> kSuffixes = {"UPDATE", "FWD", "BWD_IG",
+                                                                        "BWD_WG", "FWD_IN_BCKWD"};
     const std::array<text_file::Count, kPasses> times = {
         layer.update_cycles, layer.forward.cycles, layer.input_gradient.cycles,
         layer.weight_gradient.cycles, layer.forward.cycles};
@@ -230,8 +229,7 @@ class TextSchedule {
   }
 
   NodeIndex add(Node node, const std::string& name, const std::string& extras, Parents parents) {
-    if (graph_.size() >= limits_.max_nodes)
-      exceed_limit(file_.name + " gives a rank too many nodes", "max_nodes", limits_.max_nodes);
+    file_.check_nodes(Total{graph_.size()} + 1, limits_);
     for (const NodeIndex parent : std::set<NodeIndex>(parents)) {
       if (parent != kNoNode) graph_.dependencies.emplace_back(parent);
     }
@@ -243,30 +241,25 @@ class TextSchedule {
   }
 
   void report_collectives() {
-    std::vector<const Phase*> unused;
-    std::vector<const Phase*> doubled;
+    std::vector<std::string_view> unused;
+    std::vector<std::string_view> doubled;
     for (const Layer& layer : layers_) {
       for (const Phase* phase : {&layer.forward, &layer.input_gradient, &layer.weight_gradient}) {
         // Files fill in layer 0 like the rest, though nothing needs its input gradient.
         const bool is_needed =
             phase->collective != Collective::kNone && phase != &layers_[0].input_gradient;
         if (!issued_.contains(phase)) {
-          if (is_needed) unused.push_back(phase);
+          if (is_needed) unused.push_back(phase->collective_word);
         } else if (phase->collective == Collective::kAllReduceAllToAll) {
-          doubled.push_back(phase);
+          doubled.push_back(phase->collective_word);
         }
       }
     }
-    const auto report = [&](const std::vector<const Phase*>& phases, std::string_view code,
-                            std::string_view what) {
-      if (phases.empty()) return;
-      warnings_.push_back(as_warning(file_.at(phases[0]->collective_word, code,
-                                              fmt::format("{} ({} in all)", what, phases.size()))));
-    };
-    report(unused, code::kLeftOut,
-           "this kind of parallelism never runs a collective in this place");
-    report(doubled, code::kAssumed,
-           "this is taken as an all-reduce and then an all-to-all, each of the size given");
+    file_.warn_of_all(unused, code::kLeftOut,
+                      "this kind of parallelism never runs a collective in this place", warnings_);
+    file_.warn_of_all(
+        doubled, code::kAssumed,
+        "this is taken as an all-reduce and then an all-to-all, each of the size given", warnings_);
   }
 
   // The defaults are those of Chakra's converter, which users compare with, but they are not what

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 
+#include "etforge/converter/ascii.h"
 #include "etforge/converter/pytorch/json_repair.h"
 
 namespace etforge::pytorch {
@@ -105,8 +105,7 @@ ElementType element_type(std::string_view name) {
                                                                {"int8", {1, kInt8}},
                                                                {"bool", {1}},
                                                                {"int", {4}}});
-  std::string lower(name);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = ascii::lower_case(name);
   for (const auto& [fragment, type] : kTypes) {
     if (lower.find(fragment) != std::string::npos) return type;
   }

@@ -14,7 +14,6 @@
 #include <fmt/format.h>
 
 #include "etforge/base/large_array.h"
-#include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/call_nodes.h"
 #include "etforge/trace/attribute.h"
 #include "etforge/trace/model_facts.h"
@@ -87,11 +86,7 @@ class GraphBuilder {
   };
 
   void depend_on(NodeIndex parent, bool is_control = false) {
-    const Dependency edge(parent, is_control);
-    const auto own = graph_.dependencies.begin() + graph_.dependency_starts.back();
-    if (parent != kNoNode &&
-        std::find(own, graph_.dependencies.end(), edge) == graph_.dependencies.end())
-      graph_.dependencies.push_back(edge);
+    if (parent != kNoNode) depend_once(graph_, Dependency(parent, is_control));
   }
 
   NodeIndex append(Node node) {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
+
+#include "etforge/converter/ascii.h"
 
 namespace etforge::pytorch {
 namespace {
@@ -101,7 +102,7 @@ void learn_kind(std::string_view name, Call& call) {
   if (call.type) return;
   std::string plain;
   for (const char c : name.substr(0, name.find('('))) {
-    if (c != '_') plain += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (c != '_') plain += ascii::lower_case(c);
   }
   const auto has = [&](std::string_view word) { return plain.find(word) != std::string::npos; };
   for (const auto& [word, kind] : kKinds) {

@@ -112,9 +112,7 @@ NodeIndex CallNodes::append(const Call& call, Node node, Annotations notes, std:
   node.extras = graph_.strings.intern(extras);
   const auto [latest, is_first] = latest_.try_emplace({node.type, node.link, node.tag});
   const Dependency before(std::exchange(latest->second, graph_.size()));
-  if (!is_first && std::find(graph_.dependencies.begin() + graph_.dependency_starts.back(),
-                             graph_.dependencies.end(), before) == graph_.dependencies.end())
-    graph_.dependencies.push_back(before);
+  if (!is_first) depend_once(graph_, before);
   return graph_.append(node);
 }
 

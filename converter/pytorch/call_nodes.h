@@ -1,11 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "etforge/converter/pytorch/groups.h"
 #include "etforge/trace/graph.h"
 
 namespace etforge::pytorch {
+
+// Gives the next node this edge, unless it has it already.
+inline void depend_once(Graph& graph, Dependency edge) {
+  const auto own = graph.dependencies.begin() + graph.dependency_starts.back();
+  if (std::find(own, graph.dependencies.end(), edge) == graph.dependencies.end())
+    graph.dependencies.push_back(edge);
+}
 
 // Adds matched calls to a graph, each after the one before on its group or its channel.
 class CallNodes {

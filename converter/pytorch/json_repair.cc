@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "etforge/base/json.h"
+#include "etforge/converter/ascii.h"
 #include "etforge/converter/pytorch/record_parser.h"
 
 namespace etforge::pytorch {
@@ -148,8 +148,7 @@ class Repairer {
            (text_[end] == ']' || (text_[end] == ',' && !key_at(text_, skip_space(text_, end + 1)))))
       end = text_.find_first_of(",}]\n\"", end + 1);
     if (end == kNowhere || text_[end] == '"') return false;
-    std::string lower(word());
-    for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::string lower = ascii::lower_case(word());
     if (lower.empty()) note("a missing value");
     note(lower.ends_with("inf") || lower.ends_with("infinity") || lower.ends_with("nan")
              ? "a bare infinity or NaN"

@@ -20,8 +20,8 @@ enum class Form : std::uint8_t {
 struct MatrixOperator {
   std::string_view name;
   Form form;
-  std::uint8_t first =
-      0;  // The place of the first operand. A backward one starts with the gradient.
+  // The place of the first operand. A backward one starts with the gradient.
+  std::uint8_t first = 0;
   std::uint8_t causal = 0;  // The place of is_causal.
 };
 

@@ -1,13 +1,13 @@
 #include "etforge/converter/pytorch/pair_files.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "etforge/base/files.h"
+#include "etforge/converter/ascii.h"
 #include "etforge/converter/pytorch/arguments.h"
 
 namespace etforge::pytorch {
@@ -31,11 +31,9 @@ std::vector<NameNumber> numbers_in_name(const std::string& name) {
   for (std::size_t at = name.find_first_of(kDigits); at != std::string::npos;
        at = name.find_first_of(kDigits, at)) {
     const std::size_t end = std::min(name.find_first_not_of(kDigits, at), name.size());
-    std::string word = name.substr(0, at);
-    const bool is_apart =
-        word.empty() || std::isalpha(static_cast<unsigned char>(word.back())) == 0;
+    std::string word = ascii::lower_case(name.substr(0, at));
+    const bool is_apart = word.empty() || !ascii::is_letter(word.back());
     if (is_apart && !word.empty()) word.pop_back();
-    for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     numbers.push_back({parse_unsigned(name.substr(at, end - at)).value_or(UINT64_MAX),
                        word.ends_with("rank") || word.ends_with("worker"),
                        is_apart && !word.ends_with("step")});

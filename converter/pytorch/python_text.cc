@@ -25,7 +25,7 @@ char* put_python_string(char* out, const char*& at, const char* end) {
 }
 
 char* put_python_word(char* out, const char*& at, const char* end) {
-  constexpr auto kWords =
+  static constexpr auto kWords =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"false", "False"},
                                                                     {"true", "True"},
                                                                     {"null", "None"},

@@ -148,8 +148,8 @@ class WaitFinder {
   struct ThreadState {
     Index stream = kNone;  // Of its latest launch, which is taken for its current stream.
     Activities awaited;    // Calls that it has told its current stream to wait for.
-    Activities
-        offered;  // The streams' last activities when it made some stream wait for some event.
+    // The streams' last activities when it made some stream wait for some event.
+    Activities offered;
   };
 
   const Activity& at(Index index) const { return run_.activities[index]; }

@@ -1,0 +1,21 @@
+// ASCII's letters and digits. <cctype> would follow the locale of whoever links the converter.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace etforge::ascii {
+
+constexpr char lower_case(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+constexpr bool is_letter(char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = lower_case(c);
+  return lower;
+}
+
+}  // namespace etforge::ascii
