@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
 #include "etforge/converter/pytorch/build_graph.h"
 #include "etforge/converter/pytorch/call_nodes.h"
@@ -100,14 +101,33 @@ RecordedRank describe(const Run& run, Nanoseconds offset) {
 }
 
 // One warning for all the runs that lack something.
-void warn_of_runs(const Job& job, bool (*lacks)(const Run&), std::string_view start,
+void warn_of_runs(std::span<const Run> runs, bool (*lacks)(const Run&), std::string_view start,
                   Diagnostic warning, Ledger& ledger) {
-  const auto count = std::ranges::count_if(job.runs, lacks);
+  const auto count = std::ranges::count_if(runs, lacks);
   if (count == 0) return;
-  warning.message = fmt::format("{}{}{} {}", start, std::ranges::find_if(job.runs, lacks)->path(),
+  warning.message = fmt::format("{}{}{} {}", start, std::ranges::find_if(runs, lacks)->path(),
                                 count == 1 ? " has" : fmt::format(" and {} more have", count - 1),
                                 warning.message);
   ledger.warn(std::move(warning));
+}
+
+bool lacks_runtime_calls(const Run& run) { return !run.streams.empty() && run.runtime.empty(); }
+
+// The warning goes among those of the first run that it is about.
+void warn_of_unknown_waits(std::span<Run> runs) {
+  std::vector<Rank> ranks;
+  for (const Run& run : runs) {
+    if (lacks_runtime_calls(run)) ranks.push_back(run.rank);
+  }
+  if (ranks.empty()) return;
+  warn_of_runs(
+      runs, lacks_runtime_calls,
+      fmt::format("SYNCHRONISATION IS UNKNOWN on {} {}: ", ranks.size() == 1 ? "rank" : "ranks",
+                  format_ranks(ranks)),
+      {code::kUnknownWaits,
+       "GPU events but no runtime calls, so time that the host spent waiting may count as its work",
+       "convert the Kineto trace itself, if you have it"},
+      std::ranges::find_if(runs, lacks_runtime_calls)->ledger);
 }
 
 bool lacks_gpu_events(const Run& run) {
@@ -125,14 +145,14 @@ bool lacks_gpu_events(const Run& run) {
 
 void warn_of_missing_times(const Job& job, Ledger& ledger) {
   warn_of_runs(
-      job, [](const Run& run) { return !run.is_timed(); }, "",
+      job.runs, [](const Run& run) { return !run.is_timed(); }, "",
       {code::kNoTimes,
        "no device trace, so nothing there has a recorded time; only matrix operators and "
        "communication are modelled",
        "put each rank's Kineto trace beside its host trace"},
       ledger);
   warn_of_runs(
-      job, lacks_gpu_events, "THE GPU'S WORK IS MISSING: ",
+      job.runs, lacks_gpu_events, "THE GPU'S WORK IS MISSING: ",
       {code::kNoTimes,
        "no GPU events although a GPU was used, so the graph holds only the host's time",
        "record with ProfilerActivity.CUDA, and look for errors from CUPTI in the job's log"},
@@ -148,6 +168,7 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   for (RecordedFile& file : recorded) ledger.merge(std::move(file.ledger));
   Job job{.runs = pytorch::pair_files(recorded, options.step, ledger)};
   parallel_for(job.runs.size(), [&](std::size_t i) { analyse(job.runs[i], options); });
+  warn_of_unknown_waits(job.runs);
   number_ranks(job, options);
   pytorch::assign_groups(job);
   pytorch::match_calls(job);
@@ -196,6 +217,7 @@ Linked link_recordings(const Path& host, const Path& device, std::optional<Rank>
   run.host = files.data();
   run.device = &files[1];
   analyse(run, options);
+  warn_of_unknown_waits({&run, 1});
   result.json = pytorch::linked_text(run, rank.has_value());
   for (Ledger* part : {&files[0].ledger, &files[1].ledger, &run.ledger})
     result.ledger.merge(std::move(*part));

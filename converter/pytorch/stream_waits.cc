@@ -5,8 +5,6 @@
 #include <map>
 #include <unordered_map>
 
-#include <fmt/format.h>
-
 #include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/run.h"
 
@@ -307,15 +305,7 @@ class WaitFinder {
 }  // namespace
 
 void find_stream_waits(Run& run) {
-  if (run.streams.empty()) return;
-  WaitFinder(run).run();
-  if (!run.runtime.empty()) return;
-  run.ledger.warn(
-      {code::kUnknownWaits,
-       fmt::format("SYNCHRONISATION IS UNKNOWN on rank {}: {} has GPU events but no runtime calls, "
-                   "so time that the host spent waiting may count as its work",
-                   run.rank, run.path()),
-       "convert the Kineto trace itself, if you have it"});
+  if (!run.streams.empty()) WaitFinder(run).run();
 }
 
 }  // namespace etforge::pytorch
