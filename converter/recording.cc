@@ -50,6 +50,7 @@ std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_al
 void analyse(Run& run, const RecordingOptions& options) {
   pytorch::link_operators(run);
   pytorch::nest_operators(run, options.step);
+  pytorch::count_operators(run);
   pytorch::link_launches(run);
   if (run.operators.size() + run.activities.size() > options.limits.max_nodes)
     exceed_limit(run.path() + " has too many operators and GPU events", "max_nodes",

@@ -303,7 +303,6 @@ void keep_unlinked(const Nodes& nodes, bool counts, Run& run) {
       ++run.ledger[Count::kUnlinkedOperators];
       continue;
     }
-    ++run.ledger[Count::kHostTraceOnly];
     const Index next = std::ranges::lower_bound(ids.begin(), ids.end() - 1,
                                                 std::pair<std::int64_t, Index>(node->id, 0))
                            ->second;
@@ -344,13 +343,13 @@ void link_operators(Run& run) {
     return;
   }
   const bool is_linked = !run.operators.empty() && run.operators[0].event->node != kUnknown;
-  Count way = is_linked ? Count::kOperatorsLinked : Count::kOperatorsById;
+  run.linked_by = is_linked ? Count::kOperatorsLinked : Count::kOperatorsById;
   Links links = link_by_id(nodes, run, is_linked);
   const std::size_t possible = std::min(nodes.size(), run.operators.size());
   if (!is_linked && 2 * count_links(links) < possible) {
     sort_by_id(nodes);
     links = link_by_order(nodes, run);
-    way = Count::kOperatorsByOrder;
+    run.linked_by = Count::kOperatorsByOrder;
   }
   if (!nodes.empty() && 2 * count_links(links) < std::max<std::size_t>(possible, 1)) {
     run.ledger.warn({code::kNotLinked,
@@ -368,10 +367,16 @@ void link_operators(Run& run) {
     else if (nodes[i]->meaning.role != Role::kGlooLabel)
       unlinked.push_back(nodes[i]);
   }
-  run.ledger[way] += count_links(links);
-  if (run.host) run.ledger[Count::kDeviceTraceOnly] += run.operators.size() - count_links(links);
   sort_by_id(unlinked);
-  if (!unlinked.empty()) keep_unlinked(unlinked, way != Count::kOperatorsByOrder, run);
+  if (!unlinked.empty()) keep_unlinked(unlinked, run.linked_by != Count::kOperatorsByOrder, run);
+}
+
+void count_operators(Run& run) {
+  if (!run.host || !run.device) return;
+  for (const Operator& op : run.operators) {
+    const Count with_node = op.event ? run.linked_by : Count::kHostTraceOnly;
+    ++run.ledger[op.node ? with_node : Count::kDeviceTraceOnly];
+  }
 }
 
 }  // namespace etforge::pytorch

@@ -132,7 +132,8 @@ struct Run : Span {
   Nanoseconds clock = 0;
 
   std::vector<const HostNode*> group_tables;
-  std::vector<Operator> operators;  // By thread, callers first.
+  std::vector<Operator> operators;          // By thread, callers first.
+  Count linked_by = Count::kOperatorsById;  // How their host nodes found their events.
   std::vector<Thread> threads;
   Index main_thread = 0;
   std::optional<Span> window;                      // The chosen step.
@@ -163,6 +164,8 @@ void link_operators(Run& run);
 // Keeps the chosen profiler step, and finds each operator's caller. Throws Error on an unknown
 // step.
 void nest_operators(Run& run, std::optional<std::uint64_t> step);
+// Tells the ledger which traces have the operators that were kept.
+void count_operators(Run& run);
 // Lists the GPU's events, each under the operator that launched it.
 void link_launches(Run& run);
 void find_calls(Run& run);
