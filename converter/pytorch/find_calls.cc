@@ -209,8 +209,8 @@ class CallFinder {
       Activity& transfer = run_.activities[calls_[call].activity];
       transfer.event = label.event;
       transfer.end = std::max(transfer.end, label.event->end);
-      transfer.launch =
-          std::min(transfer.launch, std::max(transfer.start, run_.operators[transfer.op].start));
+      transfer.launch = std::min(transfer.launch,
+                                 std::max(transfer.start, run_.operators[calls_[call].op].start));
       run_.end = std::max(run_.end, transfer.end);
     }
   }
