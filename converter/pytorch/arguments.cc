@@ -114,7 +114,7 @@ ElementType element_type(std::string_view name) {
 
 Bytes Argument::bytes() const {
   Bytes total = capped_product(elements, type.bytes);
-  for (const Argument& item : items) total = std::min(total + item.bytes(), kLargestSize);
+  for (const Argument& item : items) total = capped_sum(total, item.bytes());
   return total;
 }
 
@@ -185,6 +185,10 @@ WrittenList list_in(const Json& json) {
 
 std::uint64_t capped_product(std::uint64_t a, std::uint64_t b) {
   return static_cast<std::uint64_t>(std::min<Total>(Total{a} * b, kLargestSize));
+}
+
+std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b) {
+  return static_cast<std::uint64_t>(std::min<Total>(Total{a} + b, kLargestSize));
 }
 
 }  // namespace etforge::pytorch

@@ -72,5 +72,6 @@ WrittenList list_in(const Json& json);
 
 // Sizes from damaged files must not wrap round.
 std::uint64_t capped_product(std::uint64_t a, std::uint64_t b);
+std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b);
 
 }  // namespace etforge::pytorch

@@ -57,9 +57,10 @@ class GroupAssigner {
         own.pool_of[label->lane.second];
     }
     // A group starts its two workers one after the other.
+    std::optional<std::int64_t> alone;
     for (auto& [worker, pool] : own.pool_of) {
-      const auto before = own.pool_of.find(worker - 1);
-      pool = before != own.pool_of.end() && before->second == worker - 1 ? worker - 1 : worker;
+      pool = alone && *alone + 1 == worker ? *alone : worker;
+      alone = pool == worker ? std::optional(worker) : std::nullopt;
     }
   }
 

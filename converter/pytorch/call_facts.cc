@@ -38,7 +38,8 @@ void learn_splits(std::vector<std::int64_t>& known, WrittenList offered, Call& c
 void learn_members(std::optional<std::int64_t> first, std::optional<std::int64_t> stride,
                    Call& call) {
   if (!call.members.empty() || !first || *first < 0) return;
-  if (positive(stride)) call.members = {*first, *first + *stride};
+  if (positive(stride))
+    call.members = {*first, static_cast<std::int64_t>(capped_sum(*first, *stride))};
 }
 
 std::vector<std::int64_t> elements_of_each(const Argument& list) {

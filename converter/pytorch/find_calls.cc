@@ -200,7 +200,7 @@ class CallFinder {
         learn_from_label(label.record().name, arguments, calls_[call]);
       });
       if (sum != sized_by_labels.end() && calls_[call].input_bytes)
-        calls_[call].input_bytes = sum->second += *calls_[call].input_bytes;
+        calls_[call].input_bytes = sum->second = capped_sum(sum->second, *calls_[call].input_bytes);
       if (!label.event) continue;
       if (calls_[call].activity == kNone) {
         add_unrecorded(call);

@@ -75,8 +75,9 @@ std::uint64_t count_ranks(std::span<const Run> runs) {
     for (const Call& call : run.calls) {
       count_members(call.group_size, call.members);
       if (!call.is_collective() && call.partner) count_members({}, {*call.partner});
+      const auto is_rank = [](std::int64_t member) { return member >= 0 && member <= INT32_MAX; };
       if (call.members.size() == 2 && call.group_size > 2 && call.group_size <= INT32_MAX &&
-          call.members[1] <= INT32_MAX)
+          std::ranges::all_of(call.members, is_rank))
         count_members(
             {}, {call.members[0] + (*call.group_size - 1) * (call.members[1] - call.members[0])});
     }

@@ -49,7 +49,7 @@ Bytes streamed_bytes(const Record& record) {
         shapes.items()[i].items().empty() ? 0 : element_type(types.items()[i].text()).bytes;
     for (const Json& size : shapes.items()[i].items())
       bytes = capped_product(bytes, size.as_unsigned().value_or(0));
-    all = capped_product(all + bytes, 1);
+    all = capped_sum(all, bytes);
     largest = std::max(largest, bytes);
   }
   return overwrites ? all : all + largest;
