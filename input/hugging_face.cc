@@ -122,8 +122,9 @@ class Translator {
                      architecture, text_, notes_),
          {},
          false}};
-    for (const std::string& key : config_.keys()) {
-      if (used_.contains(key) || is_harmless(key) || config_[key].is_null()) continue;
+    for (std::size_t i = 0; i < config_.keys().size(); ++i) {
+      const std::string& key = config_.keys()[i];
+      if (used_.contains(key) || is_harmless(key) || config_.items()[i].is_null()) continue;
       result.warnings.push_back(
           as_warning({code::kUnknownKey,
                       fmt::format("{}: the key `{}` is not known for {}, and is left out", name_,

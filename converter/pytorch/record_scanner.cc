@@ -72,12 +72,19 @@ void RecordScanner::feed(std::string_view text, std::uint64_t offset) {
 
 void RecordScanner::scan(bool is_last) {
   file_.batches.emplace_back();
+  next_sure_ = 0;
   for (at_ = 0;
        at_ < pending_.size() && (is_in_list_ ? scan_list(is_last) : scan_header(is_last));) {
   }
   pending_.erase(0, at_);
   offset_ += at_;
   retry_size_ = 2 * pending_.size();
+}
+
+// Many records in a row may start in no known way, and all of them get the same answer.
+std::optional<std::size_t> RecordScanner::next_sure_record() {
+  if (next_sure_ && *next_sure_ <= at_) next_sure_ = next_record(pending_, at_);
+  return next_sure_;
 }
 
 // Each scan_ function returns false if it needs more text.
@@ -111,7 +118,7 @@ bool RecordScanner::scan_list(bool is_last) {
     report(Count::kRepairedJson, offset_ + at_++, "has a stray brace, which was passed over");
     return true;
   }
-  const std::optional<std::size_t> next = next_record(pending_, at_);
+  const std::optional<std::size_t> next = next_sure_record();
   if (!next && !is_last) return false;
   report(Count::kLostRecords, offset_ + at_, "has text that is no record, which was dropped");
   at_ = next.value_or(pending_.size());
@@ -120,7 +127,7 @@ bool RecordScanner::scan_list(bool is_last) {
 }
 
 bool RecordScanner::scan_record(bool is_last) {
-  const std::optional<std::size_t> next = next_record(pending_, at_);
+  const std::optional<std::size_t> next = next_sure_record();
   const std::string_view text =
       std::string_view(pending_).substr(at_, next.value_or(pending_.size()) - at_);
   const std::uint64_t offset = offset_ + at_;

@@ -32,6 +32,7 @@ class RecordScanner {
 
  private:
   void scan(bool is_last);
+  std::optional<std::size_t> next_sure_record();
   bool scan_header(bool is_last);
   bool scan_list(bool is_last);
   bool scan_record(bool is_last);
@@ -42,8 +43,9 @@ class RecordScanner {
   RecordedFile& file_;
   bool keeps_all_json_;
   std::string pending_;
-  std::uint64_t offset_ = 0;  // Of pending_.
-  std::size_t at_ = 0;        // In pending_.
+  std::uint64_t offset_ = 0;              // Of pending_.
+  std::size_t at_ = 0;                    // In pending_.
+  std::optional<std::size_t> next_sure_;  // In pending_; stale once at_ has reached it.
   std::size_t retry_size_ = 0;
   std::string header_;
   std::size_t first_list_ = 0;  // Its place in header_, after which the file has more bytes.
