@@ -3,8 +3,8 @@ etforge_library(converter
           text_groups.cc text_workload.cc
           pytorch/arguments.cc pytorch/assign_groups.cc pytorch/assign_work.cc pytorch/build_graph.cc
           pytorch/call_facts.cc pytorch/call_nodes.cc pytorch/find_calls.cc
-          pytorch/group_candidates.cc pytorch/group_tables.cc
-          pytorch/json_repair.cc pytorch/link_launches.cc pytorch/link_operators.cc
+          pytorch/group_candidates.cc pytorch/group_tables.cc pytorch/json_repair.cc
+          pytorch/link_launches.cc pytorch/link_operators.cc
           pytorch/linked_text.cc pytorch/match_calls.cc pytorch/matrix_work.cc pytorch/memory_work.cc
           pytorch/nest_operators.cc pytorch/pair_files.cc pytorch/python_text.cc
           pytorch/record_parser.cc pytorch/record_reader.cc pytorch/record_scanner.cc

@@ -57,10 +57,10 @@ class GroupAssigner {
         own.pool_of[label->lane.second];
     }
     // A group starts its two workers one after the other.
-    std::optional<std::int64_t> alone;
+    const std::int64_t* before = nullptr;
     for (auto& [worker, pool] : own.pool_of) {
-      pool = alone && *alone + 1 == worker ? *alone : worker;
-      alone = pool == worker ? std::optional(worker) : std::nullopt;
+      pool = before && *before + 1 == worker ? *before : worker;
+      before = &pool;
     }
   }
 

@@ -5,6 +5,7 @@
 #include "etforge/base/suggest.h"
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/attribute.h"
+#include "etforge/trace/chunk_schedule.h"
 
 namespace etforge {
 
