@@ -200,7 +200,7 @@ class CallFinder {
         learn_from_label(label.record().name, arguments, calls_[call]);
       });
       if (sum != sized_by_labels.end() && calls_[call].input_bytes)
-        calls_[call].input_bytes = sum->second += *calls_[call].input_bytes;
+        calls_[call].input_bytes = sum->second = capped_sum(sum->second, *calls_[call].input_bytes);
       if (!label.event) continue;
       if (calls_[call].activity == kNone) {
         add_unrecorded(call);
@@ -209,8 +209,8 @@ class CallFinder {
       Activity& transfer = run_.activities[calls_[call].activity];
       transfer.event = label.event;
       transfer.end = std::max(transfer.end, label.event->end);
-      transfer.launch =
-          std::min(transfer.launch, std::max(transfer.start, run_.operators[transfer.op].start));
+      transfer.launch = std::min(transfer.launch,
+                                 std::max(transfer.start, run_.operators[calls_[call].op].start));
       run_.end = std::max(run_.end, transfer.end);
     }
   }
