@@ -1,8 +1,10 @@
-add_executable(etforge_bench baselines.cc main.cc measure.cc)
+add_executable(etforge_bench baselines.cc benchmarks.cc main.cc measure.cc refusals.cc scaling.cc
+               workbench.cc)
+target_include_directories(etforge_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(etforge_bench PRIVATE etforge::feeder etforge::trace etforge::schema fmt::fmt
                       simdjson::simdjson)
 target_compile_definitions(etforge_bench PRIVATE ETFORGE_BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-add_dependencies(etforge_bench etforge)
+add_dependencies(etforge_bench etforge timeline_visualizer)
 etforge_warnings(etforge_bench)
 
 add_executable(etforge_accuracy accuracy.cc published.cc)

@@ -26,6 +26,8 @@ function(etforge_library name)
   add_library(etforge::${name} ALIAS etforge_${name})
   target_include_directories(etforge_${name} PUBLIC $<BUILD_INTERFACE:${ETFORGE_INCLUDE_DIR}>)
   target_link_libraries(etforge_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  # Fused multiply-adds would make times differ between processors.
+  target_compile_options(etforge_${name} PRIVATE -ffp-contract=off)
   etforge_warnings(etforge_${name})
 endfunction()
 

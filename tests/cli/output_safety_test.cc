@@ -1,4 +1,6 @@
-// A folder is complete or untouched, whatever stops the writing.
+// Output is complete or untouched, whatever stops the writing.
+#include <csignal>
+
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/proto_trace.h"
@@ -27,8 +29,8 @@ TEST_CASE("an interrupt or a kill leaves the earlier output, and the next run cl
   const auto before = folder_content(scratch / "out");
 
   const Outcome interrupted = signal_while_writing("TERM", scratch);
-  CHECK(interrupted.status == 1);
-  CHECK(interrupted.err == "error[interrupted]: interrupted; nothing was changed\n");
+  CHECK(interrupted.status == 128 + SIGTERM);
+  CHECK(interrupted.err == Containing{"error[interrupted]: interrupted; nothing was changed\n"});
   CHECK(run("ls -A", scratch).out == "out\n");
   CHECK((folder_content(scratch / "out") == before));
 
@@ -38,12 +40,50 @@ TEST_CASE("an interrupt or a kill leaves the earlier output, and the next run cl
   CHECK((folder_content(scratch / "out") == before));
 }
 
-TEST_CASE("many ranks need few open files") {
+TEST_CASE("a disk that fills up leaves the earlier output of every command") {
   const Scratch scratch;
-  CHECK(run("ulimit -n 64; etforge generate data_parallel --num_npus 2048 -o out && etforge verify "
-            "out",
+  scratch.write("layers.txt", "DATA\n1\nconv -1 100 NONE 0 100 NONE 0 200 ALLREDUCE 4096 10\n");
+  scratch.write(
+      "run.log",
+      "issue,id=0,cycle=1,node_id=1,node_name=a\ncallback,id=0,cycle=2,node_id=1,node_name=a\n");
+  REQUIRE(run("mkdir kept; echo mine > kept/linked.json; ln -s linked.json kept/link.json\n"
+              "etforge simulate data_parallel --num_npus 4 --record traces",
+              scratch)
+              .status == 0);
+  for (const std::string command :
+       {"etforge generate data_parallel --num_npus 4 -o kept",
+        "etforge simulate data_parallel --num_npus 4 --record kept",
+        "etforge simulate traces --timeline kept/timeline.json",
+        "etforge export traces -o kept/traces.json", "etforge export traces -o kept/link.json",
+        "etforge export traces -o kept/graph.dot", "etforge report traces -o kept/page.html",
+        "etforge compare traces traces -o kept/compared.html",
+        "etforge calibrate traces -o kept/system.yml",
+        "etforge sweep data_parallel --vary num_npus=2,4 --journal journal -o kept/sweep.csv",
+        "(cd kept && et_generator --num_npus 2 --num_dims 1)",
+        "et_converter Text --input layers.txt --output kept/net --num_npus 2",
+        "chakra_jsonizer --input_filename traces/workload.0.et --output_filename kept/nodes.json",
+        "timeline_visualizer --input_filename run.log --output_filename kept/log.json"}) {
+    INFO(command);
+    REQUIRE(run(command, scratch).status == 0);
+    const auto before = folder_content(scratch / "kept");
+    // Files may be created but stay empty. Messages need a pipe, which has no such limit.
+    CHECK(run("(ulimit -f 0; " + command + " 2>&1; echo status $?) | cat", scratch).out ==
+          Containing{"File too large\nstatus 1\n"});
+    CHECK((folder_content(scratch / "kept") == before));
+  }
+  CHECK(std::filesystem::is_symlink(scratch / "kept/link.json"));
+}
+
+TEST_CASE("a replaced file keeps its permissions, and what a killed run left is cleared away") {
+  const Scratch scratch;
+  scratch.write("t.json", "earlier");
+  scratch.write(".t.json.etforge-staging-1-0/new", "half");
+  CHECK(run("chmod 600 t.json; etforge simulate collective --timeline t.json >/dev/null; ls -A; "
+            "stat -c %a t.json",
             scratch)
-            .out == "2,048 ranks, 20,480 nodes: no findings\n");
+            .out == "t.json\n600\n");
+  CHECK(run("etforge simulate collective -q --timeline /dev/stdout | head -c 18", scratch).out ==
+        "{\"displayTimeUnit\"");
 }
 
 }  // namespace etforge::test

@@ -35,6 +35,12 @@ bool has_program(const std::string& name) {
   return false;
 }
 
+bool can_limit_memory() {
+  if (std::string_view(ETFORGE_CXX_FLAGS).find("-fsanitize") == std::string_view::npos) return true;
+  std::puts("SKIPPED, because a sanitizer cannot run under a limit on memory");
+  return false;
+}
+
 Scratch::Scratch() {
   std::string name = (fs::temp_directory_path() / "etforge-test-XXXXXX").string();
   if (!::mkdtemp(name.data())) throw std::runtime_error("cannot make " + name);

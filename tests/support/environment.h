@@ -15,6 +15,7 @@ std::filesystem::path bin_dir();
 std::optional<std::filesystem::path> shared_dir();
 std::optional<std::string> astra_sim();
 bool has_program(const std::string& name);
+bool can_limit_memory();
 
 // A folder that is removed with it.
 class Scratch {
