@@ -25,6 +25,13 @@ bool is_known(std::string_view name) {
 
 }  // namespace
 
+AstraChunks AstraChunks::of(CollectiveKind kind, Bytes comm_size, std::uint64_t splits,
+                            Rank num_npus) {
+  const Bytes least = kind == CollectiveKind::kAllGather ? 1 : num_npus;
+  const Bytes even = comm_size / splits;
+  return even < least ? AstraChunks{least, splits} : AstraChunks{even, divide_up(comm_size, even)};
+}
+
 AstraAlgorithms::AstraAlgorithms(const AstraConfig& config, CollectiveKind kind)
     : kind_(kind),
       shape_(config.shape()),
@@ -60,7 +67,7 @@ std::string AstraAlgorithms::fault_of(std::string_view algorithm, Rank size) con
 
 std::string AstraAlgorithms::fault_on_dimensions(const std::vector<bool>& involved) const {
   if (is_custom_) return {};
-  if (!names_.empty() && names_[0].starts_with("one")) {
+  if (is_flat()) {
     if (std::ranges::count(involved, false) > 0)
       return fmt::format("{} spans all ranks, whatever involved_dim says", names_[0]);
     return fault_of(names_[0], shape_.num_npus());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -13,6 +14,25 @@ inline constexpr std::array kAstraCollectives = {
     CollectiveKind::kAllReduce, CollectiveKind::kAllGather, CollectiveKind::kReduceScatter,
     CollectiveKind::kAllToAll};
 
+inline bool runs_in_astra(CollectiveKind kind) {
+  return std::ranges::count(kAstraCollectives, kind) > 0;
+}
+
+// A collective's comm_size, which for an all-gather is one member's shard.
+inline Bytes astra_comm_size(const Graph& graph, const Node& node) {
+  return node.kind == CollectiveKind::kAllGather
+             ? divide_up(node.bytes, graph.groups[node.link].size())
+             : node.bytes;
+}
+
+// How ASTRA-sim cuts up a collective.
+struct AstraChunks {
+  static AstraChunks of(CollectiveKind kind, Bytes comm_size, std::uint64_t splits, Rank num_npus);
+
+  Bytes size = 0;
+  std::uint64_t count = 0;
+};
+
 // The algorithms that a configuration gives one of those, and where ASTRA-sim can run them. A
 // fault says why not, and is empty if it can.
 class AstraAlgorithms {
@@ -20,6 +40,8 @@ class AstraAlgorithms {
   AstraAlgorithms(const AstraConfig& config, CollectiveKind kind);
 
   const std::vector<std::string>& names() const { return names_; }
+  // Whether one algorithm, such as oneRing, runs over all ranks in place of one for each dimension.
+  bool is_flat() const { return !names_.empty() && names_[0].starts_with("one"); }
 
   // What stops ASTRA-sim before any collective runs.
   std::string fault_at_start() const;

@@ -21,15 +21,6 @@ namespace {
 // Without involved_dim, ASTRA-sim involves this many dimensions.
 constexpr std::size_t kDefaultInvolved = 4;
 
-bool is_native(CollectiveKind kind) { return std::ranges::count(kAstraCollectives, kind) > 0; }
-
-// A collective's comm_size.
-Bytes size_in_file(const Graph& graph, const Node& node) {
-  return node.kind == CollectiveKind::kAllGather
-             ? divide_up(node.bytes, graph.groups[node.link].size())
-             : node.bytes;
-}
-
 bool is_unnamed(const Graph& graph, const Node& node) {
   return graph.groups[node.link].communicator() == Group::kUnnamed;
 }
@@ -107,7 +98,7 @@ class NodeChecks {
           kRewriteHint, Severity::kWarning);
       return;
     }
-    if (!is_native(node.kind)) {
+    if (!runs_in_astra(node.kind)) {
       std::string kind(name_of(node.kind));
       std::ranges::transform(kind, kind.begin(), [](char c) {
         return c == '_' ? c : static_cast<char>(c - 'a' + 'A');
@@ -116,7 +107,7 @@ class NodeChecks {
              fmt::format("is a {} collective, which ASTRA-sim does not support", kind));
       return;
     }
-    const Bytes size = size_in_file(graph_, node);
+    const Bytes size = astra_comm_size(graph_, node);
     if (node.kind == CollectiveKind::kAllGather && size < splits_) {
       subject_.report(code::kAstraSize, "", index_,
                       fmt::format("is an all_gather with a comm_size of {} B, below "
@@ -254,12 +245,12 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
     for (const NodeIndex index : matching.outline(member.owner).order) {
       const Node& node = graph.nodes[index];
       if (counters.size() < member.calls.size() && index == member.calls[counters.size()]) {
-        counters.push_back(is_native(node.kind) ? chunks : 0);
+        counters.push_back(runs_in_astra(node.kind) ? chunks : 0);
       }
-      if (!node.is_collective() || !is_native(node.kind)) continue;
-      const Bytes size = size_in_file(graph, node);
-      const Bytes least = node.kind == CollectiveKind::kAllGather ? 1 : matching.set().num_npus();
-      chunks += size / splits < least ? splits : divide_up(size, size / splits);
+      if (!node.is_collective() || !runs_in_astra(node.kind)) continue;
+      chunks += AstraChunks::of(node.kind, astra_comm_size(graph, node), splits,
+                                matching.set().num_npus())
+                    .count;
     }
     return counters;
   };
@@ -327,7 +318,8 @@ class PricingChecks {
       if (!node.is_collective() || (group_kinds[node.link] & kind_bit) != 0) continue;
       group_kinds[node.link] |= kind_bit;
       const Rank size = graph.groups[node.link].size();
-      if (is_native(node.kind) && !is_unnamed(graph, node) && size > 1 && size < shape_.num_npus())
+      if (runs_in_astra(node.kind) && !is_unnamed(graph, node) && size > 1 &&
+          size < shape_.num_npus())
         firsts.push_back(index);
     }
     return firsts;

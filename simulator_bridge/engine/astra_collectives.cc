@@ -61,8 +61,9 @@ AstraCollectives::Level AstraCollectives::level_of(std::size_t dimension, const 
 std::vector<AstraCollectives::Phase> AstraCollectives::phases_of(CollectiveKind kind,
                                                                  Bytes chunk) const {
   using enum CollectiveKind;
-  const std::vector<std::string> names = AstraAlgorithms(config_, kind).names();
-  if (is_subgroup_ || names[0].starts_with("one"))
+  const AstraAlgorithms algorithms(config_, kind);
+  const std::vector<std::string>& names = algorithms.names();
+  if (is_subgroup_ || algorithms.is_flat())
     return {{&flat_, is_subgroup_ && names.size() > 1 ? "ring" : names[0], kind, chunk}};
   std::vector<Phase> phases;
   const auto add = [&](const Level& level, CollectiveKind what) {
@@ -158,27 +159,25 @@ void AstraCollectives::run_plan(const Plan& plan, Times& times) const {
 }
 
 AstraCollectives::Plan AstraCollectives::make_plan(CollectiveKind kind, Bytes size) const {
-  Bytes chunk = size / config_.splits();
-  const bool is_raised = kind != CollectiveKind::kAllGather && chunk < shape_.num_npus();
-  if (is_raised) chunk = shape_.num_npus();
-  const std::uint64_t chunks = is_raised ? config_.splits() : divide_up(size, chunk);
-  if (chunks > kMostChunks)
+  const AstraChunks cut = AstraChunks::of(kind, size, config_.splits(), shape_.num_npus());
+  if (cut.count > kMostChunks)
     throw Error(
         code::kNotModelled,
         "astra-model does not model a `preferred-dataset-splits` that gives over 65,536 chunks");
-  Plan plan{phases_of(kind, chunk)};
+  Plan plan{phases_of(kind, cut.size)};
   for (const Phase& phase : plan.phases) {
     const std::vector<Rank>& ranks = phase.level->lines[0].ranks;
-    const auto hop = [&](Rank to) { return astra_message_time(config_, ranks[0], to, chunk); };
+    const auto hop = [&](Rank to) { return astra_message_time(config_, ranks[0], to, cut.size); };
     const bool has_unequal_links = std::ranges::any_of(
         std::span(ranks).subspan(1), [&](Rank to) { return hop(to) != hop(ranks[1]); });
     const bool overlaps_chunks =
-        chunks > 1 && config_.number("active-chunks-per-dimension", 1) > 1 && is_subgroup_;
+        cut.count > 1 && config_.number("active-chunks-per-dimension", 1) > 1 && is_subgroup_;
     if (phase.algorithm == "doubleBinaryTree") {
-      approximations_.insert(chunks > 1 ? "the chunks of a doubleBinaryTree overlap in ASTRA-sim, "
-                                          "so this time may be too long by half or more"
-                                        : "all ranks of a doubleBinaryTree are given the time of "
-                                          "its leaves; in ASTRA-sim the others end sooner");
+      approximations_.insert(cut.count > 1
+                                 ? "the chunks of a doubleBinaryTree overlap in ASTRA-sim, "
+                                   "so this time may be too long by half or more"
+                                 : "all ranks of a doubleBinaryTree are given the time of "
+                                   "its leaves; in ASTRA-sim the others end sooner");
     } else if (is_direct(phase.algorithm) && phase.kind == CollectiveKind::kAllReduce &&
                (has_unequal_links || overlaps_chunks)) {
       approximations_.insert(
@@ -186,7 +185,7 @@ AstraCollectives::Plan AstraCollectives::make_plan(CollectiveKind kind, Bytes si
           "may be a few percent off");
     }
   }
-  plan.turns = queue_up(plan.phases, chunks);
+  plan.turns = queue_up(plan.phases, cut.count);
   plan.durations.resize(places_);
   run_plan(plan, plan.durations);
   return plan;

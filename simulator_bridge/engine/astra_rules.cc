@@ -66,12 +66,11 @@ class AstraRules : public Rules {
     for (const Matching::Team::Member& member : call.team.members)
       times_.push_back(engine.start_of(node_of(member)));
     const Matching::Endpoint first = node_of(call.team.members[0]);
-    const Node& node = matching_.graph(first.owner).nodes[first.node];
-    const Bytes size = node.kind == CollectiveKind::kAllGather
-                           ? divide_up(node.bytes, matching_.catalogue()[call.team.ordinal].size())
-                           : node.bytes;
+    const Graph& graph = matching_.graph(first.owner);
+    const Node& node = graph.nodes[first.node];
     const std::size_t known = approximations_.size();
-    teams_[&call.team - matching_.teams().data()].run(node.kind, size, times_);
+    teams_[&call.team - matching_.teams().data()].run(node.kind, astra_comm_size(graph, node),
+                                                      times_);
     if (approximations_.size() > known) report_approximations();
     for (std::size_t i = 0; i < times_.size(); ++i)
       engine.end_at(node_of(call.team.members[i]), std::max(times_[i], engine.now() + 1));
@@ -133,8 +132,7 @@ RankTraits place_traits(const Group& group, const AstraConfig& config) {
   const bool is_hierarchical =
       (group.communicator() == Group::kUnnamed || group.size() == shape.num_npus()) &&
       std::ranges::none_of(kAstraCollectives, [&](CollectiveKind kind) {
-        const std::vector<std::string> names = AstraAlgorithms(config, kind).names();
-        return !names.empty() && names[0].starts_with("one");
+        return AstraAlgorithms(config, kind).is_flat();
       });
   if (is_hierarchical) return {};
   return coordinate_traits(std::move(spanned));
