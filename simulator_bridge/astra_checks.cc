@@ -1,238 +1,16 @@
-// What ASTRA-sim needs of the nodes, and of their order.
+// The list of the checks, and those for stalls that it takes several ranks to bring about.
 #include "etforge/simulator_bridge/astra_checks.h"
 
 #include <algorithm>
-#include <functional>
-#include <map>
-#include <set>
-#include <tuple>
 
 #include <fmt/format.h>
 
-#include "etforge/base/diagnostic_text.h"
 #include "etforge/feeder/verify.h"
 #include "etforge/simulator_bridge/astra_algorithms.h"
 #include "etforge/simulator_bridge/cost_model.h"
-#include "etforge/trace/attribute.h"
 
 namespace etforge {
 namespace {
-
-// Without involved_dim, ASTRA-sim involves this many dimensions.
-constexpr std::size_t kDefaultInvolved = 4;
-
-bool is_unnamed(const Graph& graph, const Node& node) {
-  return graph.groups[node.link].communicator() == Group::kUnnamed;
-}
-
-class NodeChecks {
- public:
-  NodeChecks(const GraphUnderCheck& subject, const AstraConfig& config)
-      : subject_(subject),
-        graph_(subject.graph),
-        config_(config),
-        shape_(config.shape()),
-        splits_(config.splits()),
-        all_reduce_(config, CollectiveKind::kAllReduce) {}
-
-  void run() {
-    if (graph_.nodes.empty()) {
-      subject_.log.add(code::kAstraEmptyRank, "", subject_.ranks, [&] {
-        return Diagnostic{.message = fmt::format("rank {} has no nodes, which aborts ASTRA-sim",
-                                                 subject_.ranks[0]),
-                          .hint = std::string(kRewriteHint)};
-      });
-    }
-    const bool roofline = config_.is_on("roofline-enabled");
-    for (index_ = 0; index_ < graph_.size(); ++index_) {
-      const Node& node = graph_.nodes[index_];
-      if (node.on_host) {
-        report(code::kAstraHostNode,
-               node.is_communication()
-                   ? "is communication with is_cpu_op set, on which ASTRA-sim stalls"
-                   : "runs on the CPU, which makes ASTRA-sim fail as it finishes");
-      } else if (node.type == NodeType::kCompute) {
-        if (roofline) check_roofline(node);
-      } else if (node.is_collective()) {
-        check_collective(node);
-      } else if (node.is_message()) {
-        check_message(node);
-      } else if (!node.stands_alone) {
-        report(code::kAstraNodeType,
-               node.type == NodeType::kMetadata
-                   ? "is a METADATA_NODE, which aborts ASTRA-sim"
-                   : fmt::format("is a {}, which makes ASTRA-sim stall or fail as it finishes",
-                                 name_of(node.type)));
-      }
-    }
-    if (config_.is_on("track-local-mem")) check_memory_tracking();
-    check_order();
-  }
-
- private:
-  // Cases with the same text are one finding.
-  void report(std::string_view code, std::string_view what) const {
-    subject_.report(code, what, index_, what, kRewriteHint);
-  }
-
-  void check_roofline(const Node& node) const {
-    if (node.bytes == 0) {
-      report(code::kAstraRoofline,
-             "has no tensor_size above 0, so ASTRA-sim's roofline skips it and nothing wakes its "
-             "children");
-    } else if (node.flops == 0) {
-      report(code::kAstraRoofline, "has no num_ops above 0, on which ASTRA-sim's roofline stalls");
-    } else if (graph_.parents(index_).empty() &&
-               static_cast<double>(node.flops) < config_.peak_flops() &&
-               static_cast<double>(node.bytes) < config_.number("local-mem-bw")) {
-      report(code::kAstraRoofline,
-             "is a root that takes under 1 ns on the roofline, which aborts ASTRA-sim");
-    }
-  }
-
-  void check_collective(const Node& node) {
-    if (node.kind == CollectiveKind::kBroadcast) {
-      subject_.report(
-          code::kAstraMispriced, "broadcast", index_,
-          "is a broadcast, for which ASTRA-sim only waits duration_micros and sends nothing",
-          kRewriteHint, Severity::kWarning);
-      return;
-    }
-    if (!runs_in_astra(node.kind)) {
-      std::string kind(name_of(node.kind));
-      std::ranges::transform(kind, kind.begin(), [](char c) {
-        return c == '_' ? c : static_cast<char>(c - 'a' + 'A');
-      });
-      report(code::kAstraUnsupportedCollective,
-             fmt::format("is a {} collective, which ASTRA-sim does not support", kind));
-      return;
-    }
-    const Bytes size = astra_comm_size(graph_, node);
-    if (node.kind == CollectiveKind::kAllGather && size < splits_) {
-      subject_.report(code::kAstraSize, "", index_,
-                      fmt::format("is an all_gather with a comm_size of {} B, below "
-                                  "preferred-dataset-splits ({}), so ASTRA-sim's "
-                                  "chunks have size 0 and it never ends",
-                                  size, splits_),
-                      kRewriteHint);
-    } else if (node.kind == CollectiveKind::kAllReduce &&
-               std::max<Bytes>(size, 1) < all_reduce_.least_size(graph_.groups[node.link].size())) {
-      report(
-          code::kAstraSize,
-          "is so small that ASTRA-sim's halvingDoubling ends up with empty messages, and aborts");
-    }
-    if (graph_.parents(index_).empty() && config_.number("endpoint-delay", 1) == 0) {
-      report(code::kAstraConfig,
-             "is a collective without parents, which aborts ASTRA-sim while `endpoint-delay` is 0");
-    }
-    if (node.kind == CollectiveKind::kAllToAll && is_uneven(graph_, node)) {
-      report(code::kAstraSize, "is an uneven all_to_all, whose sizes ASTRA-sim cannot follow");
-    }
-    // What follows depends only on these, and is told once for each.
-    if (seen_
-            .emplace(node.link, node.kind,
-                     is_unnamed(graph_, node) ? node.extras : StringId::kEmpty)
-            .second)
-      check_group(node);
-  }
-
-  void check_group(const Node& node) const {
-    const Rank size = graph_.groups[node.link].size();
-    if (size == 1) {
-      report(code::kAstraGroupOfOne,
-             "runs on a group of one, a single member, on which ASTRA-sim stalls");
-      return;
-    }
-    std::vector<bool> involved(shape_.count(), true);
-    if (is_unnamed(graph_, node)) {
-      const std::optional<Attribute> given =
-          find_attribute(graph_.extras(node), schema::kInvolvedDim);
-      const std::vector<std::int64_t> flags =
-          given ? given->integers() : std::vector<std::int64_t>(kDefaultInvolved, 1);
-      if (given && (given->type != AttributeType::kBool || !given->is_list)) {
-        report(code::kAstraUnnamedGroup,
-               "has an involved_dim that is not a list of booleans, on which ASTRA-sim exits");
-      } else if (flags.size() < shape_.count()) {
-        report(code::kAstraUnnamedGroup,
-               "lacks an involved_dim entry for some dimensions, which ASTRA-sim then skips");
-      }
-      for (std::size_t d = 0; d < std::min(flags.size(), involved.size()); ++d)
-        involved[d] = flags[d] != 0;
-    }
-    const AstraAlgorithms algorithms(config_, node.kind);
-    const bool is_subgroup = !is_unnamed(graph_, node) && size != shape_.num_npus();
-    const std::string fault =
-        is_subgroup ? algorithms.fault_on_subgroup(size) : algorithms.fault_on_dimensions(involved);
-    if (!fault.empty()) report(code::kAstraAlgorithm, "cannot run in ASTRA-sim: " + fault);
-  }
-
-  void check_message(const Node& node) const {
-    const Peer& peer = graph_.peers[node.link];
-    if (!present(node.forms.tag))
-      report(code::kAstraMessage, "has no comm_tag, on which ASTRA-sim stalls");
-    if (node.tag < 0 || node.tag > INT32_MAX)
-      report(code::kAstraMessage, "has a tag outside 0 to 2^31-1, which aborts ASTRA-sim");
-    if (node.type != NodeType::kSend || !present(node.forms.link)) return;
-    if (node.bytes == 0 && present(node.forms.bytes))
-      report(code::kAstraMessage, "sends 0 bytes, which aborts ASTRA-sim");
-    if (peer.of(subject_.ranks[0]) == subject_.ranks[0])
-      report(code::kAstraMessage, "sends to its own rank, which aborts ASTRA-sim");
-  }
-
-  void check_memory_tracking() {
-    std::set<std::string_view> written;
-    for (index_ = 0; index_ < graph_.size(); ++index_) {
-      const std::string_view extras = graph_.extras(graph_.nodes[index_]);
-      const std::optional<Attribute> outputs = find_attribute(extras, "outputs");
-      if (!outputs || !find_attribute(extras, "inputs")) {
-        report(code::kAstraMemoryTracking,
-               "lacks the attribute `inputs` or `outputs`, on which ASTRA-sim's memory tracking "
-               "stalls");
-        continue;
-      }
-      const std::vector<std::string_view> tensors =
-          outputs->strings();  // A name, a size, a name, ...
-      for (std::size_t i = 0; i + 1 < tensors.size(); i += 2) {
-        if (parse_double(tensors[i + 1]) == 0 || written.insert(tensors[i]).second) continue;
-        subject_.report(
-            code::kAstraMemoryTracking, "", index_,
-            fmt::format(
-                "writes the tensor \"{}\" a second time, which aborts ASTRA-sim's memory tracking",
-                tensors[i]),
-            "turn it off with --set astra.track-local-mem=0");
-      }
-    }
-  }
-
-  // verify() reports a pair on one group.
-  void check_order() const {
-    const Outline& outline = subject_.outline;
-    if (outline.order.size() != graph_.size() || graph_.groups.size() < 2) return;
-    Precedence precedence(outline);
-    const std::vector<NodeIndex> calls = outline.nodes_where(std::mem_fn(&Node::is_collective));
-    for (std::size_t i = 0; i + 1 < calls.size(); ++i) {
-      if (graph_.nodes[calls[i]].link == graph_.nodes[calls[i + 1]].link ||
-          precedence.precedes(calls[i], calls[i + 1]))
-        continue;
-      subject_.report(code::kAstraSlotRace, "", calls[i],
-                      fmt::format("and {} are collectives with no order between them; ASTRA-sim "
-                                  "runs one at a time, so ranks "
-                                  "that pick differently stall",
-                                  describe_node(graph_, calls[i + 1])),
-                      kRewriteHint, Severity::kWarning);
-      return;
-    }
-  }
-
-  const GraphUnderCheck& subject_;
-  const Graph& graph_;
-  const AstraConfig& config_;
-  Shape shape_;
-  std::uint64_t splits_;
-  AstraAlgorithms all_reduce_;
-  NodeIndex index_ = 0;
-  std::set<std::tuple<std::uint32_t, CollectiveKind, StringId>> seen_;
-};
 
 // ASTRA-sim numbers the chunks of a collective without pg_name from a counter that all of a rank's
 // collectives advance, and members find each other by those numbers.
@@ -283,121 +61,6 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
   }
 }
 
-// ASTRA-sim prices a message by the lowest dimension in which its ends differ.
-class PricingChecks {
- public:
-  PricingChecks(const Matching& matching, const AstraConfig& config, FindingLog& log)
-      : matching_(matching), config_(config), shape_(config.shape()), log_(log) {}
-
-  void run() {
-    if (shape_.count() == 1) return;
-    const TraceSet& set = matching_.set();
-    std::vector<std::vector<NodeIndex>> samples(set.graphs.size());
-    for (GraphIndex i = 0; i < samples.size(); ++i) samples[i] = first_of_each_link(set.graphs[i]);
-    for (Rank rank = 0; rank < set.num_npus(); ++rank) {
-      for (const NodeIndex index : samples[set.graph_of[rank]]) {
-        set.graph(rank).nodes[index].is_collective() ? check_group(rank, index)
-                                                     : check_send(rank, index);
-      }
-    }
-  }
-
- private:
-  // Sends, and collectives on named sub-groups.
-  std::vector<NodeIndex> first_of_each_link(const Graph& graph) const {
-    std::vector<NodeIndex> firsts;
-    std::vector<std::uint16_t> group_kinds(graph.groups.size());
-    std::vector<bool> peer_is_used(graph.peers.size());
-    for (NodeIndex index = 0; index < graph.size(); ++index) {
-      const Node& node = graph.nodes[index];
-      if (node.type == NodeType::kSend && !peer_is_used[node.link]) {
-        peer_is_used[node.link] = true;
-        firsts.push_back(index);
-      }
-      const auto kind_bit = static_cast<std::uint16_t>(1U << static_cast<unsigned>(node.kind));
-      if (!node.is_collective() || (group_kinds[node.link] & kind_bit) != 0) continue;
-      group_kinds[node.link] |= kind_bit;
-      const Rank size = graph.groups[node.link].size();
-      if (runs_in_astra(node.kind) && !is_unnamed(graph, node) && size > 1 &&
-          size < shape_.num_npus())
-        firsts.push_back(index);
-    }
-    return firsts;
-  }
-
-  void warn(Rank rank, NodeIndex index, std::string_view variant,
-            const std::function<std::string()>& what, std::string_view hint) {
-    log_.add(code::kAstraMispriced, variant, {&rank, 1}, [&] {
-      const Graph& graph = matching_.set().graph(rank);
-      return as_warning(
-          {.message = fmt::format("rank {}, {} {}", rank, describe_node(graph, index), what()),
-           .hint = std::string(hint),
-           .nodes = {graph.nodes[index].id}});
-    });
-  }
-
-  void check_send(Rank rank, NodeIndex index) {
-    const Graph& graph = matching_.set().graph(rank);
-    const auto peer = static_cast<Rank>(graph.peers[graph.nodes[index].link].of(rank));
-    const std::size_t inner = shape_.innermost_between(rank, peer);
-    const std::size_t outer = shape_.outermost_between(rank, peer);
-    if (inner == outer) return;
-    warn(
-        rank, index, "message",
-        [&] {
-          return fmt::format(
-              "sends to rank {} across dimensions {} and {}, but ASTRA-sim charges only dimension "
-              "{}",
-              peer, inner, outer, inner);
-        },
-        "its time will be too short; send along one dimension at a time to have each paid for");
-  }
-
-  // Each group is looked at once, from its first member.
-  void check_group(Rank rank, NodeIndex index) {
-    const Graph& graph = matching_.set().graph(rank);
-    const Node& node = graph.nodes[index];
-    const Group& group = graph.groups[node.link];
-    if (group.member(rank, 0) != rank) return;
-    const std::vector<Rank> members = group.members(rank);
-    const std::size_t outer = shape_.outermost_of(group, rank);
-    if (std::ranges::any_of(members, [&](Rank member) {
-          return member != rank && shape_.innermost_between(rank, member) != outer;
-        })) {
-      warn(
-          rank, index, "group",
-          [&] {
-            return fmt::format(
-                "runs on ranks {}, which span several dimensions; ASTRA-sim runs one flat ring, "
-                "and charges each "
-                "hop only to the lowest dimension that it crosses",
-                format_ranks(members));
-          },
-          "its time may be too short; `etforge generate` makes a group pay for each dimension if "
-          "it is a product of parts of them");
-      return;
-    }
-    const AstraAlgorithms& algorithms =
-        algorithms_.try_emplace(node.kind, config_, node.kind).first->second;
-    if (const std::string_view wanted = algorithms.overridden_on_subgroup(outer); !wanted.empty()) {
-      warn(
-          rank, index, "algorithm",
-          [&] {
-            return fmt::format(
-                "runs on a sub-group, for which ASTRA-sim uses a ring and not the configured {}",
-                wanted);
-          },
-          "");
-    }
-  }
-
-  const Matching& matching_;
-  const AstraConfig& config_;
-  Shape shape_;
-  FindingLog& log_;
-  std::map<CollectiveKind, AstraAlgorithms> algorithms_;
-};
-
 // Where collectives on one group race, which of them meet is itself unknown, and verify() has
 // warned.
 bool needs_play_under_slots(const Matching& matching) {
@@ -418,7 +81,7 @@ Diagnostics check_matched(const Matching& matching, const AstraConfig& config,
                           const FoldOptions& options) {
   FindingLog log;
   check_chunk_counters(matching, config, log);
-  PricingChecks(matching, config, log).run();
+  check_astra_pricing(matching, config, log);
   Diagnostics findings = std::move(log).finish();
   if (!needs_play_under_slots(matching)) return findings;
   // Here durations matter.
@@ -441,7 +104,7 @@ Diagnostics verify_for_astra(const TraceSet& set, const AstraConfig& config, Fol
   const Shape shape = config.shape();
   ExtraChecks extra{.on_graph = [&](const GraphUnderCheck& subject) {
     const bool has_file = !set.provenance || !set.provenance->files[subject.ranks[0]].path.empty();
-    if (has_file) NodeChecks(subject, config).run();
+    if (has_file) check_astra_nodes(subject, config);
   }};
   if (shape.num_npus() == set.num_npus()) {
     options.shape = &shape;

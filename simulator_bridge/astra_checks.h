@@ -1,5 +1,7 @@
 #pragma once
 
+#include "etforge/feeder/graph_checks.h"
+#include "etforge/feeder/matching.h"
 #include "etforge/simulator_bridge/astra_config.h"
 #include "etforge/trace/folding.h"
 
@@ -18,5 +20,9 @@ Diagnostics verify_for_astra(const TraceSet& set, const AstraConfig& config, Fol
 // The parts of that which need no graph.
 Diagnostics check_astra_config(const AstraConfig& config);
 Diagnostics check_astra_files(const TraceSet& set, const AstraConfig& config);
+// The part for one graph.
+void check_astra_nodes(const GraphUnderCheck& subject, const AstraConfig& config);
+// The part that warns of wrong times. The set must have as many ranks as the network.
+void check_astra_pricing(const Matching& matching, const AstraConfig& config, FindingLog& log);
 
 }  // namespace etforge
