@@ -1,6 +1,6 @@
 etforge_library(simulator_bridge
   SOURCES astra_algorithms.cc astra_checks.cc astra_config.cc astra_input_checks.cc astra_log.cc
-          astra_node_checks.cc astra_pricing_checks.cc astra_runner.cc
+          astra_node_checks.cc astra_play.cc astra_pricing_checks.cc astra_runner.cc
           chain.cc collective_steps.cc control_repair.cc cost_model.cc expand.cc
           group_plan.cc host_time.cc imperfections.cc lower.cc lowering_marks.cc manifest.cc ns3_files.cc
           output_folder.cc platform.cc prepare.cc simulation.cc system.cc system_file.cc

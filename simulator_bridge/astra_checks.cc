@@ -7,7 +7,7 @@
 
 #include "etforge/feeder/verify.h"
 #include "etforge/simulator_bridge/astra_algorithms.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/astra_play.h"
 
 namespace etforge {
 namespace {
@@ -86,9 +86,7 @@ Diagnostics check_matched(const Matching& matching, const AstraConfig& config,
   if (!needs_play_under_slots(matching)) return findings;
   // Here durations matter.
   const Matching exact(matching.set(), matching.outlines(), options);
-  const Play play(
-      exact,
-      {.compute_slot = true, .communication_slot = true, .cost = rough_costs(exact, config)});
+  const Play play(exact, astra_play_rules(exact, config));
   if (!play.is_done()) {
     findings.push_back(explain_stall(play, code::kAstraSlotDeadlock,
                                      "ASTRA-sim runs a rank's collectives and sends one at a time, "

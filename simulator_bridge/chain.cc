@@ -10,7 +10,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/astra_checks.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/astra_play.h"
 
 namespace etforge {
 namespace {
@@ -124,8 +124,7 @@ void retag(const Matching& matching, const std::vector<std::set<NodeIndex>>& rac
 // A graph that leaves even the order of its compute to the simulator should keep the schedule that
 // ASTRA-sim would find, so that is tried first. With no limit on communication, none can stall.
 Play successful_play(const Matching& matching, const AstraConfig& config, bool has_free_compute) {
-  PlayRules rules{
-      .compute_slot = true, .communication_slot = true, .cost = rough_costs(matching, config)};
+  PlayRules rules = astra_play_rules(matching, config);
   if (has_free_compute) {
     if (Play play(matching, rules); play.is_done()) return play;
   }

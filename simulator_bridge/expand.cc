@@ -10,7 +10,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/collective_steps.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/host_time.h"
 
 namespace etforge {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/trace/folding.h"
 
 namespace etforge {

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/breakdown.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 
 namespace etforge {
 namespace {

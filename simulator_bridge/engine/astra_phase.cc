@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/engine/network_costs.h"
 
 namespace etforge {

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "etforge/simulator_bridge/astra_algorithms.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/engine/astra_collectives.h"
 #include "etforge/simulator_bridge/engine/astra_phase.h"
 #include "etforge/simulator_bridge/engine/group_traits.h"

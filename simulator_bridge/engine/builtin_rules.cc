@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/engine/group_traits.h"
 #include "etforge/simulator_bridge/engine/link_sharing.h"
 #include "etforge/simulator_bridge/engine/network_costs.h"

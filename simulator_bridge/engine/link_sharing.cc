@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
 
 namespace etforge {
 
