@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <map>
-#include <set>
-#include <tuple>
 
 #include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/engine/group_traits.h"
+#include "etforge/simulator_bridge/engine/link_claims.h"
 #include "etforge/simulator_bridge/engine/link_sharing.h"
 #include "etforge/simulator_bridge/engine/network_costs.h"
 #include "etforge/simulator_bridge/engine/rules.h"
@@ -14,48 +13,14 @@ namespace {
 
 using Endpoint = Matching::Endpoint;
 
-// Numbers what flows share: each class's device and remote memory, and the links that are used.
-class Resources {
- public:
-  explicit Resources(ClassIndex classes) : classes_(classes) {}
-
-  static std::size_t device(ClassIndex owner) { return std::size_t{2} * owner; }
-  static std::size_t remote_memory(ClassIndex owner) { return device(owner) + 1; }
-  std::size_t link(ClassIndex owner, std::size_t dimension, Rank link, bool is_incoming) {
-    return links_.try_emplace({owner, dimension, link, is_incoming}, count()).first->second;
-  }
-  std::size_t count() const { return device(classes_) + links_.size(); }
-
- private:
-  ClassIndex classes_;
-  std::map<std::tuple<ClassIndex, std::size_t, Rank, bool>, std::size_t> links_;
-};
-
-// A link that a transfer uses.
-struct Claim {
-  std::size_t resource;
-  std::size_t part;  // Its place in Transfer::busy.
-  double speed;      // Below 1 for a slow link, which the transfer then overloads by itself.
-};
-using Claims = std::vector<Claim>;
-
 class BuiltinRules : public Rules {
  public:
   BuiltinRules(const Matching& matching, const System& system)
       : matching_(matching),
         system_(system),
-        shape_(system.shape()),
-        peers_(matching.classes()),
-        sharing_(0) {
-    Resources resources(matching.classes());
-    for (const Matching::Team& team : matching.teams()) teams_.push_back(lay_out(team, resources));
-    for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-      for (const Peer& peer : matching.graph(owner).peers)
-        peers_[owner].push_back(
-            lay_out(owner, static_cast<Rank>(peer.of(matching.first_rank(owner))), resources));
-    }
-    sharing_ = LinkSharing(resources.count());
-  }
+        claims_(matching, system),
+        uneven_(matching.teams().size()),
+        sharing_(claims_.resources()) {}
 
   // A recorded duration already holds what other streams took from it.
   std::optional<SlotKind> slot_of(const Node& node) const override {
@@ -73,10 +38,10 @@ class BuiltinRules : public Rules {
     const Nanoseconds duration = system_.imperfections.duration_on(
         matching_.first_rank(which.owner), matching_.graph(which.owner), node);
     if (node.is_device_compute() && node.origin == DurationOrigin::kModelled && node.duration > 0) {
-      uses_.assign(1, {Resources::device(which.owner), 1});
+      uses_.assign(1, {LinkClaims::device(which.owner), 1});
       start_flow(static_cast<double>(duration), 0);
     } else if (node.is_memory() && !has_own_time(node)) {
-      uses_.assign(1, {Resources::remote_memory(which.owner), 1});
+      uses_.assign(1, {LinkClaims::remote_memory(which.owner), 1});
       start_flow(static_cast<double>(node.bytes) / system_.remote_memory.bandwidth,
                  system_.remote_memory.latency);
     } else {
@@ -86,7 +51,8 @@ class BuiltinRules : public Rules {
   }
 
   void start_call(Engine& engine, const Matching::Call& call) override {
-    TeamLayout& layout = teams_[&call.team - matching_.teams().data()];
+    const std::size_t team = &call.team - matching_.teams().data();
+    const LinkClaims::OfTeam& layout = claims_.of_team(team);
     ending_.clear();
     uses_.clear();
     // Members that came early recorded their wait too, so the shortest time is the transfer's.
@@ -95,7 +61,7 @@ class BuiltinRules : public Rules {
       const Node& node =
           node_of(ending_.emplace_back(Endpoint{member.owner, member.calls[call.sequence]}));
       recorded = std::min(recorded, has_own_time(node) ? node.duration : 0);
-      uses_.push_back({Resources::device(member.owner), system_.device.communication_share});
+      uses_.push_back({LinkClaims::device(member.owner), system_.device.communication_share});
     }
     if (recorded > 0 || layout.footprint.levels.empty()) {
       for (const Endpoint node : ending_) engine.end_at(node, engine.now() + recorded);
@@ -103,7 +69,7 @@ class BuiltinRules : public Rules {
     }
     const Node& first = node_of(ending_[0]);
     if (is_uneven(matching_.graph(ending_[0].owner), first)) {
-      transfer_ = uneven_transfer(call.team, layout);
+      transfer_ = uneven_transfer(team);
     } else {
       price_collective(first.kind, first.bytes, layout.footprint, system_, transfer_);
     }
@@ -112,7 +78,7 @@ class BuiltinRules : public Rules {
 
   void start_message(Engine& engine, Endpoint send) override {
     const Node& node = node_of(send);
-    const PeerLayout& layout = peers_[send.owner][node.link];
+    const LinkClaims::OfPeer& layout = claims_.of_peer(send.owner, node.link);
     if (has_own_time(node) || layout.route.legs.empty()) {
       engine.end_at(send, engine.now() + node.duration);
       return;
@@ -137,75 +103,23 @@ class BuiltinRules : public Rules {
     std::vector<Endpoint> nodes;
     Nanoseconds latency = 0;
   };
-  struct TeamLayout {
-    Footprint footprint;
-    Claims claims;
-    std::map<std::vector<StringId>, Transfer> uneven;  // By the members' extras.
-  };
-  struct PeerLayout {
-    Route route;
-    Claims claims;
-  };
-
-  TeamLayout lay_out(const Matching::Team& team, Resources& resources) const {
-    const std::vector<Rank> members =
-        matching_.catalogue()[team.ordinal].members(team.members[0].rank);
-    TeamLayout layout{Footprint::of(members, shape_)};
-    for (std::size_t i = 0; i < layout.footprint.levels.size(); ++i) {
-      const std::size_t d = layout.footprint.levels[i].dimension;
-      const Dimension& dimension = system_.network[d];
-      const Axis along = shape_.axis(d);
-      std::set<Rank> coordinates;
-      const bool has_own_links = dimension.topology == Topology::kFullyConnected;
-      for (std::size_t k = 0; has_own_links && k < members.size(); ++k)
-        coordinates.insert(along.index_of(members[k]));
-      for (const Matching::Team::Member& member : team.members) {
-        const auto claim = [&](Rank outgoing, Rank incoming) {
-          const double speed = system_.imperfections.link_share(member.rank, d);
-          layout.claims.push_back({resources.link(member.owner, d, outgoing, false), i, speed});
-          layout.claims.push_back({resources.link(member.owner, d, incoming, true), i, speed});
-        };
-        for (Rank link = 0; !has_own_links && link < links_of(dimension); ++link) claim(link, link);
-        for (const Rank other : coordinates) {
-          const Rank ahead =
-              (other + dimension.size - along.index_of(member.rank)) % dimension.size;
-          if (ahead != 0) claim(ahead - 1, dimension.size - ahead - 1);
-        }
-      }
-    }
-    return layout;
-  }
-
-  PeerLayout lay_out(ClassIndex owner, Rank peer, Resources& resources) const {
-    PeerLayout layout{Route::between(matching_.first_rank(owner), peer, system_.network)};
-    for (std::size_t i = 0; i < layout.route.legs.size(); ++i) {
-      const Route::Leg& leg = layout.route.legs[i];
-      for (const auto& [end, is_incoming] :
-           {std::pair(matching_.first_rank(owner), false), {peer, true}}) {
-        layout.claims.push_back({resources.link(matching_.folding().class_of[end], leg.dimension,
-                                                leg.link, is_incoming),
-                                 i, system_.imperfections.link_share(end, leg.dimension)});
-      }
-    }
-    return layout;
-  }
 
   // Every member of such a call is a class of its own.
-  const Transfer& uneven_transfer(const Matching::Team& team, TeamLayout& layout) const {
+  const Transfer& uneven_transfer(std::size_t team) {
     std::vector<StringId> key;
     key.reserve(ending_.size());
     for (const Endpoint node : ending_) key.push_back(node_of(node).extras);
-    const auto [known, is_new] = layout.uneven.try_emplace(std::move(key));
+    const auto [known, is_new] = uneven_[team].try_emplace(std::move(key));
     if (!is_new) return known->second;
     std::vector<Rank> members;
     std::vector<std::vector<Bytes>> sizes;
-    for (const Matching::Team::Member& member : team.members) {
+    for (const Matching::Team::Member& member : matching_.teams()[team].members) {
       sizes.push_back(
           Annotations::decode(matching_.graph(member.owner).strings[known->first[members.size()]])
               .send_sizes);
       members.push_back(member.rank);
     }
-    price_uneven(members, sizes, layout.footprint, system_, known->second);
+    price_uneven(members, sizes, claims_.of_team(team).footprint, system_, known->second);
     return known->second;
   }
 
@@ -213,7 +127,7 @@ class BuiltinRules : public Rules {
     return matching_.graph(which.owner).nodes[which.node];
   }
 
-  void start_transfer(const Claims& claims) {
+  void start_transfer(const std::vector<LinkClaims::Claim>& claims) {
     for (const auto& [resource, part, speed] : claims)
       uses_.push_back({resource, transfer_.busy[part] / speed});
     start_flow(transfer_.work, transfer_.latency);
@@ -228,9 +142,9 @@ class BuiltinRules : public Rules {
 
   const Matching& matching_;
   const System& system_;
-  Shape shape_;
-  std::vector<TeamLayout> teams_;
-  std::vector<std::vector<PeerLayout>> peers_;  // By class.
+  LinkClaims claims_;
+  // By team, and then by the members' extras.
+  std::vector<std::map<std::vector<StringId>, Transfer>> uneven_;
   LinkSharing sharing_;
   std::vector<Flow> flows_;
   // Of the flow that is being started.
