@@ -71,9 +71,10 @@ class CriticalPath {
   // The node that began first among those that end then; kNoNode if none took any time.
   NodeIndex ended_at(ClassIndex owner, Nanoseconds time) {
     auto& sorted = by_end_[owner];
-    for (NodeIndex index = sorted.size(); index < simulation_.times[owner].size(); ++index) {
-      sorted.emplace_back(times_of({owner, index}).end, times_of({owner, index}).start, index);
-      if (sorted.size() == simulation_.times[owner].size()) std::ranges::stable_sort(sorted);
+    if (sorted.empty()) {
+      for (NodeIndex index = 0; index < simulation_.times[owner].size(); ++index)
+        sorted.emplace_back(times_of({owner, index}).end, times_of({owner, index}).start, index);
+      std::ranges::stable_sort(sorted);
     }
     const auto found =
         std::ranges::lower_bound(sorted, std::tuple(time, Nanoseconds{0}, NodeIndex{0}));

@@ -81,7 +81,7 @@ std::string dot_attributes(const Drawing& drawing, const Node& node) {
   constexpr std::size_t kLongestText = 3000;
   constexpr std::size_t kLongestLabel = 80;
   constexpr std::string_view kInString = "\\\"";
-  constexpr std::array<std::string_view, kNodeTypes> kColours = {
+  static constexpr std::array<std::string_view, kNodeTypes> kColours = {
       "#f8cecc", "#ffffff", "#e1d5e7", "#e1d5e7", "#dae8fc", "#d5e8d4", "#d5e8d4", "#ffe6cc"};
   const std::string_view name = drawing.graph.name(node);
   if (drawing.names_only) {

@@ -12,9 +12,7 @@ Replay replay_recording(TraceSet set, const ConversionReport& report, const Plat
   // Launch latencies alone make a difference of a few microseconds.
   constexpr double kLargestError = 0.1;
   constexpr Nanoseconds kNegligible = 50 * kMicrosecond;
-  Platform even = platform;
-  even.system.imperfections = {};
-  const Simulation simulation = simulate(std::move(set), even, {.folding = folding});
+  const Simulation simulation = simulate_as_measured(std::move(set), platform, folding);
   Replay replay;
   for (const RecordedRank& rank : report.ranks) {
     Replay::Times& times = replay.ranks.emplace_back(Replay::Times{rank.end - rank.start});

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
-#include "etforge/feeder/outline.h"
 #include "etforge/simulator_bridge/astra_config.h"
 #include "etforge/trace/folding.h"
 

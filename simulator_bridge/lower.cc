@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/feeder/finding_log.h"
 #include "etforge/simulator_bridge/astra_checks.h"
 #include "etforge/simulator_bridge/chain.h"
 #include "etforge/simulator_bridge/expand.h"

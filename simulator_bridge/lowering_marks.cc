@@ -310,14 +310,9 @@ std::vector<NodeIndex> original_nodes(const Graph& graph) {
   std::vector<NodeIndex> originals;
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const auto [entry, is_new] = is_added.try_emplace(graph.nodes[index].extras);
-    bool& added = entry->second;
-    if (is_new) {
-      for_each_attribute(graph.extras(graph.nodes[index]),
-                         [&](const Attribute& attribute, std::string_view) {
-                           added = added || attribute.name == kAdded;
-                         });
-    }
-    if (!added) originals.push_back(index);
+    if (is_new)
+      entry->second = find_attribute(graph.extras(graph.nodes[index]), kAdded).has_value();
+    if (!entry->second) originals.push_back(index);
   }
   return originals;
 }

@@ -21,6 +21,7 @@ Diagnostics restore_source(TraceSet& set, const FoldOptions& options);
 // One rank's file can be checked by itself, but not run.
 void require_all_ranks(Diagnostics& findings);
 
+// That ASTRA-sim's files cannot hold the system's slow links, as an error.
 Diagnostic even_links_finding();
 
 // All that comes before writing: undoes an earlier lowering, repairs control dependencies,

@@ -107,8 +107,8 @@ void simulate_astra(TraceSet source, const Platform& platform, const SimulationO
 }  // namespace
 
 std::string_view name_of(EngineKind kind) {
-  constexpr std::array<std::string_view, kEngineKinds> kNames = {"builtin", "astra-model",
-                                                                 "astra-sim"};
+  static constexpr std::array<std::string_view, kEngineKinds> kNames = {"builtin", "astra-model",
+                                                                        "astra-sim"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -152,6 +152,11 @@ Simulation simulate(TraceSet set, const Platform& platform, const SimulationOpti
     result.findings.push_back(error.diagnostic());
   }
   return result;
+}
+
+Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding) {
+  platform.system.imperfections = {};
+  return simulate(std::move(set), platform, {.folding = folding});
 }
 
 }  // namespace etforge

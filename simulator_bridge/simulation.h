@@ -36,8 +36,8 @@ struct Simulation {
   std::unique_ptr<const TraceSet> set;  // As it ran, so for ASTRA-sim perhaps lowered.
   std::unique_ptr<const Matching> matching;
   Timetable times;
-  std::vector<Rank>
-      sample;  // If every rank ran by itself: one of each class that it could have been in.
+  // If every rank ran by itself: one of each class that it could have been in.
+  std::vector<Rank> sample;
 
   Nanoseconds end_of(ClassIndex owner) const;
   // When a communication node's data began to move, for it: no earlier than its own start.
@@ -48,5 +48,8 @@ struct Simulation {
 
 // Verifies the set, and runs it.
 Simulation simulate(TraceSet set, const Platform& platform, const SimulationOptions& options);
+// For measured durations, which already hold whatever slowed the run: the builtin engine, without
+// the system's imperfections.
+Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding);
 
 }  // namespace etforge

@@ -207,8 +207,8 @@ Json device_to_json(const Device& device) {
 }  // namespace
 
 std::string_view name_of(Topology topology) {
-  constexpr std::array<std::string_view, kTopologies> kNames = {"ring", "switch",
-                                                                "fully_connected"};
+  static constexpr std::array<std::string_view, kTopologies> kNames = {"ring", "switch",
+                                                                       "fully_connected"};
   return kNames.at(static_cast<std::size_t>(topology));
 }
 

@@ -80,9 +80,7 @@ Calibration calibrate(TraceSet set, const Platform& platform, double holdout,
                       const FoldOptions& folding) {
   Calibration result{.system = platform.system};
   keep_durations(set);
-  Platform even = platform;
-  even.system.imperfections = {};
-  Simulation replay = simulate(std::move(set), even, {.folding = folding});
+  Simulation replay = simulate_as_measured(std::move(set), platform, folding);
   if (has_errors(replay.findings)) return {std::move(replay.findings)};
   const Samples samples = collect_samples(replay, platform.system, holdout);
   fit_system(samples, result);

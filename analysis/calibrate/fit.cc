@@ -61,14 +61,7 @@ double minimise(double least, double most, const std::function<double(double)>& 
   return best;
 }
 
-}  // namespace
-
-bool is_felt(const Constant& speed, System system) {
-  const std::vector<double> before = predictions(speed, system);
-  speed.in(system) /= 2;
-  return differ_by(kNotableForSpeed, before, predictions(speed, system));
-}
-
+// Sets a speed so that its samples take as long in all as they did.
 void match_total(const Constant& speed, System& system) {
   double& value = speed.in(system);
   for (double slow = speed.least, fast = speed.most; fast > slow * (1 + 1e-6);) {
@@ -78,6 +71,14 @@ void match_total(const Constant& speed, System& system) {
       excess += sample->count * (sample->predicted(system) - sample->measured);
     (excess > 0 ? slow : fast) = value;
   }
+}
+
+}  // namespace
+
+bool is_felt(const Constant& speed, System system) {
+  const std::vector<double> before = predictions(speed, system);
+  speed.in(system) /= 2;
+  return differ_by(kNotableForSpeed, before, predictions(speed, system));
 }
 
 bool fit_beside(const Constant& constant, std::span<const Constant> speeds, System& system) {

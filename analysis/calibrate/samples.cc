@@ -4,7 +4,7 @@
 #include <map>
 
 #include "etforge/analysis/breakdown.h"
-#include "etforge/analysis/compare/profile.h"
+#include "etforge/analysis/transfer_kind.h"
 #include "etforge/simulator_bridge/cost_model.h"
 
 namespace etforge {

@@ -5,8 +5,6 @@
 #include <deque>
 #include <map>
 
-#include <fmt/format.h>
-
 #include "etforge/analysis/compare/align.h"
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"

@@ -1,18 +1,14 @@
-#include <cmath>
 
 #include "etforge/analysis/compare/comparison.h"
 
 namespace etforge {
 namespace {
 
-// JSON has no infinity.
-Json finite(double value) { return std::isfinite(value) ? Json(value) : Json(); }
-
 Json figure_json(const Figure& figure, Json keys = Json::object()) {
   const auto& [a, b] = figure.values;
   keys.add("a", a ? Json(*a) : Json());
   keys.add("b", b ? Json(*b) : Json());
-  keys.add("change", a && b ? finite(figure.change()) : Json());
+  keys.add("change", a && b ? Json(figure.change()) : Json());
   return keys;
 }
 
@@ -31,7 +27,7 @@ Json side_json(const Comparison::Side& side) {
 }
 
 Json difference_json(const Difference& difference) {
-  constexpr auto kKinds =
+  static constexpr auto kKinds =
       std::to_array<std::string_view>({"cause", "work", "traffic", "calls", "time"});
   Json json = Json::object({{"kind", kKinds.at(static_cast<std::size_t>(difference.kind))},
                             {"what", difference.what},
@@ -61,8 +57,8 @@ Json Comparison::to_json() const {
   return Json::object({{"a", side_json(sides[0])},
                        {"b", side_json(sides[1])},
                        {"ranks_compared", ranks.size()},
-                       {"deviation", finite(of_work_and_traffic.size)},
-                       {"time_deviation", has_times ? finite(of_time.size) : Json()},
+                       {"deviation", of_work_and_traffic.size},
+                       {"time_deviation", has_times ? Json(of_time.size) : Json()},
                        {"differences", listed},
                        {"flops", figures_json(work)},
                        {"traffic", transfers},

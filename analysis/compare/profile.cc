@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fmt/format.h>
-
 #include "etforge/analysis/breakdown.h"
 #include "etforge/simulator_bridge/duration.h"
 
@@ -96,25 +94,6 @@ Profile::Times times_of(const Simulation& simulation, std::span<const Rank> rank
 }
 
 }  // namespace
-
-std::optional<TransferKind> TransferKind::of(const Graph& graph, const Node& node) {
-  if (node.is_collective())
-    return TransferKind{node.type, node.kind, graph.groups[node.link].size()};
-  if (node.is_message() || node.is_memory()) return TransferKind{node.type};
-  return std::nullopt;
-}
-
-std::string_view TransferKind::name() const {
-  if (type == NodeType::kCollective) return name_of(collective);
-  if (type == NodeType::kLoad || type == NodeType::kStore)
-    return type == NodeType::kLoad ? "load" : "store";
-  return type == NodeType::kSend ? "send" : "recv";
-}
-
-std::string TransferKind::text() const {
-  return members == 0 ? std::string(name())
-                      : fmt::format("{} over {}", name(), format_count(members));
-}
 
 double Profile::all_flops() const { return std::reduce(flops.begin(), flops.end()); }
 

@@ -174,7 +174,7 @@ class SliceTables {
 // Most numbers repeat or are 0, so that they deflate well.
 Json lane_json(const Lane& lane, const Graph& graph, std::span<const NodeTimes> times,
                SliceTables& tables) {
-  constexpr auto kColumns = std::to_array<std::string_view>(
+  static constexpr auto kColumns = std::to_array<std::string_view>(
       {"gap", "length", "idle", "count", "waited", "name_step", "kind"});
   std::vector<Json> columns(kColumns.size(), Json::array());
   Nanoseconds previous_end = 0;

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "etforge/analysis/sweep/sweep.h"
 
 namespace etforge {

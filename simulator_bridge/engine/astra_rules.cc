@@ -10,6 +10,7 @@
 #include "etforge/simulator_bridge/engine/group_traits.h"
 #include "etforge/simulator_bridge/engine/network_costs.h"
 #include "etforge/simulator_bridge/engine/rules.h"
+#include "etforge/simulator_bridge/group_plan.h"
 #include "etforge/trace/et_writer.h"
 
 namespace etforge {

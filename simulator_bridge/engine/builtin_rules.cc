@@ -7,6 +7,7 @@
 #include "etforge/simulator_bridge/engine/link_sharing.h"
 #include "etforge/simulator_bridge/engine/network_costs.h"
 #include "etforge/simulator_bridge/engine/rules.h"
+#include "etforge/simulator_bridge/group_plan.h"
 
 namespace etforge {
 namespace {

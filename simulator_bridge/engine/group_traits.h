@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "etforge/simulator_bridge/group_plan.h"
 #include "etforge/trace/folding.h"
 
 namespace etforge {
