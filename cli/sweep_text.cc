@@ -10,6 +10,11 @@
 namespace etforge::cli {
 namespace {
 
+// Its step time, but never 0.
+double divisor_of(const Trial& trial) {
+  return static_cast<double>(std::max<Nanoseconds>(trial.step_time(), 1));
+}
+
 std::string ranking_text(std::span<const SweepResult::Row> rows) {
   if (rows.empty()) return "";
   const Trial& best = rows[0].trial;
@@ -24,14 +29,10 @@ std::string ranking_text(std::span<const SweepResult::Row> rows) {
   for (const auto& [settings, trial] : rows) {
     std::vector<std::string> cells;
     for (const auto& [name, value] : settings) cells.push_back(value);
-    const auto time = static_cast<double>(std::max<Nanoseconds>(trial.step_time(), 1));
+    const double time = divisor_of(trial);
     cells.push_back(format_time(trial.step_time()));
-    cells.push_back(
-        &trial == &best
-            ? ""
-            : fmt::format("{:+.1f}%", 100 * (time / static_cast<double>(std::max<Nanoseconds>(
-                                                        best.step_time(), 1)) -
-                                             1)));
+    cells.push_back(&trial == &best ? ""
+                                    : fmt::format("{:+.1f}%", 100 * (time / divisor_of(best) - 1)));
     if (has_rate) {
       const auto count = static_cast<double>(best.tokens > 0 ? trial.tokens : trial.samples);
       cells.push_back(
@@ -51,13 +52,13 @@ std::string tally_text(const SweepResult& result) {
     if (count > 0) table.add({format_count(count), what});
   };
   const auto too_large = static_cast<std::size_t>(std::ranges::count_if(
-      result.rejected, [](const SweepResult::Row& row) { return row.trial.peak_memory > 0; }));
+      result.rejected, [](const SweepResult::Row& row) { return row.trial.is_too_large; }));
   add(result.results.size(), "simulated");
   add(result.dropped_as_slow, "dropped: a lower bound on their time keeps them out of the best");
   add(result.dropped_for_memory,
       "dropped: a lower bound on their memory is more than the device has");
-  add(too_large, "dropped: they turned out not to fit");
-  add(result.rejected.size() - result.dropped_for_memory - too_large, "invalid");
+  add(too_large - result.dropped_for_memory, "dropped: they turned out not to fit");
+  add(result.rejected.size() - too_large, "invalid");
   add(result.untried, "still to be tried");
   return count_of(result.configurations, "configuration") + "\n" + table.text();
 }
@@ -68,7 +69,7 @@ std::string rejected_text(const SweepResult& result) {
   Table table("ll");
   std::size_t count = 0;
   for (const auto& [settings, trial] : result.rejected) {
-    if (!trial.reason.starts_with("it needs ") && ++count <= kMostShown)
+    if (!trial.is_too_large && ++count <= kMostShown)
       table.add({settings_text(settings), trial.reason});
   }
   const std::size_t hidden = result.rejected.size() - std::min(count, kMostShown);

@@ -45,7 +45,11 @@ Journal::Journal(Path folder, std::uint64_t job, Shard shard)
   fs::create_directories(folder_, ignored);
   file_.open(own_, std::ios::app);
   // An earlier run may have been stopped within a line.
-  if (!(file_ << '\n' << std::flush))
+  write_line("");
+}
+
+void Journal::write_line(const std::string& line) {
+  if (!(file_ << line + '\n' << std::flush))
     throw Error(code::kWriteFailed, fmt::format("cannot write {}: {}", own_.string(),
                                                 std::generic_category().message(errno)));
 }
@@ -61,9 +65,9 @@ std::map<std::string, Trial> Journal::read() const {
         const Json json = Json::parse(line, "");
         if (json["format_version"].as_unsigned() != kJournalVersion) continue;
         Trial trial = Trial::from_json(json);
-        trial.is_passing = !json["retry"].is_null();
+        trial.is_transient = !json["retry"].is_null();
         const auto [known, is_new] = trials.try_emplace(json["set"].text(), trial);
-        if (!is_new && (known->second.is_passing || trial.is_timed()))
+        if (!is_new && (known->second.is_transient || trial.is_timed()))
           known->second = std::move(trial);
       } catch (const Error&) {
         continue;
@@ -76,12 +80,10 @@ std::map<std::string, Trial> Journal::read() const {
 void Journal::add(const std::string& settings, const Trial& trial) {
   if (folder_.empty()) return;
   Json json = trial.to_json(Json::object({{"format_version", kJournalVersion}, {"set", settings}}));
-  if (trial.is_passing) json.add("retry", true);
+  if (trial.is_transient) json.add("retry", true);
   std::string line = json.dump();
   std::erase(line, '\n');
-  if (!(file_ << line + '\n' << std::flush))
-    throw Error(code::kWriteFailed, fmt::format("cannot write {}: {}", own_.string(),
-                                                std::generic_category().message(errno)));
+  write_line(line);
 }
 
 std::string journal_key(const Settings& settings) {

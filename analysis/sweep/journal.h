@@ -16,12 +16,14 @@ class Journal {
   // Only trials of the same `job` are read. With an empty `folder` it keeps nothing.
   Journal(Path folder, std::uint64_t job, Shard shard);
 
-  // Those of all shards and earlier runs, by their settings. A line that was cut short is passed
-  // over.
+  // Those of all shards and earlier runs, by their settings. A line that is damaged or of
+  // another format version is passed over.
   std::map<std::string, Trial> read() const;
   void add(const std::string& settings, const Trial& trial);
 
  private:
+  void write_line(const std::string& line);
+
   Path folder_;
   std::string prefix_;
   Path own_;

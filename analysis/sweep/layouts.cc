@@ -243,6 +243,7 @@ class LayoutLister {
               Candidate{unless_given(settings), keeps_durations_ ? probe.least_time(spread) : 0,
                         probe.least_memory(spread)});
           if (static_cast<double>(candidate.least_memory) > system_.device.memory) {
+            candidate.is_too_large = true;
             candidate.refusal = fmt::format(
                 "it needs at least {}, but the device has {}", format_bytes(candidate.least_memory),
                 format_bytes(static_cast<Total>(system_.device.memory)));

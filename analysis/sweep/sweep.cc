@@ -111,11 +111,10 @@ class Sweeper {
     std::size_t count = 0;
     for (Entrant& entrant : entrants_) {
       const auto found = known.find(entrant.key);
-      if (entrant.trial || found == known.end() || (found->second.is_passing && !takes_failures))
+      if (entrant.trial || found == known.end() || (found->second.is_transient && !takes_failures))
         continue;
       // A layout that does not fit gets no time, and any other configuration does.
-      if (!entrant.is_layout && !found->second.is_timed() && found->second.peak_memory > 0)
-        continue;
+      if (!entrant.is_layout && !found->second.is_timed() && found->second.is_too_large) continue;
       entrant.trial = found->second;
       bars_.note(entrant);
       ++count;
@@ -155,8 +154,10 @@ class Sweeper {
     for (std::size_t i = 0; i < entrants_.size(); ++i) {
       Entrant& entrant = entrants_[i];
       if (!entrant.refusal.empty()) {
-        result.dropped_for_memory += entrant.least_memory > 0 ? 1 : 0;
-        result.rejected.push_back({std::move(entrant.settings), {std::move(entrant.refusal)}});
+        result.dropped_for_memory += entrant.is_too_large ? 1 : 0;
+        result.rejected.push_back(
+            {std::move(entrant.settings),
+             {.reason = std::move(entrant.refusal), .is_too_large = entrant.is_too_large}});
       } else if (bars_.excludes(entrant) && !beats_bound(entrant)) {
         ++result.dropped_as_slow;
       } else if (!entrant.trial) {

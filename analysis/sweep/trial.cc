@@ -11,13 +11,13 @@ namespace {
 
 Trial refused_for(const Diagnostic& fault) {
   if (fault.code == code::kInterrupted) throw Error(fault);
-  const bool is_passing =
+  const bool is_transient =
       std::ranges::count(std::array{code::kAstraFailed, code::kWriteFailed, code::kReadFailed,
                                     code::kNoSpace, code::kLimit},
                          fault.code) > 0;
   const bool has_suggestion = fault.hint.starts_with("did you mean");
   return {has_suggestion ? fmt::format("{}; {}", fault.message, fault.hint) : fault.message,
-          is_passing};
+          is_transient};
 }
 
 }  // namespace
@@ -28,10 +28,12 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     Input input = Input::load(name, options);
     const Platform platform = input.platform();
     const Total memory = etforge::peak_memory(input.set).total;
-    Trial trial{.num_npus = input.num_npus(), .peak_memory = static_cast<std::uint64_t>(memory)};
+    Trial trial{.num_npus = input.num_npus(),
+                .peak_memory = static_cast<std::uint64_t>(std::min<Total>(memory, UINT64_MAX))};
     if (static_cast<double>(memory) > platform.system.device.memory) {
       trial.reason = fmt::format("it needs {}, but the device has {}", format_bytes(memory),
                                  format_bytes(static_cast<Total>(platform.system.device.memory)));
+      trial.is_too_large = true;
       if (!times_misfits) return trial;
     }
     simulation.is_ready_for_astra = input.has_stored_astra_config();
@@ -56,18 +58,25 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
 
 Trial Trial::from_json(const Json& json) {
   const auto number = [&](std::string_view key) { return json[key].as_unsigned().value_or(0); };
-  const auto duration = [&](std::string_view key) { return static_cast<Nanoseconds>(number(key)); };
-  return {json["reason"].text(),
-          false,
-          number("num_npus"),
-          number("steps"),
-          duration("step_time_ns"),
-          duration("compute_ns"),
-          duration("exposed_comm_ns"),
-          number("peak_memory_bytes"),
-          number("tokens_per_step"),
-          number("samples_per_step"),
-          json["model_flop_utilisation"].as_double().value_or(0)};
+  const std::string& reason = json["reason"].text();
+  const std::uint64_t time = number("step_time_ns");
+  const std::uint64_t compute = number("compute_ns");
+  const std::uint64_t exposed = number("exposed_comm_ns");
+  if (time > INT64_MAX || Total{compute} + exposed > time ||
+      (number("steps") == 0 && reason.empty()))
+    throw Error(code::kBadSweep, "this is no result of a trial");
+  // A trial that is invalid has no memory.
+  return {.reason = reason,
+          .is_too_large = !reason.empty() && number("peak_memory_bytes") > 0,
+          .num_npus = number("num_npus"),
+          .steps = number("steps"),
+          .time = static_cast<Nanoseconds>(time),
+          .compute = static_cast<Nanoseconds>(compute),
+          .exposed = static_cast<Nanoseconds>(exposed),
+          .peak_memory = number("peak_memory_bytes"),
+          .tokens = number("tokens_per_step"),
+          .samples = number("samples_per_step"),
+          .flop_utilisation = json["model_flop_utilisation"].as_double().value_or(0)};
 }
 
 Json Trial::to_json(Json object) const {

@@ -14,16 +14,20 @@ struct Trial {
   // Throws Error only if it is interrupted.
   static Trial run(const std::string& name, const InputOptions& options,
                    SimulationOptions simulation, bool times_misfits);
+  // Throws Error on what to_json() cannot have written.
   static Trial from_json(const Json& json);
   // Adds its keys to `object`.
   Json to_json(Json object) const;
 
   bool is_timed() const { return steps > 0; }
   bool fits() const { return is_timed() && reason.empty(); }
-  Nanoseconds step_time() const { return time / static_cast<Nanoseconds>(steps); }
+  Nanoseconds step_time() const {
+    return static_cast<Nanoseconds>(static_cast<std::uint64_t>(time) / steps);
+  }
 
-  std::string reason;       // Why it is invalid, or does not fit.
-  bool is_passing = false;  // That reason may be gone next time.
+  std::string reason;         // Why it is invalid, or does not fit.
+  bool is_transient = false;  // That reason may be gone next time.
+  bool is_too_large = false;  // That reason is the device's memory.
   std::uint64_t num_npus = 0;
   std::uint64_t steps = 0;
   // Of the whole trace.
