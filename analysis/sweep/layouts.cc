@@ -27,6 +27,16 @@ Numbers divisors(std::uint64_t number) {
   return found;
 }
 
+// Empty unless the parameter's value is a plain number. Any two of those can be multiplied.
+std::optional<std::uint64_t> number_of(const std::string& name, std::string text) {
+  std::erase(text, '_');
+  const std::optional<std::uint64_t> number = parse_unsigned(text);
+  if (number.value_or(0) > INT32_MAX)
+    throw Error(code::kBadSweep, fmt::format("layout=auto takes at most {} for {}, not {}",
+                                             format_count(INT32_MAX), name, format_count(*number)));
+  return number;
+}
+
 // What decides the work of one micro-batch.
 struct Core {
   std::uint64_t tp = 1;
@@ -57,30 +67,21 @@ class LayoutLister {
     keeps_durations_ = is_builtin || !platform.astra.is_on("roofline-enabled");
   }
 
-  std::vector<Candidate> run() {
-    const bool is_model =
-        std::ranges::all_of(std::array{"tp", "cp", "pp", "vp", "ep", "zero", "recompute",
-                                       "micro_batch", "global_batch", "keep_root"},
-                            [&](const char* name) { return defaults_.contains(name); });
-    return is_model ? of_model() : of_mesh();
-  }
+  std::vector<Candidate> run() { return Probe::suits(defaults_) ? of_model() : of_mesh(); }
 
  private:
-  std::optional<std::uint64_t> number_in(const std::map<std::string, std::string>& texts,
-                                         const std::string& name) const {
-    const auto found = texts.find(name);
-    if (found == texts.end() || found->second == "auto") return std::nullopt;
-    std::string digits = found->second;
-    std::erase(digits, '_');
-    const std::optional<std::uint64_t> number = parse_unsigned(digits);
-    if (&texts == &given_ && (!number || (*number == 0 && name != "zero")))
+  std::optional<std::uint64_t> given_number(const std::string& name) const {
+    const auto found = given_.find(name);
+    if (found == given_.end() || found->second == "auto") return std::nullopt;
+    const std::optional<std::uint64_t> number = number_of(name, found->second);
+    if (!number || (*number == 0 && name != "zero"))
       throw Error(code::kBadSweep, fmt::format("layout=auto needs a plain number for {}, not `{}`",
                                                name, found->second));
     return number;
   }
 
   Numbers choices(const std::string& name, Numbers all) const {
-    const std::optional<std::uint64_t> own = number_in(given_, name);
+    const std::optional<std::uint64_t> own = given_number(name);
     return own ? Numbers{*own} : std::move(all);
   }
 
@@ -99,8 +100,8 @@ class LayoutLister {
 
   // Of a workload that counts its own work, only the axes are known.
   std::vector<Candidate> of_mesh() const {
-    std::vector<std::pair<Settings, std::uint64_t>> layouts = {
-        {{}, num_npus_}};  // With the NPUs that are left.
+    // With the NPUs that are left.
+    std::vector<std::pair<Settings, std::uint64_t>> layouts = {{{}, num_npus_}};
     for (const char* axis : {"tp", "cp", "pp"}) {
       if (!defaults_.contains(axis)) continue;
       decltype(layouts) longer;
@@ -134,6 +135,11 @@ class LayoutLister {
   std::uint64_t replicas_for(const Core& core) const {
     return setting("expert_tp") == "false" ? core.ep / std::gcd(core.ep, core.tp * core.cp)
                                            : core.ep;
+  }
+
+  bool divides_job(const Core& core) const {
+    const std::uint64_t replica = core.tp * core.cp;
+    return num_npus_ % replica == 0 && num_npus_ / replica % replicas_for(core) == 0;
   }
 
   Probe probe(const Core& core) const {
@@ -178,7 +184,7 @@ class LayoutLister {
     for (const std::uint64_t each : choices(axis, divisors(num_npus_))) {
       Core core = base;
       core.*size = each;
-      if (num_npus_ % (core.tp * core.cp * replicas_for(core)) == 0) cores.push_back(core);
+      if (divides_job(core)) cores.push_back(core);
     }
     const std::vector<std::string> refusals = try_cores(cores, [](std::size_t, const Probe&) {});
     Numbers usable;
@@ -199,15 +205,17 @@ class LayoutLister {
     Numbers counts = choices("pp", divisors(left));
     std::erase_if(counts, [&](std::uint64_t pp) {
       const std::uint64_t dp = left / pp;
-      return left % pp != 0 || number_in(given_, "dp").value_or(dp) != dp ||
+      return left % pp != 0 || given_number("dp").value_or(dp) != dp ||
              dp % replicas_for(core) != 0 || batch_ % (core.micro_batch * dp) != 0;
     });
     return counts;
   }
 
   // Interleaving is tried where the layers fill the stages, but for the two at the ends.
-  Numbers chunk_counts(const Spread& spread, std::uint64_t layers) const {
+  Numbers chunk_counts(const Spread& spread, const Probe& probe) const {
     Numbers counts = {setting("schedule") == "dualpipe_v" ? 2U : 1U};
+    if (!probe.layers()) return choices("vp", counts);
+    const std::uint64_t layers = *probe.layers();
     const bool interleaves = setting("schedule") == "1f1b" && spread.stages > 1 &&
                              spread.microbatches % spread.stages == 0;
     for (std::uint64_t vp = 2; interleaves && vp * spread.stages <= layers + 2; ++vp) {
@@ -231,7 +239,7 @@ class LayoutLister {
           .is_regular = (setting("schedule") == "1f1b" || setting("schedule") == "gpipe") &&
                         setting("stage_layers") == "[]",
           .has_same_transfers = times_transfers_};
-      for (const std::uint64_t vp : chunk_counts(spread, probe.layers())) {
+      for (const std::uint64_t vp : chunk_counts(spread, probe)) {
         for (const std::uint64_t zero :
              choices("zero", trains && spread.sharers > 1 ? Numbers{0, 1, 2, 3} : Numbers{0})) {
           std::tie(spread.chunks, spread.zero) = std::pair(vp, zero);
@@ -255,11 +263,10 @@ class LayoutLister {
   }
 
   std::vector<Core> list_cores(std::vector<Candidate>& refused) const {
-    const Core base{number_in(given_, "tp").value_or(1), number_in(given_, "cp").value_or(1),
-                    number_in(given_, "ep").value_or(1),
-                    number_in(given_, "micro_batch").value_or(1)};
+    const Core base{given_number("tp").value_or(1), given_number("cp").value_or(1),
+                    given_number("ep").value_or(1), given_number("micro_batch").value_or(1)};
     // What fails here would fail in every layout.
-    if (num_npus_ % (base.tp * base.cp * replicas_for(base)) != 0) return {};
+    if (!divides_job(base)) return {};
     const bool trains = probe(base).parameter("mode") == "train";
     std::vector<std::string> recomputes = {"none", "selective", "full"};
     if (!trains || given_.contains("recompute")) recomputes = {setting("recompute")};
@@ -280,8 +287,8 @@ class LayoutLister {
   }
 
   std::vector<Candidate> of_model() {
-    batch_ = number_in(given_, "global_batch")
-                 .value_or(number_in(defaults_, "global_batch").value_or(0));
+    const std::optional<std::uint64_t> given = given_number("global_batch");
+    batch_ = given ? *given : number_of("global_batch", defaults_.at("global_batch")).value_or(0);
     if (batch_ == 0) {
       throw Error(
           code::kBadSweep,
@@ -305,8 +312,8 @@ class LayoutLister {
   const std::string& name_;
   const InputOptions& options_;
   bool times_transfers_;
-  bool keeps_durations_ =
-      true;  // ASTRA-sim's roofline has its own, of which a probe knows nothing.
+  // ASTRA-sim's roofline has its own, of which a probe knows nothing.
+  bool keeps_durations_ = true;
   std::map<std::string, std::string> defaults_;
   std::map<std::string, std::string> given_;
   Rank num_npus_ = 0;

@@ -1,6 +1,7 @@
 #include "etforge/analysis/sweep/probe.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "etforge/simulator_bridge/simulation.h"
@@ -8,12 +9,20 @@
 namespace etforge {
 namespace {
 
-// "layer.3", "first" or "last" of "fwd.0.layer.3.qkv"; empty outside the passes.
+// As workloads/lib/training and lib/stages name them.
+constexpr std::array<std::string_view, 2> kPasses = {"fwd.0.", "bwd.0."};
+constexpr std::string_view kFirstBlock = "first";
+constexpr std::string_view kLayerBlock = "layer.";
+constexpr std::string_view kLastBlock = "last";
+
+// "layer.3" of "fwd.0.layer.3.qkv"; empty outside the passes.
 std::string_view unit_of(std::string_view name) {
-  if (!name.starts_with("fwd.0.") && !name.starts_with("bwd.0.")) return {};
-  name.remove_prefix(std::string_view("fwd.0.").size());
-  return name.substr(
-      0, name.find('.', name.starts_with("layer.") ? std::string_view("layer.").size() : 0));
+  for (const std::string_view pass : kPasses) {
+    if (!name.starts_with(pass)) continue;
+    name.remove_prefix(pass.size());
+    return name.substr(0, name.find('.', name.starts_with(kLayerBlock) ? kLayerBlock.size() : 0));
+  }
+  return {};
 }
 
 // The least that is held at the start of one of these nodes more than at the one before.
@@ -31,6 +40,14 @@ Total least_growth(const Graph& graph, const std::vector<NodeIndex>& starts) {
 }
 
 }  // namespace
+
+bool Probe::suits(const std::map<std::string, std::string>& parameters) {
+  static constexpr std::array kNeeded = {
+      "tp",        "cp",           "pp",          "vp",           "dp",      "ep",
+      "expert_tp", "zero",         "shard_size",  "keep_root",    "overlap", "recompute",
+      "schedule",  "stage_layers", "micro_batch", "global_batch", "mode",    "steps"};
+  return std::ranges::all_of(kNeeded, [&](const char* name) { return parameters.contains(name); });
+}
 
 Probe::Probe(const std::string& name, InputOptions options, const System& system, Rank num_npus) {
   Shape part;
@@ -74,19 +91,20 @@ void Probe::measure(const Graph& graph, const std::vector<NodeTimes>& times) {
     const Nanoseconds before = std::exchange(reached, std::max(reached, times[index].end));
     if (name.empty()) continue;
     const auto [unit, is_new] = units.try_emplace(name);
-    if (is_new && name != "first") layer_starts.push_back(index);
+    if (is_new && name != kFirstBlock) layer_starts.push_back(index);
     unit->second.computing += node.is_device_compute() ? node.duration : 0;
     unit->second.passing += reached - before;
   }
   layer_activations_ = least_growth(graph, layer_starts);
-  layers_ = units.size() - units.count("first") - units.count("last");
+  names_blocks_ = !units.empty();
+  layers_ = units.size() - units.count(kFirstBlock) - units.count(kLastBlock);
   for (const auto& [sum, part] :
        {std::pair(&computing_, &UnitTimes::computing), {&passing_, &UnitTimes::passing}}) {
     sum->shortest_layer = layers_ > 0 ? kLongestDuration : 0;
     for (const auto& [name, unit] : units) {
       sum->whole += unit.*part;
-      if (name == "last") sum->last = unit.*part;
-      if (name.starts_with("layer.")) {
+      if (name == kLastBlock) sum->last = unit.*part;
+      if (name.starts_with(kLayerBlock)) {
         sum->shortest_layer = std::min(sum->shortest_layer, unit.*part);
       } else {
         sum->ends += unit.*part;

@@ -1,9 +1,16 @@
 // One micro-batch through the whole model on one replica. It bounds the time and the memory of
-// every layout that only adds stages, replicas and sharding. It knows the names that lib/training
-// gives.
+// every layout that only adds stages, replicas and sharding.
+//
+// It is made for models on workloads/lib/training, of which it needs two things:
+// - The parameters that Probe::suits() lists. A workload without them cannot be probed.
+// - The names of nodes, `fwd.0.BLOCK...` and `bwd.0.BLOCK...` for the first micro-batch, where
+// BLOCK
+//   is `first`, `layer.N` or `last`. Without them the layers are unknown and the least time is 0,
+//   so that every layout that may fit is simulated.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "etforge/input/input.h"
@@ -28,11 +35,16 @@ struct Spread {
 
 class Probe {
  public:
+  // Whether a workload with these parameters can be probed.
+  static bool suits(const std::map<std::string, std::string>& parameters);
+
   // Runs the workload with `options` on the first `num_npus` NPUs of `system`. Throws Error.
   Probe(const std::string& name, InputOptions options, const System& system, Rank num_npus);
 
   const std::string& parameter(const std::string& name) const { return parameters_.at(name); }
-  std::uint64_t layers() const { return layers_; }
+  std::optional<std::uint64_t> layers() const {
+    return names_blocks_ ? std::optional(layers_) : std::nullopt;
+  }
   // Of one step.
   Nanoseconds least_time(const Spread& spread) const;
   Total least_memory(const Spread& spread) const;
@@ -49,6 +61,7 @@ class Probe {
   void measure(const Graph& graph, const std::vector<NodeTimes>& times);
 
   std::map<std::string, std::string> parameters_;
+  bool names_blocks_ = false;
   std::uint64_t layers_ = 0;
   bool lies_alike_ = true;  // On the network, as in the whole job.
   Times computing_;
