@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::size_t kMostCombinations = 1'000'000;
 
+[[noreturn]] void refuse_so_many() {
+  throw Error(code::kBadSweep,
+              fmt::format("these are more than {} combinations", format_count(kMostCombinations)));
+}
+
 // Not within brackets, so that a value may be a list.
 std::vector<std::string_view> split_outside_lists(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -53,11 +58,16 @@ void add_range(std::string_view item, const Amount& first, std::vector<std::stri
     throw Error(code::kUsage, fmt::format("`{}` is no range", item),
                 "write FIRST:LAST, FIRST:LAST:STEP or FIRST:LAST:x2, rising and in one unit");
   }
-  // The slack keeps the last of 0:0.3:0.1.
-  for (double value = first.number;
-       value <= last->number + 1e-9 * std::abs(last->number) && values.size() <= kMostCombinations;
-       value = multiplies ? value * step->number : value + step->number)
-    values.push_back(fmt::format("{:.12g}{}", value, first.unit));
+  // The slack keeps the last of 0:0.3:0.1, and must never hold a whole step.
+  const double last_step = multiplies ? last->number * (step->number - 1) : step->number;
+  const double end = last->number + std::min(1e-9 * std::abs(last->number), last_step / 2);
+  for (double value = first.number; value <= end;
+       value = multiplies ? value * step->number : value + step->number) {
+    if (values.size() >= kMostCombinations) refuse_so_many();
+    // Only a fraction has rounding errors to hide.
+    values.push_back(value == std::floor(value) ? fmt::format("{:.0f}{}", value, first.unit)
+                                                : fmt::format("{:.12g}{}", value, first.unit));
+  }
 }
 
 std::uint64_t whole_number(const std::string& name, const std::string& value, std::uint64_t most) {
@@ -100,9 +110,7 @@ Variation Variation::parse(std::string_view text) {
 std::vector<Settings> all_combinations(const std::vector<Variation>& variations) {
   std::vector<Settings> all(1);
   for (const Variation& variation : variations) {
-    if (all.size() * variation.values.size() > kMostCombinations)
-      throw Error(code::kBadSweep, fmt::format("these are more than {} combinations",
-                                               format_count(kMostCombinations)));
+    if (all.size() * variation.values.size() > kMostCombinations) refuse_so_many();
     std::vector<Settings> longer;
     for (const Settings& start : all) {
       for (const std::string& value : variation.values)
