@@ -92,6 +92,8 @@ std::vector<Dimension> parse_network(std::string_view text, const std::string& n
       const std::optional<double> value = parse_double(root[key][d].Scalar());
       if (!value || *value < least)
         file.fail(root[key][d], fmt::format("`{}` must be a number of at least {}", key, least));
+      if (*value > kLargestQuantity)
+        file.fail(root[key][d], fmt::format("`{}` cannot be {}", key, root[key][d].Scalar()));
       return *value;
     };
     const auto* topology = std::ranges::find(kTopologyNames, root["topology"][d].Scalar());
@@ -101,9 +103,10 @@ std::vector<Dimension> parse_network(std::string_view text, const std::string& n
     npus *= size;
     if (npus > INT32_MAX || size != static_cast<Rank>(size))
       file.fail(root["npus_count"][d], "this is no possible number of NPUs");
-    network.push_back({static_cast<Topology>(topology - kTopologyNames.begin()),
-                       static_cast<Rank>(size),
-                       {number("bandwidth", 1e-9) * kNetworkUnit, number("latency", 0)}});
+    network.push_back(
+        {static_cast<Topology>(topology - kTopologyNames.begin()),
+         static_cast<Rank>(size),
+         {number("bandwidth", kSmallestQuantity) * kNetworkUnit, number("latency", 0)}});
   }
   return network;
 }
@@ -225,6 +228,9 @@ std::optional<AstraConfig> AstraConfig::read(const Path& folder, const Limits& l
     const Json json = Json::parse(memory->text, memory->name);
     const Link link{json["remote-mem-bw"].as_double().value_or(0),
                     json["remote-mem-latency"].as_double().value_or(0)};
+    if (std::max(link.bandwidth, link.latency) > kLargestQuantity)
+      throw Error(code::kBadSystem, fmt::format("{} has a bandwidth or a latency above {}",
+                                                memory->name, kLargestQuantity));
     if (json["memory-type"].text() != "NO_MEMORY_EXPANSION" && link.bandwidth > 0 &&
         link.latency >= 0)
       config.remote_memory = link;
@@ -261,7 +267,8 @@ void AstraConfig::set(const std::string& key, std::string_view text) {
 }
 
 double AstraConfig::number(std::string_view key, double fallback) const {
-  return settings[key].as_double().value_or(fallback);
+  return std::clamp(settings[key].as_double().value_or(fallback), -kLargestQuantity,
+                    kLargestQuantity);
 }
 
 bool AstraConfig::is_on(std::string_view key) const {

@@ -34,6 +34,7 @@ struct AstraConfig {
   void set(const std::string& key, std::string_view text);
 
   Shape shape() const { return shape_of(network); }
+  // No further from 0 than kLargestQuantity.
   double number(std::string_view key, double fallback = 0) const;
   // As ASTRA-sim reads a switch: anything but the number 0 is on.
   bool is_on(std::string_view key) const;

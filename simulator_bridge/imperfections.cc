@@ -15,7 +15,8 @@ using Slowed = Imperfections::Entry;
 
 double percentage(std::string_view key, std::string_view text, double least, double most) {
   const std::optional<double> value =
-      text.ends_with('%') ? parse_double(text.substr(0, text.find_first_of(" %"))) : std::nullopt;
+      text.ends_with('%') ? parse_double(text.substr(0, text.find_last_not_of(" %") + 1))
+                          : std::nullopt;
   if (value && *value >= least && *value <= most) return *value;
   throw Error(code::kBadSystem,
               fmt::format("`{}` must be a percentage from {}% to {}%, but it is `{}`", key, least,

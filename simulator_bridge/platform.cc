@@ -148,9 +148,11 @@ Device PlatformChoice::device() const {
 
 System PlatformChoice::for_any_size(System settled) const {
   std::vector<Dimension>& network = settled.network;
-  for (std::size_t d = 0; !request_.shape.dims && !request_.shape.num_dims && d < network.size();
-       ++d)
-    network[d].size = system_.network.at(d).size;
+  // The traces' involved_dim may have given it other dimensions too.
+  const bool has_chosen_dimensions =
+      !request_.shape.dims && !request_.shape.num_dims && network.size() == system_.network.size();
+  for (std::size_t d = 0; has_chosen_dimensions && d < network.size(); ++d)
+    network[d].size = system_.network[d].size;
   if (std::ranges::count(network, Dimension::kAuto, &Dimension::size) == 0)
     network.back().size = Dimension::kAuto;
   return settled;

@@ -25,9 +25,6 @@ std::pair<std::string_view, std::string_view> split_key(std::string_view key) {
 
 double quantity(std::string_view key, std::string_view text, Measure measure,
                 std::string_view example) {
-  // Bounds that keep every time and rate derived from these finite.
-  constexpr double kSmallest = 1e-9;
-  constexpr double kLargest = 1e18;
   // Text that was pasted from a data sheet may have a no-break space before its unit.
   constexpr std::string_view kNoBreakSpace = "\u00A0";
   std::string plain(text);
@@ -40,7 +37,7 @@ double quantity(std::string_view key, std::string_view text, Measure measure,
         fmt::format("`{}` must be {} with its unit, but it is `{}`", key, describe(measure), text),
         fmt::format("write it like `{}`", example));
   }
-  if (*value < (measure == measures::kTime ? 0 : kSmallest) || *value > kLargest) {
+  if (*value < (measure == measures::kTime ? 0 : kSmallestQuantity) || *value > kLargestQuantity) {
     throw Error(code::kBadSystem, fmt::format("`{}` cannot be {}", key, text));
   }
   return *value;

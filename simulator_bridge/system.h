@@ -20,6 +20,11 @@ namespace etforge {
 
 inline constexpr std::string_view kDefaultSystem = "dgx-h100";
 
+// Bounds on a system's sizes, rates and times that keep all that is derived from them finite. A
+// time may also be 0.
+inline constexpr double kSmallestQuantity = 1e-9;
+inline constexpr double kLargestQuantity = 1e18;
+
 // docs/systems.md says what each constant means. The defaults are typical of a recent GPU.
 struct Device {
   std::string name;

@@ -12,8 +12,11 @@ namespace {
 
 // For a file that does not say: a PCIe 5 x16 link to the host's memory.
 constexpr Link kDefaultRemoteMemory{.bandwidth = 64, .latency = 2000};
-// No key has more parts, so aliases in the file cannot make this recursion deep.
+// No key has more dots. Each level of a file adds one, so aliases cannot make this recursion deep.
 constexpr int kLongestKey = 4;
+
+constexpr std::string_view kNetworkIsList =
+    "`network` must be a list of dimensions, innermost first";
 
 void apply(const YamlFile& file, const YAML::Node& node, const std::string& key, System& system) {
   if (node.IsMap() && std::ranges::count(key, '.') < kLongestKey) {
@@ -22,13 +25,13 @@ void apply(const YamlFile& file, const YAML::Node& node, const std::string& key,
     // `base` replaces the whole device, so it goes first wherever it stands.
     for (const bool is_base : {true, false}) {
       for (const auto& entry : node) {
+        if (entry.first.Scalar().empty()) file.fail(entry.first, "a key must be a name");
         if ((entry.first.Scalar() == "base") == is_base)
           apply(file, entry.second, prefix + entry.first.Scalar(), system);
       }
     }
   } else if (key == "network") {
-    if (!node.IsSequence() || node.size() == 0)
-      file.fail(node, "`network` must be a list of dimensions, innermost first");
+    if (!node.IsSequence() || node.size() == 0) file.fail(node, std::string(kNetworkIsList));
     system.network.resize(node.size());
     for (std::size_t d = 0; d < node.size(); ++d) {
       apply(file, node[d], fmt::format("network.{}", d), system);
@@ -80,8 +83,10 @@ std::string system_text(const System& system, const std::string& comment) {
 
 std::optional<System> system_with_device(std::string_view product) {
   std::string words = " " + std::string(product) + " ";
-  for (char& c : words)
-    c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? static_cast<char>(c | 0x20) : ' ';
+  for (char& c : words) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    if ((c < 'a' || c > 'z') && (c < '0' || c > '9')) c = ' ';
+  }
   for (const EmbeddedFile& file : bundled_systems()) {
     System system = parse_system(file.text, file.name);
     if (words.find(" " + system.device.name + " ") != std::string::npos) return system;
@@ -117,6 +122,7 @@ System parse_system(std::string_view text, std::string_view name) {
       file.fail(root, fmt::format("the system has no `{}`", required),
                 "`etforge list dgx-h100` shows a system file");
   }
+  if (system.network.empty()) file.fail(root["network"], std::string(kNetworkIsList));
   const Device& device = system.device;
   if (device.memory == 0 || device.memory_bandwidth == 0 ||
       std::ranges::max(device.peak_flops) == 0) {

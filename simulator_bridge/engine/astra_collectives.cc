@@ -1,10 +1,12 @@
 #include "etforge/simulator_bridge/engine/astra_collectives.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <numeric>
 
 #include "etforge/simulator_bridge/astra_algorithms.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/engine/astra_phase.h"
 #include "etforge/simulator_bridge/engine/engine.h"
 
@@ -109,7 +111,8 @@ std::vector<AstraCollectives::Turn> AstraCollectives::queue_up(const std::vector
   const auto refill = [&](Queue& queue, Nanoseconds now) {
     for (; !queue.waiting.empty() && !queue.free_places.empty();
          queue.waiting.pop_front(), queue.free_places.pop_front()) {
-      running.emplace(now + durations[queue.waiting.front().phase], turns.size());
+      running.emplace(std::min(now + durations[queue.waiting.front().phase], AstraPhase::kLatest),
+                      turns.size());
       turns.emplace_back(queue.waiting.front()).after_other = queue.free_places.front();
     }
   };
@@ -129,9 +132,10 @@ std::vector<AstraCollectives::Turn> AstraCollectives::queue_up(const std::vector
 }
 
 void AstraCollectives::run_phase(const Phase& phase, Times& times) const {
-  const auto delay =
-      is_subgroup_ ? kUsualStepDelay
-                   : static_cast<Nanoseconds>(config_.number("endpoint-delay", kUsualStepDelay));
+  const Nanoseconds delay = is_subgroup_
+                                ? kUsualStepDelay
+                                : to_duration(std::floor(std::max(
+                                      config_.number("endpoint-delay", kUsualStepDelay), 0.0)));
   Times own;
   Line line;
   for (const Line& forwards : phase.level->lines) {

@@ -46,7 +46,7 @@ Nanoseconds AstraPhase::reduction(Bytes bytes) const {
 
 void AstraPhase::add(Nanoseconds time) {
   for (Nanoseconds& each : times_)
-    each = std::min(each + std::min(time, kLongestDuration), INT64_MAX / 2);
+    each = std::min(each + std::min(time, kLongestDuration), kLatest);
 }
 
 template <typename Source>

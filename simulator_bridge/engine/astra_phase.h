@@ -18,6 +18,9 @@ inline bool is_direct(std::string_view algorithm) {
 // One of ASTRA-sim's algorithms, moving one chunk among some ranks.
 class AstraPhase {
  public:
+  // Times stop here, so that two can be added. The engine refuses far earlier ones.
+  static constexpr Nanoseconds kLatest = INT64_MAX / 2;
+
   // `times` has an entry for each rank, or one for all if they are symmetric. It goes in as when
   // they start, and comes out as when they end.
   AstraPhase(const AstraConfig& config, std::span<const Rank> ranks, Nanoseconds step_delay,
