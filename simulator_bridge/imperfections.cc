@@ -6,6 +6,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/duration.h"
+#include "etforge/trace/annotations.h"
 #include "etforge/trace/folding.h"
 
 namespace etforge {

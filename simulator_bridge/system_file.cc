@@ -25,7 +25,8 @@ void apply(const YamlFile& file, const YAML::Node& node, const std::string& key,
     // `base` replaces the whole device, so it goes first wherever it stands.
     for (const bool is_base : {true, false}) {
       for (const auto& entry : node) {
-        if (entry.first.Scalar().empty()) file.fail(entry.first, "a key must be a name");
+        if (key.empty() && entry.first.Scalar().empty())
+          file.fail(entry.first, "a key must be a name");
         if ((entry.first.Scalar() == "base") == is_base)
           apply(file, entry.second, prefix + entry.first.Scalar(), system);
       }
