@@ -21,9 +21,9 @@ struct Constant {
 // Whether halving the constant, a speed, makes any of its samples notably slower.
 bool is_felt(const Constant& speed, System system);
 
-// Sets a constant so that each of its samples comes closest, with the speeds set anew for every
-// value so that their samples take as long in all as they did.
-// Returns false, and keeps its value, if the samples cannot tell it from those speeds.
+// Sets a constant so that each of its samples comes closest. For every value, the speeds are set so
+// that their samples take as long in all as they did. Returns false, and keeps its value, if the
+// samples cannot tell it from those speeds.
 bool fit_beside(const Constant& constant, std::span<const Constant> speeds, System& system);
 
 }  // namespace etforge

@@ -1,4 +1,3 @@
-
 #include "etforge/analysis/compare/comparison.h"
 
 namespace etforge {

@@ -10,14 +10,14 @@ namespace etforge {
 namespace {
 
 // As workloads/lib/training and lib/stages name them.
-constexpr std::array<std::string_view, 2> kPasses = {"fwd.0.", "bwd.0."};
+constexpr std::array<std::string_view, 2> kPassPrefixes = {"fwd.0.", "bwd.0."};
 constexpr std::string_view kFirstBlock = "first";
 constexpr std::string_view kLayerBlock = "layer.";
 constexpr std::string_view kLastBlock = "last";
 
 // "layer.3" of "fwd.0.layer.3.qkv"; empty outside the passes.
 std::string_view unit_of(std::string_view name) {
-  for (const std::string_view pass : kPasses) {
+  for (const std::string_view pass : kPassPrefixes) {
     if (!name.starts_with(pass)) continue;
     name.remove_prefix(pass.size());
     return name.substr(0, name.find('.', name.starts_with(kLayerBlock) ? kLayerBlock.size() : 0));

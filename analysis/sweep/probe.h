@@ -3,10 +3,9 @@
 //
 // It is made for models on workloads/lib/training, of which it needs two things:
 // - The parameters that Probe::suits() lists. A workload without them cannot be probed.
-// - The names of nodes, `fwd.0.BLOCK...` and `bwd.0.BLOCK...` for the first micro-batch, where
-// BLOCK
-//   is `first`, `layer.N` or `last`. Without them the layers are unknown and the least time is 0,
-//   so that every layout that may fit is simulated.
+// - The first micro-batch's nodes, named `fwd.0.BLOCK...` and `bwd.0.BLOCK...`, where BLOCK is
+//   `first`, `layer.N` or `last`. Without them the layers are unknown and the least time is 0, so
+//   that every layout that may fit is simulated.
 #pragma once
 
 #include <map>
