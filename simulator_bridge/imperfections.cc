@@ -5,7 +5,8 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/simulator_bridge/duration.h"
+#include "etforge/trace/annotations.h"
 #include "etforge/trace/folding.h"
 
 namespace etforge {
@@ -15,7 +16,8 @@ using Slowed = Imperfections::Entry;
 
 double percentage(std::string_view key, std::string_view text, double least, double most) {
   const std::optional<double> value =
-      text.ends_with('%') ? parse_double(text.substr(0, text.find_first_of(" %"))) : std::nullopt;
+      text.ends_with('%') ? parse_double(text.substr(0, text.find_last_not_of(" %") + 1))
+                          : std::nullopt;
   if (value && *value >= least && *value <= most) return *value;
   throw Error(code::kBadSystem,
               fmt::format("`{}` must be a percentage from {}% to {}%, but it is `{}`", key, least,
