@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/json.h"
+#include "etforge/base/output_file.h"
 #include "etforge/base/process.h"
 
 namespace etforge {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/analysis/chrome_trace.h"
 #include "etforge/base/diagnostic_text.h"

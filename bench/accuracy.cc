@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/simulation.h"

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/analysis/calibrate/calibration.h"
 #include "etforge/base/output_file.h"

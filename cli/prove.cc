@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/cli/shared_flags.h"

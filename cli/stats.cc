@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"

@@ -6,6 +6,7 @@
 
 #include "etforge/analysis/report/page.h"
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/base/output_file.h"
 #include "etforge/cli/shard_flag.h"
 #include "etforge/cli/simulation_flags.h"
 #include "etforge/cli/sweep_text.h"

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/generator/arguments.h"
 #include "etforge/generator/machine.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/suggest.h"
 #include "etforge/converter/flexflow.h"

@@ -2,6 +2,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/input/input.h"

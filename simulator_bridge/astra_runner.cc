@@ -5,6 +5,7 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/json.h"
+#include "etforge/base/output_file.h"
 #include "etforge/base/process.h"
 #include "etforge/simulator_bridge/astra_log.h"
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/parallel.h"
 #include "etforge/trace/model_facts.h"

@@ -5,7 +5,8 @@ add_library(etforge_test_main STATIC support/main.cc support/environment.cc)
 target_link_libraries(etforge_test_main PUBLIC Catch2::Catch2)
 target_include_directories(etforge_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(etforge_test_main PRIVATE
-  ETFORGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ETFORGE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  ETFORGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ETFORGE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  ETFORGE_CXX_FLAGS="${CMAKE_CXX_FLAGS}")
 etforge_warnings(etforge_test_main)
 
 function(etforge_tests name)
@@ -38,7 +39,7 @@ etforge_tests(etforge_tests
   SOURCES random_programs_test.cc transcripts_test.cc
           analysis/stats_test.cc
           base/base_test.cc
-          cli/install_test.cc cli/output_safety_test.cc
+          cli/install_test.cc cli/limits_test.cc cli/output_safety_test.cc
           feeder/feeder_test.cc feeder/reference_data_test.cc
           generator/graph_test.cc
           simulator_bridge/real_astra_sim_test.cc simulator_bridge/simulation_test.cc

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/analysis/compare/differences.h"
 #include "etforge/base/diagnostic_text.h"

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/analysis/sweep/variation.h"
 #include "etforge/base/hash.h"

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/parallel.h"
 #include "etforge/converter/pytorch/json_repair.h"

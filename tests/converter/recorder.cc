@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/json.h"
