@@ -1,8 +1,10 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/analysis/calibrate/calibration.h"
+#include "etforge/base/output_file.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
 

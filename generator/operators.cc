@@ -23,6 +23,17 @@ int deeper(int depth) {
   return depth + 1;
 }
 
+[[noreturn]] void cannot_compare(const Value& a, const Value& b, std::string hint) {
+  throw Error(code::kWrongType,
+              fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
+              std::move(hint));
+}
+
+std::strong_ordering order_of_texts(const Value& a, const Value& b, Budget& budget) {
+  budget.scan_text(std::min(text_of(a).size(), text_of(b).size()));
+  return text_of(a) <=> text_of(b);
+}
+
 bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   budget.spend(1);
   if (a.is_number() && b.is_number()) return std::is_eq(compare_numbers(a, b));
@@ -34,7 +45,7 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
     return true;
   }
   if (a.kind() != b.kind()) return false;
-  if (a.is(Kind::kString)) return text_of(a) == text_of(b);
+  if (a.is(Kind::kString)) return std::is_eq(order_of_texts(a, b, budget));
   if (a.is(Kind::kAxis)) return a.as<AxisValue>().group == b.as<AxisValue>().group;
   if (a.is(Kind::kPeer)) return a.as<PeerValue>().peer == b.as<PeerValue>().peer;
   if (a.is(Kind::kDim)) return a.as<DimValue>().dim.name == b.as<DimValue>().dim.name;
@@ -43,7 +54,7 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
   const auto& fields = a.as<Record>().fields;
   return fields.size() == b.as<Record>().fields.size() &&
          std::ranges::all_of(fields, [&](const Record::Field& field) {
-           const Value* other = b.as<Record>().find(field.key);
+           const Value* other = find_field(b.as<Record>(), field.key, budget);
            return other && equal(field.value, *other, budget, deeper(depth));
          });
 }
@@ -51,13 +62,9 @@ bool equal(const Value& a, const Value& b, Budget& budget, int depth) {
 std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int depth) {
   budget.spend(1);
   if (a.is_number() && b.is_number()) return compare_numbers(a, b);
-  if (a.is(Kind::kString) && b.is(Kind::kString)) return text_of(a) <=> text_of(b);
-  if (!a.is_sequence() || !b.is_sequence()) {
-    throw Error(
-        code::kWrongType,
-        fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
-        a.is(Kind::kAxis) || b.is(Kind::kAxis) ? "an axis has a `.size` and an `.index`" : "");
-  }
+  if (a.is(Kind::kString) && b.is(Kind::kString)) return order_of_texts(a, b, budget);
+  if (!a.is_sequence() || !b.is_sequence())
+    cannot_compare(a, b, a.is(Kind::kAxis) || b.is(Kind::kAxis) ? kAxisHint : "");
   for (std::int64_t i = 0; i < std::min(length_of(a), length_of(b)); ++i) {
     const std::partial_ordering result = order(item_of(a, i), item_of(b, i), budget, deeper(depth));
     if (std::is_neq(result)) return result;
@@ -66,10 +73,12 @@ std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int 
 }
 
 bool contains(const Value& owner, const Value& item, Budget& budget) {
-  if (owner.is(Kind::kRecord))
-    return owner.as<Record>().find(to_string_value(item, "a field's name")) != nullptr;
-  if (owner.is(Kind::kString))
-    return text_of(owner).find(to_string_value(item, "what is looked for")) != std::string::npos;
+  if (owner.is(Kind::kRecord)) return find_field(owner.as<Record>(), item, budget) != nullptr;
+  if (owner.is(Kind::kString)) {
+    const std::string& sought = to_string_value(item, "what is looked for");
+    budget.scan_text(text_of(owner).size() * (1 + sought.size() / 32));
+    return text_of(owner).find(sought) != std::string::npos;
+  }
   if (!owner.is_sequence())
     wrong_type("what follows `in`", "a list, range, record or string", owner);
   if (owner.is(Kind::kRange) && item.is(Kind::kInt)) {
@@ -114,15 +123,14 @@ void apply_to_containers(Operator op, Value& left, const Value& right, Budget& b
   } else if (adds && left.is(Kind::kRecord) && right.is(Kind::kRecord)) {
     budget.allot_items(left.as<Record>().fields.size() + right.as<Record>().fields.size());
     for (const Record::Field& field : right.as<Record>().fields)
-      left.own<Record>().set(field.key, field.value);
+      place_of(left, field.key, true, budget) = field.value;
   } else if (op == Operator::kMultiply && (left.is(Kind::kList) || right.is(Kind::kList))) {
     left = left.is(Kind::kList) ? repeat(left, right, budget) : repeat(right, left, budget);
   } else {
     std::string hint;
     if (left.is(Kind::kString) || right.is(Kind::kString))
       hint = "put values into a string with \"{value}\"";
-    if (left.is(Kind::kAxis) || right.is(Kind::kAxis))
-      hint = "an axis has a `.size` and an `.index`";
+    if (left.is(Kind::kAxis) || right.is(Kind::kAxis)) hint = kAxisHint;
     if (adds && left.is(Kind::kList)) hint = "add one item with `+ [item]`";
     throw Error(code::kWrongType,
                 fmt::format("`{}` does not apply to {} and {}", symbol_of(op), describe_kind(left),
@@ -139,9 +147,9 @@ std::int64_t position_in(const Value& sequence, const Value& key) {
               fmt::format("index {} is out of range for {}", index, count_of(length, "item")));
 }
 
-Value& field_of(Record& record, const Value& key) {
-  const std::string& name = to_string_value(key, "a field's name");
-  if (Value* value = record.find(key)) return *value;
+Value& field_of(Record& record, const Value& key, Budget& budget) {
+  if (Value* value = find_field(record, key, budget)) return *value;
+  const std::string& name = text_of(key);
   throw Error(code::kUnknownName, fmt::format("the record has no field `{}`", name),
               suggest_or_list(name, record.keys()));
 }
@@ -157,8 +165,9 @@ void append_text(std::string& out, const Value& value, int depth) {
   } else if (value.is(Kind::kBool)) {
     out += value.as_bool() ? "true" : "false";
   } else if (value.is(Kind::kRange) && value.as<Range>().step == 1) {
-    out +=
-        fmt::format("{}..{}", value.as<Range>().first, value.as<Range>().first + length_of(value));
+    // A reversed range may end at the largest integer.
+    const std::int64_t first = value.as<Range>().first;
+    out += fmt::format("{}..{}", first, __int128_t{first} + length_of(value));
   } else if (value.is_sequence()) {
     out += '[';
     for (std::int64_t i = 0; i < length_of(value); ++i) {
@@ -184,33 +193,6 @@ void append_text(std::string& out, const Value& value, int depth) {
 }
 
 }  // namespace
-
-void Budget::run_out() const {
-  exceed_limit("the workload takes too many steps to evaluate; a loop may never end", "max_steps",
-               limits_.max_steps);
-}
-
-void Budget::foresee_loop(std::int64_t rounds) const {
-  if (rounds > steps_left_) {
-    exceed_limit(fmt::format("a loop of {} rounds takes too many steps", format_count(rounds)),
-                 "max_steps", limits_.max_steps);
-  }
-}
-
-void Budget::allot_items(Total count) {
-  constexpr std::int64_t kStepsAnItem = 8;
-  if (count > limits_.max_nodes) {
-    exceed_limit(fmt::format("a list of {} is too long", count_of(count, "item")), "max_nodes",
-                 limits_.max_nodes);
-  }
-  spend(static_cast<std::int64_t>(count) * kStepsAnItem);
-}
-
-void Budget::allot_text(Total bytes) {
-  if (bytes > limits_.max_bytes)
-    exceed_limit("a string has too many bytes", "max_bytes", limits_.max_bytes);
-  spend(static_cast<std::int64_t>(bytes / 2));
-}
 
 void apply(Operator op, Value& left, const Value& right, Budget& budget) {
   if (op == Operator::kEqual || op == Operator::kNotEqual) {
@@ -238,11 +220,8 @@ bool are_equal(const Value& a, const Value& b, Budget& budget) {
   const auto is_for_ranks = [](const Value& value) {
     return value.is(Kind::kAxis) || value.is(Kind::kPeer);
   };
-  if ((is_for_ranks(a) && b.is_number()) || (a.is_number() && is_for_ranks(b))) {
-    throw Error(code::kWrongType,
-                fmt::format("cannot compare {} and {}", describe_kind(a), describe_kind(b)),
-                "an axis has a `.size` and an `.index`, and a peer a `.rank`");
-  }
+  if ((is_for_ranks(a) && b.is_number()) || (a.is_number() && is_for_ranks(b)))
+    cannot_compare(a, b, fmt::format("{}, and a peer a `.rank`", kAxisHint));
   return equal(a, b, budget, 0);
 }
 
@@ -287,7 +266,7 @@ std::vector<Value> items_of(const Value& sequence, std::string_view what, Budget
 }
 
 Value get_item(const Value& owner, const Value& key, Budget& budget) {
-  if (owner.is(Kind::kRecord)) return field_of(owner.as<Record>(), key);
+  if (owner.is(Kind::kRecord)) return field_of(owner.as<Record>(), key, budget);
   if (!owner.is_sequence()) wrong_type("what is indexed", "a list, range or record", owner);
   if (!key.is_sequence()) return item_of(owner, position_in(owner, key));
   std::vector<Value> picked = items_of(key, "", budget);
@@ -295,12 +274,26 @@ Value get_item(const Value& owner, const Value& key, Budget& budget) {
   return make_list(std::move(picked));
 }
 
-Value& place_of(Value& owner, const Value& key, bool creates) {
+Value* find_field(Record& record, const Value& key, Budget& budget) {
+  const std::size_t length = to_string_value(key, "a field's name").size();
+  budget.scan_fields(record.fields.size() * (1 + length / 64));
+  return record.find(key);
+}
+
+Value& place_of(Value& owner, const Value& key, bool creates, Budget& budget) {
+  // What another value shares is copied first.
+  if (owner.is(Kind::kList) && owner.as<List>().references > 1)
+    budget.allot_items(length_of(owner));
+  if (owner.is(Kind::kRecord) && owner.as<Record>().references > 1)
+    budget.allot_items(owner.as<Record>().fields.size());
   if (owner.is(Kind::kList)) return owner.own<List>().items[position_in(owner, key)];
   if (!owner.is(Kind::kRecord)) wrong_type("what is changed in part", "a list or a record", owner);
   auto& record = owner.own<Record>();
-  if (creates && key.is(Kind::kString) && !record.find(key)) record.fields.push_back({key, {}});
-  return field_of(record, key);
+  if (creates && !find_field(record, key, budget)) {
+    record.fields.push_back({key, {}});
+    return record.fields.back().value;
+  }
+  return field_of(record, key, budget);
 }
 
 std::string to_text(const Value& value) {

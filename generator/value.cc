@@ -45,14 +45,6 @@ Value* Record::find(std::string_view key) {
   return nullptr;
 }
 
-void Record::set(Value key, Value value) {
-  if (Value* existing = find(key)) {
-    *existing = std::move(value);
-  } else {
-    fields.push_back({std::move(key), std::move(value)});
-  }
-}
-
 std::vector<std::string> Record::keys() const {
   std::vector<std::string> names;
   names.reserve(fields.size());
@@ -101,7 +93,7 @@ std::string describe_kind(const Value& value) {
 void wrong_type(std::string_view what, std::string_view expected, const Value& value) {
   throw Error(code::kWrongType,
               fmt::format("{} must be {}, but it is {}", what, expected, describe_kind(value)),
-              value.is(Kind::kAxis) ? "an axis has a `.size` and an `.index`" : "");
+              value.is(Kind::kAxis) ? kAxisHint : "");
 }
 
 }  // namespace etforge::language

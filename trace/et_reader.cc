@@ -165,7 +165,6 @@ class Decoder {
           throw wire::Malformed("a node lasts over 100 days");
         node.duration = static_cast<Nanoseconds>(field.bits) * kMicrosecond;
         break;
-
       default:
         extras_ += field.encoded;
     }
@@ -176,7 +175,7 @@ class Decoder {
     if (attribute.name == schema::kExactTime) {
       pending_.exact_time = static_cast<Nanoseconds>(attribute.integer().value_or(-1));
     } else if (attribute.name == schema::kOrigin) {
-      pending_.origin = find_by_name<DurationOrigin>(attribute.payload, 3);
+      pending_.origin = find_by_name<DurationOrigin>(attribute.payload, kDurationOrigins);
     } else if (attribute.name == schema::kStandsAlone) {
       node.stands_alone = node.type == NodeType::kCollective;
     } else {

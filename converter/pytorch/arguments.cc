@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 
+#include "etforge/converter/ascii.h"
 #include "etforge/converter/pytorch/json_repair.h"
 
 namespace etforge::pytorch {
@@ -105,8 +105,7 @@ ElementType element_type(std::string_view name) {
                                                                {"int8", {1, kInt8}},
                                                                {"bool", {1}},
                                                                {"int", {4}}});
-  std::string lower(name);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = ascii::lower_case(name);
   for (const auto& [fragment, type] : kTypes) {
     if (lower.find(fragment) != std::string::npos) return type;
   }
@@ -115,7 +114,7 @@ ElementType element_type(std::string_view name) {
 
 Bytes Argument::bytes() const {
   Bytes total = capped_product(elements, type.bytes);
-  for (const Argument& item : items) total = std::min(total + item.bytes(), kLargestSize);
+  for (const Argument& item : items) total = capped_sum(total, item.bytes());
   return total;
 }
 
@@ -186,6 +185,10 @@ WrittenList list_in(const Json& json) {
 
 std::uint64_t capped_product(std::uint64_t a, std::uint64_t b) {
   return static_cast<std::uint64_t>(std::min<Total>(Total{a} * b, kLargestSize));
+}
+
+std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b) {
+  return static_cast<std::uint64_t>(std::min<Total>(Total{a} + b, kLargestSize));
 }
 
 }  // namespace etforge::pytorch

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
+
+#include "etforge/converter/ascii.h"
 
 namespace etforge::pytorch {
 namespace {
@@ -37,7 +38,8 @@ void learn_splits(std::vector<std::int64_t>& known, WrittenList offered, Call& c
 void learn_members(std::optional<std::int64_t> first, std::optional<std::int64_t> stride,
                    Call& call) {
   if (!call.members.empty() || !first || *first < 0) return;
-  if (positive(stride)) call.members = {*first, *first + *stride};
+  if (positive(stride))
+    call.members = {*first, static_cast<std::int64_t>(capped_sum(*first, *stride))};
 }
 
 std::vector<std::int64_t> elements_of_each(const Argument& list) {
@@ -101,7 +103,7 @@ void learn_kind(std::string_view name, Call& call) {
   if (call.type) return;
   std::string plain;
   for (const char c : name.substr(0, name.find('('))) {
-    if (c != '_') plain += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (c != '_') plain += ascii::lower_case(c);
   }
   const auto has = [&](std::string_view word) { return plain.find(word) != std::string::npos; };
   for (const auto& [word, kind] : kKinds) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/groups.h"
@@ -74,32 +75,14 @@ std::uint64_t count_ranks(std::span<const Run> runs) {
     for (const Call& call : run.calls) {
       count_members(call.group_size, call.members);
       if (!call.is_collective() && call.partner) count_members({}, {*call.partner});
+      const auto is_rank = [](std::int64_t member) { return member >= 0 && member <= INT32_MAX; };
       if (call.members.size() == 2 && call.group_size > 2 && call.group_size <= INT32_MAX &&
-          call.members[1] <= INT32_MAX)
+          std::ranges::all_of(call.members, is_rank))
         count_members(
             {}, {call.members[0] + (*call.group_size - 1) * (call.members[1] - call.members[0])});
     }
   }
   return static_cast<std::uint64_t>(count);
-}
-
-std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size,
-                                   Rank num_npus) {
-  if (first.empty() || size < 1 || size > num_npus) return {};
-  const bool is_whole = std::cmp_greater_equal(first.size(), size);
-  if (!is_whole && first.size() < 2) return {};
-  std::vector<Rank> members;
-  for (std::int64_t i = 0; i < size; ++i) {
-    const bool is_listed = std::cmp_less(i, first.size());
-    const std::int64_t regular =
-        i < 2 ? first[i] : 2 * std::int64_t{members[i - 1]} - members[i - 2];
-    const std::int64_t rank = is_listed ? first[i] : regular;
-    if (rank < 0 || rank >= num_npus || (!is_whole && rank != regular)) return {};
-    members.push_back(static_cast<Rank>(rank));
-  }
-  std::vector<Rank> sorted = members;
-  std::ranges::sort(sorted);
-  return std::ranges::adjacent_find(sorted) == sorted.end() ? members : std::vector<Rank>();
 }
 
 }  // namespace etforge::pytorch

@@ -1,9 +1,10 @@
 #include "etforge/generator/tensor/tensor.h"
 
 #include <algorithm>
-#include <utility>
+#include <array>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/generator/arguments.h"
 
@@ -13,11 +14,6 @@ namespace {
 [[noreturn]] void too_large() {
   throw Error(code::kArithmetic, "the size or the work of a tensor overflows",
               "a rank's part must fit in 63 bits");
-}
-
-Total common_factor(Total a, Total b) {
-  while (b != 0) a = std::exchange(b, a % b);
-  return a;
 }
 
 std::int64_t to_integer(Total number) {
@@ -40,9 +36,7 @@ Fraction Fraction::of(const Value& number, std::string_view what) {
     wrong_type(what, "a whole number or a quotient of two", number);
   if (number.measure() != measures::kPlain && !takes_plain(number.measure()))
     wrong_type(what, "a plain number", number);
-  if (to_double(number) < 0)
-    throw Error(code::kOutOfRange,
-                fmt::format("{} cannot be negative, but it is {}", what, format_number(number)));
+  if (to_double(number) < 0) refuse_negative(number, what);
   if (number.is(Kind::kInt)) return {static_cast<Total>(number.as_int())};
   return {static_cast<Total>(number.as<Ratio>().numerator),
           static_cast<Total>(number.as<Ratio>().denominator)};
@@ -122,13 +116,13 @@ ElementType ElementType::of(const Value& name) {
 }
 
 Fraction ElementType::bytes() const {
-  constexpr std::array<unsigned, kDataTypes> kBits = {16, 16, 32, 32, 64, 8, 4, 8};
+  static constexpr std::array<unsigned, kDataTypes> kBits = {16, 16, 32, 32, 64, 8, 4, 8};
   return {is_index ? 64 : kBits.at(static_cast<std::size_t>(dtype)), 8};
 }
 
 std::string_view name_of(Role role) {
-  constexpr std::array<std::string_view, kRoles> kNames = {"activation", "weight", "shared",
-                                                           "sparse", "cache"};
+  static constexpr std::array<std::string_view, kRoles> kNames = {"activation", "weight", "shared",
+                                                                  "sparse", "cache"};
   return kNames.at(static_cast<std::size_t>(role));
 }
 
