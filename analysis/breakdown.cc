@@ -197,7 +197,11 @@ RankTime split_rank_time(const Simulation& simulation, ClassIndex owner) {
   untangle(computing);
   untangle(moving);
   RankTime result;
-  for (const Span& span : computing) result.compute += span.end - span.start;
+  for (const Span& span : computing) {
+    result.compute += span.end - span.start;
+    result.slowdown +=
+        std::max<Nanoseconds>(span.end - span.start - graph.nodes[span.node].duration, 0);
+  }
   auto first = computing.begin();
   for (const Span& span : moving) {
     Nanoseconds exposed = span.end - span.start;
@@ -233,6 +237,7 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
       [&] {
         RankTime own = split_rank_time(simulation, last);
         result.compute = own.compute;
+        result.slowdown = own.slowdown;
         result.exposed = own.exposed;
         result.idle = result.time - own.compute - own.exposed;
         result.exposed_by_axis = std::move(own.exposed_by_axis);

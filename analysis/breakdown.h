@@ -29,6 +29,7 @@ class DeviceWork {
 // The time for which one rank computes, and that for which only data moves.
 struct RankTime {
   Nanoseconds compute = 0;
+  Nanoseconds slowdown = 0;  // The part of that by which nodes outlast their own durations.
   Nanoseconds exposed = 0;
   std::map<std::string, Nanoseconds> exposed_by_axis;
 };
@@ -47,7 +48,8 @@ struct Breakdown {
   // The lowest rank that ends last, and its three parts of that time.
   Rank last_rank = 0;
   Nanoseconds compute = 0;
-  Nanoseconds exposed = 0;  // Transfer that no compute covers.
+  Nanoseconds slowdown = 0;  // Part of `compute`, as in RankTime.
+  Nanoseconds exposed = 0;   // Transfer that no compute covers.
   Nanoseconds idle = 0;
   std::map<std::string, Nanoseconds> exposed_by_axis;
   // The chain of nodes that decides the time: by operator class, or kind of transfer and axis.

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/analysis/breakdown.h"
+
 namespace etforge {
 
 Replay replay_recording(TraceSet set, const ConversionReport& report, const Platform& platform,
@@ -19,6 +21,13 @@ Replay replay_recording(TraceSet set, const ConversionReport& report, const Plat
     if (times.measured > 0 && !has_errors(simulation.findings))
       times.replayed =
           simulation.end_of(simulation.matching->folding().class_of[rank.rank]) - rank.start;
+  }
+  if (replay.ranks[0].replayed > 0) {
+    const ClassIndex first = simulation.matching->folding().class_of[report.ranks[0].rank];
+    const RankTime busy = split_rank_time(simulation, first);
+    replay.is_on_host = DeviceWork(simulation.matching->graph(first)).is_on_host();
+    replay.idle_share = 1 - static_cast<double>(busy.compute + busy.exposed) /
+                                static_cast<double>(replay.ranks[0].replayed);
   }
   const auto worst = std::ranges::max_element(
       replay.ranks, {}, [](const Replay::Times& times) { return std::abs(times.error()); });

@@ -28,6 +28,7 @@ inline constexpr std::string_view kInternal = "internal";
 // The language.
 inline constexpr std::string_view kSyntax = "syntax";
 inline constexpr std::string_view kUnknownName = "unknown-name";
+inline constexpr std::string_view kUnknownStream = "unknown-stream";
 inline constexpr std::string_view kBadImport = "bad-import";
 inline constexpr std::string_view kBadCall = "bad-call";
 inline constexpr std::string_view kWrongType = "wrong-type";

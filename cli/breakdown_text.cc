@@ -77,16 +77,21 @@ std::string collectives_table(const Breakdown& result) {
 
 }  // namespace
 
-std::string breakdown_text(const Breakdown& result, const Device& device) {
+std::string breakdown_text(const Breakdown& result, const System& system, EngineKind engine) {
   Table rank("lrr");
   add_part(rank, "compute", result.compute, result.time);
+  const bool is_even = system.imperfections.slow_ranks.empty() && system.imperfections.jitter == 0;
+  if (engine == EngineKind::kBuiltin && result.slowdown > result.time / 1000)
+    add_part(rank,
+             is_even ? "  slowed by transfers beside it" : "  slowed by transfers or imperfections",
+             result.slowdown, result.time);
   add_part(rank, "exposed communication", result.exposed, result.time);
   add_parts(rank, "  ", result.exposed_by_axis, result.time);
   add_part(rank, "idle", result.idle, result.time);
   const std::string span = result.steps() > 1 ? ", over all steps" : "";
   Table path("lrr");
   add_parts(path, "", result.critical_path, result.time);
-  return fmt::format("{}\nRank {}, which ends last{}\n{}{}{}{}", headline(result, device),
+  return fmt::format("{}\nRank {}, which ends last{}\n{}{}{}{}", headline(result, system.device),
                      result.last_rank, span, rank.text(),
                      result.critical_path.empty() ? "" : "\nCritical path" + span + "\n",
                      path.text(), collectives_table(result));

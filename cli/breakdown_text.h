@@ -6,6 +6,6 @@
 
 namespace etforge::cli {
 
-std::string breakdown_text(const Breakdown& result, const Device& device);
+std::string breakdown_text(const Breakdown& result, const System& system, EngineKind engine);
 
 }  // namespace etforge::cli

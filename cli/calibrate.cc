@@ -64,6 +64,7 @@ std::string undetermined_text(const Calibration& result) {
 }
 
 bool run_calibrate(const Arguments& arguments, Console& console) {
+  if (arguments.positional().empty()) throw Error(code::kUsage, "no INPUT was given");
   const std::string file = arguments.text("output").value_or("");
   if (file.empty())
     throw Error(code::kUsage, "no output file was given", "name one with -o system.yml");
@@ -85,8 +86,9 @@ bool run_calibrate(const Arguments& arguments, Console& console) {
   if (!console.report(std::move(result.findings))) return false;
 
   const std::string source = fmt::to_string(fmt::join(arguments.positional(), " "));
-  replace_file(file, system_text(input.for_any_size(result.system),
-                                 fmt::format("{}, fitted to {}.", platform.system.name, source)));
+  std::string comment = fmt::format("{}, fitted to {}.", platform.system.name, source);
+  for (const std::string& caveat : result.caveats) comment += "\n" + caveat;
+  replace_file(file, system_text(input.for_any_size(result.system), comment));
   console.note("Wrote " + file);
   Json json = result.to_json();
   json.add("output", file);

@@ -1,5 +1,6 @@
 #include "etforge/cli/comparison_text.h"
 
+#include <cmath>
 #include <map>
 
 #include <fmt/format.h>
@@ -15,8 +16,9 @@ std::string sides_text(const Comparison& comparison) {
   char letter = 'A';
   for (const Comparison::Side& side : comparison.sides) {
     text += fmt::format(
-        "{}  {}: {}{}, {}\n", letter++, side.name, count_of(side.profile.num_npus, "NPU"),
-        side.system.empty() ? "" : " of " + side.system, count_of(side.profile.steps, "step"));
+        "{}  {}: {}{}, {}{}\n", letter++, side.name, count_of(side.profile.num_npus, "NPU"),
+        side.system.empty() ? "" : " of " + side.system, count_of(side.profile.steps, "step"),
+        side.profile.times ? " of " + format_time(std::llround(side.profile.times->step)) : "");
   }
   return text;
 }

@@ -52,6 +52,16 @@ std::string ranks_text(const ConversionReport& report, const Replay& replay) {
                                                    count_of(hidden, "rank")));
 }
 
+// What a reader must know before holding a prediction against these times.
+std::string remark_on(const ConversionReport& report, const Replay& replay) {
+  constexpr double kNotablyIdle = 0.25;
+  if (replay.is_on_host) return "\nThe run had no GPU, so its times say nothing of the system's.\n";
+  if (replay.idle_share < kNotablyIdle) return "";
+  return fmt::format(
+      "\nThe GPU of rank {} waited for its host or for other ranks {:.0f}% of the time.\n",
+      report.ranks[0].rank, 100 * replay.idle_share);
+}
+
 void add_report(const ConversionReport& report, const Replay& replay, Json& json) {
   for (unsigned first = 0, i = 0; first < kCounts; first = i) {
     const Treatment treatment = info_of(static_cast<Count>(first)).treatment;
@@ -104,7 +114,8 @@ bool convert(const Arguments& arguments, Console& console) {
   // Of several shards, the last speaks for all.
   const bool is_last = (*json)["missing_shards"].items().empty();
   console.result(input.conversion && is_last ? ledger_text(input.conversion->ledger) + "\n" +
-                                                   ranks_text(*input.conversion, replay)
+                                                   ranks_text(*input.conversion, replay) +
+                                                   remark_on(*input.conversion, replay)
                                              : "",
                  std::move(*json));
   return true;

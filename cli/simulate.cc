@@ -46,6 +46,7 @@ bool run_simulate(const Arguments& arguments, Console& console) {
   }
   const Breakdown result = break_down(simulation, platform.system.device);
   Json json = result.to_json();
+  if (options.engine == EngineKind::kBuiltin) json.add("compute_slowdown_ns", result.slowdown);
   json.add("engine", name_of(options.engine));
   json.add("system", platform.system.name);
   json.add("dims", Json::array(platform.system.shape().sizes));
@@ -53,7 +54,7 @@ bool run_simulate(const Arguments& arguments, Console& console) {
   console.result(fmt::format("{} on {} of {} ({}), engine {}\n\n{}", arguments.positional()[0],
                              count_of(num_npus, "NPU"), platform.system.name,
                              platform.system.shape().to_string(), name_of(options.engine),
-                             breakdown_text(result, platform.system.device)),
+                             breakdown_text(result, platform.system, options.engine)),
                  std::move(json));
   return true;
 }

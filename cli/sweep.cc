@@ -104,7 +104,8 @@ bool run_sweep(const Arguments& arguments, Console& console) {
   }
   const bool has_layouts = std::ranges::count(options.variations, "layout", &Variation::name) > 0;
   console.result(
-      sweep_text(result, arguments.number("top", 1).value_or(has_layouts ? kUsualBest : SIZE_MAX)),
+      sweep_text(result, arguments.number("top", 1).value_or(has_layouts ? kUsualBest : SIZE_MAX),
+                 has_layouts && options.variations.size() == 1),
       result.to_json());
   return is_fine;
 }

@@ -46,6 +46,15 @@ std::string ranking_text(std::span<const SweepResult::Row> rows) {
   return table.text() + "\n";
 }
 
+// A layout has too many settings to type again.
+std::string best_layout_text(const SweepResult& result) {
+  if (result.results.empty() || !result.results[0].trial.fits()) return "";
+  std::string text = "To simulate or generate the best, put these in place of --vary:\n ";
+  for (const auto& [name, value] : result.results[0].settings)
+    text += fmt::format(" --set {}={}", name, value);
+  return text + "\n\n";
+}
+
 std::string tally_text(const SweepResult& result) {
   Table table("rl");
   const auto add = [&](std::size_t count, const char* what) {
@@ -82,9 +91,10 @@ std::string rejected_text(const SweepResult& result) {
 
 }  // namespace
 
-std::string sweep_text(const SweepResult& result, std::size_t shown) {
+std::string sweep_text(const SweepResult& result, std::size_t shown, bool varies_only_layout) {
   return ranking_text(std::span(result.results).first(std::min(shown, result.results.size()))) +
-         tally_text(result) + rejected_text(result);
+         (varies_only_layout ? best_layout_text(result) : "") + tally_text(result) +
+         rejected_text(result);
 }
 
 }  // namespace etforge::cli

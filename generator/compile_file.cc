@@ -43,6 +43,7 @@ const Module& Compiler::compile_file(Source file) {
   Module& module = modules_[identity_of(file)];
   module.source = static_cast<std::uint32_t>(program_.sources.size());
   const Syntax tree = parse_file(program_.sources.emplace_back(std::move(file)));
+  streams_.note(program_.sources.back(), tree);
   if (module.source == 0) program_.description = tree.comment;
 
   Unit unit{.function = &program_.functions.emplace_back(Function{.source = module.source}),
@@ -217,7 +218,9 @@ void Compiler::mesh(const Syntax& statement) {
 
 Program compile(Source source, const Limits& limits) {
   Program program;
-  Compiler(program, limits).compile_file(std::move(source));
+  Compiler compiler(program, limits);
+  compiler.compile_file(std::move(source));
+  program.warnings = compiler.warnings();
   return program;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "etforge/generator/program.h"
+#include "etforge/generator/stream_names.h"
 #include "etforge/generator/syntax.h"
 
 namespace etforge::language {
@@ -35,6 +36,7 @@ class Compiler {
  public:
   Compiler(Program& program, const Limits& limits) : program_(program), limits_(limits) {}
   const Module& compile_file(Source file);
+  Diagnostics warnings() const { return streams_.warnings(); }
 
  private:
   struct Variable {
@@ -128,6 +130,7 @@ class Compiler {
   Program& program_;
   const Limits& limits_;
   Unit* unit_ = nullptr;
+  StreamNames streams_;
   std::map<std::string, Module> modules_;  // By canonical path or bundled name.
   unsigned open_files_ = 0;
   std::map<std::string, std::uint32_t> string_constants_;

@@ -130,7 +130,8 @@ void apply_to_containers(Operator op, Value& left, const Value& right, Budget& b
     std::string hint;
     if (left.is(Kind::kString) || right.is(Kind::kString))
       hint = "put values into a string with \"{value}\"";
-    if (left.is(Kind::kAxis) || right.is(Kind::kAxis)) hint = kAxisHint;
+    if (left.is(Kind::kAxis) || right.is(Kind::kAxis))
+      hint = std::string(kAxisHint) + ", and the peers `.next`, `.prev` and `.shift(k)`";
     if (adds && left.is(Kind::kList)) hint = "add one item with `+ [item]`";
     throw Error(code::kWrongType,
                 fmt::format("`{}` does not apply to {} and {}", symbol_of(op), describe_kind(left),

@@ -91,6 +91,7 @@ struct Program {
   std::vector<Parameter> parameters;
   std::vector<std::uint32_t> mesh;  // The parameter of each axis, innermost first.
   std::string description;
+  Diagnostics warnings;
 };
 
 // Throws Error.

@@ -112,6 +112,14 @@ void number_string_tags(std::map<Rank, ClassResult>& classes) {
   }
 }
 
+std::string setting_hint(const std::string& name, const std::vector<std::string>& names) {
+  constexpr std::size_t kMostListed = 12;
+  if (name == "num_npus") return "use --num_npus";
+  return names.size() > kMostListed && suggest(name, names).empty()
+             ? "`etforge list` with the workload's name shows its parameters"
+             : suggest_or_list(name, names);
+}
+
 void check_settings(const std::vector<Parameter>& parameters, const WorkloadOptions& options) {
   std::vector<std::string> names;
   names.reserve(parameters.size());
@@ -120,7 +128,7 @@ void check_settings(const std::vector<Parameter>& parameters, const WorkloadOpti
     if (std::ranges::count(names, name) > 0) continue;
     throw Error(code::kBadSetting,
                 fmt::format("--set {}: the workload has no parameter or axis of that name", name),
-                name == "num_npus" ? "use --num_npus" : suggest_or_list(name, names));
+                setting_hint(name, names));
   }
 }
 
@@ -143,7 +151,7 @@ Generated Workload::generate(const WorkloadOptions& options) const {
   std::map<Rank, ClassResult> classes = ClassSearch(*program_, options).run();
   number_string_tags(classes);
 
-  Generated generated;
+  Generated generated{.warnings = program_->warnings};
   const ClassResult& first = classes.at(0);
   for (std::size_t i = 0; i < parameters().size(); ++i) {
     generated.parameters.emplace_back(parameters()[i].name, first.parameters[i]);

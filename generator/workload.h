@@ -43,6 +43,7 @@ struct Generated {
   std::vector<std::pair<std::string, std::string>> parameters;
   // What `print` wrote, by rising rank, less what an earlier rank wrote too.
   std::vector<std::string> printed;
+  Diagnostics warnings;
   bool has_algorithms = false;  // On collectives that are still to be expanded.
 };
 

@@ -94,6 +94,7 @@ Input Input::from_workload(Source source, std::string name, const InputOptions& 
   input.set = std::move(generated.set);
   input.origin = {std::move(name), std::move(generated.parameters)};
   input.printed = std::move(generated.printed);
+  input.warnings = std::move(generated.warnings);
   input.num_npus_ = input.set.num_npus();
   input.is_workload_ = true;
   if (speaks_of_platform(settings.platform)) input.platform();

@@ -96,9 +96,10 @@ Diagnostics check_memory(const TraceSet& set, const Device& device) {
        .message = fmt::format("rank {} needs {} at its peak ({}), but the device {} has {}",
                               peak.rank, format_bytes(peak.total), fmt::join(parts, ", "),
                               device.name, format_bytes(static_cast<Total>(device.memory))),
-       .hint = is_mostly_activations
-                   ? "try recomputation, sequence parallelism or a smaller micro-batch"
-                   : "split the model further, by tensor or pipeline parallelism or with ZeRO",
+       .hint = is_mostly_activations ? "try recomputation, sequence parallelism or a smaller "
+                                       "micro-batch (a model's recompute, sp and micro_batch)"
+                                     : "split the model further (its tp, pp and zero); `etforge "
+                                       "sweep --vary layout=auto` finds what fits",
        .ranks = {peak.rank}})};
 }
 

@@ -57,6 +57,8 @@ if grep -E '\[critical\]|^ASTRA-sim exited' "$output" | grep -q -v -E 'status (1
   exit 1
 fi
 echo "All $ranks ranks finished."
+sed -n 's/.*sys\[[0-9]*\] finished, \([0-9]*\) cycles.*/\1/p' "$output" | sort -n | tail -n 1 |
+  LC_ALL=C awk '{ printf "The last one took %.6g ms.\n", $1 / 1e6 }'
 )script";
 
 std::string run_script(Rank ranks) {

@@ -87,6 +87,10 @@ void PlatformChoice::adopt_name_or_file() {
     system_ = parse_system(read_text(name, request_.limits), name);
   } else if (const EmbeddedFile* bundled = find_embedded(bundled_systems(), name)) {
     system_ = bundled_system(*bundled);
+  } else if (!is_folder(name) && find_embedded(bundled_devices(), name)) {
+    const std::optional<System> usual = system_with_device(name);
+    throw Error(code::kBadSystem, fmt::format("`{}` is a device, which has no network", name),
+                usual ? fmt::format("the system {} is built of it", usual->name) : "");
   } else if (!is_folder(name)) {
     throw Error(code::kBadSystem,
                 fmt::format("`{}` is neither a bundled system, a file nor a folder", name),

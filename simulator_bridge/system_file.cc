@@ -22,7 +22,7 @@ void apply(const YamlFile& file, const YAML::Node& node, const std::string& key,
   if (node.IsMap() && std::ranges::count(key, '.') < kLongestKey) {
     file.check_keys(node);
     const std::string prefix = key.empty() ? "" : key + ".";
-    // `base` replaces the whole device, so it goes first wherever it stands.
+    // `base` replaces the whole system or device, so it goes first wherever it stands.
     for (const bool is_base : {true, false}) {
       for (const auto& entry : node) {
         if (key.empty() && entry.first.Scalar().empty())
@@ -31,9 +31,15 @@ void apply(const YamlFile& file, const YAML::Node& node, const std::string& key,
           apply(file, entry.second, prefix + entry.first.Scalar(), system);
       }
     }
+  } else if (key == "base") {
+    const EmbeddedFile* bundled = find_embedded(bundled_systems(), node.Scalar());
+    if (!bundled)
+      file.fail(node, fmt::format("there is no bundled system `{}`", node.Scalar()),
+                suggest_or_list(node.Scalar(), names_of(bundled_systems())));
+    system = parse_system(bundled->text, std::string(system.name));
   } else if (key == "network") {
     if (!node.IsSequence() || node.size() == 0) file.fail(node, std::string(kNetworkIsList));
-    system.network.resize(node.size());
+    system.network.assign(node.size(), {});
     for (std::size_t d = 0; d < node.size(); ++d) {
       apply(file, node[d], fmt::format("network.{}", d), system);
       for (const char* required : {"topology", "size", "bandwidth", "latency"}) {
@@ -72,7 +78,7 @@ std::string system_text(const System& system, const std::string& comment) {
   const Json all = system.to_json();
   YAML::Emitter out;
   std::string line = comment;
-  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' && c != '\n'; }, ' ');
   out << YAML::Comment(line);
   Json unnamed = Json::object();
   for (const std::string& key : all.keys()) {
@@ -119,7 +125,7 @@ System parse_system(std::string_view text, std::string_view name) {
                 .remote_memory = kDefaultRemoteMemory};
   apply(file, root, "", system);
   for (const char* required : {"device", "network"}) {
-    if (!root[required])
+    if (!root[required] && !root["base"])
       file.fail(root, fmt::format("the system has no `{}`", required),
                 "`etforge list dgx-h100` shows a system file");
   }

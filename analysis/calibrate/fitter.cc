@@ -150,12 +150,22 @@ class Fitter {
     return time;
   }
 
+  // Against the system that the fit starts from.
+  double slowness_of(const std::vector<const Sample*>& samples) const {
+    double predicted = 0;
+    for (const Sample* sample : samples) predicted += sample->count * sample->predicted(base_);
+    return time_of(samples) / std::max(predicted, 1.0);
+  }
+
   // Gives a speed the samples that ran alone, or if those are too few to speak for the rest, all.
   // It is judged before the fit, since some speed could be found to explain even the tiniest node.
   std::optional<Constant> choose_speed(Constant speed, const Selection& keep) {
     speed.samples = with_lone({}, keep);
-    if (!is_felt(speed, system_) || time_of(speed.samples) < time_of(select(keep)) / 4)
-      speed.samples = select(keep);
+    const std::vector<const Sample*> all = select(keep);
+    // Company can only slow a node, so lone ones that are the slower are not typical.
+    if (!is_felt(speed, system_) || time_of(speed.samples) < time_of(all) / 4 ||
+        slowness_of(speed.samples) > 1.5 * slowness_of(all))
+      speed.samples = all;
     if (is_felt(speed, system_)) return speed;
     conclude(speed, false, "its nodes are too small, or bound by something else");
     return std::nullopt;
@@ -176,9 +186,10 @@ class Fitter {
 
   void conclude(const Constant& constant, bool is_determined, std::string reason) {
     if (!is_determined) {
-      result_.undetermined.push_back({constant.key, constant.samples.empty()
-                                                        ? "the run has no timed node with such work"
-                                                        : std::move(reason)});
+      result_.undetermined.push_back(
+          {constant.key, constant.samples.empty()
+                             ? "no such node has both a time and FLOPs or bytes"
+                             : std::move(reason)});
       return;
     }
     double& value = constant.in(system_);

@@ -60,13 +60,45 @@ std::uint64_t common_side(const Profile& side, std::size_t first, std::size_t la
 }
 
 std::string largest_only_in(const Profile& side, const Profile& other) {
-  std::pair<double, std::string> largest(0, "none");
+  std::pair<double, std::string> largest;
   for (const auto& [shape, products] : side.forward_products) {
     if (products.flops > largest.first && !other.forward_products.contains(shape))
       largest = {products.flops,
                  fmt::to_string(fmt::join(std::span(shape).subspan(shape[0] == 1 ? 1 : 0), " x "))};
   }
   return largest.second;
+}
+
+double forward_flops(const Profile& side) {
+  double flops = 0;
+  for (const auto& [shape, products] : side.forward_products) flops += products.flops;
+  return flops;
+}
+
+void compare_widths(const Profile& a, const Profile& b, Causes& causes) {
+  std::vector<std::string> parts;
+  if (const std::string only = largest_only_in(a, b); !only.empty())
+    parts.push_back("A's largest product that B lacks is " + only);
+  if (const std::string only = largest_only_in(b, a); !only.empty())
+    parts.push_back("B's largest product that A lacks is " + only);
+  // As when one side has Q, K and V in one product.
+  const bool is_same_work = std::abs(forward_flops(b) / forward_flops(a) - 1) < 1e-9;
+  add_cause(
+      causes,
+      is_same_work ? "how products are fused or split" : "the layers' widths or how they are split",
+      fmt::to_string(fmt::join(parts, ", and ")));
+}
+
+void compare_passes(const Profile& a, const Profile& b, Causes& causes) {
+  if (a.forward_products.empty() || b.forward_products.empty()) return;
+  const auto goes_back = [](const Profile& side) {
+    return side.flops.at(static_cast<std::size_t>(OperatorClass::kMatmul)) >
+           1.5 * forward_flops(side);
+  };
+  if (goes_back(a) != goes_back(b))
+    add_cause(causes, "the passes",
+              fmt::format("only {} has a backward pass, which a model leaves out with mode=forward",
+                          goes_back(a) ? "A" : "B"));
 }
 
 // Another layout gives a rank other tokens, widths and layers by itself.
@@ -88,10 +120,7 @@ void compare_products(const Profile& a, const Profile& b, bool has_other_layout,
 
   const auto shape_of = [](const auto& entry) { return entry.first; };
   if (!std::ranges::equal(a.forward_products, b.forward_products, {}, shape_of, shape_of)) {
-    if (causes.size() == known)
-      add_cause(causes, "the layers' widths or how they are split",
-                fmt::format("A's largest product that B lacks is {}, and B's that A lacks {}",
-                            largest_only_in(a, b), largest_only_in(b, a)));
+    if (causes.size() == known) compare_widths(a, b, causes);
     return;
   }
   const auto count = [](const Profile& side) {
@@ -140,6 +169,7 @@ std::vector<Difference> find_causes(const Comparison::Side& a, const Comparison:
   Causes causes;
   compare_layouts(a.profile, b.profile, causes);
   compare_products(a.profile, b.profile, !causes.empty(), causes);
+  compare_passes(a.profile, b.profile, causes);
   compare_dtypes(a.profile, b.profile, causes);
   compare_parameters(a.parameters, b.parameters, causes);
   return causes;

@@ -170,7 +170,7 @@ class Sweeper {
     }
     result.missing_shards = {missing.begin(), missing.end()};
     std::ranges::stable_sort(result.results, {}, [](const SweepResult::Row& row) {
-      return std::pair(!row.trial.fits(), row.trial.step_time());
+      return std::tuple(!row.trial.fits(), row.trial.step_time(), row.trial.peak_memory);
     });
     const auto work_of = [](const SweepResult::Row& row) {
       return std::pair(row.trial.tokens, row.trial.samples);

@@ -1,0 +1,17 @@
+# What building and testing need, for those without root. scripts/setup creates it in .cache/conda.
+name: etforge
+channels: [conda-forge]
+dependencies:
+  - cxx-compiler
+  - cmake
+  - ninja
+  - ccache
+  - libprotobuf
+  - tbb-devel
+  - fmt
+  - cxxopts
+  - simdjson
+  - yaml-cpp
+  - zlib
+  - mimalloc
+  - catch2
