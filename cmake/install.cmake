@@ -27,7 +27,7 @@ endforeach()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/etforge-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/etforge-config.cmake ${PROJECT_BINARY_DIR}/etforge-config-version.cmake DESTINATION ${package_dir})
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md LICENSE environment.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -40,7 +40,7 @@ etforge_tests(etforge_tests
   SOURCES random_programs_test.cc transcripts_test.cc
           analysis/stats_test.cc
           base/base_test.cc
-          cli/install_test.cc cli/limits_test.cc cli/output_safety_test.cc
+          cli/output_safety_test.cc
           feeder/feeder_test.cc feeder/reference_data_test.cc
           generator/graph_test.cc
           simulator_bridge/real_astra_sim_test.cc simulator_bridge/simulation_test.cc
@@ -62,6 +62,12 @@ etforge_tests(analysis_tests
           input/algorithms_test.cc simulator_bridge/imperfections_test.cc
   LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(analysis_tests etforge)
+
+etforge_tests(robustness_tests
+  SOURCES cli/install_test.cc cli/limits_test.cc cli/saved_files_test.cc fuzz/corpus_test.cc
+          stored/stored_test.cc
+  LIBRARIES etforge_fuzz_targets)
+add_dependencies(robustness_tests etforge et_generator timeline_visualizer)
 
 etforge_tests(recording_tests
   SOURCES converter/communication_test.cc converter/damaged_json_test.cc converter/linking_test.cc

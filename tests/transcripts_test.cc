@@ -31,6 +31,7 @@ std::vector<fs::path> files_under(const fs::path& folder, std::string_view suffi
 std::string replay(const fs::path& file) {
   const bool is_manual = file.extension() == ".md";
   const Scratch scratch;
+  if (is_manual) fs::create_directory_symlink(source_dir() / "examples", scratch / "examples");
   std::istringstream lines(slurp(file));
   std::string result;
   std::string command;
@@ -99,6 +100,10 @@ TEST_CASE("transcripts: workloads") {
   check_all(files_under(source_dir() / "tests/workloads", ".transcript"));
 }
 TEST_CASE("transcripts: cli") { check_all(files_under(source_dir() / "tests/cli", ".transcript")); }
+
+TEST_CASE("transcripts: golden") {
+  check_all(files_under(source_dir() / "tests/golden", ".transcript"));
+}
 
 TEST_CASE("transcripts: the manual") {
   std::vector<fs::path> pages = files_under(source_dir() / "docs", ".md");

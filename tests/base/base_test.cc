@@ -26,6 +26,7 @@ TEST_CASE("text is the same in any encoding and with any line ends") {
   CHECK(decode_text("\xFE\xFF\0\xE9\xD8\x3D\xDE\0\0\n\0b\0\n"sv, "") == expected);
   CHECK(decode_text("a\0b\0"sv, "") == "ab");
   CHECK_THROWS_AS(decode_text("ab\0c"sv, ""), Error);
+  CHECK_THROWS_AS(decode_text("a\0\0\xDE!\0"sv, ""), Error);
 }
 
 TEST_CASE("JSON keeps any name valid") {

@@ -160,6 +160,8 @@ TEST_CASE("linking: several steps in Kineto and one in the host trace; --step pi
   CHECK(whole.node("gemm0").flops == 0);
   CHECK(whole[Count::kDeviceTraceOnly] == 4);
   const Converted one = convert(files, {.step = 1});
+  CHECK(one[Count::kOperatorsByOrder] == 2);
+  CHECK(one[Count::kDeviceTraceOnly] == 0);
   CHECK(one.report.ranks[0].gpu_events == 1);
   CHECK(one.report.ranks[0].end == 110 * kMicrosecond);
   CHECK(one.warnings().empty());
