@@ -25,7 +25,6 @@ Replay replay_recording(TraceSet set, const ConversionReport& report, const Plat
   if (replay.ranks[0].replayed > 0) {
     const ClassIndex first = simulation.matching->folding().class_of[report.ranks[0].rank];
     const RankTime busy = split_rank_time(simulation, first);
-    replay.is_on_host = DeviceWork(simulation.matching->graph(first)).is_on_host();
     replay.idle_share = 1 - static_cast<double>(busy.compute + busy.exposed) /
                                 static_cast<double>(replay.ranks[0].replayed);
   }

@@ -21,10 +21,7 @@ struct Replay {
   };
 
   std::vector<Times> ranks;  // As in the report.
-  // Of the first rank: whether its host does the computing, and the share of its time in which it
-  // neither computes nor moves data.
-  bool is_on_host = false;
-  double idle_share = 0;
+  double idle_share = 0;  // Of the first rank's time, in which it neither computes nor moves data.
   Diagnostics warnings;
 };
 

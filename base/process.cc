@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -47,6 +48,8 @@ class Child {
   }
 
   bool is_running() const { return is_running_; }
+  // Lets it run on. Returns whether it was running.
+  bool release() { return std::exchange(is_running_, false); }
   // Whether it succeeded; empty while it runs.
   std::optional<bool> outcome() {
     int status = 0;
@@ -88,6 +91,10 @@ ProgramEnd run_program(std::vector<std::string> words, const Path& output, Nanos
     if (progress) progress(0, 0);
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
+}
+
+bool start_in_background(std::vector<std::string> words) {
+  return Child(std::move(words), "/dev/null").release();
 }
 
 }  // namespace etforge

@@ -32,4 +32,7 @@ enum class ProgramEnd : std::uint8_t { kSucceeded, kFailed, kTimedOut, kNotStart
 ProgramEnd run_program(std::vector<std::string> words, const Path& output, Nanoseconds timeout,
                        const Progress& progress);
 
+// Starts words[0], which outlives this process, with its output discarded. False if it cannot.
+bool start_in_background(std::vector<std::string> words);
+
 }  // namespace etforge

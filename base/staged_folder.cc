@@ -40,7 +40,7 @@ class HeldSignals {
 
 }  // namespace
 
-StagedFolder::StagedFolder(Path target, IsEarlierOutput is_earlier_output)
+StagedFolder::StagedFolder(Path target, IsEarlierOutput is_earlier_output, Progress progress)
     : shown_(std::move(target)), is_earlier_output_(std::move(is_earlier_output)) {
   try {
     target_ = fs::weakly_canonical(fs::absolute(shown_));
@@ -50,7 +50,7 @@ StagedFolder::StagedFolder(Path target, IsEarlierOutput is_earlier_output)
     fs::create_directories(target_.parent_path());
 
     staging_.emplace(!target_exists_ || can_swap() ? target_.parent_path() : target_,
-                     target_.filename().string(), shown_);
+                     target_.filename().string(), shown_, std::move(progress));
   } catch (const fs::filesystem_error& error) {
     fail_to_write(shown_, error.code());
   }

@@ -19,8 +19,8 @@ class StagedFolder {
   // Whether an entry of the target is earlier output, to be replaced or removed. All else stays.
   using IsEarlierOutput = std::function<bool(const std::string& name)>;
 
-  // What is not committed is discarded with it.
-  StagedFolder(Path target, IsEarlierOutput is_earlier_output);
+  // What is not committed is discarded with it. `progress` is as for Staging.
+  StagedFolder(Path target, IsEarlierOutput is_earlier_output, Progress progress);
 
   // Throws Error if the target has an entry of this name that is not earlier output.
   void check_replaceable(const std::string& name) const;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "etforge/base/files.h"
+#include "etforge/base/progress.h"
 
 namespace etforge {
 
@@ -13,7 +14,9 @@ namespace etforge {
 class Staging {
  public:
   // In `parent`, for the file or folder `name`. Throws Error, which names `shown_as`.
-  Staging(const Path& parent, const std::string& name, const Path& shown_as);
+  // Once `progress` throws, a long removal is left to the background.
+  Staging(const Path& parent, const std::string& name, const Path& shown_as,
+          Progress progress = {});
   ~Staging();
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
@@ -21,6 +24,7 @@ class Staging {
   const Path& path() const { return path_; }
 
  private:
+  Progress progress_;
   Path path_;
   int lock_ = -1;  // Tells it from one that a killed run left.
 };

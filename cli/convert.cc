@@ -53,13 +53,18 @@ std::string ranks_text(const ConversionReport& report, const Replay& replay) {
 }
 
 // What a reader must know before holding a prediction against these times.
-std::string remark_on(const ConversionReport& report, const Replay& replay) {
+void note_what_held_it_back(const ConversionReport& report, const Replay& replay,
+                            Console& console) {
   constexpr double kNotablyIdle = 0.25;
-  if (replay.is_on_host) return "\nThe run had no GPU, so its times say nothing of the system's.\n";
-  if (replay.idle_share < kNotablyIdle) return "";
-  return fmt::format(
-      "\nThe GPU of rank {} waited for its host or for other ranks {:.0f}% of the time.\n",
-      report.ranks[0].rank, 100 * replay.idle_share);
+  const RecordedRank& first = report.ranks[0];
+  if (replay.ranks[0].replayed == 0) return;
+  if (first.gpu_events == 0) {
+    console.note("The run has no GPU events, so its times say nothing of the system's.");
+  } else if (replay.idle_share > kNotablyIdle) {
+    console.note(fmt::format(
+        "The GPU of rank {} waited for its host or for other ranks {:.0f}% of the time.",
+        first.rank, 100 * replay.idle_share));
+  }
 }
 
 void add_report(const ConversionReport& report, const Replay& replay, Json& json) {
@@ -113,9 +118,9 @@ bool convert(const Arguments& arguments, Console& console) {
   if (input.conversion) add_report(*input.conversion, replay, *json);
   // Of several shards, the last speaks for all.
   const bool is_last = (*json)["missing_shards"].items().empty();
+  if (input.conversion && is_last) note_what_held_it_back(*input.conversion, replay, console);
   console.result(input.conversion && is_last ? ledger_text(input.conversion->ledger) + "\n" +
-                                                   ranks_text(*input.conversion, replay) +
-                                                   remark_on(*input.conversion, replay)
+                                                   ranks_text(*input.conversion, replay)
                                              : "",
                  std::move(*json));
   return true;

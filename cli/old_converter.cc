@@ -106,10 +106,13 @@ std::string write_all_ranks(const TraceSet& set, const Path& output, Console& co
   });
   if (names_groups && is_file(folder / group_file))
     parse_group_file(read_text(folder / group_file, {}), (folder / group_file).string());
-  StagedFolder staged(folder, [&](const std::string& name) {
-    return (names_groups && name == group_file) ||
-           is_earlier_conversion(folder / name, prefix, set.num_npus());
-  });
+  StagedFolder staged(
+      folder,
+      [&](const std::string& name) {
+        return (names_groups && name == group_file) ||
+               is_earlier_conversion(folder / name, prefix, set.num_npus());
+      },
+      console.progress("Writing"));
   write_rank_files(set, groups, prefix, staged, console.progress("Writing"));
   if (names_groups) staged.write(group_file, groups.file_text());
   staged.commit();

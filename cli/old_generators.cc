@@ -40,8 +40,9 @@ class CaseWriter {
       options_.shape.num_dims = options_.shape.num_dims.value_or(kDefaultDims);
     }
     if (!output_)
-      here_.emplace(".",
-                    [&cases](const std::string& name) { return is_earlier_trace(cases, name); });
+      here_.emplace(
+          ".", [&cases](const std::string& name) { return is_earlier_trace(cases, name); },
+          console.progress("Writing"));
   }
 
   bool write(const OldCase& each) {

@@ -58,7 +58,7 @@ if grep -E '\[critical\]|^ASTRA-sim exited' "$output" | grep -q -v -E 'status (1
 fi
 echo "All $ranks ranks finished."
 sed -n 's/.*sys\[[0-9]*\] finished, \([0-9]*\) cycles.*/\1/p' "$output" | sort -n | tail -n 1 |
-  LC_ALL=C awk '{ printf "The last one took %.6g ms.\n", $1 / 1e6 }'
+  LC_ALL=C awk '{ printf "The last one took %.3f ms.\n", $1 / 1e6 }'
 )script";
 
 std::string run_script(Rank ranks) {
@@ -167,7 +167,8 @@ Written write_output_folder(const Path& folder, const TraceSet& set, const Platf
   const auto write_folder = [&](const ShardParts::AddFiles& add_traces) {
     const std::optional<Manifest> earlier = Manifest::read(folder, limits);
     StagedFolder staged(
-        folder, [&](const std::string& name) { return earlier && was_written(*earlier, name); });
+        folder, [&](const std::string& name) { return earlier && was_written(*earlier, name); },
+        progress);
     for (const auto& [name, text] : files) {
       staged.write(name, text, name == kRunScript);
       if (earlier && earlier->is_edited(folder, name, limits) &&
@@ -184,7 +185,7 @@ Written write_output_folder(const Path& folder, const TraceSet& set, const Platf
   }
   const ShardParts parts(folder, job_of(set, groups, manifest), portion.shard);
   {
-    StagedFolder part(parts.own_part(), [](const std::string&) { return true; });
+    StagedFolder part(parts.own_part(), [](const std::string&) { return true; }, progress);
     write_traces(part);
     part.commit();
   }

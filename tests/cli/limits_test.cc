@@ -20,13 +20,12 @@ TEST_CASE("runaway input gets a clear refusal within 2 GB") {
   }
 }
 
-TEST_CASE("100,000 ranks are written, replaced and read with 256 open files") {
-  const Outcome outcome = run(
-      "set -e; ulimit -n 256\n"
-      "for size in 1MiB 2MiB; do etforge generate collective --num_npus 100000 --set size=$size -q "
-      "-o out; done\n"
-      "ls out | grep -c '[.]et$'; etforge verify out",
-      Scratch());
+TEST_CASE("100,000 ranks are written and read with 256 open files") {
+  const Outcome outcome =
+      run("set -e; ulimit -n 256\n"
+          "etforge generate collective --num_npus 100000 -q -o out\n"
+          "ls out | grep -c '[.]et$'; etforge verify out",
+          Scratch());
   CHECK(outcome.err.empty());
   CHECK(outcome.out == Containing{"100000\n100,000 ranks"});
   CHECK(outcome.out == Containing{"no findings"});

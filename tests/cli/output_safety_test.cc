@@ -31,7 +31,9 @@ TEST_CASE("an interrupt or a kill leaves the earlier output, and the next run cl
   const Outcome interrupted = signal_while_writing("TERM", scratch);
   CHECK(interrupted.status == 128 + SIGTERM);
   CHECK(interrupted.err == Containing{"error[interrupted]: interrupted; nothing was changed\n"});
-  CHECK(run("ls -A", scratch).out == "out\n");
+  // On a slow machine, the last of it is removed in the background.
+  CHECK(run("for i in $(seq 300); do [ \"$(ls -A)\" = out ] || sleep 0.1; done; ls -A", scratch)
+            .out == "out\n");
   CHECK((folder_content(scratch / "out") == before));
 
   CHECK(signal_while_writing("KILL", scratch).status == 137);

@@ -62,7 +62,7 @@ std::vector<SavedInput> saved_inputs() {
        R"("bandwidth": "12.5 GB/s")"},
       {{{"layers.txt",
          "DATA\n1\nconv  -1  100  NONE  0  100  NONE  0  200  ALLREDUCE  4096  10\n"}},
-       R"(etforge stats "$D/layers.txt" --num_npus 2 --json -q)",
+       R"(etforge stats "$D/layers.txt" --num_npus 2 --json -q | grep -v message)",
        R"("bytes": 8192)"},
       {{{"tasks.dot",
          "digraph {\n  node1 [label=\"{ npu=0 | a | x | COMP_NODE | t=0.000002 }\"];\n}\n"}},

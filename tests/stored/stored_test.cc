@@ -1,5 +1,6 @@
 // What users stored with a release must open whole in every later one. Each folder here was written
-// by the release that it is named after, and never changes.
+// by the release that it is named after, and never changes, but for a result in results.json
+// that turns out to have been wrong.
 #include <filesystem>
 
 #include "etforge/analysis/sweep/journal.h"
