@@ -3,6 +3,7 @@ name: etforge
 channels: [conda-forge]
 dependencies:
   - cxx-compiler
+  - binutils
   - cmake
   - ninja
   - ccache
