@@ -86,7 +86,7 @@ class CriticalPath {
   static std::string label(const Graph& graph, NodeIndex index) {
     const Node& node = graph.nodes[index];
     const Annotations notes = Annotations::decode(graph.extras(node));
-    if (notes.stream == kDelayStream && node.on_host) return "delay";
+    if (is_delay(node, notes)) return "delay";
     if (node.on_host && !is_transfer(node)) return "host";
     if (!is_transfer(node))
       return notes.op == OperatorClass::kOther ? "compute" : std::string(name_of(notes.op));
@@ -149,7 +149,7 @@ double time_at_peak(const TraceSet& set, const Device& device) {
     for (std::size_t i = 0; i < ranks.size(); ++i) flops += by_graph[i][type] * ranks[i];
     if (device.peak_flops[type] > 0) time += static_cast<double>(flops) / device.peak_flops[type];
   }
-  const Rank idle = set.lowered_from == 1 ? 1 : 0;
+  const Rank idle = set.num_npus() - set.working_npus();
   return time / std::max(std::accumulate(ranks.begin(), ranks.end(), 0.0) - idle, 1.0);
 }
 
@@ -221,7 +221,7 @@ bool is_transfer(const Node& node) {
 
 Breakdown break_down(const Simulation& simulation, const Device& device) {
   const TraceSet& set = *simulation.set;
-  Breakdown result{.num_npus = set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
+  Breakdown result{.num_npus = set.working_npus(),
                    .model = model_facts(set),
                    .peak_memory = peak_memory(set).total};
   ClassIndex last = 0;

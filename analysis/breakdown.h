@@ -18,7 +18,7 @@ class DeviceWork {
   bool is_on_host() const { return is_on_host_; }
   bool includes(const Node& node) {
     return node.type == NodeType::kCompute && node.on_host == is_on_host_ &&
-           (!is_on_host_ || annotations_.of(node).stream != kDelayStream);
+           (!is_on_host_ || !is_delay(node, annotations_.of(node)));
   }
 
  private:

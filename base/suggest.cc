@@ -9,6 +9,8 @@
 namespace etforge {
 namespace {
 
+constexpr std::string_view kSuggestion = "did you mean `";
+
 bool same_letter(char a, char b) {
   const auto fold = [](char c) {
     return c == '-' ? '_' : std::tolower(static_cast<unsigned char>(c));
@@ -51,8 +53,10 @@ std::string suggest(std::string_view word, std::span<const std::string> candidat
       closest = &candidate;
     }
   }
-  return closest ? "did you mean `" + *closest + "`?" : "";
+  return closest ? std::string(kSuggestion) + *closest + "`?" : "";
 }
+
+bool is_suggestion(std::string_view hint) { return hint.starts_with(kSuggestion); }
 
 std::string suggest_or_list(std::string_view word, std::span<const std::string> candidates) {
   std::string hint = suggest(word, candidates);

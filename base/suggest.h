@@ -12,4 +12,7 @@ std::string suggest(std::string_view word, std::span<const std::string> candidat
 // The same, but lists the candidates when none is close.
 std::string suggest_or_list(std::string_view word, std::span<const std::string> candidates);
 
+// Whether a hint is one that suggest() gave.
+bool is_suggestion(std::string_view hint);
+
 }  // namespace etforge

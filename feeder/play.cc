@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kComputeSlot = 0;
 constexpr std::size_t kCommunicationSlot = 1;
+constexpr NodeIndex kLookAhead = 4;
 
 }  // namespace
 
@@ -75,6 +76,8 @@ void Play::advance(ClassIndex owner) {
   rank.is_queued = true;
   while (rank.feeder.has_ready()) {
     const NodeIndex index = rank.feeder.take();
+    // The ranks take turns, which are more streams than the processor foresees.
+    __builtin_prefetch(&rank.graph->nodes[std::min(index + kLookAhead, rank.graph->size() - 1)]);
     Nanoseconds ready = 0;
     for (const Dependency edge : rank.graph->parents(index))
       ready = std::max(ready, rank.times[edge.parent()].end);

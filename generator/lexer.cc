@@ -47,7 +47,7 @@ class Lexer {
   }
 
   bool accept(std::string_view spelling) {
-    if (!text_.substr(at_).starts_with(spelling)) return false;
+    if (peek() != spelling[0] || !text_.substr(at_).starts_with(spelling)) return false;
     at_ += spelling.size();
     return true;
   }

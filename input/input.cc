@@ -26,6 +26,7 @@ bool Input::has_parameters(const std::string& name) {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
+  if (options.compiled && !options.step) return from_compiled(*options.compiled, name, options);
   const std::optional<Diagnostic> unfinished =
       find_bundled_workload(name) ? std::nullopt : find_missing_shards(name);
   if (unfinished && !is_folder(name)) throw Error(*unfinished);
@@ -76,7 +77,11 @@ Input Input::from_name(const std::string& name, const InputOptions& options) {
 Input Input::from_workload(Source source, std::string name, const InputOptions& options) {
   if (source.text.find_first_not_of(" \t\n") == std::string::npos)
     throw Error(code::kUnknownInput, source.name + " is empty");
-  const Workload workload(std::move(source), options.limits);
+  return from_compiled(Workload(std::move(source), options.limits), std::move(name), options);
+}
+
+Input Input::from_compiled(const Workload& workload, std::string name,
+                           const InputOptions& options) {
   SortedSettings settings = sort_settings(options);
   Input input{PlatformChoice(settings.platform)};
   WorkloadOptions evaluation{

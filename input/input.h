@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 namespace etforge {
 
 class AlgorithmLibrary;
+class Workload;
 
 struct InputOptions {
   Settings settings;  // All of --set.
@@ -29,6 +31,8 @@ struct InputOptions {
   // For a workload, in place of the defaults.
   std::optional<Rank> usual_num_npus;
   std::optional<System> usual_system;
+  // For many loads of one workload: it, already compiled.
+  std::shared_ptr<const Workload> compiled;
   bool fold = true;
   Limits limits;
   Progress progress;
@@ -79,6 +83,8 @@ class Input {
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
 
   static Input from_name(const std::string& name, const InputOptions& options);
+  static Input from_compiled(const Workload& workload, std::string name,
+                             const InputOptions& options);
   // A text workload or a FlexFlow graph.
   static Input from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options);
   // What the platform fixes, if anything. Refuses a --num_npus that differs.

@@ -119,8 +119,7 @@ double Imperfections::link_share(Rank rank, std::size_t dimension) const {
 
 Nanoseconds Imperfections::duration_on(Rank rank, const Graph& graph, const Node& node) const {
   if (!slows_compute() || node.type != NodeType::kCompute) return node.duration;
-  if (node.on_host && Annotations::decode(graph.extras(node)).stream == kDelayStream)
-    return node.duration;
+  if (node.on_host && is_delay(node, Annotations::decode(graph.extras(node)))) return node.duration;
   const double chance = static_cast<double>(mix(mix(mix(0, seed), rank), node.id) >> 11U) * 0x1p-53;
   return to_duration(static_cast<double>(node.duration) * slowness(rank) *
                      (1 + chance * jitter / 100));

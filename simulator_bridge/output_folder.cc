@@ -147,7 +147,7 @@ Written write_output_folder(const Path& folder, const TraceSet& set, const Platf
   Manifest manifest{.source = origin.source,
                     .parameters = origin.parameters,
                     .target = std::string(name_of(target)),
-                    .num_npus = set.lowered_from != 0 ? set.lowered_from : set.num_npus(),
+                    .num_npus = set.working_npus(),
                     .rank_files = set.num_npus(),
                     .astra_settings = platform.astra_settings,
                     .has_users_astra_files = platform.has_users_astra_files,

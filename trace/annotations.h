@@ -86,4 +86,8 @@ inline bool is_uneven(const Graph& graph, const Node& node) {
          has_member_sizes(graph.extras(node));
 }
 
+inline bool is_delay(const Node& node, const Annotations& notes) {
+  return node.on_host && notes.stream == kDelayStream;
+}
+
 }  // namespace etforge

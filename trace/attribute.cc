@@ -48,28 +48,26 @@ std::string_view name_of(AttributeType type) {
   return kNames.at(field_of(type) / 2);
 }
 
-Attribute Attribute::parse_fields(std::string_view message) {
-  Attribute attribute;
+void Attribute::read_fields(std::string_view message) {
   wire::Field field;
   for (wire::Reader reader(message); reader.next(field);) {
     wire::Type expected = wire::Type::kDelimited;
     if (field.number == schema::kAttributeName) {
-      attribute.name = field.payload;
+      name = field.payload;
     } else if (field.number == schema::kAttributeDoc) {
-      attribute.has_doc = true;
+      has_doc = true;
     } else if (field.number <= field_of(AttributeType::kBytes) + 1) {
-      attribute.is_list = field.number % 2 == 0;
-      attribute.type = static_cast<AttributeType>(field.number - (attribute.is_list ? 1 : 0));
-      attribute.bits = field.bits;
-      attribute.payload = field.payload;
-      if (!attribute.is_list) expected = wire_type_of(attribute.type);
+      is_list = field.number % 2 == 0;
+      type = static_cast<AttributeType>(field.number - (is_list ? 1 : 0));
+      bits = field.bits;
+      payload = field.payload;
+      if (!is_list) expected = wire_type_of(type);
     } else {
       continue;
     }
     if (field.type != expected) throw wire::Malformed("an attribute's field has the wrong type");
   }
-  if (attribute.is_list) check_list(attribute);
-  return attribute;
+  if (is_list) check_list(*this);
 }
 
 std::vector<std::int64_t> Attribute::integers() const {

@@ -60,23 +60,12 @@ struct Attribute {
   std::uint64_t bits = 0;    // A number.
   std::string_view payload;  // A string, or an encoded list.
 
+  // Returns one object on every path: a copy would stall on the narrow stores that just filled it.
   static Attribute parse(std::string_view message) {
-    // Nearly every attribute is a short name and one varint.
-    constexpr char kNameKey = wire::key(schema::kAttributeName, wire::Type::kDelimited);
-    if (message.size() < 4 || message[0] != kNameKey ||
-        static_cast<unsigned char>(message[1]) >= 0x80)
-      return parse_fields(message);
-    wire::Reader reader(message.substr(2));
-    Attribute attribute{.name = reader.bytes(static_cast<std::uint64_t>(message[1]))};
-    const std::uint64_t key = reader.at_end() ? 0 : reader.varint();
-    attribute.type = static_cast<AttributeType>(key >> 3U);
-    constexpr std::uint64_t kVarintFields = 1U << 7U | 1U << 9U | 1U << 11U | 1U << 13U | 1U << 27U;
-    if (key >= 256 || key % 8 != 0 || (kVarintFields >> (key >> 3U) & 1U) == 0)
-      return parse_fields(message);
-    attribute.bits = reader.varint();
-    return reader.at_end() ? attribute : parse_fields(message);
+    Attribute attribute;
+    if (!attribute.read_usual(message)) attribute.read_fields(message);
+    return attribute;
   }
-  static Attribute parse_fields(std::string_view message);
 
   // Empty unless the value is one integer, of whatever width.
   std::optional<WideInteger> integer() const {
@@ -89,6 +78,24 @@ struct Attribute {
   std::vector<std::string_view> strings() const;
   // "int32", "bool list".
   std::string type_name() const;
+
+ private:
+  // Nearly every attribute is a short name and one varint.
+  bool read_usual(std::string_view message) {
+    constexpr char kNameKey = wire::key(schema::kAttributeName, wire::Type::kDelimited);
+    if (message.size() < 4 || message[0] != kNameKey ||
+        static_cast<unsigned char>(message[1]) >= 0x80)
+      return false;
+    wire::Reader reader(message.substr(2));
+    name = reader.bytes(static_cast<std::uint64_t>(message[1]));
+    const std::uint64_t key = reader.at_end() ? 0 : reader.varint();
+    constexpr std::uint64_t kVarintFields = 1U << 7U | 1U << 9U | 1U << 11U | 1U << 13U | 1U << 27U;
+    if (key >= 256 || key % 8 != 0 || (kVarintFields >> (key >> 3U) & 1U) == 0) return false;
+    type = static_cast<AttributeType>(key >> 3U);
+    bits = reader.varint();
+    return reader.at_end();
+  }
+  void read_fields(std::string_view message);
 };
 
 // Calls visit(attribute, its encoded field) for each attribute among a node's `extras`.

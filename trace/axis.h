@@ -65,6 +65,13 @@ class Axis {
 
   Rank member(Rank rank, Rank index) const { return first_member(rank) + offset(index); }
 
+  // The member `places` further on, wrapping round. `places` is less than size().
+  Rank shifted(Rank rank, Rank places) const {
+    const Rank from = index_of(rank);
+    const Rank to = from + places - (places < size_ - from ? 0 : size_);
+    return digits_.size() == 1 ? rank + (to - from) * digits_[0].stride : member(rank, to);
+  }
+
   auto operator<=>(const Axis&) const = default;
 
  private:

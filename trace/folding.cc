@@ -196,7 +196,9 @@ bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIn
 }  // namespace
 
 std::uint32_t SignatureTable::number(const std::vector<std::uint32_t>& signature) {
-  if (!latest_ || latest_->first != signature)
+  // Signatures are a few numbers long, too short for memcmp to pay.
+  if (!latest_ ||
+      !std::ranges::equal(latest_->first, signature, [](auto a, auto b) { return a == b; }))
     latest_ = &*numbers_.try_emplace(signature, size()).first;
   return latest_->second;
 }

@@ -32,8 +32,7 @@ std::vector<Rank> Group::members(Rank rank) const {
   return result;
 }
 
-std::optional<Rank> Group::index_of(Rank rank) const {
-  if (!list_) return axis_.index_of(rank);
+std::optional<Rank> Group::index_in_list(Rank rank) const {
   const auto found = std::ranges::lower_bound(list_->by_rank, std::pair<Rank, Rank>(rank, 0));
   if (found == list_->by_rank.end() || found->first != rank) return std::nullopt;
   return found->second;

@@ -32,7 +32,9 @@ class Group {
     return list_ ? list_->members[index] : axis_.member(rank, index);
   }
   std::vector<Rank> members(Rank rank) const;
-  std::optional<Rank> index_of(Rank rank) const;
+  std::optional<Rank> index_of(Rank rank) const {
+    return list_ ? index_in_list(rank) : axis_.index_of(rank);
+  }
   // The lowest and the highest member.
   std::pair<Rank, Rank> bounds(Rank rank) const;
 
@@ -48,6 +50,8 @@ class Group {
     std::vector<Rank> members;
     std::vector<std::pair<Rank, Rank>> by_rank;  // {member, index}, sorted.
   };
+
+  std::optional<Rank> index_in_list(Rank rank) const;
 
   Axis axis_;
   std::shared_ptr<const List> list_;
@@ -68,9 +72,8 @@ struct Peer {
 
   std::int64_t of(Rank rank) const {
     if (kind == Kind::kRank) return value;
-    const std::int64_t index =
-        kind == Kind::kAt ? value : (axis.index_of(rank) + value) % axis.size();
-    return axis.member(rank, static_cast<Rank>(index));
+    if (kind == Kind::kAt) return axis.member(rank, static_cast<Rank>(value));
+    return axis.shifted(rank, static_cast<Rank>(value < axis.size() ? value : value % axis.size()));
   }
 
   auto operator<=>(const Peer&) const = default;

@@ -49,6 +49,8 @@ struct TraceSet {
   std::optional<Provenance> provenance;
 
   Rank num_npus() const { return static_cast<Rank>(graph_of.size()); }
+  // Not counting the idle rank that the lowering adds to a job of one.
+  Rank working_npus() const { return lowered_from == 1 ? 1 : num_npus(); }
   const Graph& graph(Rank rank) const { return graphs[graph_of[rank]]; }
   // For each graph, the ranks that share it.
   std::vector<std::vector<Rank>> ranks_by_graph() const;

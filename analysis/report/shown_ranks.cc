@@ -41,7 +41,7 @@ std::vector<Rank> representative_ranks(const Simulation& simulation, std::span<c
   std::vector<Rank> of_classes;
   for (const Rank rank : simulation.sample.empty() ? folding.first_rank : simulation.sample) {
     const GraphIndex graph = set.graph_of[rank];
-    const bool is_added_idler = set.lowered_from == 1 && rank == 1;
+    const bool is_added_idler = rank >= set.working_npus();
     if (recorded[graph] == 0 || is_added_idler) continue;
     (is_seen[graph] ? of_classes : of_graphs).push_back(rank);
     is_seen[graph] = true;

@@ -37,7 +37,7 @@ std::vector<Stream> streams_of(const Simulation& simulation, ClassIndex owner) {
     const Annotations& notes = annotations.of(node);
     const Nanoseconds start = simulation.transfer_start({owner, index});
     const Nanoseconds end = simulation.times[owner][index].end;
-    if (end <= start || (notes.stream == kDelayStream && node.on_host)) continue;
+    if (end <= start || is_delay(node, notes)) continue;
     const std::string_view name = track_of(node, notes);
     Stream& stream = by_name[name];
     stream.name = name;

@@ -103,8 +103,8 @@ std::uint64_t job_of(const std::string& name, const InputOptions& options,
              options.system, options.step.value_or(UINT64_MAX), fmt::join(options.expansions, " "),
              name_of(simulation.engine), simulation.recosts_transfers, simulation.recosts_compute));
   std::vector<std::string> files;
-  if (std::optional<Source> source = workload_source(name, options.limits)) {
-    state = mix(state, Workload(std::move(*source), options.limits).fingerprint());
+  if (options.compiled) {
+    state = mix(state, options.compiled->fingerprint());
   } else {
     // A prefix stands for files of its folder.
     files.push_back(is_file(name) || is_folder(name) ? name

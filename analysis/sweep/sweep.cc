@@ -9,6 +9,7 @@
 #include "etforge/analysis/sweep/journal.h"
 #include "etforge/analysis/sweep/layouts.h"
 #include "etforge/base/parallel.h"
+#include "etforge/generator/workload.h"
 
 namespace etforge {
 namespace {
@@ -205,7 +206,10 @@ SweepResult sweep(const std::string& name, const SweepOptions& options) {
     if (variation.name == "layout" && variation.values != std::vector<std::string>{"auto"})
       throw Error(code::kUsage, "layout takes only the value auto");
   }
-  return Sweeper(name, options).run();
+  SweepOptions compiled = options;
+  if (std::optional<Source> source = workload_source(name, options.input.limits))
+    compiled.input.compiled = std::make_shared<Workload>(std::move(*source), options.input.limits);
+  return Sweeper(name, compiled).run();
 }
 
 }  // namespace etforge

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/breakdown.h"
+#include "etforge/base/suggest.h"
 
 namespace etforge {
 namespace {
@@ -15,9 +16,9 @@ Trial refused_for(const Diagnostic& fault) {
       std::ranges::count(std::array{code::kAstraFailed, code::kWriteFailed, code::kReadFailed,
                                     code::kNoSpace, code::kLimit},
                          fault.code) > 0;
-  const bool has_suggestion = fault.hint.starts_with("did you mean");
-  return {has_suggestion ? fmt::format("{}; {}", fault.message, fault.hint) : fault.message,
-          is_transient};
+  return {
+      is_suggestion(fault.hint) ? fmt::format("{}; {}", fault.message, fault.hint) : fault.message,
+      is_transient};
 }
 
 }  // namespace

@@ -52,10 +52,15 @@ void Engine::run_moment() {
 }
 
 void Engine::issue(ClassIndex owner) {
+  constexpr NodeIndex kLookAhead = 2;
   RankState& rank = ranks_[owner];
   rank.has_news = false;
   while (rank.feeder.has_ready()) {
     const NodeIndex index = rank.feeder.take();
+    // The ranks take turns, which are more streams than the processor foresees.
+    const NodeIndex soon = std::min(index + kLookAhead, rank.graph->size() - 1);
+    __builtin_prefetch(&rank.graph->nodes[soon]);
+    __builtin_prefetch(&times_[owner][soon]);
     if (const std::optional<SlotKind> slot = rules_.slot_of(rank.graph->nodes[index])) {
       rank.slots[static_cast<std::size_t>(*slot)].waiting.push(index);
     } else {
