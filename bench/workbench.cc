@@ -57,7 +57,7 @@ std::optional<Recording> Workbench::big_recording() const {
     fmt::print("convert big-1: skipped, because there is no {}\n", packed.string());
     return std::nullopt;
   }
-  const Recording recording{scratch() / "whole", scratch() / "tenth"};
+  Recording recording{scratch() / "whole", scratch() / "tenth"};
   constexpr const char* kUnpack = R"sh(mkdir "$2" "$3" && for f in host.0.json device.0.json; do
       gzip -dc "$1/$f.gz" > "$2/$f" && head -c $(($(wc -c < "$2/$f") / 10)) "$2/$f" > "$3/$f"; done)sh";
   if (!fs::exists(recording.whole))

@@ -61,8 +61,10 @@ void add_range(std::string_view item, const Amount& first, std::vector<std::stri
   // The slack keeps the last of 0:0.3:0.1, and must never hold a whole step.
   const double last_step = multiplies ? last->number * (step->number - 1) : step->number;
   const double end = last->number + std::min(1e-9 * std::abs(last->number), last_step / 2);
-  for (double value = first.number; value <= end;
-       value = multiplies ? value * step->number : value + step->number) {
+  for (int steps = 0;; ++steps) {
+    const double value = multiplies ? first.number * std::pow(step->number, steps)
+                                    : first.number + steps * step->number;
+    if (value > end) break;
     if (values.size() >= kMostCombinations) refuse_so_many();
     // Only a fraction has rounding errors to hide.
     values.push_back(value == std::floor(value) ? fmt::format("{:.0f}{}", value, first.unit)

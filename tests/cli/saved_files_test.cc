@@ -2,6 +2,8 @@
 #include <functional>
 #include <map>
 
+#include <fmt/format.h>
+
 #include "support/catch.h"
 #include "support/environment.h"
 
@@ -109,7 +111,7 @@ TEST_CASE("files give the same result however they are saved, in any folder and 
       for (const auto& [name, text] : input.files)
         scratch.write((std::filesystem::path(folder) / name).string(), save(text));
       const Outcome outcome =
-          run("D='" + folder + "'; export LC_ALL=" + locale + "\n" + input.command, scratch);
+          run(fmt::format("D='{}'; export LC_ALL={}\n{}", folder, locale, input.command), scratch);
       INFO(outcome.err);
       CHECK(outcome.status == 0);
       return outcome.out;
