@@ -3,6 +3,9 @@ project(etforge VERSION 0.1.0 LANGUAGES CXX)
 
 option(ETFORGE_TESTS "Build the tests and benchmarks" ON)
 option(ETFORGE_WERROR "Treat compiler warnings as errors" OFF)
+# Most of a file's time goes to the standard library's templates, which a batch compiles once.
+option(CMAKE_UNITY_BUILD "Compile a target's files in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "The most files in a batch")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -8,6 +8,8 @@ target_compile_definitions(etforge_test_main PRIVATE
   ETFORGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ETFORGE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   ETFORGE_CXX_FLAGS="${CMAKE_CXX_FLAGS}")
 etforge_warnings(etforge_test_main)
+# A program with its own main() links only the other file.
+set_target_properties(etforge_test_main PROPERTIES UNITY_BUILD OFF)
 
 function(etforge_tests name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})

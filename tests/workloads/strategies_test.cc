@@ -53,12 +53,12 @@ TEST_CASE("strategies: the traffic and the memory of each ZeRO stage") {
     };
     const double psi = 2.0 * static_cast<double>(with("").model.parameters);
     constexpr double kPasses = 4;
-    struct Row {
+    struct Expected {
       std::string settings;
       double reduced, scattered, gathered, state;
     };
-    for (const Row& row :
-         {Row{"zero=0", psi, 0, 0, 6 * psi},
+    for (const Expected& row :
+         {Expected{"zero=0", psi, 0, 0, 6 * psi},
           {"zero=0 overlap=false bucket=1GiB", psi, 0, 0, 6 * psi},
           {"zero=0 gradient_dtype=fp32", 2 * psi, 0, 0, 6 * psi},
           {"zero=0 steps=3", 3 * psi, 0, 0, 6 * psi},
