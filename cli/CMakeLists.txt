@@ -1,11 +1,14 @@
 etforge_library(cli
   SOURCES arguments.cc breakdown_text.cc calibrate.cc command.cc compare.cc comparison_text.cc
-          console.cc convert.cc drawing_flags.cc export.cc generate.cc interrupts.cc list.cc
+          console.cc convert.cc drawing_flags.cc export.cc generate.cc input_guard.cc
+          interrupts.cc list.cc
           log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc output.cc programs.cc
           prove.cc report.cc shard_flag.cc shared_flags.cc simulate.cc simulation_flags.cc stats.cc
           sweep.cc sweep_text.cc table.cc trace_link.cc verify.cc
   PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
+# Where the compiler sees into operator new, it takes each delete for a mismatch.
+set_source_files_properties(allocator.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_generator et_visualizer
                 timeline_visualizer)
   add_executable(${program} ${program}.cc)

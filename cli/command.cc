@@ -1,11 +1,14 @@
 #include "etforge/cli/command.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
+#include "etforge/cli/input_guard.h"
 #include "etforge/cli/table.h"
+#include "etforge/simulator_bridge/manifest.h"
 
 namespace etforge::cli {
 namespace {
@@ -31,12 +34,15 @@ int fail(Console& console, Diagnostic diagnostic, const Command& command) {
 
 }  // namespace
 
+std::string version_text() { return fmt::format("etforge {}\n", tool_version()); }
+
 Flags all_flags(const Command& command) {
   Flags flags = command.flags;
   flags.insert(flags.end(), {{"json", "", "Write one JSON document to standard output"},
                              {"strict", "", "Make warnings errors"},
                              {"quiet", "", "Show only errors and the result", 'q'},
                              {"threads", "N", "Use at most N threads (default: one for each core)"},
+                             {"version", "", "Show the version"},
                              {"help", "", "Show this", 'h'}});
   return flags;
 }
@@ -48,12 +54,16 @@ int execute(const Command& command, std::span<const std::string> words) {
   Console console;
   int status = kSuccess;
   try {
-    const Arguments arguments(all_flags(command), words);
-    if (arguments.has("help")) {
-      console.result(help_text(command), {});
+    // Words that cannot be parsed get their JSON document too.
+    console.set_mode({.json = std::ranges::count(words, "--json") > 0});
+    const Flags flags = all_flags(command);
+    const Arguments arguments(flags, words);
+    if (arguments.has("help") || arguments.has("version")) {
+      Console().result(arguments.has("help") ? help_text(command) : version_text(), {});
       return kSuccess;
     }
     console.set_mode({arguments.has("json"), arguments.has("quiet"), arguments.has("strict")});
+    refuse_replacing_inputs(flags, arguments);
     with_threads(arguments.number("threads", 1, kMostThreads).value_or(0), [&] {
       if (!command.run(arguments, console)) status = kFailure;
     });

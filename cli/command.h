@@ -47,5 +47,6 @@ Command timeline_visualizer_command();
 int execute(const Command& command, std::span<const std::string> words);
 
 Flags all_flags(const Command& command);
+std::string version_text();
 
 }  // namespace etforge::cli

@@ -8,7 +8,6 @@
 #include "etforge/base/suggest.h"
 #include "etforge/cli/command.h"
 #include "etforge/cli/table.h"
-#include "etforge/simulator_bridge/manifest.h"
 
 namespace etforge::cli {
 namespace {
@@ -44,8 +43,7 @@ int run_etforge(const std::vector<std::string>& words) {
   }
   const bool asks_help = words[0] == "help" || words[0] == "--help" || words[0] == "-h";
   if (words[0] == "--version" || (asks_help && words.size() == 1)) {
-    std::fputs((asks_help ? overview() : fmt::format("etforge {}\n", tool_version())).c_str(),
-               stdout);
+    std::fputs((asks_help ? overview() : version_text()).c_str(), stdout);
     return kSuccess;
   }
   const std::string& name = words[asks_help ? 1 : 0];

@@ -66,16 +66,7 @@ SimulatedInput simulate_input(const Arguments& arguments, SimulationOptions opti
   const Rank num_npus = input.num_npus();
   std::vector<Rank> shown = timeline_ranks(arguments, num_npus);
   Platform platform = input.platform();
-  options.is_ready_for_astra = input.has_stored_astra_config();
-  const bool names_system =
-      !loading.system.empty() || std::ranges::any_of(loading.settings, [](const auto& setting) {
-        return setting.first.starts_with("system.");
-      });
-  options.expects_new_durations =
-      arguments.has("recost") || (names_system && !options.recosts() && !input.is_workload());
-  options.folding = loading.folding();
-  options.astra.origin = input.origin;
-  options.astra.limits = loading.limits;
+  input.complete(options, loading);
   options.astra.progress = console.progress("Writing");
 
   std::optional<InterruptScope> interrupts;

@@ -60,10 +60,13 @@ std::string sweep_page(const std::string& input, SweepResult result, EngineKind 
   return page_of("sweep", "Sweep of " + input, data);
 }
 
-// Those with fewer settings only refuse a size of one axis.
+// The nearest to fitting, if memory was the matter. Those with fewer settings only refuse a size of
+// one axis.
 const SweepResult::Row& most_telling(const std::vector<SweepResult::Row>& rejected) {
-  return *std::ranges::max_element(rejected, {},
-                                   [](const SweepResult::Row& row) { return row.settings.size(); });
+  return *std::ranges::max_element(rejected, {}, [](const SweepResult::Row& row) {
+    const Total memory = std::max<Total>(row.least_memory, row.trial.peak_memory);
+    return std::tuple(row.trial.is_too_large, -static_cast<double>(memory), row.settings.size());
+  });
 }
 
 bool run_sweep(const Arguments& arguments, Console& console) {
@@ -102,10 +105,10 @@ bool run_sweep(const Arguments& arguments, Console& console) {
     }
     console.note("Wrote " + file);
   }
-  const bool has_layouts = std::ranges::count(options.variations, "layout", &Variation::name) > 0;
+  const bool has_layouts = varies_layout(options.variations);
   console.result(
       sweep_text(result, arguments.number("top", 1).value_or(has_layouts ? kUsualBest : SIZE_MAX),
-                 has_layouts && options.variations.size() == 1),
+                 options.variations),
       result.to_json());
   return is_fine;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -26,9 +27,10 @@ std::string ranking_text(std::span<const SweepResult::Row> rows) {
   if (has_rate) heading.insert(heading.end(), {best.tokens > 0 ? "tokens/s" : "samples/s", "MFU"});
   if (best.peak_memory > 0) heading.emplace_back("peak memory");
   table.add(std::move(heading));
-  for (const auto& [settings, trial] : rows) {
+  for (const SweepResult::Row& row : rows) {
+    const Trial& trial = row.trial;
     std::vector<std::string> cells;
-    for (const auto& [name, value] : settings) cells.push_back(value);
+    for (const auto& [name, value] : row.settings) cells.push_back(value);
     const double time = divisor_of(trial);
     cells.push_back(format_time(trial.step_time()));
     cells.push_back(&trial == &best ? ""
@@ -77,9 +79,9 @@ std::string rejected_text(const SweepResult& result) {
   constexpr std::size_t kMostShown = 10;
   Table table("ll");
   std::size_t count = 0;
-  for (const auto& [settings, trial] : result.rejected) {
-    if (!trial.is_too_large && ++count <= kMostShown)
-      table.add({settings_text(settings), trial.reason});
+  for (const SweepResult::Row& row : result.rejected) {
+    if (!row.trial.is_too_large && ++count <= kMostShown)
+      table.add({settings_text(row.settings), row.trial.reason});
   }
   const std::size_t hidden = result.rejected.size() - std::min(count, kMostShown);
   return (count == 0 ? "" : "\nInvalid\n" + table.text()) +
@@ -91,10 +93,17 @@ std::string rejected_text(const SweepResult& result) {
 
 }  // namespace
 
-std::string sweep_text(const SweepResult& result, std::size_t shown, bool varies_only_layout) {
-  return ranking_text(std::span(result.results).first(std::min(shown, result.results.size()))) +
-         (varies_only_layout ? best_layout_text(result) : "") + tally_text(result) +
-         rejected_text(result);
+std::string sweep_text(const SweepResult& result, std::size_t shown,
+                       const std::vector<Variation>& variations) {
+  const bool has_layouts = varies_layout(variations);
+  const bool varies_only_layout = has_layouts && variations.size() == 1;
+  std::vector<SweepResult::Row> rows;
+  std::map<std::size_t, std::size_t> counts;
+  for (const SweepResult::Row& row : result.results) {
+    if (++counts[has_layouts ? row.combination : 0] <= shown) rows.push_back(row);
+  }
+  return ranking_text(rows) + (varies_only_layout ? best_layout_text(result) : "") +
+         tally_text(result) + rejected_text(result);
 }
 
 }  // namespace etforge::cli

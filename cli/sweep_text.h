@@ -6,7 +6,9 @@
 
 namespace etforge::cli {
 
-// The first `shown` results, and what became of the other configurations.
-std::string sweep_text(const SweepResult& result, std::size_t shown, bool varies_only_layout);
+// The first `shown` results, or layouts of each combination, and what became of the other
+// configurations.
+std::string sweep_text(const SweepResult& result, std::size_t shown,
+                       const std::vector<Variation>& variations);
 
 }  // namespace etforge::cli

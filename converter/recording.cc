@@ -67,15 +67,17 @@ void number_ranks(Job& job, const RecordingOptions& options) {
   if (job.runs.size() == 1 && first.calls.empty() && options.num_npus == 0 &&
       (!first.device || first.device->header["distributedInfo"]["rank"].is_null()))
     first.rank = 0;
+  const bool states_size = std::ranges::any_of(job.runs, [](const Run& run) {
+    return run.device && !run.device->header["distributedInfo"]["world_size"].is_null();
+  });
   const std::uint64_t count =
-      std::max<std::uint64_t>(pytorch::count_ranks(job.runs), options.num_npus);
+      std::max<std::uint64_t>(pytorch::count_ranks(job.runs), states_size ? 0 : options.num_npus);
   if (count > options.limits.max_npus)
     exceed_limit("the recordings speak of " + count_of(count, "rank"), "max_npus",
                  options.limits.max_npus);
   const auto lacks_size = [](const pytorch::Call& call) { return call.type && !call.group_size; };
   if (count == 1 && options.num_npus == 0 && std::ranges::any_of(first.calls, lacks_size) &&
-      pytorch::listed_groups(first).empty() &&
-      (!first.device || first.device->header["distributedInfo"]["world_size"].is_null())) {
+      pytorch::listed_groups(first).empty() && !states_size) {
     first.ledger.warn(
         {code::kBadRecording,
          first.path() +

@@ -17,6 +17,17 @@ bool may_assign(const Syntax& syntax) {
          std::ranges::any_of(syntax.children, may_assign);
 }
 
+// Whether an expression is there only for its value.
+bool is_only_a_value(const Syntax& syntax) {
+  return syntax.kind == SyntaxKind::kNegate || syntax.kind == SyntaxKind::kBinary ||
+         (syntax.kind != SyntaxKind::kAsync && !may_assign(syntax));
+}
+
+std::string hint_for_unused(const Syntax& syntax) {
+  if (syntax.kind == SyntaxKind::kName) return fmt::format("a call is written `{}()`", syntax.name);
+  return "a line ends a statement; to go on in the next, put the whole expression in ( )";
+}
+
 // Whether a variable needs a cell is known only after its declaration was compiled.
 void drop_idle_instructions(Function& function) {
   std::vector<std::uint32_t> new_place;
@@ -92,7 +103,10 @@ void Compiler::statement(const Syntax& syntax, bool wants_value) {
   }
   if (syntax.kind < SyntaxKind::kBlock) {
     expression(syntax);
-    if (!wants_value) emit(syntax, {Op::kPop});
+    if (wants_value) return;
+    if (is_only_a_value(syntax))
+      warn_of_no_effect(source(), syntax.span, "this value is not used", hint_for_unused(syntax));
+    emit(syntax, {Op::kPop});
     return;
   }
   switch (syntax.kind) {

@@ -39,6 +39,45 @@ void Compiler::fail(const Syntax& where, std::string_view code, std::string mess
   fail_at(source(), where.span, code, std::move(message), std::move(hint));
 }
 
+void Compiler::warn_of_no_effect(const Source& file, Span span, std::string message,
+                                 std::string hint) {
+  constexpr std::size_t kMostWarnings = 10;
+  if (warnings_.size() == kMostWarnings) return;
+  warnings_.push_back(as_warning({.code = code::kNoEffect,
+                                  .message = std::move(message),
+                                  .hint = std::move(hint),
+                                  .location = locate(file, span)}));
+}
+
+// One that was meant as an import's default, but is misspelt.
+void Compiler::warn_of_unused_parameters() {
+  if (program_.sources.size() == 1) return;
+  std::vector<bool> is_used(program_.globals.size());
+  for (const Function& function : program_.functions) {
+    for (const Instruction& instruction : function.code) {
+      if (instruction.op == Op::kLoad && instruction.storage == Storage::kGlobal)
+        is_used[instruction.a] = true;
+    }
+  }
+  std::vector<std::string> imported;
+  for (const auto& [name, declared] : parameters_) {
+    if (declared.first_source != 0) imported.push_back(name);
+  }
+  for (const auto& [name, declared] : parameters_) {
+    if (declared.first_source == 0 && !is_used[declared.global] && !declared.is_dimension &&
+        !program_.parameters[declared.parameter].is_axis)
+      warn_of_no_effect(program_.sources[0], declared.first_span,
+                        fmt::format("nothing uses the parameter `{}`", name),
+                        suggest(name, imported));
+  }
+}
+
+Diagnostics Compiler::take_warnings() {
+  warn_of_unused_parameters();
+  append(warnings_, streams_.warnings());
+  return std::move(warnings_);
+}
+
 const Module& Compiler::compile_file(Source file) {
   Module& module = modules_[identity_of(file)];
   module.source = static_cast<std::uint32_t>(program_.sources.size());
@@ -169,21 +208,28 @@ std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, b
     fail(declared, code::kSyntax,
          fmt::format("`{}` is reserved, and cannot name a parameter or an axis", name));
   }
+  const std::uint32_t here = unit_->module->source;
   const Declared fresh{static_cast<std::uint32_t>(program_.parameters.size()),
-                       unit_->module->own.at(name).global, unit_->module->source};
+                       unit_->module->own.at(name).global, here, declared.span, here};
   const auto [entry, is_first] = parameters_.emplace(name, fresh);
-  if (is_first) {
-    std::string default_text = "auto";
-    for (const Syntax& value : declared.children) default_text = text_at(source(), value.span);
-    program_.parameters.push_back({name, default_text});
-  }
+  std::string default_text = "auto";
+  for (const Syntax& value : declared.children) default_text = text_at(source(), value.span);
+  if (is_first) program_.parameters.push_back({name, default_text});
   Parameter& parameter = program_.parameters[entry->second.parameter];
-  if (!is_first && (entry->second.source == fresh.source || parameter.is_axis)) {
+  if (!is_first && (entry->second.latest_source == here || parameter.is_axis)) {
     fail(
         declared, code::kSyntax,
         fmt::format("`{}` is already {}", name, parameter.is_axis ? "a mesh axis" : "a parameter"));
   }
-  entry->second.source = fresh.source;
+  // Files are numbered as they are opened, so a later one is an import of this one.
+  if (const std::uint32_t first = entry->second.first_source;
+      first > here && default_text != parameter.default_text) {
+    warn_of_no_effect(source(), declared.span,
+                      fmt::format("`{}` stays {}, as {} declared it first", name,
+                                  parameter.default_text, program_.sources[first].name),
+                      "declare it before the import");
+  }
+  entry->second.latest_source = here;
   parameter.is_axis = is_axis;
   if (parameter.description.empty()) parameter.description = declared.comment;
   if (!is_first) emit(declared, Op::kLoad, {Storage::kGlobal, entry->second.global});
@@ -195,8 +241,10 @@ void Compiler::param(const Syntax& statement, bool is_dimension) {
     expression(statement.children[0]);
     emit(statement, {.op = Op::kParam, .a = number});
   }
-  if (is_dimension)
+  if (is_dimension) {
+    parameters_.at(statement.name).is_dimension = true;
     emit(statement, {.op = Op::kDimension, .a = constant(make_string(statement.name))});
+  }
   emit(statement, Op::kStore, declare(statement, statement.name));
 }
 
@@ -220,7 +268,7 @@ Program compile(Source source, const Limits& limits) {
   Program program;
   Compiler compiler(program, limits);
   compiler.compile_file(std::move(source));
-  program.warnings = compiler.warnings();
+  program.warnings = compiler.take_warnings();
   return program;
 }
 

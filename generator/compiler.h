@@ -36,7 +36,8 @@ class Compiler {
  public:
   Compiler(Program& program, const Limits& limits) : program_(program), limits_(limits) {}
   const Module& compile_file(Source file);
-  Diagnostics warnings() const { return streams_.warnings(); }
+  // Call it once, after the main file.
+  Diagnostics take_warnings();
 
  private:
   struct Variable {
@@ -80,6 +81,8 @@ class Compiler {
   const Source& source() const { return program_.sources[unit_->function->source]; }
   [[noreturn]] void fail(const Syntax& where, std::string_view code, std::string message,
                          std::string hint = {}) const;
+  void warn_of_no_effect(const Source& file, Span span, std::string message, std::string hint);
+  void warn_of_unused_parameters();
   bool is_top_level() const { return !unit_->enclosing && unit_->open_scopes == 0; }
 
   void hoist(const Syntax& statement);
@@ -137,9 +140,13 @@ class Compiler {
   struct Declared {
     std::uint32_t parameter;
     std::uint32_t global;
-    std::uint32_t source;
+    std::uint32_t first_source;
+    Span first_span;
+    std::uint32_t latest_source;
+    bool is_dimension = false;
   };
   std::map<std::string, Declared> parameters_;
+  Diagnostics warnings_;
 };
 
 }  // namespace etforge::language

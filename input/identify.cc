@@ -95,7 +95,12 @@ std::optional<Source> find_workload(const std::string& name, const Limits& limit
   if (is_file(name)) {
     const Content content = sniff(name);
     if (content == Content::kBinary) return std::nullopt;
-    if (content == Content::kText) return Source::read(name, limits);
+    if (content == Content::kText) {
+      Source source = Source::read(name, limits);
+      if (source.text.find_first_not_of(" \t\n") == std::string::npos)
+        throw Error(code::kUnknownInput, source.name + " is empty");
+      return source;
+    }
     const Json json = Json::parse(read_text(name, limits), name);
     if (!is_model_config(json)) {
       throw Error(code::kUnknownInput,
@@ -110,13 +115,13 @@ std::optional<Source> find_workload(const std::string& name, const Limits& limit
   return find_bundled_workload(name);
 }
 
-std::optional<Source> workload_source(const std::string& name, const Limits& limits) {
+std::optional<Source> workload_source(const std::string& name, const Limits& limits,
+                                      Diagnostics& warnings) {
   using enum InputIdentity::Kind;
   const InputIdentity identity = identify_input(name);
   if (identity.kind != kWorkload && identity.kind != kModelFolder) return std::nullopt;
-  Diagnostics ignored;
   return find_workload(identity.kind == kModelFolder ? identity.model_config : name, limits,
-                       ignored);
+                       warnings);
 }
 
 std::vector<std::string> runnable_workloads() {

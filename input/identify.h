@@ -49,7 +49,8 @@ std::optional<Source> find_workload(const std::string& name, const Limits& limit
                                     Diagnostics& warnings);
 
 // The same for a name that may be any kind of INPUT.
-std::optional<Source> workload_source(const std::string& name, const Limits& limits);
+std::optional<Source> workload_source(const std::string& name, const Limits& limits,
+                                      Diagnostics& warnings);
 
 // The bundled workloads that are meant to be run, which are those outside folders.
 std::vector<std::string> runnable_workloads();

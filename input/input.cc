@@ -11,8 +11,16 @@
 #include "etforge/generator/workload.h"
 #include "etforge/input/algorithms/expansion.h"
 #include "etforge/input/sorted_settings.h"
+#include "etforge/simulator_bridge/simulation.h"
 
 namespace etforge {
+
+Diagnostics InputOptions::compile(const std::string& name) {
+  Diagnostics warnings;
+  if (std::optional<Source> source = workload_source(name, limits, warnings))
+    compiled = std::make_shared<Workload>(std::move(*source), limits);
+  return warnings;
+}
 
 bool Input::has_parameters(const std::string& name) {
   using enum InputIdentity::Kind;
@@ -75,8 +83,6 @@ Input Input::from_name(const std::string& name, const InputOptions& options) {
 }
 
 Input Input::from_workload(Source source, std::string name, const InputOptions& options) {
-  if (source.text.find_first_not_of(" \t\n") == std::string::npos)
-    throw Error(code::kUnknownInput, source.name + " is empty");
   return from_compiled(Workload(std::move(source), options.limits), std::move(name), options);
 }
 
@@ -102,7 +108,7 @@ Input Input::from_compiled(const Workload& workload, std::string name,
   input.warnings = std::move(generated.warnings);
   input.num_npus_ = input.set.num_npus();
   input.is_workload_ = true;
-  if (speaks_of_platform(settings.platform)) input.platform();
+  input.check_platform(settings.platform);
   AlgorithmLibrary library(options.limits);
   library.add(workload, std::move(evaluation));
   input.expand(options, std::move(library), generated.has_algorithms);
@@ -127,8 +133,26 @@ Input Input::from_foreign(ForeignKind kind, const std::string& name, const Input
   input.origin = {name, {settings.parameters.begin(), settings.parameters.end()}};
   input.num_npus_ = input.set.num_npus();
   input.is_workload_ = true;
-  if (speaks_of_platform(settings.platform)) input.platform();
+  input.check_platform(settings.platform);
   return input;
+}
+
+void Input::complete(SimulationOptions& simulation, const InputOptions& loading) const {
+  const bool names_system =
+      !loading.system.empty() || std::ranges::any_of(loading.settings, [](const auto& setting) {
+        return setting.first.starts_with("system.");
+      });
+  simulation.expects_new_durations =
+      simulation.recosts() ? simulation.recosts_compute && simulation.recosts_transfers
+                           : names_system && !is_workload_;
+  simulation.is_ready_for_astra = has_stored_astra_config();
+  simulation.folding = loading.folding();
+  simulation.astra.origin = origin;
+  simulation.astra.limits = loading.limits;
+}
+
+void Input::check_platform(const PlatformRequest& request) {
+  if (speaks_of_platform(request)) append(warnings, platform().warnings);
 }
 
 std::optional<Rank> Input::fixed_num_npus(const InputOptions& options) const {

@@ -17,6 +17,7 @@ namespace etforge {
 
 class AlgorithmLibrary;
 class Workload;
+struct SimulationOptions;
 
 struct InputOptions {
   Settings settings;  // All of --set.
@@ -37,6 +38,8 @@ struct InputOptions {
   Limits limits;
   Progress progress;
 
+  // Sets `compiled`, if `name` is a workload or a model. Returns the warnings about its reading.
+  Diagnostics compile(const std::string& name);
   FoldOptions folding() const { return {.fold = fold, .limits = limits}; }
 };
 
@@ -78,6 +81,8 @@ class Input {
   AstraConfig stored_astra_config() const {
     return stored_config_ ? *stored_config_ : platform().astra;
   }
+  // Fills in what a simulation takes from this input and from how it was loaded.
+  void complete(SimulationOptions& simulation, const InputOptions& loading) const;
 
  private:
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
@@ -87,6 +92,9 @@ class Input {
                              const InputOptions& options);
   // A text workload or a FlexFlow graph.
   static Input from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options);
+  // Settles the platform at once if the flags speak of it, so that their faults show in any
+  // command.
+  void check_platform(const PlatformRequest& request);
   // What the platform fixes, if anything. Refuses a --num_npus that differs.
   std::optional<Rank> fixed_num_npus(const InputOptions& options) const;
   // What --num_npus or else the platform asks for; 0 if neither does.

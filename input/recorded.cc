@@ -65,7 +65,7 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
   input.warnings = std::exchange(conversion.report.ledger.warnings, {});
   input.conversion = std::move(conversion.report);
   input.warn_of_stand_ins();
-  if (speaks_of_platform(settings.platform)) input.platform();
+  input.check_platform(settings.platform);
   return input;
 }
 

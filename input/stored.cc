@@ -79,7 +79,7 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
     return read_trace_messages(paths.at(rank).string(), limits);
   };
   input.origin = manifest ? Origin{manifest->source, manifest->parameters} : Origin{name};
-  if (speaks_of_platform(settings.platform)) input.platform();
+  input.check_platform(settings.platform);
   return input;
 }
 
@@ -115,7 +115,7 @@ Input Input::from_json(const std::string& name, const InputOptions& options) {
   input.adopt_traces(read_trace_set(files, reading), name, options);
   input.origin = {name};
   input.stored_messages = [traces](Rank rank) { return traces->ranks.at(rank); };
-  if (speaks_of_platform(settings.platform)) input.platform();
+  input.check_platform(settings.platform);
   return input;
 }
 

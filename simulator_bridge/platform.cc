@@ -12,8 +12,9 @@ namespace etforge {
 namespace {
 
 System bundled_system(const EmbeddedFile& file) { return parse_system(file.text, file.name); }
-System default_system() {
-  return bundled_system(*find_embedded(bundled_systems(), kDefaultSystem));
+const System& default_system() {
+  static const System system = bundled_system(*find_embedded(bundled_systems(), kDefaultSystem));
+  return system;
 }
 
 // Runs `change`, and names the flag in its error.
@@ -31,6 +32,25 @@ void as_setting(std::string_view prefix, const std::string& key, const std::stri
 
 bool is_size(const std::string& key) {
   return key.starts_with("network.") && key.ends_with(".size");
+}
+
+// With too few dimensions, the fast inner links reach NPUs that the system joins by slower ones.
+Diagnostics check_outer_network(const System& system, const Shape& shape) {
+  if (shape.count() >= system.network.size()) return {};
+  std::uint64_t reach = 1;
+  for (const Dimension& dimension : std::span(system.network).first(shape.count())) {
+    reach *= dimension.size;
+    if (dimension.size == Dimension::kAuto || reach >= shape.num_npus()) return {};
+  }
+  return {as_warning(
+      {code::kDroppedNetwork,
+       fmt::format("--num_dims {} leaves out the outer network of {}, so links that join {} there "
+                   "now join all {}",
+                   shape.count(), system.name, count_of(reach, "NPU"),
+                   format_count(shape.num_npus())),
+       fmt::format("if that is intended, write --dims {}; --set system.network.{}.bandwidth=... "
+                   "slows them",
+                   shape.to_string(), shape.count() - 1)})};
 }
 
 // What ASTRA-sim's files say about the device outranks what `system` has.
@@ -60,6 +80,10 @@ PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(req
     system_ = default_system();
     is_default_ = true;
   }
+  // Another device would undo what was set of the one before.
+  std::ranges::stable_partition(request_.system_settings, [](const auto& setting) {
+    return setting.first == "device" || setting.first == "device.base";
+  });
   for (const auto& [key, value] : request_.system_settings) {
     if (is_size(key)) as_setting("system", key, value, [&] { system_.set(key, value); });
   }
@@ -177,6 +201,8 @@ Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags)
     ShapeRequest shape = request_.shape;
     if (is_default_ && !shape.num_dims) shape.num_dims = flags;
     settle_shape(platform.system, num_npus, shape);
+    if (request_.shape.num_dims && !request_.shape.dims)
+      platform.warnings = check_outer_network(system_, platform.system.shape());
   }
   for (const auto& [key, value] : request_.system_settings) {
     if (!is_size(key)) as_setting("system", key, value, [&] { platform.system.set(key, value); });

@@ -15,6 +15,7 @@ struct Platform {
   Settings astra_settings;  // What --set changed in those.
   bool has_users_astra_files = false;
   bool wants_ns3_files = false;
+  Diagnostics warnings;
 };
 
 struct PlatformRequest {

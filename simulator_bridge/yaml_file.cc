@@ -1,6 +1,7 @@
 #include "etforge/simulator_bridge/yaml_file.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "etforge/base/diagnostic_text.h"
@@ -20,6 +21,22 @@ std::string without_tabs(std::string_view text) {
   return result;
 }
 
+// Where text follows the end of the document that starts at `start`. yaml-cpp would pass over it,
+// and its LoadAll() can loop for ever.
+std::optional<std::size_t> find_second_document(std::string_view text, std::size_t start) {
+  bool has_ended = false;
+  for (std::size_t at = text.find('\n', start); at < text.size(); at = text.find('\n', at)) {
+    ++at;
+    if (text.substr(at).starts_with("---") || text.substr(at).starts_with("...")) {
+      has_ended = true;
+      at += 3;
+    }
+    at = text.find_first_not_of(' ', at);
+    if (has_ended && at < text.size() && text[at] != '#' && text[at] != '\n') return at;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 YamlFile::YamlFile(std::string_view text, std::string_view name)
@@ -34,6 +51,12 @@ YamlFile::YamlFile(std::string_view text, std::string_view name)
          .location = etforge::locate(name_, text_, std::max(error.mark.pos, 0))});
   }
   if (!root_.IsMap()) fail(root_, "this file should hold lines of the form `key: value`");
+  if (const auto more = find_second_document(text_, std::max(root_.Mark().pos, 0))) {
+    throw Error({.code = code::kBadSystem,
+                 .message = "a second YAML document starts here",
+                 .hint = "remove the `---` or `...` above it",
+                 .location = etforge::locate(name_, text_, *more)});
+  }
   check_keys(root_);
 }
 

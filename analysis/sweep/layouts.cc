@@ -50,12 +50,10 @@ class LayoutLister {
  public:
   LayoutLister(const std::string& name, const InputOptions& options, bool is_builtin)
       : name_(name), options_(options), times_transfers_(is_builtin && options.expansions.empty()) {
-    std::optional<Source> source = workload_source(name, options.limits);
-    if (!source)
+    if (!options.compiled)
       throw Error(code::kBadSweep,
                   fmt::format("layout=auto needs a model or a workload, which {} is not", name));
-    const Workload workload(std::move(*source), options.limits);
-    for (const Parameter& parameter : workload.parameters())
+    for (const Parameter& parameter : options.compiled->parameters())
       defaults_[parameter.name] = parameter.default_text;
     SortedSettings sorted = sort_settings(options);
     given_ = std::move(sorted.parameters);

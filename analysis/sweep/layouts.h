@@ -18,7 +18,8 @@ struct Candidate {
 };
 
 // Those of tp, cp, pp, vp, ep, zero, recompute and micro_batch that the workload has and `options`
-// do not set. `is_builtin` says which engine the bounds must hold for. Throws Error.
+// do not set. The workload is `options.compiled`. `is_builtin` says which engine the bounds must
+// hold for. Throws Error.
 std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
                                     bool is_builtin);
 

@@ -9,7 +9,6 @@
 #include "etforge/analysis/sweep/journal.h"
 #include "etforge/analysis/sweep/layouts.h"
 #include "etforge/base/parallel.h"
-#include "etforge/generator/workload.h"
 
 namespace etforge {
 namespace {
@@ -56,6 +55,35 @@ std::vector<Entrant> list_entrants(const std::string& name, const SweepOptions& 
 bool beats_bound(const Entrant& entrant) {
   return entrant.trial && entrant.trial->is_timed() &&
          entrant.trial->step_time() < entrant.least_time;
+}
+
+// Each trial reads these again.
+void refuse_pipes(const InputOptions& options) {
+  std::vector<std::string> files = options.algorithm_files;
+  files.insert(files.end(), {options.system, options.group_file.value_or("").string()});
+  for (const std::string& file : files) {
+    std::error_code ignored;
+    if (std::filesystem::is_fifo(file, ignored))
+      throw Error(code::kUsage, fmt::format("{} is a pipe, which a sweep cannot read twice", file),
+                  "save it in a file");
+  }
+}
+
+// For each code, the warning of the best result that has one.
+Diagnostics warnings_of(const std::vector<SweepResult::Row>& results) {
+  Diagnostics warnings;
+  for (const SweepResult::Row& row : results) {
+    for (const Diagnostic& warning : row.trial.warnings) {
+      if (std::ranges::count(warnings, warning.code, &Diagnostic::code) > 0) continue;
+      const auto count = std::ranges::count_if(results, [&](const SweepResult::Row& other) {
+        return std::ranges::count(other.trial.warnings, warning.code, &Diagnostic::code) > 0;
+      });
+      warnings.emplace_back(warning).notes.push_back(
+          fmt::format("with {}{}", settings_text(row.settings),
+                      count == 1 ? "" : fmt::format(", and {} more", format_count(count - 1))));
+    }
+  }
+  return warnings;
 }
 
 // The times that a layout must be able to reach.
@@ -158,7 +186,9 @@ class Sweeper {
         result.dropped_for_memory += entrant.is_too_large ? 1 : 0;
         result.rejected.push_back(
             {std::move(entrant.settings),
-             {.reason = std::move(entrant.refusal), .is_too_large = entrant.is_too_large}});
+             {.reason = std::move(entrant.refusal), .is_too_large = entrant.is_too_large},
+             entrant.contest,
+             entrant.least_memory});
       } else if (bars_.excludes(entrant) && !beats_bound(entrant)) {
         ++result.dropped_as_slow;
       } else if (!entrant.trial) {
@@ -166,13 +196,14 @@ class Sweeper {
         if (options_.shard.count > 1) missing.insert(i % options_.shard.count);
       } else {
         (entrant.trial->is_timed() ? result.results : result.rejected)
-            .push_back({std::move(entrant.settings), std::move(*entrant.trial)});
+            .push_back({std::move(entrant.settings), std::move(*entrant.trial), entrant.contest});
       }
     }
     result.missing_shards = {missing.begin(), missing.end()};
     std::ranges::stable_sort(result.results, {}, [](const SweepResult::Row& row) {
       return std::tuple(!row.trial.fits(), row.trial.step_time(), row.trial.peak_memory);
     });
+    result.warnings = warnings_of(result.results);
     const auto work_of = [](const SweepResult::Row& row) {
       return std::pair(row.trial.tokens, row.trial.samples);
     };
@@ -206,10 +237,12 @@ SweepResult sweep(const std::string& name, const SweepOptions& options) {
     if (variation.name == "layout" && variation.values != std::vector<std::string>{"auto"})
       throw Error(code::kUsage, "layout takes only the value auto");
   }
+  refuse_pipes(options.input);
   SweepOptions compiled = options;
-  if (std::optional<Source> source = workload_source(name, options.input.limits))
-    compiled.input.compiled = std::make_shared<Workload>(std::move(*source), options.input.limits);
-  return Sweeper(name, compiled).run();
+  Diagnostics warnings = compiled.input.compile(name);
+  SweepResult result = Sweeper(name, compiled).run();
+  append(result.warnings, std::move(warnings));
+  return result;
 }
 
 }  // namespace etforge

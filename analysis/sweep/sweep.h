@@ -28,6 +28,8 @@ struct SweepResult {
   struct Row {
     Settings settings;
     Trial trial;
+    std::size_t combination = 0;  // Of the settings other than the layout, by number.
+    Total least_memory = 0;       // Of a layout that was dropped for it.
   };
 
   std::vector<Row> results;  // Best first, and those that fit before the others.

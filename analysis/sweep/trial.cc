@@ -1,6 +1,8 @@
 #include "etforge/analysis/sweep/trial.h"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -21,6 +23,42 @@ Trial refused_for(const Diagnostic& fault) {
       is_transient};
 }
 
+// A trial has its own way to say that it does not fit.
+void keep_warnings(const Diagnostics& findings, Trial& trial) {
+  for (const Diagnostic& each : findings) {
+    if (each.code != code::kOutOfMemory &&
+        std::ranges::count(trial.warnings, each.code, &Diagnostic::code) == 0)
+      trial.warnings.push_back(as_warning({each.code, each.message, each.hint}));
+  }
+}
+
+// A Diagnostic does not own its code.
+std::string_view lasting_code(const std::string& code) {
+  static std::mutex mutex;
+  static std::set<std::string> codes;
+  const std::scoped_lock lock(mutex);
+  return *codes.insert(code).first;
+}
+
+Diagnostics warnings_from_json(const Json& list) {
+  Diagnostics warnings;
+  for (const Json& each : list.items()) {
+    warnings.push_back(as_warning(
+        {lasting_code(each["code"].text()), each["message"].text(), each["hint"].text()}));
+  }
+  return warnings;
+}
+
+Json warnings_to_json(const Diagnostics& warnings) {
+  Json list = Json::array();
+  for (const Diagnostic& each : warnings) {
+    Json entry = Json::object({{"code", each.code}, {"message", each.message}});
+    if (!each.hint.empty()) entry.add("hint", each.hint);
+    list.push(std::move(entry));
+  }
+  return list;
+}
+
 }  // namespace
 
 Trial Trial::run(const std::string& name, const InputOptions& options, SimulationOptions simulation,
@@ -37,12 +75,11 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
       trial.is_too_large = true;
       if (!times_misfits) return trial;
     }
-    simulation.is_ready_for_astra = input.has_stored_astra_config();
-    simulation.folding = options.folding();
-    simulation.astra.origin = input.origin;
-    simulation.astra.limits = options.limits;
+    input.complete(simulation, options);
     const Simulation run = simulate(std::move(input.set), platform, simulation);
     if (const Diagnostic* fault = first_error(run.findings)) return refused_for(*fault);
+    keep_warnings(input.warnings, trial);
+    keep_warnings(run.findings, trial);
     const Breakdown result = break_down(run, platform.system.device);
     trial.steps = result.steps();
     trial.time = result.time;
@@ -77,7 +114,8 @@ Trial Trial::from_json(const Json& json) {
           .peak_memory = number("peak_memory_bytes"),
           .tokens = number("tokens_per_step"),
           .samples = number("samples_per_step"),
-          .flop_utilisation = json["model_flop_utilisation"].as_double().value_or(0)};
+          .flop_utilisation = json["model_flop_utilisation"].as_double().value_or(0),
+          .warnings = warnings_from_json(json["warnings"])};
 }
 
 Json Trial::to_json(Json object) const {
@@ -99,6 +137,7 @@ Json Trial::to_json(Json object) const {
     object.add("peak_memory_bytes", peak_memory);
   }
   if (!reason.empty()) object.add("reason", reason);
+  if (!warnings.empty()) object.add("warnings", warnings_to_json(warnings));
   return object;
 }
 

@@ -38,6 +38,7 @@ struct Trial {
   std::uint64_t tokens = 0;  // These two are of one step.
   std::uint64_t samples = 0;
   double flop_utilisation = 0;
+  Diagnostics warnings;  // The first of each code, without its place.
 };
 
 }  // namespace etforge

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/generator/workload.h"
+
 namespace etforge {
 namespace {
 
@@ -124,9 +126,12 @@ std::vector<Settings> all_combinations(const std::vector<Variation>& variations)
 }
 
 InputOptions with_settings(InputOptions options, const Settings& settings) {
-  const auto is_jitter = [](const auto& setting) {
+  const bool has_own_jitter =
+      options.compiled &&
+      std::ranges::count(options.compiled->parameters(), "jitter", &Parameter::name) > 0;
+  const auto is_jitter = [&](const Settings::value_type& setting) {
     return setting.first == "system.jitter" ||
-           (setting.first == "jitter" && setting.second.ends_with('%'));
+           (setting.first == "jitter" && (setting.second.ends_with('%') || !has_own_jitter));
   };
   const bool has_jitter =
       std::ranges::any_of(options.settings, is_jitter) || std::ranges::any_of(settings, is_jitter);
@@ -139,7 +144,7 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
       options.shape.num_dims = whole_number(name, value, kMostDimensions);
     } else if (name == "system") {
       options.system = value;
-    } else if ((name == "jitter" && value.ends_with('%')) || (name == "seed" && has_jitter)) {
+    } else if ((name == "jitter" && is_jitter({name, value})) || (name == "seed" && has_jitter)) {
       options.settings.emplace_back("system." + name, value);
     } else if (name == "expand") {
       options.expansions.push_back(value);
@@ -148,6 +153,10 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
     }
   }
   return options;
+}
+
+bool varies_layout(const std::vector<Variation>& variations) {
+  return std::ranges::count(variations, "layout", &Variation::name) > 0;
 }
 
 std::string settings_text(const Settings& settings) {

@@ -26,4 +26,6 @@ InputOptions with_settings(InputOptions options, const Settings& settings);
 // "tp=8 pp=4"
 std::string settings_text(const Settings& settings);
 
+bool varies_layout(const std::vector<Variation>& variations);
+
 }  // namespace etforge

@@ -44,7 +44,8 @@ TEST_CASE("sweep: no layout is quicker or smaller than its bounds") {
         {4, "layers=4 global_batch=8 schedule=zero_bubble recompute=none"},
         {4, "layers=4 global_batch=8 schedule=gpipe steps=2 recompute=none"},
         {4, "layers=4 global_batch=8 mode=prefill"}}) {
-    const InputOptions options = options_for(num_npus, kSmallModel + settings);
+    InputOptions options = options_for(num_npus, kSmallModel + settings);
+    options.compile("transformer");
     for (const EngineKind engine : {EngineKind::kBuiltin, EngineKind::kAstraModel}) {
       const bool is_builtin = engine == EngineKind::kBuiltin;
       std::size_t count = 0;

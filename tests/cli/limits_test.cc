@@ -20,6 +20,16 @@ TEST_CASE("runaway input gets a clear refusal within 2 GB") {
   }
 }
 
+TEST_CASE("running out of memory is an error like any other") {
+  if (!can_limit_memory()) return;
+  const Outcome outcome =
+      run("echo 'let s = []; while true { s += [[0] * 1000000] }' > w\n"
+          "ulimit -v 1000000; etforge verify w --threads 1 --json",
+          Scratch());
+  CHECK(outcome.status == 1);
+  CHECK(outcome.out == Containing{"out of memory"});
+}
+
 TEST_CASE("100,000 ranks are written and read with 256 open files") {
   const Outcome outcome =
       run("set -e; ulimit -n 256\n"
