@@ -60,7 +60,7 @@ std::pair<Group, Group> split_members(RankView& view, const Value& axis, Rank in
   return {Group::listed({first, first + inner_size}), Group::listed(std::move(outer))};
 }
 
-Value split(Machine& machine, Arguments arguments) {
+Value split_axis(Machine& machine, Arguments arguments) {
   RankView& view = machine.view();
   const AxisValue& axis = arguments[0].as<AxisValue>();
   const auto inner_size =
@@ -136,7 +136,7 @@ std::vector<Builtin> mesh_builtins() {
          return at(a[0], to_whole_between(a[1], "a member's index", 0,
                                           a[0].as<AxisValue>().group.size() - 1));
        }},
-      {".split(axis, size)", split},
+      {".split(axis, size)", split_axis},
       {".named(axis, name)", named},
   };
 }
