@@ -106,7 +106,7 @@ class Translator {
   // If the key is there, it must have one of these values, written as JSON.
   void expect(std::string_view key, std::initializer_list<std::string_view> values) {
     if (!read(key).is_null() && std::ranges::count(values, shown(read(key))) == 0)
-      refuse(key, fmt::format("{}", fmt::join(values, " or ")));
+      refuse(key, fmt::format("{}", fmt::join(values.begin(), values.end(), " or ")));
   }
   [[noreturn]] void refuse(std::string_view key, std::string_view honoured) const {
     throw Error(code::kBadModelConfig,

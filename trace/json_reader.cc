@@ -186,7 +186,7 @@ class JsonTraceReader {
     Pieces items;
     try {
       ondemand::document document = open(piece);
-      for (const ondemand::value item : document.get_array()) items.push_back(source_of(item));
+      for (auto item : document.get_array()) items.push_back(source_of(item.value()));
     } catch (const simdjson::simdjson_error& error) {
       fail(items.empty() ? piece : items.back(),
            fmt::format("the list is not valid JSON from here on: {}", error.what()),

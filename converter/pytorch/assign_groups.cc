@@ -198,9 +198,12 @@ class GroupAssigner {
     const Call& call = call_at(run, index);
     if (call.group != kNone || !call.type) return;
     const Index tied = tied_group(run, call);
-    const std::vector<Candidate> choices =
-        tied == kNone ? candidates_.of(run, call)
-                      : std::vector<Candidate>{{members_by_group_[tied], job_.groups[tied].name}};
+    std::vector<Candidate> choices;
+    if (tied == kNone) {
+      choices = candidates_.of(run, call);
+    } else {
+      choices.push_back({members_by_group_[tied], job_.groups[tied].name});
+    }
     // Part of a group ends closer together than the whole, so that only decides among equal sizes.
     const auto merit = [](const Trial& trial, const Candidate& candidate) {
       return std::tuple(trial.cost, -std::ssize(*candidate.members), trial.spread);

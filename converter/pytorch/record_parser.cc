@@ -167,7 +167,7 @@ class RecordParser {
     } else if (key == "ctrl_deps" || key == "parent") {
       fields_.parent = integer_of(value);
     } else if (key == "attrs") {
-      for (const ondemand::value attribute : value.get_array()) read_listed_attribute(attribute);
+      for (auto attribute : value.get_array()) read_listed_attribute(attribute.value());
     } else if (key.starts_with("input")) {
       read_lists(key.substr(5), value, fields_.inputs);
     } else if (key.starts_with("output")) {

@@ -115,7 +115,7 @@ std::string canonical_text(ChakraProtoMsg::Node node) {
   std::string text;
   protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);
-  printer.PrintToString(node, &text);
+  if (!printer.PrintToString(node, &text)) return "unprintable";
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
