@@ -119,8 +119,11 @@ Json Json::parse(std::string_view text, std::string_view name) {
   simdjson::error_code error = parser.allocate(text.size(), kDeepestNesting);
   if (error == simdjson::SUCCESS) error = parser.parse(padded).get(root);
   if (error != simdjson::SUCCESS) {
-    Error refusal(code::kBadJson,
-                  fmt::format("{} is not valid JSON: {}", name, simdjson::error_message(error)),
+    // Some versions of simdjson put the error's name and a colon first.
+    std::string_view reason = simdjson::error_message(error);
+    if (const std::size_t blank = reason.find(' '); reason.substr(0, blank).ends_with(':'))
+      reason.remove_prefix(blank + 1);
+    Error refusal(code::kBadJson, fmt::format("{} is not valid JSON: {}", name, reason),
                   "JSON allows no comments, single quotes or trailing commas");
     if (const std::optional<std::size_t> offset = offset_of_fault(padded))
       refusal.diagnostic().location = locate(name, text, *offset);
