@@ -11,6 +11,12 @@ etforge_warnings(etforge_test_main)
 # A program with its own main() links only the other file.
 set_target_properties(etforge_test_main PROPERTIES UNITY_BUILD OFF)
 
+set(test_seconds 300)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  set(test_seconds 3000)
+endif()
+
+# A test's name may hold no semicolon: CMake would split it, and the test would not run.
 function(etforge_tests name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
@@ -19,7 +25,8 @@ function(etforge_tests name)
   etforge_warnings(${name})
   # The libraries do the work; optimising the tests themselves would only slow the build.
   target_compile_options(${name} PRIVATE -O0)
-  catch_discover_tests(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED, because" TIMEOUT 300)
+  catch_discover_tests(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED, because"
+                       TIMEOUT ${test_seconds})
 endfunction()
 target_compile_options(etforge_test_main PRIVATE -O0)
 

@@ -142,7 +142,7 @@ TEST_CASE("linking: by order, an operator that either trace lost costs only itse
   CHECK(converted.set.graph(0).nodes[converted.all("aten::mm").back()].flops == 60);
 }
 
-TEST_CASE("linking: several steps in Kineto and one in the host trace; --step picks one") {
+TEST_CASE("linking: several steps in Kineto and one in the host trace, where --step picks one") {
   Recorder all;
   Recorder second;
   for (int step = 0; step < 3; ++step) {
