@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(etforge VERSION 0.1.0 LANGUAGES CXX)
 
-option(ETFORGE_TESTS "Build the tests and benchmarks" ON)
+option(ETFORGE_TESTS "Build the tests" ON)
+option(ETFORGE_BENCHMARKS "Build the benchmarks" ${ETFORGE_TESTS})
 option(ETFORGE_WERROR "Treat compiler warnings as errors" OFF)
 # Most of a file's time goes to the standard library's templates, which a batch compiles once.
 option(CMAKE_UNITY_BUILD "Compile a target's files in batches" ON)
@@ -35,6 +36,8 @@ find_package(fmt REQUIRED)
 find_package(cxxopts REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(mimalloc QUIET)
+# Only its header is used. Debian has no package file for it.
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(yaml-cpp REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
@@ -50,10 +53,13 @@ endforeach()
 
 include(cmake/install.cmake)
 
+if(ETFORGE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+
 if(ETFORGE_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
   add_subdirectory(examples/simulator)
   etforge_warnings(play_trace)
 endif()

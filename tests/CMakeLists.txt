@@ -1,12 +1,14 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
+set(skip_status 77)
+
 add_library(etforge_test_main STATIC support/main.cc support/environment.cc)
 target_link_libraries(etforge_test_main PUBLIC Catch2::Catch2)
 target_include_directories(etforge_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(etforge_test_main PRIVATE
   ETFORGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ETFORGE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-  ETFORGE_CXX_FLAGS="${CMAKE_CXX_FLAGS}")
+  ETFORGE_CXX_FLAGS="${CMAKE_CXX_FLAGS}" ETFORGE_SKIP_STATUS=${skip_status})
 etforge_warnings(etforge_test_main)
 # A program with its own main() links only the other file.
 set_target_properties(etforge_test_main PROPERTIES UNITY_BUILD OFF)
@@ -25,8 +27,7 @@ function(etforge_tests name)
   etforge_warnings(${name})
   # The libraries do the work; optimising the tests themselves would only slow the build.
   target_compile_options(${name} PRIVATE -O0)
-  catch_discover_tests(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED, because"
-                       TIMEOUT ${test_seconds})
+  catch_discover_tests(${name} PROPERTIES SKIP_RETURN_CODE ${skip_status} TIMEOUT ${test_seconds})
 endfunction()
 target_compile_options(etforge_test_main PRIVATE -O0)
 
@@ -40,15 +41,31 @@ target_link_libraries(trace_tool PRIVATE etforge_test_protobuf)
 set_target_properties(trace_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(etforge_test_support STATIC support/models.cc support/random_program.cc support/sets.cc)
 target_link_libraries(etforge_test_support PUBLIC etforge_test_main etforge::analysis fmt::fmt)
-foreach(target etforge_test_protobuf etforge_test_support trace_tool)
+add_executable(replay_transcript support/replay_transcript.cc)
+target_link_libraries(replay_transcript PRIVATE etforge_test_main)
+target_compile_definitions(replay_transcript PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+add_executable(failing_tests support/failing_tests.cc)
+target_link_libraries(failing_tests PRIVATE etforge_test_main)
+set_target_properties(replay_transcript failing_tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(target etforge_test_protobuf etforge_test_support failing_tests replay_transcript trace_tool)
   etforge_warnings(${target})
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
+# Each transcript, wherever it lies, and each page of the manual is a test.
+file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     *.transcript ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(file README.md ${transcripts})
+  add_test(NAME "transcript: ${file}" COMMAND replay_transcript ${PROJECT_SOURCE_DIR}/${file})
+  set_tests_properties("transcript: ${file}" PROPERTIES TIMEOUT ${test_seconds})
+endforeach()
+
 etforge_tests(etforge_tests
-  SOURCES random_programs_test.cc transcripts_test.cc
+  SOURCES diagnostics_test.cc random_programs_test.cc
           analysis/stats_test.cc
           base/base_test.cc
+          support/skip_test.cc
           cli/output_safety_test.cc
           feeder/feeder_test.cc feeder/reference_data_test.cc
           generator/graph_test.cc
@@ -57,7 +74,7 @@ etforge_tests(etforge_tests
           workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
   LIBRARIES etforge_test_support etforge_test_protobuf fmt::fmt)
 target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-add_dependencies(etforge_tests etforge et_generator timeline_visualizer trace_tool)
+add_dependencies(etforge_tests etforge et_generator failing_tests timeline_visualizer trace_tool)
 
 etforge_tests(formats_tests
   SOURCES analysis/export_test.cc converter/flexflow_test.cc converter/text_workload_test.cc
@@ -71,6 +88,11 @@ etforge_tests(analysis_tests
           input/algorithms_test.cc simulator_bridge/imperfections_test.cc
   LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(analysis_tests etforge)
+
+if(ETFORGE_BENCHMARKS)
+  etforge_tests(accuracy_tests SOURCES bench/accuracy_test.cc)
+  add_dependencies(accuracy_tests etforge_accuracy)
+endif()
 
 etforge_tests(robustness_tests
   SOURCES cli/install_test.cc cli/limits_test.cc cli/saved_files_test.cc fuzz/corpus_test.cc

@@ -22,6 +22,27 @@ void check_succeeds(const std::string& commands) {
   CHECK(outcome.status == 0);
 }
 
+void check_times_of_simulate(const std::string& engine) {
+  const auto answer = [&](const std::string& command) {
+    const Outcome outcome = run("etforge " + command +
+                                    " --num_npus 4 --set layers=2 --set global_batch=4 "
+                                    "--json --engine " +
+                                    engine,
+                                Scratch());
+    INFO(outcome.err);
+    REQUIRE(outcome.status == 0);
+    return Json::parse(outcome.out, command);
+  };
+  const std::string slow = "system.network.0.bandwidth=10GB/s";
+  const Json swept = answer("sweep gpt2 --vary tp=1,2 --vary " + slow);
+  REQUIRE(swept["results"].items().size() == 2);
+  for (const Json& row : swept["results"].items()) {
+    const Json alone =
+        answer("simulate gpt2 --set " + slow + " --set tp=" + row["set"]["tp"].text());
+    CHECK(row["step_time_ns"].as_unsigned().value() == alone["step_time_ns"].as_unsigned().value());
+  }
+}
+
 }  // namespace
 
 TEST_CASE("sweep: lists and ranges") {
@@ -88,14 +109,13 @@ TEST_CASE("sweep: dropping changes none of the best, nor do stops and shards") {
   CHECK(joined.to_json().dump() == few.to_json().dump());
 }
 
-TEST_CASE("sweep: each engine gives the time of simulate") {
-  for (const std::string engine : {"builtin", "astra-model", "astra-sim"}) {
-    if (engine == "astra-sim" && !astra_sim()) return;
-    check_succeeds("job='gpt2 --num_npus 4 --set layers=2 --set global_batch=4 --json --engine " +
-                   engine + R"sh('
-        etforge sweep $job --vary tp=1,2 --vary system.network.0.bandwidth=10GB/s > all
-        for tp in 1 2; do grep -q "$(etforge simulate $job --set tp=$tp --set system.network.0.bandwidth=10GB/s | grep step_time_ns)" all; done)sh");
-  }
+TEST_CASE("sweep: the engines of our own give the time of simulate") {
+  check_times_of_simulate("builtin");
+  check_times_of_simulate("astra-model");
+}
+
+TEST_CASE("sweep: the real ASTRA-sim gives the time of simulate") {
+  if (astra_sim()) check_times_of_simulate("astra-sim");
 }
 
 TEST_CASE("shards: four processes of mpirun write what one does") {

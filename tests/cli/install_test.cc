@@ -2,22 +2,42 @@
 #include "support/environment.h"
 
 namespace etforge::test {
+namespace {
 
-TEST_CASE("installed elsewhere, the programs work, and an outside project links the feeder") {
-  const Scratch scratch;
+// Installs, moves the result to `moved`, and builds the project in `source` into `outside`.
+Outcome build_outside_and_run(const std::string& source, const std::string& commands,
+                              const Scratch& scratch) {
   scratch.write("w.workload",
                 "async { compute(\"a\", time = 2 us) }; compute(\"b\", time = 1 us); "
                 "compute(\"c\", time = 4 us)");
-  const Outcome outcome = run("set -e; build='" + bin_dir().parent_path().string() + R"sh('
+  return run("set -e; build='" + bin_dir().parent_path().string() + "'; source='" + source + R"sh('
       cmake --install "$build" --prefix first >&2; mv first moved; PATH=$PWD/moved/bin:$PATH
       moved/bin/chakra_generator w.workload --num_npus 2 -o out
-      cmake -S moved/share/doc/etforge/examples/simulator -B outside -G Ninja -DCMAKE_PREFIX_PATH="$PWD/moved" \
+      cmake -S "$source" -B outside -G Ninja -DCMAKE_PREFIX_PATH="$PWD/moved" \
         -DCMAKE_CXX_FLAGS="$(sed -n 's/^CMAKE_CXX_FLAGS:STRING=//p' "$build/CMakeCache.txt")" >&2
       cmake --build outside >&2
-      outside/play_trace out/workload.1.et)sh",
-                              scratch);
+      )sh" + commands,
+             scratch);
+}
+
+}  // namespace
+
+TEST_CASE("installed elsewhere, the programs work, and an outside project links the feeder") {
+  const Outcome outcome = build_outside_and_run(
+      "moved/share/doc/etforge/examples/simulator",
+      "outside/play_trace out/workload.1.et; for p in moved/bin/*; do $p --version; done | wc -l",
+      Scratch());
   INFO(outcome.err);
-  CHECK(outcome.out == "1000 ns: b ends\n2000 ns: a ends\n5000 ns: c ends\n");
+  CHECK(outcome.out == "1000 ns: b ends\n2000 ns: a ends\n5000 ns: c ends\n11\n");
+}
+
+TEST_CASE("an outside project links Chakra's two feeders, and all the other libraries") {
+  const Outcome outcome = build_outside_and_run(
+      (source_dir() / "tests/cli/outside").string(),
+      "outside/with_v1 v1.et; outside/with_v3 v3.et; outside/with_all out", Scratch());
+  INFO(outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "6 nodes\n");
 }
 
 }  // namespace etforge::test

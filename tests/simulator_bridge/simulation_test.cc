@@ -295,17 +295,29 @@ TEST_CASE("astra-model: Llama and Mixtral against the real ASTRA-sim") {
   }
 }
 
-TEST_CASE("astra-model: the closing all-gather of an all-reduce runs the other way round") {
+namespace {
+
+Finishes all_reduce_between_late_ranks(EngineKind engine) {
   InputOptions options = options_for(16, "");
   options.shape.dims = Shape::parse("8x2");
   const std::string program =
-      "if rank == 3 { compute(time = 100 us) }\nall_reduce(24 MiB)\nif rank == 2 { compute(time = "
-      "100 us) }";
-  const Finishes model =
-      finishes_of(run_input(evaluate(program, options), EngineKind::kAstraModel));
-  CHECK(std::ranges::max(model) == 409'585);  // As the real program gives.
-  if (astra_sim())
-    CHECK(model == finishes_of(run_input(evaluate(program, options), EngineKind::kAstraSim)));
+      "if rank == 3 { compute(time = 100 us) }\n"
+      "all_reduce(24 MiB)\n"
+      "if rank == 2 { compute(time = 100 us) }";
+  return finishes_of(run_input(evaluate(program, options), engine));
+}
+
+}  // namespace
+
+TEST_CASE("astra-model: the closing all-gather of an all-reduce runs the other way round") {
+  // As the real program gives.
+  CHECK(std::ranges::max(all_reduce_between_late_ranks(EngineKind::kAstraModel)) == 409'585);
+}
+
+TEST_CASE("astra-model: late ranks around an all-reduce end as in the real ASTRA-sim") {
+  if (!astra_sim()) return;
+  CHECK(all_reduce_between_late_ranks(EngineKind::kAstraModel) ==
+        all_reduce_between_late_ranks(EngineKind::kAstraSim));
 }
 
 TEST_CASE("astra-model: random programs against the real ASTRA-sim") {

@@ -14,30 +14,46 @@ namespace fs = std::filesystem;
 fs::path source_dir() { return ETFORGE_SOURCE_DIR; }
 fs::path bin_dir() { return ETFORGE_BIN_DIR; }
 
+namespace {
+
+bool has_skipped = false;
+
+void skip(const std::string& reason) {
+  std::printf("SKIPPED, because %s\n", reason.c_str());
+  has_skipped = true;
+}
+
+}  // namespace
+
+int exit_status(bool has_failed) {
+  if (has_failed) return EXIT_FAILURE;
+  return has_skipped ? ETFORGE_SKIP_STATUS : EXIT_SUCCESS;
+}
+
 std::optional<fs::path> shared_dir() {
   const char* chosen = std::getenv("ETFORGE_SHARED");
   fs::path folder = chosen ? fs::path(chosen) : source_dir().parent_path() / "shared";
   if (fs::exists(folder / "astra-sim")) return folder;
-  std::puts("SKIPPED, because the reference data is not there");
+  skip("the reference data is not there");
   return std::nullopt;
 }
 
-std::optional<std::string> astra_sim() {
-  const char* program = std::getenv("ASTRA_SIM");
+std::optional<std::string> astra_sim(const char* variable) {
+  const char* program = std::getenv(variable);
   if (program && *program != '\0') return program;
-  std::puts("SKIPPED, because ASTRA_SIM is not set");
+  skip(std::string(variable) + " is not set");
   return std::nullopt;
 }
 
 bool has_program(const std::string& name) {
   if (run("command -v " + name, Scratch()).status == 0) return true;
-  std::printf("SKIPPED, because %s is not installed\n", name.c_str());
+  skip(name + " is not installed");
   return false;
 }
 
 bool can_limit_memory() {
   if (std::string_view(ETFORGE_CXX_FLAGS).find("-fsanitize") == std::string_view::npos) return true;
-  std::puts("SKIPPED, because a sanitizer cannot run under a limit on memory");
+  skip("a sanitizer cannot run under a limit on memory");
   return false;
 }
 

@@ -13,9 +13,12 @@ std::filesystem::path bin_dir();
 // What a test may need but not have. Each says that the test is skipped before it returns nothing.
 // The reference data is the folder `shared` beside the checkout, or $ETFORGE_SHARED.
 std::optional<std::filesystem::path> shared_dir();
-std::optional<std::string> astra_sim();
+std::optional<std::string> astra_sim(const char* variable = "ASTRA_SIM");
 bool has_program(const std::string& name);
 bool can_limit_memory();
+
+// What a test program exits with. CTest's status for a skip is given only if nothing has failed.
+int exit_status(bool has_failed);
 
 // A folder that is removed with it.
 class Scratch {

@@ -5,4 +5,8 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+#include "support/environment.h"
+
+int main(int argc, char** argv) {
+  return etforge::test::exit_status(Catch::Session().run(argc, argv) != 0);
+}

@@ -28,9 +28,12 @@ double activations_of_a_layer(Rank tp, const std::string& settings) {
 
 }  // namespace
 
-TEST_CASE("models: parameter counts equal the published ones, by name and from config.json") {
+TEST_CASE("models: GPT-2 and Llama have their published parameter counts") {
   CHECK(stats_of("gpt2", 1).model.parameters == 124'439'808);
   CHECK(stats_of("llama-3.1-70b", 64, "tp=8 pp=4").model.parameters == 70'553'706'496);
+}
+
+TEST_CASE("models: parameter counts equal the published ones, by name and from config.json") {
   const auto shared = shared_dir();
   if (!shared) return;
   auto rows = read_table(*shared / "published/models.tsv");
