@@ -14,5 +14,6 @@ dependencies:
   - simdjson
   - yaml-cpp
   - zlib
+  - xxhash
   - mimalloc
   - catch2

@@ -3,7 +3,8 @@ etforge_library(input_file SOURCES input_file.cc PRIVATE ZLIB::ZLIB)
 target_compile_features(etforge_input_file PUBLIC cxx_std_20)
 
 etforge_library(base
-  SOURCES diagnostic_text.cc files.cc gzip.cc json.cc output_file.cc parallel.cc process.cc shards.cc
-          staged_folder.cc staging.cc suggest.cc units.cc
+  SOURCES checksum.cc diagnostic_text.cc file_log.cc files.cc folder_switch.cc gzip.cc json.cc
+          locked_folder.cc output_file.cc parallel.cc process.cc shards.cc staged_folder.cc staging.cc suggest.cc units.cc
   PUBLIC etforge::input_file
   PRIVATE fmt::fmt simdjson::simdjson TBB::tbb ZLIB::ZLIB)
+target_include_directories(etforge_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -9,6 +9,7 @@ namespace etforge::code {
 // The command line, files and limits.
 inline constexpr std::string_view kUsage = "usage";
 inline constexpr std::string_view kUnknownInput = "unknown-input";
+inline constexpr std::string_view kAmbiguousName = "ambiguous-name";
 inline constexpr std::string_view kReadFailed = "read-failed";
 inline constexpr std::string_view kWriteFailed = "write-failed";
 inline constexpr std::string_view kForeignFile = "foreign-file";
@@ -16,12 +17,15 @@ inline constexpr std::string_view kEditedFile = "edited-file";
 inline constexpr std::string_view kBadText = "bad-text";
 inline constexpr std::string_view kBadJson = "bad-json";
 inline constexpr std::string_view kBadTraceFile = "bad-trace-file";
+inline constexpr std::string_view kNewerSchema = "newer-schema";
 inline constexpr std::string_view kBadGroupFile = "bad-group-file";
 inline constexpr std::string_view kBadManifest = "bad-manifest";
 inline constexpr std::string_view kBadSystem = "bad-system";
 inline constexpr std::string_view kBadSetting = "bad-setting";
+inline constexpr std::string_view kIgnoredSetting = "ignored-setting";
 inline constexpr std::string_view kBadShape = "bad-shape";
 inline constexpr std::string_view kDroppedNetwork = "dropped-network";
+inline constexpr std::string_view kSplitGroups = "split-groups";
 inline constexpr std::string_view kLimit = "limit";
 inline constexpr std::string_view kInterrupted = "interrupted";
 inline constexpr std::string_view kInternal = "internal";
@@ -55,6 +59,7 @@ inline constexpr std::string_view kDuplicateId = "duplicate-id";
 inline constexpr std::string_view kMissingDependency = "missing-dependency";
 inline constexpr std::string_view kCycle = "cycle";
 inline constexpr std::string_view kInvalidNode = "invalid-node";
+inline constexpr std::string_view kBadName = "bad-name";
 inline constexpr std::string_view kMissingAttribute = "missing-attribute";
 inline constexpr std::string_view kBadAttribute = "bad-attribute";
 inline constexpr std::string_view kUnknownGroup = "unknown-group";
@@ -103,6 +108,7 @@ inline constexpr std::string_view kBadLog = "bad-log";
 
 // Recorded runs.
 inline constexpr std::string_view kBadRecording = "bad-recording";
+inline constexpr std::string_view kBadOperators = "bad-operators";
 inline constexpr std::string_view kDamagedJson = "damaged-json";
 inline constexpr std::string_view kIgnoredFile = "ignored-file";
 inline constexpr std::string_view kStandIns = "stand-ins";
@@ -110,6 +116,7 @@ inline constexpr std::string_view kNotLinked = "not-linked";
 inline constexpr std::string_view kNoTimes = "no-times";
 inline constexpr std::string_view kUnknownWaits = "unknown-waits";
 inline constexpr std::string_view kConversionLoss = "conversion-loss";
+inline constexpr std::string_view kUnknownDevice = "unknown-device";
 inline constexpr std::string_view kReplayDiffers = "replay-differs";
 
 // Comparing and calibrating.

@@ -1,6 +1,7 @@
 #include "etforge/base/diagnostic_text.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include <fmt/format.h>
 
@@ -81,6 +82,17 @@ std::string format_ranks(std::span<const std::uint32_t> ranks) {
     first = last + 1;
   }
   return text;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-+=/.,:%@").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
 }
 
 std::string join_words(std::span<const std::string> words, std::string_view last) {

@@ -22,6 +22,9 @@ TextLocation locate(std::string_view file, std::string_view text, std::size_t of
 // "0-3, 8, 10-11", cut short when long.
 std::string format_ranks(std::span<const std::uint32_t> ranks);
 
+// `text` as one word of a shell command, in quotes if it needs them.
+std::string shell_word(std::string_view text);
+
 // "a, b and c".
 std::string join_words(std::span<const std::string> words, std::string_view last = "and");
 

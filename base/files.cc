@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/file_log.h"
 #include "etforge/base/input_file.h"
 
 namespace etforge {
@@ -61,6 +62,7 @@ std::string decoded(std::string bytes, std::string_view name) {
 std::string read_bytes(const Path& path, const Limits& limits) {
   constexpr std::size_t kChunk = 1U << 16U;
   InputFile file(path.string());
+  note_read(path, limits);
   std::string bytes;
   for (std::size_t got = kChunk; got == kChunk;) {
     const std::size_t before = bytes.size();

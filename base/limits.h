@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "etforge/base/diagnostic.h"
 
 namespace etforge {
+
+class FileLog;
 
 // Bounds that turn runaway input into a quick refusal. Each has a flag of the same name.
 struct Limits {
@@ -17,6 +20,9 @@ struct Limits {
   std::uint64_t max_call_depth = 10'000;
   std::uint64_t max_bytes = 256U << 20U;                // One text file, string or node.
   std::uint64_t max_memory = std::uint64_t{64} << 30U;  // Bytes that a conversion may hold.
+
+  // If set, it hears of each file that is read under these limits, and may refuse one.
+  std::shared_ptr<FileLog> files;
 };
 
 // `what` says what went past `value`, the limit that `flag` sets.

@@ -32,10 +32,11 @@ std::optional<Path> replaceable_file(Path path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const Path& path, Path shown_as, bool executable)
+OutputFile::OutputFile(const Path& path, Path shown_as, Mode mode)
     : shown_as_(std::move(shown_as)),
-      file_(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-                   executable ? 0777 : 0666)) {
+      file_(::open(path.c_str(),
+                   O_WRONLY | O_CREAT | O_CLOEXEC | (mode == Mode::kAppend ? O_APPEND : O_TRUNC),
+                   mode == Mode::kExecutable ? 0777 : 0666)) {
   if (file_ < 0) fail();
 }
 
@@ -58,7 +59,8 @@ void OutputFile::close() {
 void OutputFile::fail() const { fail_to_write(shown_as_, {errno, std::generic_category()}); }
 
 void write_file(const Path& path, std::string_view bytes, const Path& shown_as, bool executable) {
-  OutputFile file(path, shown_as, executable);
+  OutputFile file(path, shown_as,
+                  executable ? OutputFile::Mode::kExecutable : OutputFile::Mode::kPlain);
   file.write(bytes);
   file.close();
 }

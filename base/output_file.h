@@ -10,7 +10,9 @@ namespace etforge {
 // Creates or replaces a file, and writes it from start to end. Messages name `shown_as`.
 class OutputFile {
  public:
-  OutputFile(const Path& path, Path shown_as, bool executable = false);
+  enum class Mode : std::uint8_t { kPlain, kExecutable, kAppend };
+
+  OutputFile(const Path& path, Path shown_as, Mode mode = Mode::kPlain);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;

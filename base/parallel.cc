@@ -3,8 +3,10 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <optional>
 
 #include <tbb/global_control.h>
+#include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
@@ -73,7 +75,10 @@ void with_threads(std::size_t threads, const std::function<void()>& work) {
     work();
     return;
   }
-  const tbb::global_control most(tbb::global_control::max_allowed_parallelism, threads);
+  // An arena limits only this call. The pool that all calls share is at most made larger.
+  std::optional<tbb::global_control> pool;
+  if (threads > static_cast<std::size_t>(tbb::info::default_concurrency()))
+    pool.emplace(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(static_cast<int>(threads)).execute(work);
 }
 

@@ -36,7 +36,7 @@ class TaskGroup {
 // Runs `work` with all its loops on this thread, whatever the others do.
 void run_serially(const std::function<void()>& work);
 
-// Runs `work` with at most `threads` threads; 0 means one a core.
+// Runs `work` with at most `threads` threads; 0 means one a core. Other calls are not limited.
 void with_threads(std::size_t threads, const std::function<void()>& work);
 
 }  // namespace etforge

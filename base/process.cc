@@ -19,7 +19,7 @@ namespace {
 // A program in a process group of its own, which ends with this.
 class Child {
  public:
-  Child(std::vector<std::string> words, const Path& output) {
+  Child(std::vector<std::string> words, const Path& output) : name_(words[0]) {
     std::vector<char*> pointers;
     pointers.reserve(words.size() + 1);
     for (std::string& word : words) pointers.push_back(word.data());
@@ -53,11 +53,19 @@ class Child {
   // Whether it succeeded; empty while it runs.
   std::optional<bool> outcome() {
     int status = 0;
-    is_running_ = ::waitpid(id_, &status, WNOHANG) == 0;
+    const pid_t ended = ::waitpid(id_, &status, WNOHANG);
+    is_running_ = ended == 0;
+    if (ended < 0) {
+      throw Error(code::kReadFailed,
+                  fmt::format("cannot learn whether {} succeeded: {}", name_,
+                              std::generic_category().message(errno)),
+                  "the program that uses etforge must not ignore SIGCHLD");
+    }
     return is_running_ ? std::nullopt : std::optional(status == 0);
   }
 
  private:
+  std::string name_;
   pid_t id_ = 0;
   bool is_running_ = false;
 };

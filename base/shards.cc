@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/base/output_file.h"
+#include "etforge/base/staging.h"
 #include "etforge/base/units.h"
 
 namespace etforge {
@@ -35,13 +37,40 @@ std::uint32_t shards_of(const Path& job) {
   return static_cast<std::uint32_t>(parse_unsigned(name.substr(kDigits + 4)).value_or(0));
 }
 
+Path job_folder(const Path& folder, std::uint64_t job, std::uint32_t count) {
+  return parts_folder(folder) / fmt::format("{:016x}-of-{}", job, count);
+}
+
+// An array leaves an empty file of this name and its first task's number among its parts.
+constexpr std::string_view kFirstTask = "first-task-";
+
+Shard as_repeated_task(const Path& folder, std::uint64_t job, const Shard& shard) {
+  if (!shard.first_task) return shard;
+  for (const std::string& name : entries_of(parts_folder(folder))) {
+    const std::uint32_t count = shards_of(name);
+    const Path waiting = job_folder(folder, job, count);
+    for (const std::string& mark :
+         count > shard.count ? entries_of(waiting) : std::vector<std::string>()) {
+      if (!mark.starts_with(kFirstTask)) continue;
+      const std::uint64_t first = parse_unsigned(mark.substr(kFirstTask.size())).value_or(0);
+      if (first <= *shard.first_task && *shard.first_task + shard.count <= first + count)
+        return {static_cast<std::uint32_t>(*shard.first_task + shard.index - first), count};
+    }
+  }
+  return shard;
+}
+
 }  // namespace
 
 ShardParts::ShardParts(const Path& folder, std::uint64_t job, Shard shard)
-    : job_(parts_folder(folder) / fmt::format("{:016x}-of-{}", job, shard.count)), shard_(shard) {}
+    : shard_(as_repeated_task(folder, job, shard)), job_(job_folder(folder, job, shard_.count)) {
+  if (!shard_.first_task || shard_.count == 1) return;
+  std::error_code ignored;
+  fs::create_directories(job_, ignored);
+  write_file(job_ / fmt::format("{}{}", kFirstTask, *shard_.first_task), "", job_);
+}
 
-std::vector<std::uint32_t> ShardParts::join(
-    const std::function<void(const AddFiles&)>& finish) const {
+std::vector<std::uint32_t> ShardParts::join(const Finish& finish) const {
   const std::vector<std::uint32_t> missing = missing_parts(job_, shard_.count);
   // If its own part has gone, another process is joining them.
   if (!missing.empty()) return is_folder(own_part()) ? missing : std::vector<std::uint32_t>();
@@ -52,12 +81,11 @@ std::vector<std::uint32_t> ShardParts::join(
   fs::rename(job_, joining, error);
   if (error) return {};
   try {
-    finish([&](const StagedFolder& folder) {
-      for (std::uint32_t index = 0; index < shard_.count; ++index) {
-        for (const auto& entry : fs::directory_iterator(joining / std::to_string(index)))
-          folder.adopt(entry.path());
-      }
-    });
+    std::vector<Path> parts;
+    parts.reserve(shard_.count);
+    for (std::uint32_t index = 0; index < shard_.count; ++index)
+      parts.push_back(joining / std::to_string(index));
+    finish(parts);
   } catch (...) {
     fs::rename(joining, job_, error);
     throw;
@@ -84,7 +112,8 @@ std::optional<Diagnostic> find_missing_shards(const Path& folder) {
             : fmt::format("{} is being written in {}, and still lacks {} {}", folder.string(),
                           count_of(count, "shard"), missing.size() == 1 ? "shard" : "shards",
                           format_ranks(missing)),
-        fmt::format("run those with the same command, or remove {}.shards", folder.string())};
+        fmt::format("run those with the same command and --shard I/{}, or remove {}.shards", count,
+                    folder.string())};
   }
   return std::nullopt;
 }

@@ -6,13 +6,15 @@
 #include <optional>
 #include <vector>
 
-#include "etforge/base/staged_folder.h"
+#include "etforge/base/files.h"
 
 namespace etforge {
 
 struct Shard {
   std::uint32_t index = 0;
   std::uint32_t count = 1;
+  // Set if the shards are the tasks of a job array that are numbered on from this one.
+  std::optional<std::uint32_t> first_task;
 
   bool owns(std::uint64_t item) const { return item % count == index; }
 };
@@ -21,19 +23,21 @@ struct Shard {
 // Error.
 class ShardParts {
  public:
-  // Parts belong together only if they have the same `job`.
+  // Parts belong together only if they have the same `job`. If the shard is of an array that
+  // repeats some tasks of an unfinished one, it becomes that task's shard.
   ShardParts(const Path& folder, std::uint64_t job, Shard shard);
 
+  const Shard& shard() const { return shard_; }
   // Where this shard is to put its part, whole or not at all.
   Path own_part() const { return job_ / std::to_string(shard_.index); }
   // Once that is there. Returns the shards that are still missing. If there are none, one process
-  // calls finish(), with a function that adds the files of all parts to a folder.
-  using AddFiles = std::function<void(const StagedFolder&)>;
-  std::vector<std::uint32_t> join(const std::function<void(const AddFiles&)>& finish) const;
+  // calls finish() with the folders of all parts.
+  using Finish = std::function<void(const std::vector<Path>& parts)>;
+  std::vector<std::uint32_t> join(const Finish& finish) const;
 
  private:
-  Path job_;
   Shard shard_;
+  Path job_;
 };
 
 // If shards have begun to write this folder and not all have ended, says which are missing.

@@ -76,9 +76,7 @@ void remove_abandoned(const Path& parent, const std::string& prefix, const Progr
 Staging::Staging(const Path& parent, const std::string& name, const Path& shown_as,
                  Progress progress)
     : progress_(std::move(progress)) {
-  // Leaves room for the rest in a name of 255 bytes.
-  constexpr std::size_t kLongestName = 200;
-  const std::string prefix = "." + name.substr(0, kLongestName) + ".etforge-staging-";
+  const std::string prefix = hidden_name(name, "staging-");
   remove_abandoned(parent.empty() ? "." : parent, prefix, progress_);
   for (int attempt = 0; path_.empty(); ++attempt) {
     const Path candidate = parent / fmt::format("{}{}-{}", prefix, ::getpid(), attempt);
@@ -92,6 +90,12 @@ Staging::Staging(const Path& parent, const std::string& name, const Path& shown_
 Staging::~Staging() {
   remove_folder(path_, progress_);
   if (lock_ >= 0) ::close(lock_);
+}
+
+std::string hidden_name(const std::string& name, std::string_view purpose) {
+  // Leaves room for the rest in a name of 255 bytes.
+  constexpr std::size_t kLongestName = 200;
+  return fmt::format(".{}.etforge-{}", name.substr(0, kLongestName), purpose);
 }
 
 std::vector<std::string> entries_of(const Path& folder) {

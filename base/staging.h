@@ -29,6 +29,9 @@ class Staging {
   int lock_ = -1;  // Tells it from one that a killed run left.
 };
 
+// For what etforge keeps beside the output `name` while it writes that.
+std::string hidden_name(const std::string& name, std::string_view purpose);
+
 // Empty if the folder cannot be read.
 std::vector<std::string> entries_of(const Path& folder);
 

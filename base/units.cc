@@ -50,6 +50,19 @@ std::string scaled(double value, double step, std::span<const std::string_view> 
   return fmt::format("{:.4g} {}", value, names[index]);
 }
 
+// "12,345.6 MB" as "12345.6 MB". Commas in other places stay.
+std::string without_thousands_commas(std::string_view text) {
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789,"));
+  std::string digits;
+  for (std::size_t i = 0; i < number.size(); ++i) {
+    const bool has_comma = (number.size() - i) % 4 == 0;
+    if ((number[i] == ',') != has_comma || number[0] == ',' || number[0] == '0')
+      return std::string(text);
+    if (!has_comma) digits += number[i];
+  }
+  return digits.append(text.substr(number.size()));
+}
+
 template <typename Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
   Number value{};
@@ -109,6 +122,20 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
 std::optional<double> parse_double(std::string_view text) {
   const std::optional<double> value = parse_whole_text<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+  std::string digits = without_thousands_commas(text);
+  std::erase(digits, '_');
+  if (const std::optional<std::uint64_t> whole = parse_unsigned(digits)) return whole;
+  // In much of the world, 1.000 is a thousand.
+  const std::size_t point = digits.find('.');
+  if (point <= 3 && digits.size() == point + 4 && digits[0] != '0' &&
+      digits.find_first_of("eE") == std::string::npos)
+    return std::nullopt;
+  const double value = parse_double(digits).value_or(-1);
+  if (value < 0 || value > 0x1p53 || value != std::floor(value)) return std::nullopt;
+  return static_cast<std::uint64_t>(value);
 }
 
 std::optional<double> parse_megahertz(std::string_view given) {

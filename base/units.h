@@ -64,6 +64,8 @@ std::optional<double> parse_quantity(std::string_view text, Measure measure);
 // The whole of `text` as a number, whatever the locale.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 std::optional<double> parse_double(std::string_view text);
+// A whole number as people write it: "1024", "1,024", "1_024", "1024.0" or "1.024e3".
+std::optional<std::uint64_t> parse_count(std::string_view text);
 
 // From "1500", "1500 MHz" or "1.5GHz". Empty unless it lies between 1 Hz and 10^18 Hz.
 std::optional<double> parse_megahertz(std::string_view given);

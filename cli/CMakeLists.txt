@@ -1,7 +1,6 @@
 etforge_library(cli
   SOURCES arguments.cc breakdown_text.cc calibrate.cc command.cc compare.cc comparison_text.cc
-          console.cc convert.cc drawing_flags.cc export.cc generate.cc input_guard.cc
-          interrupts.cc list.cc
+          console.cc conversion_counts.cc convert.cc drawing_flags.cc export.cc generate.cc interrupts.cc list.cc
           log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc output.cc programs.cc
           prove.cc report.cc shard_flag.cc shared_flags.cc simulate.cc simulation_flags.cc stats.cc
           sweep.cc sweep_text.cc table.cc trace_link.cc verify.cc
@@ -15,6 +14,7 @@ foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_genera
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})
   install(TARGETS ${program})
+  add_dependencies(product ${program})
   # Sanitizers bring their own allocator.
   if(mimalloc_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_sources(${program} PRIVATE allocator.cc)

@@ -16,8 +16,16 @@
 namespace etforge::cli {
 namespace {
 
+// Null unless it is the only one.
+const Flag* flag_that_begins(const Flags& flags, const std::string& beginning) {
+  const auto begins = [&](const Flag& flag) { return flag.name.starts_with(beginning); };
+  if (beginning.empty() || std::ranges::count_if(flags, begins) != 1) return nullptr;
+  return &*std::ranges::find_if(flags, begins);
+}
+
 // Spells each long flag with underscores, and refuses unknown ones in our own words.
-std::vector<std::string> normalise(const Flags& flags, std::span<const std::string> words) {
+std::vector<std::string> normalise(const Flags& flags, std::span<const std::string> words,
+                                   bool takes_beginnings) {
   std::vector<std::string> result = {"etforge"};
   bool is_value = false;
   bool only_positional = false;
@@ -32,9 +40,11 @@ std::vector<std::string> normalise(const Flags& flags, std::span<const std::stri
     const std::size_t end = is_long ? std::min(word.find('='), word.size()) : 2;
     std::string name = word.substr(is_long ? 2 : 1, end - (is_long ? 2 : 1));
     std::ranges::replace(name, '-', '_');
-    const auto flag = std::ranges::find_if(
+    const auto exact = std::ranges::find_if(
         flags, [&](const Flag& f) { return is_long ? f.name == name : f.letter == name[0]; });
-    if (flag == flags.end()) {
+    const Flag* flag = exact == flags.end() ? nullptr : &*exact;
+    if (!flag && is_long && takes_beginnings) flag = flag_that_begins(flags, name);
+    if (!flag) {
       std::vector<std::string> names;
       for (const Flag& known : flags) names.push_back(fmt::format("--{}", known.name));
       throw Error(code::kUsage,
@@ -54,7 +64,8 @@ std::vector<std::string> normalise(const Flags& flags, std::span<const std::stri
 
 }  // namespace
 
-Arguments::Arguments(const Flags& flags, std::span<const std::string> words) {
+Arguments::Arguments(const Flags& flags, std::span<const std::string> words,
+                     bool takes_beginnings) {
   cxxopts::Options options("etforge");
   for (const Flag& flag : flags) {
     using Value = std::shared_ptr<cxxopts::Value>;
@@ -62,7 +73,7 @@ Arguments::Arguments(const Flags& flags, std::span<const std::string> words) {
         std::string(flag.name), "",
         flag.value.empty() ? Value(cxxopts::value<bool>()) : cxxopts::value<std::string>());
   }
-  const std::vector<std::string> normal = normalise(flags, words);
+  const std::vector<std::string> normal = normalise(flags, words, takes_beginnings);
   std::vector<const char*> pointers;
   pointers.reserve(normal.size());
   for (const std::string& word : normal) pointers.push_back(word.c_str());
@@ -74,6 +85,32 @@ Arguments::Arguments(const Flags& flags, std::span<const std::string> words) {
     positional_ = parsed.unmatched();
   } catch (const cxxopts::exceptions::exception& error) {
     throw Error(code::kUsage, error.what());
+  }
+  if (!has("help") && !has("version")) note_files(flags);
+}
+
+void Arguments::note_files(const Flags& flags) const {
+  std::map<Path, std::string_view> written_by;
+  for (const Flag& flag : flags) {
+    const std::span<const std::string> given = all(flag.name);
+    for (const std::string& value : given) {
+      if (flag.use == FlagUse::kOther) {
+        if (is_file(value)) files_->note_read(value);
+        continue;
+      }
+      if (flag.use == FlagUse::kOutput && value != given[0]) {
+        throw Error(code::kUsage,
+                    fmt::format("--{} names both {} and {}, but takes only one", flag.name,
+                                given[0], value),
+                    "run the command once for each");
+      }
+      files_->note_output(value);
+      const auto [other, is_new] = written_by.emplace(Path(value).lexically_normal(), flag.name);
+      if (!is_new && !other->second.starts_with(flag.name) &&
+          !flag.name.starts_with(other->second) && !value.starts_with("/dev/"))
+        throw Error(code::kUsage,
+                    fmt::format("--{} and --{} both write {}", other->second, flag.name, value));
+    }
   }
 }
 
@@ -88,10 +125,9 @@ std::optional<std::string> Arguments::text(std::string_view flag) const {
 
 std::optional<std::uint64_t> Arguments::number(std::string_view flag, std::uint64_t least,
                                                std::uint64_t most) const {
-  std::optional<std::string> digits = text(flag);
+  const std::optional<std::string> digits = text(flag);
   if (!digits) return std::nullopt;
-  std::erase(*digits, '_');
-  const std::optional<std::uint64_t> value = parse_unsigned(*digits);
+  const std::optional<std::uint64_t> value = parse_count(*digits);
   if (value && *value >= least && *value <= most) return value;
   const std::string range = most == INT64_MAX ? fmt::format("of at least {}", least)
                                               : fmt::format("from {} to {}", least, most);

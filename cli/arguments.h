@@ -8,13 +8,19 @@
 #include <string_view>
 #include <vector>
 
+#include "etforge/base/file_log.h"
+
 namespace etforge::cli {
+
+// What a flag's value names. Only kOutputs may be given more than one.
+enum class FlagUse : std::uint8_t { kOther, kOutput, kOutputs };
 
 struct Flag {
   std::string_view name;
   std::string_view value;  // What help calls its value; empty for a switch.
   std::string_view help;
   char letter = 0;
+  FlagUse use = FlagUse::kOther;
 };
 
 using Flags = std::vector<Flag>;
@@ -23,7 +29,12 @@ using Flags = std::vector<Flag>;
 // `usage`.
 class Arguments {
  public:
-  Arguments(const Flags& flags, std::span<const std::string> words);
+  // With `takes_beginnings`, a flag may be cut short as long as it stays the only one to begin so,
+  // as in Python's programs.
+  Arguments(const Flags& flags, std::span<const std::string> words, bool takes_beginnings);
+
+  // It knows the files that the flags name, and is to hear of all others that the command reads.
+  const std::shared_ptr<FileLog>& files() const { return files_; }
 
   const std::vector<std::string>& positional() const { return positional_; }
   bool has(std::string_view flag) const { return !all(flag).empty(); }
@@ -44,6 +55,9 @@ class Arguments {
   void adopt_suffix(std::string_view suffix);
 
  private:
+  void note_files(const Flags& flags) const;
+
+  std::shared_ptr<FileLog> files_ = std::make_shared<FileLog>();
   std::vector<std::string> positional_;
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };

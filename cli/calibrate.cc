@@ -73,7 +73,7 @@ bool run_calibrate(const Arguments& arguments, Console& console) {
   const InputOptions options = input_options(arguments, console);
   Input input = load_input(arguments, options, console);
   const Platform platform = input.platform();
-  const std::string gpu = input.conversion ? input.conversion->device : "";
+  const std::string gpu = input.conversion ? input.conversion->device.name : "";
   if (!gpu.empty() && options.system.empty() && !system_with_device(gpu) &&
       !console.report({as_warning(
           {code::kBadSystem,
@@ -116,7 +116,7 @@ Command calibrate_command() {
           "  etforge calibrate traces -o cluster.yml\n"
           "  etforge calibrate traces --system dgx-a100 --holdout 50% -o cluster.yml",
           with_input_flags(
-              {{"output", "FILE", "The system file to write", 'o'},
+              {{"output", "FILE", "The system file to write", 'o', FlagUse::kOutput},
                {"holdout", "50%", "Leave the end of the run out of the fit, and predict it"}}),
           run_calibrate};
 }

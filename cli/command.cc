@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/cli/input_guard.h"
 #include "etforge/cli/table.h"
 #include "etforge/simulator_bridge/manifest.h"
 
@@ -51,19 +50,19 @@ int execute(const Command& command, std::span<const std::string> words) {
   constexpr std::uint64_t kMostThreads = 1024;
   // A limit on file size then fails the write, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  // If the caller has left it ignored, the status of ASTRA-sim and Graphviz would be lost.
+  std::signal(SIGCHLD, SIG_DFL);
   Console console;
   int status = kSuccess;
   try {
     // Words that cannot be parsed get their JSON document too.
     console.set_mode({.json = std::ranges::count(words, "--json") > 0});
-    const Flags flags = all_flags(command);
-    const Arguments arguments(flags, words);
+    const Arguments arguments(all_flags(command), words, command.replaces_chakra_tool());
     if (arguments.has("help") || arguments.has("version")) {
       Console().result(arguments.has("help") ? help_text(command) : version_text(), {});
       return kSuccess;
     }
     console.set_mode({arguments.has("json"), arguments.has("quiet"), arguments.has("strict")});
-    refuse_replacing_inputs(flags, arguments);
     with_threads(arguments.number("threads", 1, kMostThreads).value_or(0), [&] {
       if (!command.run(arguments, console)) status = kFailure;
     });

@@ -22,6 +22,8 @@ struct Command {
   Flags flags;  // Beyond those of every command.
   // Returns whether it succeeded, or throws Error.
   bool (*run)(const Arguments&, Console&);
+
+  bool replaces_chakra_tool() const { return !name.starts_with("etforge"); }
 };
 
 Command list_command();

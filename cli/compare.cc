@@ -19,8 +19,10 @@ InputOptions options_of_side(const Arguments& arguments, std::size_t side,
       return !setting.starts_with("system.") && !setting.starts_with("astra.");
     });
   }
-  if (is_workload.at(side) && !is_workload.at(1 - side))
-    own.remove("step", [](std::string_view) { return true; });
+  if (is_workload.at(side) && !is_workload.at(1 - side)) {
+    for (const char* flag : {"step", "comm_group", "operators"})
+      own.remove(flag, [](std::string_view) { return true; });
+  }
   own.adopt_suffix(kSideSuffixes.at(side));
   return input_options(own, console);
 }
@@ -133,7 +135,7 @@ Command compare_command() {
                {"time_tolerance", "5%", "Fail if the step or a part of it differs by more"},
                {"rank", "N", "Compare only this rank"},
                {"all", "", "List every difference"},
-               {"output", "FILE.html", "Also write it as a page", 'o'},
+               {"output", "FILE.html", "Also write it as a page", 'o', FlagUse::kOutput},
                {"set_a", "NAME=VALUE", "--set for A alone"},
                {"set_b", "NAME=VALUE", "--set for B alone"},
                {"system_a", "SYSTEM", "--system for A alone"},

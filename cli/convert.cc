@@ -5,25 +5,12 @@
 #include "etforge/analysis/replay.h"
 #include "etforge/base/parallel.h"
 #include "etforge/cli/command.h"
+#include "etforge/cli/conversion_counts.h"
 #include "etforge/cli/output.h"
 #include "etforge/cli/table.h"
 
 namespace etforge::cli {
 namespace {
-
-std::string ledger_text(const Ledger& ledger) {
-  Table table("lrl", "");
-  std::optional<Treatment> previous;
-  for (unsigned i = 0; i < kCounts; ++i) {
-    const CountInfo& info = info_of(static_cast<Count>(i));
-    if (ledger.counts[i] == 0) continue;
-    const bool is_first = std::exchange(previous, info.treatment) != info.treatment;
-    table.add({std::string(is_first ? name_of(info.treatment) : ""), format_count(ledger.counts[i]),
-               std::string(info.text)});
-  }
-  if (previous != Treatment::kDropped) table.add({"dropped", "", "nothing"});
-  return table.text();
-}
 
 // Of many ranks, those that the replay gets most wrong.
 std::string ranks_text(const ConversionReport& report, const Replay& replay) {
@@ -68,13 +55,7 @@ void note_what_held_it_back(const ConversionReport& report, const Replay& replay
 }
 
 void add_report(const ConversionReport& report, const Replay& replay, Json& json) {
-  for (unsigned first = 0, i = 0; first < kCounts; first = i) {
-    const Treatment treatment = info_of(static_cast<Count>(first)).treatment;
-    Json counts = Json::object();
-    for (; i < kCounts && info_of(static_cast<Count>(i)).treatment == treatment; ++i)
-      counts.add(std::string(info_of(static_cast<Count>(i)).key), report.ledger.counts[i]);
-    json.add(std::string(name_of(treatment)), std::move(counts));
-  }
+  add_counts(report, json);
   Json ranks = Json::array();
   for (std::size_t i = 0; i < report.ranks.size(); ++i) {
     const RecordedRank& rank = report.ranks[i];
@@ -98,6 +79,7 @@ bool convert(const Arguments& arguments, Console& console) {
   const FolderOutput output(arguments);
   InputOptions options = input_options(arguments, console);
   options.prefers_recordings = true;
+  options.output_folder = output.folder();
   Input input = load_input(arguments, options, console);
   Prepared prepared;
   Replay replay;
@@ -119,9 +101,9 @@ bool convert(const Arguments& arguments, Console& console) {
   // Of several shards, the last speaks for all.
   const bool is_last = (*json)["missing_shards"].items().empty();
   if (input.conversion && is_last) note_what_held_it_back(*input.conversion, replay, console);
-  console.result(input.conversion && is_last ? ledger_text(input.conversion->ledger) + "\n" +
-                                                   ranks_text(*input.conversion, replay)
-                                             : "",
+  console.result(input.conversion && is_last
+                     ? counts_text(*input.conversion) + "\n" + ranks_text(*input.conversion, replay)
+                     : "",
                  std::move(*json));
   return true;
 }

@@ -87,7 +87,8 @@ Command export_command() {
           "  etforge export gpt3_1f1b --rank 8 --nodes 0-60 -o start.svg\n"
           "  etforge export traces/ --match nccl --around 2 -o calls.graphml",
           with_input_flags(with_drawing_flags(
-              {{"output", "FILE", "Ends in .json, .et, .dot, .graphml, .svg or .pdf", 'o'},
+              {{"output", "FILE", "Ends in .json, .et, .dot, .graphml, .svg or .pdf", 'o',
+                FlagUse::kOutput},
                {"rank", "N", "Only this rank (default: all for JSON, else the first)"}})),
           run_export};
 }

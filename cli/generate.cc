@@ -6,7 +6,8 @@ namespace {
 
 bool generate(const Arguments& arguments, Console& console) {
   const FolderOutput output(arguments);
-  const InputOptions options = input_options(arguments, console);
+  InputOptions options = input_options(arguments, console);
+  options.output_folder = output.folder();
   Input input = load_input(arguments, options, console);
   std::optional<Json> json = output.write(output.prepare(input, options), input, options, console);
   if (json) console.result("", std::move(*json));

@@ -38,7 +38,7 @@ Command timeline_visualizer_command() {
           "  timeline_visualizer --input_filename log/log.log --output_filename step.json "
           "--npu_frequency 1GHz",
           {{"input_filename", "LOG", "The log to read"},
-           {"output_filename", "JSON", "The timeline to write"},
+           {"output_filename", "JSON", "The timeline to write", 0, FlagUse::kOutput},
            {"npu_frequency", "MHZ",
             "Cycles a microsecond, or such as 1.5GHz (default: 1GHz, as today's ASTRA-sim counts)"},
            {"num_npus", "N", "Refuse a log that names further NPUs"},

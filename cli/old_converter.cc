@@ -96,7 +96,8 @@ bool is_earlier_conversion(const Path& file, const std::string& prefix, Rank num
   }
 }
 
-std::string write_all_ranks(const TraceSet& set, const Path& output, Console& console) {
+std::string write_all_ranks(const TraceSet& set, const Path& output, FileLog& files,
+                            Console& console) {
   const Path folder = output.has_parent_path() ? output.parent_path() : ".";
   const std::string prefix = output.filename().string();
   const std::string group_file = prefix + ".json";
@@ -104,10 +105,12 @@ std::string write_all_ranks(const TraceSet& set, const Path& output, Console& co
   const bool names_groups = std::ranges::any_of(set.graphs[0].groups, [](const Group& group) {
     return group.communicator() != Group::kUnnamed;
   });
+  if (names_groups) files.note_output(folder / group_file);
   if (names_groups && is_file(folder / group_file))
     parse_group_file(read_text(folder / group_file, {}), (folder / group_file).string());
+  const LockedFolder locked(folder, console.progress("Writing"));
   StagedFolder staged(
-      folder,
+      locked,
       [&](const std::string& name) {
         return (names_groups && name == group_file) ||
                is_earlier_conversion(folder / name, prefix, set.num_npus());
@@ -175,12 +178,14 @@ std::string convert_file(const Conversion& conversion, const InputOptions& optio
   }
   if (conversion.type == InputType::kText)
     add_source_to_header(read_text(conversion.input, options.limits), input.set.graphs[0]);
-  return write_all_ranks(input.set, conversion.output, console);
+  return write_all_ranks(input.set, conversion.output, *arguments.files(), console);
 }
 
 bool run_old_converter(const Arguments& arguments, Console& console) {
   const Conversion conversion = conversion_of(arguments);
   const InputOptions options = options_for(conversion.type, arguments, console);
+  const std::string log_file = arguments.text("log_filename").value_or("debug.log");
+  arguments.files()->note_output(log_file);
   std::string summary;
   try {
     summary = convert_file(conversion, options, arguments, console);
@@ -193,8 +198,7 @@ bool run_old_converter(const Arguments& arguments, Console& console) {
     console.note("--simulate replays nothing here; `etforge simulate` does, with all ranks");
   std::string log;
   for (const Diagnostic& finding : console.findings()) log += render(finding);
-  replace_file(arguments.text("log_filename").value_or("debug.log"),
-               summary.empty() ? log : log + summary + "\n");
+  replace_file(log_file, summary.empty() ? log : log + summary + "\n");
   if (!summary.empty()) console.result("", Json::object({{"output", conversion.output}}));
   return !summary.empty();
 }
@@ -214,15 +218,16 @@ Command old_converter_command() {
       "--npu_frequency 1000",
       with_input_flags(
           {{"input", "FILE", "The file to read"},
-           {"output", "NAME", "The prefix or the file to write"},
+           {"output", "NAME", "The prefix or the file to write", 0, FlagUse::kOutput},
            {"input_type", "TYPE", "The older way to give the type"},
            {"input_filename", "FILE", "The older name of --input"},
-           {"output_filename", "NAME", "The older name of --output"},
+           {"output_filename", "NAME", "The older name of --output", 0, FlagUse::kOutput},
            {"num_passes", "N", "Text: how many passes (default 1)"},
            {"npu_frequency", "MHZ", "FlexFlow: write cycles of this clock, not microseconds"},
            {"default_simulated_run_time", "MICROS", "PyTorch: for compute nodes that have no time"},
            {"simulate", "", "Accepted for old scripts; see `etforge simulate`"},
-           {"log_filename", "FILE", "Where the messages are kept (default debug.log)"}}),
+           {"log_filename", "FILE", "Where the messages are kept (default debug.log)", 0,
+            FlagUse::kOutput}}),
       run_old_converter};
 }
 

@@ -66,7 +66,7 @@ Command old_jsonizer_command() {
           "`etforge export` writes one valid document, with all ranks. etforge reads both.",
           "  chakra_jsonizer --input_filename workload.0.et --output_filename workload.0.json",
           {{"input_filename", "ET", "The trace to read"},
-           {"output_filename", "JSON", "The file to write"},
+           {"output_filename", "JSON", "The file to write", 0, FlagUse::kOutput},
            {"max_nodes", "N", "Limit on the trace's nodes"}},
           run_jsonizer};
 }
@@ -78,7 +78,8 @@ Command old_visualizer_command() {
           "Nodes show their names. `etforge export` adds kinds, sizes and durations.",
           "  et_visualizer --input_filename workload.0.et --output_filename graph.pdf",
           with_drawing_flags({{"input_filename", "ET", "The trace to read"},
-                              {"output_filename", "FILE", "Ends in .dot, .pdf, .svg or .graphml"},
+                              {"output_filename", "FILE", "Ends in .dot, .pdf, .svg or .graphml", 0,
+                               FlagUse::kOutput},
                               {"max_nodes", "N", "Limit on the trace's nodes"}}),
           run_visualizer};
 }

@@ -39,10 +39,11 @@ class CaseWriter {
       options_.num_npus = options_.num_npus.value_or(kDefaultNpus);
       options_.shape.num_dims = options_.shape.num_dims.value_or(kDefaultDims);
     }
-    if (!output_)
-      here_.emplace(
-          ".", [&cases](const std::string& name) { return is_earlier_trace(cases, name); },
-          console.progress("Writing"));
+    if (output_) return;
+    here_.emplace(
+        locked_.emplace(".", console.progress("Writing")),
+        [&cases](const std::string& name) { return is_earlier_trace(cases, name); },
+        console.progress("Writing"));
   }
 
   bool write(const OldCase& each) {
@@ -105,6 +106,7 @@ class CaseWriter {
   InputOptions options_;
   std::optional<std::string> output_;
   Target target_;
+  std::optional<LockedFolder> locked_;
   std::optional<StagedFolder> here_;
   Shape shape_;
   std::set<std::string> told_;
@@ -137,7 +139,8 @@ Command old_generators_command() {
           "  et_generator --num_npus 64 --num_dims 2\n"
           "  et_generator --num_npus 8 --num_dims 1 -o cases",
           with_input_flags(
-              {{"output", "DIR", "Write a folder that ASTRA-sim runs for each valid case", 'o'},
+              {{"output", "DIR", "Write a folder that ASTRA-sim runs for each valid case", 'o',
+                FlagUse::kOutput},
                {"target", "TARGET", "With -o: astra-sim (default) or chakra"},
                {"default_runtime", "MICROS",
                 "The duration of the Python generator's compute nodes (default 5)"},

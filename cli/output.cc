@@ -9,7 +9,8 @@ namespace etforge::cli {
 
 Flags output_flags() {
   return with_input_flags(
-      {{"output", "DIR", "The folder to write; earlier output in it is replaced", 'o'},
+      {{"output", "DIR", "The folder to write; earlier output in it is replaced", 'o',
+        FlagUse::kOutput},
        {"target", "TARGET", "astra-sim (default), or chakra to keep every node as it is"},
        {"ns3", "", "Also write the files of ASTRA-sim's ns-3 back end"},
        {"gzip", "", "Pack the traces"},
@@ -32,22 +33,26 @@ Prepared FolderOutput::prepare(Input& input, const InputOptions& options) const 
 
 std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input,
                                         const InputOptions& options, Console& console) const {
+  const bool has_repairs =
+      std::ranges::count(prepared.findings, code::kDroppedDependency, &Diagnostic::code) > 0;
   if (!console.report(std::move(prepared.findings))) return std::nullopt;
   check_ranks(portion_.ranks, "ranks", input.num_npus());
   Platform platform = input.platform();
   platform.wants_ns3_files = wants_ns3_files_;
+  Portion portion = portion_;
+  portion.keeps_input = input.keeps_stored_traces(platform) && !has_repairs;
   const InterruptScope interrupts;
   Written written = write_output_folder(folder_, prepared.set, platform, target_, input.origin,
-                                        options.limits, console.progress("Writing"), portion_);
+                                        options.limits, console.progress("Writing"), portion);
   // The folder is written, so these cannot fail the command any more.
   console.set_mode({console.mode().json, console.mode().quiet, false});
   console.report(std::move(written.warnings));
 
   const Shape shape = platform.system.shape();
   const Total nodes = prepared.set.total_nodes();
-  if (portion_.shard.count > 1) {
+  if (written.shard.count > 1) {
     console.note(fmt::format(
-        "Wrote shard {} of {} ({}) for {}; {}", portion_.shard.index, portion_.shard.count,
+        "Wrote shard {} of {} ({}) for {}; {}", written.shard.index, written.shard.count,
         format_bytes(written.bytes), folder_,
         written.missing_shards.empty()
             ? "all are done"
@@ -59,10 +64,14 @@ std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input,
         format_bytes(written.bytes), portion_.ranks ? "of" : "for",
         count_of(input.num_npus(), "NPU"), folder_, platform.system.name, shape.to_string()));
   }
-  if (target_ == Target::kAstraSim && written.missing_shards.empty() && !portion_.ranks &&
-      !portion_.gzip)
-    console.note(fmt::format("Run it with: ASTRA_SIM=<executable> {}",
-                             (Path(folder_) / kRunScript).string()));
+  if (!written.removed_ranks.empty())
+    console.note(fmt::format("Removed the traces of rank{} {}, which were of another job",
+                             written.removed_ranks.size() == 1 ? "" : "s",
+                             format_ranks(written.removed_ranks)));
+  if (target_ == Target::kAstraSim && written.missing_shards.empty() && !portion_.gzip &&
+      (!portion_.ranks || written.has_all_ranks))
+    console.note("Run it with: ASTRA_SIM=<executable> " +
+                 shell_word((Path(folder_) / kRunScript).string()));
   Json json = Json::object({{"output", folder_},
                             {"target", name_of(target_)},
                             {"num_npus", input.num_npus()},
@@ -70,7 +79,8 @@ std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input,
                             {"classes", prepared.set.graphs.size()},
                             {"nodes", nodes},
                             {"bytes", written.bytes}});
-  if (portion_.shard.count > 1) json.add("missing_shards", Json::array(written.missing_shards));
+  if (!written.removed_ranks.empty()) json.add("removed_ranks", Json::array(written.removed_ranks));
+  if (written.shard.count > 1) json.add("missing_shards", Json::array(written.missing_shards));
   return json;
 }
 

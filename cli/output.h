@@ -15,6 +15,8 @@ class FolderOutput {
   // Throws Error if the flags are wrong, before any work is done.
   explicit FolderOutput(const Arguments& arguments);
 
+  const std::string& folder() const { return folder_; }
+
   // Takes the input's set.
   Prepared prepare(Input& input, const InputOptions& options) const;
   // Reports the findings and, unless one is an error, writes the folder. Returns what the command's

@@ -87,7 +87,7 @@ int run_et_generator(const std::vector<std::string>& words) {
     if (std::ranges::count(either, flag.name, &Flag::name) == 0) either.push_back(flag);
   }
   try {
-    return execute(Arguments(either, words).positional().empty() ? old_generators : generate,
+    return execute(Arguments(either, words, true).positional().empty() ? old_generators : generate,
                    words);
   } catch (const Error& error) {
     Console().report({error.diagnostic()});

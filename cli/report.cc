@@ -46,7 +46,7 @@ Command report_command() {
           "  etforge report llama-3.1-70b --num_npus 256 --set tp=8 --set pp=4 -o llama.html\n"
           "  etforge report traces/ --timeline_ranks 0,4 -o run.html",
           with_simulation_flags(
-              {{"output", "FILE.html", "The page to write", 'o'},
+              {{"output", "FILE.html", "The page to write", 'o', FlagUse::kOutput},
                {"timeline_ranks", "0,8-11",
                 "The ranks to show, or all (default: one of each class, up to 32)"},
                {"max_slices", "N",

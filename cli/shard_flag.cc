@@ -67,7 +67,12 @@ Shard shard_of(const Arguments& arguments) {
   if (index >= count || count > kMostShards)
     throw Error(code::kUsage,
                 fmt::format("--shard takes I/N with I from 0 to N - 1, or auto, not `{}`", text));
-  return {static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(count)};
+  Shard shard{static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(count)};
+  const auto task = number_in_environment("SLURM_ARRAY_TASK_ID");
+  if (text == "auto" && task && number_in_environment("SLURM_ARRAY_TASK_COUNT") == count &&
+      number_in_environment("SLURM_ARRAY_TASK_STEP").value_or(1) <= 1)
+    shard.first_task = static_cast<std::uint32_t>(*task - index);
+  return shard;
 }
 
 }  // namespace etforge::cli

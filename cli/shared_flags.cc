@@ -38,27 +38,9 @@ std::pair<std::string, std::string> split_setting(const std::string& text) {
 
 // These flags are short for keys of the system.
 void add_imperfections(const Arguments& arguments, Settings& settings) {
-  for (const std::string& text : arguments.all("slow_rank")) {
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos)
-      throw Error(
-          code::kUsage,
-          fmt::format("--slow_rank takes ranks and a percentage such as 3,8-15=20%, not `{}`",
-                      text));
-    settings.emplace_back("system.slow_ranks." + text.substr(0, equals), text.substr(equals + 1));
-  }
-  for (const std::string& text : arguments.all("slow_link")) {
-    const std::size_t colon = text.find(':');
-    const std::size_t equals = text.find('=', colon);
-    if (equals == std::string::npos)
-      throw Error(
-          code::kUsage,
-          fmt::format(
-              "--slow_link takes a dimension, ranks and a percentage such as 1:8-15=50%, not `{}`",
-              text));
-    settings.emplace_back(fmt::format("system.slow_links.{}.{}", text.substr(0, colon),
-                                      text.substr(colon + 1, equals - colon - 1)),
-                          text.substr(equals + 1));
+  for (const char* flag : {"slow_rank", "slow_link"}) {
+    for (const std::string& text : arguments.all(flag))
+      settings.push_back(slow_part_setting(flag, text));
   }
   for (const char* key : {"jitter", "seed"}) {
     if (const std::optional<std::string> value = arguments.text(key))
@@ -81,6 +63,8 @@ Flags with_input_flags(Flags own) {
           {"comm_group", "FILE",
            "The traces' group file, if it is not comm_group.json beside them"},
           {"step", "N", "Of a recorded run, only ProfilerStep#N"},
+          {"operators", "FILE",
+           "For a recorded run: rows for operators and kernels of your own; repeatable"},
           {"expand", "[KIND=]ALGORITHM",
            "Turn collectives into messages, as with ring or ring/direct:4; repeatable"},
           {"algorithms", "FILE", "A workload file with algorithms of your own; repeatable"},
@@ -101,6 +85,7 @@ InputOptions input_options(const Arguments& arguments, Console& console) {
                        .step = arguments.number("step", 0),
                        .fold = !arguments.has("no_fold"),
                        .progress = console.progress("Reading")};
+  options.limits.files = arguments.files();
   options.limits.max_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) *
                               static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
   for (const LimitFlag& flag : kLimitFlags) {
@@ -115,6 +100,7 @@ InputOptions input_options(const Arguments& arguments, Console& console) {
   add_imperfections(arguments, options.settings);
   std::ranges::copy(arguments.all("expand"), std::back_inserter(options.expansions));
   std::ranges::copy(arguments.all("algorithms"), std::back_inserter(options.algorithm_files));
+  std::ranges::copy(arguments.all("operators"), std::back_inserter(options.operator_files));
   if (const std::optional<std::uint64_t> count = arguments.number("num_npus", 1)) {
     if (*count > options.limits.max_npus)
       exceed_limit(count_of(*count, "NPU") + " are too many", "max_npus", options.limits.max_npus);

@@ -72,10 +72,11 @@ Command simulate_command() {
       "  etforge simulate out --engine astra-model --json --per_rank",
       with_simulation_flags(
           {{"per_rank", "", "Add each rank's finish time to the JSON"},
-           {"timeline", "FILE", "Write a timeline for Perfetto"},
+           {"timeline", "FILE", "Write a timeline for Perfetto", 0, FlagUse::kOutput},
            {"timeline_ranks", "0,8-11", "Its ranks, or all (default: one of each class)"},
-           {"record", "DIR", "Write the traces with the simulated times, as if they were recorded"},
-           {"output", "DIR", "Keep the folder that ASTRA-sim runs", 'o'}}),
+           {"record", "DIR", "Write the traces with the simulated times, as if they were recorded",
+            0, FlagUse::kOutput},
+           {"output", "DIR", "Keep the folder that ASTRA-sim runs", 'o', FlagUse::kOutput}}),
       run_simulate};
 }
 

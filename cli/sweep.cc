@@ -82,8 +82,9 @@ bool run_sweep(const Arguments& arguments, Console& console) {
   if (!result.missing_shards.empty()) {
     console.note(
         fmt::format("Shard {} of {} is done. Still missing: {}. The last to end writes the result, "
-                    "as does a run without --shard.",
-                    options.shard.index, options.shard.count, format_ranks(result.missing_shards)));
+                    "as does a run without --shard. To run one again, give it --shard I/{}.",
+                    options.shard.index, options.shard.count, format_ranks(result.missing_shards),
+                    options.shard.count));
     console.result("", Json::object({{"missing_shards", Json::array(result.missing_shards)}}));
     return true;
   }
@@ -119,17 +120,17 @@ Command sweep_command() {
   return {
       "etforge sweep",
       "INPUT --vary NAME=VALUES...",
-      "Simulate many configurations, and rank them by step time.",
-      "NAME is anything that --set takes, or num_npus, dims, num_dims, system or expand. VALUES is "
-      "a list\n"
-      "of values and ranges: 1,2,4 or 8:32:8 or 1:64:x2. layout=auto tries the valid combinations "
-      "of tp,\n"
-      "cp, pp, vp, ep, zero, recompute and micro_batch that are not set.",
+      "Simulate many configurations, and rank them by speed.",
+      "NAME is anything that --set takes, or num_npus, dims, num_dims, system, expand, jitter,\n"
+      "slow_rank or slow_link. VALUES is a list of values and ranges: 1,2,4 or 8:32:8 or 1:64:x2.\n"
+      "layout=auto tries the valid combinations of tp, cp, pp, vp, ep, zero, recompute and\n"
+      "micro_batch that are not set.",
       "  etforge sweep llama-3.1-70b --num_npus 1024 --set global_batch=256 --vary layout=auto\n"
       "  etforge sweep collective --vary size=1MiB:1024MiB:x4 --vary expand=ring,bruck -o out.csv",
       with_simulation_flags(
           {{"vary", "NAME=VALUES", "What to vary; repeatable"},
-           {"output", "FILE", "Also write .csv, .json or .html; repeatable", 'o'},
+           {"output", "FILE", "Also write .csv, .json or .html; repeatable", 'o',
+            FlagUse::kOutputs},
            {"top", "N", "How many of the best to find and show (default: 10 layouts)"},
            {"all", "", "Simulate every layout that may fit, however slow"},
            {"limit", "N", "Stop after so many more configurations"},

@@ -16,7 +16,7 @@ double divisor_of(const Trial& trial) {
   return static_cast<double>(std::max<Nanoseconds>(trial.step_time(), 1));
 }
 
-std::string ranking_text(std::span<const SweepResult::Row> rows) {
+std::string ranking_text(std::span<const SweepResult::Row> rows, const SweepResult& result) {
   if (rows.empty()) return "";
   const Trial& best = rows[0].trial;
   const bool has_rate = best.tokens > 0 || best.samples > 0;
@@ -33,19 +33,24 @@ std::string ranking_text(std::span<const SweepResult::Row> rows) {
     for (const auto& [name, value] : row.settings) cells.push_back(value);
     const double time = divisor_of(trial);
     cells.push_back(format_time(trial.step_time()));
-    cells.push_back(&trial == &best ? ""
-                                    : fmt::format("{:+.1f}%", 100 * (time / divisor_of(best) - 1)));
+    const double ratio =
+        best.step_time() > 0 ? result.ranked_time(trial) / result.ranked_time(best) : time;
+    cells.push_back(&trial == &best ? "" : fmt::format("{:+.1f}%", 100 * (ratio - 1)));
     if (has_rate) {
       const auto count = static_cast<double>(best.tokens > 0 ? trial.tokens : trial.samples);
       cells.push_back(
           format_count(static_cast<Total>(std::round(count * kNanosecondsPerSecond / time))));
-      cells.push_back(fmt::format("{:.1f}%", 100 * trial.flop_utilisation));
+      cells.push_back(
+          trial.flop_utilisation > 0 ? fmt::format("{:.1f}%", 100 * trial.flop_utilisation) : "-");
     }
     if (best.peak_memory > 0) cells.push_back(format_bytes(trial.peak_memory));
     if (!trial.fits()) cells.emplace_back("does not fit");
     table.add(std::move(cells));
   }
-  return table.text() + "\n";
+  if (result.ranking == Ranking::kStepTime) return table.text() + "\n";
+  return fmt::format(
+      "{}\nThe steps hold different work, so they are ranked by their time for a {}.\n\n",
+      table.text(), result.ranking == Ranking::kTimePerToken ? "token" : "sample");
 }
 
 // A layout has too many settings to type again.
@@ -102,7 +107,7 @@ std::string sweep_text(const SweepResult& result, std::size_t shown,
   for (const SweepResult::Row& row : result.results) {
     if (++counts[has_layouts ? row.combination : 0] <= shown) rows.push_back(row);
   }
-  return ranking_text(rows) + (varies_only_layout ? best_layout_text(result) : "") +
+  return ranking_text(rows, result) + (varies_only_layout ? best_layout_text(result) : "") +
          tally_text(result) + rejected_text(result);
 }
 

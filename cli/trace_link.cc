@@ -24,6 +24,7 @@ bool link_traces(const Arguments& arguments, Console& console) {
   const std::string output = arguments.has("et_file") && !arguments.has("output_file")
                                  ? host.substr(0, host.rfind(".json")) + "_plus.json"
                                  : file_named(arguments, {"output_file"});
+  arguments.files()->note_output(output);
   const std::optional<Rank> rank = arguments.number("rank", 0, INT32_MAX);
   Linked linked = link_recordings(host, device, rank, {.progress = console.progress("Reading")});
   if (!console.report(std::move(linked.ledger.warnings))) return false;
@@ -51,7 +52,7 @@ Command trace_link_command() {
           "device.0.json --output-file linked.0.json",
           {{"chakra_host_trace", "FILE", "The host trace"},
            {"chakra_device_trace", "FILE", "The Kineto trace"},
-           {"output_file", "FILE", "The file to write"},
+           {"output_file", "FILE", "The file to write", 0, FlagUse::kOutput},
            {"rank", "N", "The rank, if not the one that the Kineto trace names"},
            {"pytorch_et_file", "FILE", "The host trace"},
            {"et_file", "FILE", "The host trace; the output is then <FILE>_plus.json by default"},

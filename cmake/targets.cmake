@@ -3,6 +3,9 @@
 set(ETFORGE_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${ETFORGE_INCLUDE_DIR}/etforge)
 
+# All that `cmake --install` delivers: the programs and the libraries, without tests and benchmarks.
+add_custom_target(product)
+
 # Adds a source folder, whose headers are then included as "etforge/<folder>/<name>.h".
 function(etforge_add_folder folder)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${ETFORGE_INCLUDE_DIR}/etforge/${folder} SYMBOLIC)

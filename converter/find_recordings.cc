@@ -5,6 +5,7 @@
 #include "etforge/base/parallel.h"
 #include "etforge/converter/pytorch/record_reader.h"
 #include "etforge/converter/recording.h"
+#include "etforge/trace/rank_files.h"
 
 namespace etforge {
 namespace {
@@ -31,7 +32,8 @@ bool has_json_suffix(const Path& file) {
 Content content_of(const Path& file) {
   constexpr std::size_t kSample = 1U << 16U;
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored)) return Content::kOther;
+  if (has_trace_suffix(file) || !std::filesystem::is_regular_file(file, ignored))
+    return Content::kOther;
   const Content if_blank = has_json_suffix(file) ? Content::kLost : Content::kOther;
   try {
     const std::string start = pytorch::read_start(file.string(), kSample);

@@ -195,7 +195,7 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   for (Run& run : job.runs) {
     set.provenance->files[run.rank].path = run.path();
     if (run.device && !run.device->header["deviceProperties"].items().empty())
-      result.report.device = run.device->header["deviceProperties"].items()[0]["name"].text();
+      result.report.device.name = run.device->header["deviceProperties"].items()[0]["name"].text();
     ledger.merge(std::move(run.ledger));
   }
   ledger.close();

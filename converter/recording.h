@@ -18,6 +18,7 @@ struct RecordingOptions {
   Rank num_npus = 0;                  // At least; the files may not say how many there were.
   Limits limits;
   Progress progress;
+  std::vector<std::string> operator_files;  // The user's rows for the table of operators.
 };
 
 struct RecordedRank {
@@ -33,10 +34,17 @@ struct RecordedRank {
   std::uint64_t calls = 0;
 };
 
+// As its driver describes it. What no file says is empty or 0.
+struct RecordedDevice {
+  std::string name;
+  Bytes memory = 0;
+  std::uint64_t units = 0;  // Streaming multiprocessors, or their like.
+};
+
 struct ConversionReport {
   Ledger ledger;
   std::vector<RecordedRank> ranks;
-  std::string device;  // What the driver calls it, if a file says.
+  RecordedDevice device;
 };
 
 struct Conversion {

@@ -4,11 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/diagnostic_text.h"
 #include "etforge/base/input_file.h"
 #include "etforge/converter/dot_file.h"
 #include "etforge/converter/recording.h"
 #include "etforge/converter/text_file.h"
 #include "etforge/input/hugging_face.h"
+#include "etforge/simulator_bridge/platform.h"
 #include "etforge/trace/json_reader.h"
 
 namespace etforge {
@@ -55,6 +57,41 @@ InputIdentity identify_file(const Path& file) {
   return {.kind = kTraces, .traces = single_rank_file(file)};
 }
 
+struct NameMeaning {
+  std::string what;
+  std::string spelling;  // A name that has only this meaning.
+};
+
+// In the order in which identify_input() prefers them.
+std::vector<NameMeaning> meanings_of(const std::string& name, bool prefers_recordings,
+                                     bool is_output) {
+  std::vector<NameMeaning> meanings;
+  const Path path = name;
+  if (is_file(path)) meanings.push_back({"the file of that name"});
+  if (Source::bundled(name)) {
+    const std::string file = name + ".workload";
+    meanings.push_back({"the bundled workload", file});
+    if (is_file(file)) meanings.push_back({"the file " + file, file});
+  }
+  if (!is_folder(path)) {
+    if (!meanings.empty() && is_file(rank_file_name(name, 0)))
+      meanings.push_back({"the traces with that prefix", "./" + name});
+    return meanings;
+  }
+  const std::vector<Path> recordings = find_recordings(path);
+  const std::vector<std::string> prefixes = trace_prefixes(path);
+  const bool is_passed_over =
+      meanings.empty() ? prefers_recordings && !recordings.empty() : is_output;
+  if (!prefixes.empty() && !is_passed_over)
+    meanings.push_back({"the traces in that folder", shell_word((path / prefixes[0]).string())});
+  if (!recordings.empty())
+    meanings.push_back({"the recording in that folder",
+                        shell_word(recordings[0].parent_path().string()) + "/*.json*"});
+  if (const Path config = path / "config.json"; is_file(config) && recordings.empty())
+    meanings.push_back({"the model in that folder", shell_word(config.string())});
+  return meanings;
+}
+
 }  // namespace
 
 std::optional<ForeignKind> detect_foreign(const Path& path) {
@@ -84,6 +121,30 @@ InputIdentity identify_input(const std::string& name, bool prefers_recordings) {
   if (const Path config = Path(name) / "config.json"; is_file(config))
     return {.kind = kModelFolder, .model_config = config.string()};
   return {};
+}
+
+Diagnostics find_second_meaning(const std::string& name, bool prefers_recordings, bool is_output) {
+  const std::vector<NameMeaning> meanings = meanings_of(name, prefers_recordings, is_output);
+  if (meanings.size() < 2) return {};
+  return {as_warning({code::kAmbiguousName,
+                      fmt::format("`{}` is taken for {}, but could also be {}", name,
+                                  meanings[0].what, meanings[1].what),
+                      fmt::format("for that, write {}", meanings[1].spelling)})};
+}
+
+std::vector<Path> files_of_input(const std::string& name, bool prefers_recordings,
+                                 const Limits& limits) {
+  if (is_file(name) && !has_trace_suffix(name)) return {name};
+  const InputIdentity identity = identify_input(name, prefers_recordings);
+  std::vector<Path> files = identity.recordings;
+  if (!identity.model_config.empty()) files.emplace_back(identity.model_config);
+  if (identity.kind != InputIdentity::Kind::kTraces) return files;
+  for (const auto& [rank, file] : identity.traces.by_rank) files.push_back(file);
+  if (const std::optional<Path> groups = find_group_file(identity.traces)) files.push_back(*groups);
+  const Path& folder = identity.traces.folder;
+  std::ranges::move(configuration_files(folder.empty() ? "." : folder, limits),
+                    std::back_inserter(files));
+  return files;
 }
 
 std::optional<Source> find_bundled_workload(const std::string& name) {

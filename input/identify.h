@@ -40,6 +40,14 @@ struct InputIdentity {
 // cannot be read, and on traces that make no single set.
 InputIdentity identify_input(const std::string& name, bool prefers_recordings = false);
 
+// A warning if the name could also mean something other than what identify_input() takes. With
+// `is_output`, it names the folder that is being written, so earlier output there does not count.
+Diagnostics find_second_meaning(const std::string& name, bool prefers_recordings, bool is_output);
+
+// The files that make up the INPUT, apart from what a workload imports or reads.
+std::vector<Path> files_of_input(const std::string& name, bool prefers_recordings,
+                                 const Limits& limits);
+
 // With or without its suffix.
 std::optional<Source> find_bundled_workload(const std::string& name);
 

@@ -14,12 +14,33 @@
 #include "etforge/simulator_bridge/simulation.h"
 
 namespace etforge {
+namespace {
+
+Diagnostics check_name(const std::string& name, const InputOptions& options) {
+  std::error_code ignored;
+  return find_second_meaning(name, options.prefers_recordings || options.step,
+                             std::filesystem::equivalent(name, options.output_folder, ignored));
+}
+
+}  // namespace
 
 Diagnostics InputOptions::compile(const std::string& name) {
   Diagnostics warnings;
-  if (std::optional<Source> source = workload_source(name, limits, warnings))
+  if (std::optional<Source> source = workload_source(name, limits, warnings)) {
     compiled = std::make_shared<Workload>(std::move(*source), limits);
+    append(warnings, check_name(name, *this));
+  }
   return warnings;
+}
+
+std::vector<Path> InputOptions::side_files() const {
+  std::vector<Path> files(algorithm_files.begin(), algorithm_files.end());
+  files.insert(files.end(), operator_files.begin(), operator_files.end());
+  if (group_file) files.push_back(*group_file);
+  if (is_file(system)) files.emplace_back(system);
+  if (is_folder(system))
+    std::ranges::move(configuration_files(system, limits), std::back_inserter(files));
+  return files;
 }
 
 bool Input::has_parameters(const std::string& name) {
@@ -34,12 +55,14 @@ bool Input::has_parameters(const std::string& name) {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
-  if (options.compiled && !options.step) return from_compiled(*options.compiled, name, options);
+  if (options.compiled && !options.step && options.operator_files.empty())
+    return from_compiled(*options.compiled, name, options);
   const std::optional<Diagnostic> unfinished =
       find_bundled_workload(name) ? std::nullopt : find_missing_shards(name);
   if (unfinished && !is_folder(name)) throw Error(*unfinished);
   Input input = from_name(name, options);
   if (unfinished) input.warnings.push_back(as_warning(*unfinished));
+  append(input.warnings, check_name(name, options));
   return input;
 }
 
@@ -49,6 +72,9 @@ Input Input::from_name(const std::string& name, const InputOptions& options) {
   if (options.step && identity.kind != kRecordings)
     throw Error(code::kUsage,
                 fmt::format("--step is for recorded PyTorch traces, which {} is not", name));
+  if (!options.operator_files.empty() && identity.kind != kRecordings)
+    throw Error(code::kUsage,
+                fmt::format("--operators is for recorded PyTorch traces, which {} is not", name));
   switch (identity.kind) {
     case kRecordings:
       return from_recordings(identity.recordings, name, options).expanded(options);
@@ -88,6 +114,7 @@ Input Input::from_workload(Source source, std::string name, const InputOptions& 
 
 Input Input::from_compiled(const Workload& workload, std::string name,
                            const InputOptions& options) {
+  refuse_group_file(options, name, "a workload");
   SortedSettings settings = sort_settings(options);
   Input input{PlatformChoice(settings.platform)};
   WorkloadOptions evaluation{
@@ -116,6 +143,7 @@ Input Input::from_compiled(const Workload& workload, std::string name,
 }
 
 Input Input::from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options) {
+  refuse_group_file(options, name, "a workload");
   const SortedSettings settings = sort_settings(options);
   Input input{PlatformChoice(settings.platform)};
   const std::optional<Rank> fixed = input.fixed_num_npus(options);
@@ -148,6 +176,7 @@ void Input::complete(SimulationOptions& simulation, const InputOptions& loading)
   simulation.is_ready_for_astra = has_stored_astra_config();
   simulation.folding = loading.folding();
   simulation.astra.origin = origin;
+  simulation.astra.keeps_input = keeps_stored_traces(platform()) && !simulation.recosts();
   simulation.astra.limits = loading.limits;
 }
 

@@ -28,7 +28,9 @@ struct InputOptions {
   std::optional<std::uint64_t> step;    // Of a recorded run.
   std::vector<std::string> expansions;  // All of --expand, and of --algorithms.
   std::vector<std::string> algorithm_files;
+  std::vector<std::string> operator_files;
   bool prefers_recordings = false;  // In a folder that has Chakra traces too.
+  Path output_folder;  // Earlier output there gives the INPUT's name no second meaning.
   // For a workload, in place of the defaults.
   std::optional<Rank> usual_num_npus;
   std::optional<System> usual_system;
@@ -40,6 +42,8 @@ struct InputOptions {
 
   // Sets `compiled`, if `name` is a workload or a model. Returns the warnings about its reading.
   Diagnostics compile(const std::string& name);
+  // The files that the flags name beside the INPUT, and those that count in a folder among them.
+  std::vector<Path> side_files() const;
   FoldOptions folding() const { return {.fold = fold, .limits = limits}; }
 };
 
@@ -80,6 +84,11 @@ class Input {
   // The files that ASTRA-sim would be run with on the set as it is stored.
   AstraConfig stored_astra_config() const {
     return stored_config_ ? *stored_config_ : platform().astra;
+  }
+  // Whether the traces that it was read from could be had back from a folder that is written for
+  // this platform.
+  bool keeps_stored_traces(const Platform& platform) const {
+    return !is_expanded_ && !platform.system.imperfections.slows_compute();
   }
   // Fills in what a simulation takes from this input and from how it was loaded.
   void complete(SimulationOptions& simulation, const InputOptions& loading) const;

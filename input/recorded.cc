@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/base/file_log.h"
 #include "etforge/input/input.h"
 #include "etforge/input/sorted_settings.h"
 #include "etforge/trace/model_facts.h"
@@ -44,13 +45,15 @@ Input Input::load_all(const std::vector<std::string>& names, const InputOptions&
 
 Input Input::from_recordings(const std::vector<Path>& files, const std::string& name,
                              const InputOptions& options) {
+  refuse_group_file(options, name, "a recorded run");
+  for (const Path& file : files) note_read(file, options.limits);
   SortedSettings settings = sort_settings(options);
   settings.refuse_parameters(name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
   const Rank asked = input.asked_num_npus(options);
-  Conversion conversion =
-      convert_recordings(files, {options.step, asked, options.limits, options.progress});
-  settings.platform.input_system = system_with_device(conversion.report.device);
+  Conversion conversion = convert_recordings(
+      files, {options.step, asked, options.limits, options.progress, options.operator_files});
+  settings.platform.input_system = system_with_device(conversion.report.device.name);
   input.choice_ = PlatformChoice(settings.platform);
   input.set = std::move(conversion.set);
   input.num_npus_ = input.set.num_npus();

@@ -30,6 +30,16 @@ SortedSettings sort_settings(const InputOptions& options) {
   return sorted;
 }
 
+void refuse_group_file(const InputOptions& options, const std::string& name,
+                       std::string_view what) {
+  if (!options.group_file) return;
+  throw Error(
+      code::kUsage,
+      fmt::format("--comm_group is for Chakra traces, but {} is {}, which has its own groups", name,
+                  what),
+      "leave the flag out");
+}
+
 bool speaks_of_platform(const PlatformRequest& request) {
   return !request.system.empty() || request.shape.dims || request.shape.num_dims ||
          !request.system_settings.empty() || !request.astra_settings.empty();

@@ -18,6 +18,9 @@ struct SortedSettings {
 SortedSettings sort_settings(const InputOptions& options);
 
 // Settings and shapes are checked even if the command turns out not to need the system.
+// Throws Error if there is a --comm_group, for an INPUT that is `what` and so has its own groups.
+void refuse_group_file(const InputOptions& options, const std::string& name, std::string_view what);
+
 bool speaks_of_platform(const PlatformRequest& request);
 
 }  // namespace etforge

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/file_log.h"
 #include "etforge/input/input.h"
 #include "etforge/input/sorted_settings.h"
 #include "etforge/trace/json_reader.h"
@@ -50,6 +51,7 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
                         const InputOptions& options) {
   SortedSettings settings = sort_settings(options);
   settings.refuse_parameters(name, "a set of traces");
+  for (const auto& [rank, file] : files.by_rank) note_read(file, options.limits);
   const Path folder = files.folder.empty() ? "." : files.folder;
   // A manifest speaks only of the traces that were written with it.
   const std::optional<Manifest> manifest =

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "etforge/base/file_log.h"
 #include "etforge/base/suggest.h"
 #include "etforge/simulator_bridge/yaml_file.h"
 
@@ -121,13 +122,16 @@ struct FoundFile {
 std::optional<FoundFile> find_file(const Path& folder, std::string_view usual,
                                    std::string_view telltale, const Limits& limits) {
   const auto load = [&](const Path& path) {
-    FoundFile file{path.string(), read_bytes(path, limits)};
+    FoundFile file{path.string(), read_bytes(path, without_log(limits))};
     file.text = decode_text(file.bytes, file.name);
     // ASTRA-sim cannot read UTF-16, so such a file is not copied as it is.
     if (file.bytes.find('\0') != std::string::npos) file.bytes = file.text;
     return file;
   };
-  if (is_file(folder / usual)) return load(folder / usual);
+  if (is_file(folder / usual)) {
+    note_read(folder / usual, limits);
+    return load(folder / usual);
+  }
   constexpr std::uintmax_t kLargest = 1U << 16U;
   std::optional<FoundFile> found;
   std::error_code ignored;
@@ -146,6 +150,7 @@ std::optional<FoundFile> find_file(const Path& folder, std::string_view usual,
     }
     found = std::move(file);
   }
+  if (found) note_read(found->name, limits);
   return found;
 }
 

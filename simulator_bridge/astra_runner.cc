@@ -59,7 +59,7 @@ Timetable run_astra_sim(const Matching& matching, Platform platform, const Astra
   platform.astra.set("trace-enabled", "1");
   platform.astra_settings.emplace_back("trace-enabled", "1");
   write_output_folder(folder, matching.set(), platform, Target::kAstraSim, run.origin, run.limits,
-                      run.progress);
+                      run.progress, {.keeps_input = run.keeps_input});
   write_file(logging, logging_settings(log), logging);
 
   const ProgramEnd end =

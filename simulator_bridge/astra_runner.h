@@ -12,6 +12,7 @@ struct AstraRun {
   Nanoseconds timeout = 3600 * static_cast<Nanoseconds>(kNanosecondsPerSecond);
   Path folder;  // Where the folder is kept; a temporary one if empty.
   Origin origin;
+  bool keeps_input = false;  // As in Portion.
   Limits limits;
   Progress progress;  // Also called while waiting, so that it can throw to stop the run.
 };

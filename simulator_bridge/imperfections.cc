@@ -132,6 +132,23 @@ void Imperfections::describe(Rank rank, std::vector<std::uint32_t>& signature) c
   }
 }
 
+std::pair<std::string, std::string> slow_part_setting(std::string_view flag,
+                                                      const std::string& text) {
+  const bool is_link = flag == "slow_link";
+  const std::size_t colon = is_link ? text.find(':') : 0;
+  const std::size_t equals = text.find('=', colon);
+  if (equals == std::string::npos) {
+    throw Error(code::kUsage,
+                fmt::format("--{} takes {}, not `{}`", flag,
+                            is_link ? "a dimension, ranks and a percentage such as 1:8-15=50%"
+                                    : "ranks and a percentage such as 3,8-15=20%",
+                            text));
+  }
+  std::string where = text.substr(0, equals);
+  if (is_link) where[colon] = '.';
+  return {fmt::format("system.{}s.{}", flag, where), text.substr(equals + 1)};
+}
+
 void bake_durations(TraceSet& set, const Imperfections& imperfections, const Limits& limits) {
   if (!imperfections.slows_compute()) return;
   SignatureTable table;

@@ -45,4 +45,9 @@ struct Imperfections {
 // For a simulator that knows only durations: gives each rank's compute nodes their own.
 void bake_durations(TraceSet& set, const Imperfections& imperfections, const Limits& limits);
 
+// The key and the value that --set takes for `text`, which is a value of the flag slow_rank or
+// slow_link. Throws Error.
+std::pair<std::string, std::string> slow_part_setting(std::string_view flag,
+                                                      const std::string& text);
+
 }  // namespace etforge

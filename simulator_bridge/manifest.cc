@@ -1,6 +1,10 @@
 #include "etforge/simulator_bridge/manifest.h"
 
+#include <charconv>
+
 #include <fmt/format.h>
+
+#include "etforge/base/file_log.h"
 
 namespace etforge {
 namespace {
@@ -19,6 +23,42 @@ Settings to_settings(const Json& object) {
   for (std::size_t i = 0; i < object.keys().size(); ++i)
     settings.emplace_back(object.keys()[i], object.items()[i].text());
   return settings;
+}
+
+constexpr std::string_view kOwnChecksum = "checksum";
+constexpr std::size_t kTraceDigits = 8;
+
+// Release 0.1.0 wrote no checksum of the manifest, so there only an added key shows.
+bool is_as_written(const Json& stored, const Json& known) {
+  Json rest = Json::object();
+  for (const std::string& key : stored.keys()) {
+    if (known[key].is_null()) return false;
+    if (key != kOwnChecksum) rest.add(key, stored[key]);
+  }
+  return stored[kOwnChecksum].is_null() ||
+         stored[kOwnChecksum].text() == Manifest::checksum(rest.dump());
+}
+
+Json manifest_json(const Manifest& manifest) {
+  Json json =
+      Json::object({{"tool", kTool},
+                    {"tool_version", tool_version()},
+                    {"format_version", Manifest::kFormatVersion},
+                    {"source", manifest.source},
+                    {"parameters", to_object(manifest.parameters)},
+                    {"target", manifest.target},
+                    {"num_npus", manifest.num_npus},
+                    {"rank_files", manifest.rank_files},
+                    {"system", manifest.system},
+                    {"astra_settings", to_object(manifest.astra_settings)},
+                    {"astra_files", manifest.has_users_astra_files ? "copied" : "generated"},
+                    {"checksums", to_object(manifest.checksums)}});
+  if (manifest.ranks) json.add("ranks", manifest.ranks->text);
+  if (manifest.is_gzipped) json.add("gzip", true);
+  json.add("trace_checksums", manifest.trace_checksums);
+  // Of the values as they are read back, which need not be written in the same digits.
+  json.add(std::string(kOwnChecksum), Manifest::checksum(Json::parse(json.dump(), "").dump()));
+  return json;
 }
 
 }  // namespace
@@ -46,35 +86,52 @@ std::optional<Manifest> Manifest::read(const Path& folder, const Limits& limits)
                 fmt::format("use etforge {} or later", json["tool_version"].text()));
   }
   const Settings checksums = to_settings(json["checksums"]);
-  return Manifest{json["source"].text(),
-                  to_settings(json["parameters"]),
-                  json["target"].text(),
-                  number("num_npus"),
-                  number("rank_files"),
-                  json["system"],
-                  to_settings(json["astra_settings"]),
-                  json["astra_files"].text() == "copied",
-                  {checksums.begin(), checksums.end()},
-                  RankSet::parse(json["ranks"].text()),
-                  json["gzip"].text() == "true"};
+  Manifest manifest{json["source"].text(),
+                    to_settings(json["parameters"]),
+                    json["target"].text(),
+                    number("num_npus"),
+                    number("rank_files"),
+                    json["system"],
+                    to_settings(json["astra_settings"]),
+                    json["astra_files"].text() == "copied",
+                    {checksums.begin(), checksums.end()},
+                    RankSet::parse(json["ranks"].text()),
+                    json["gzip"].text() == "true",
+                    json["trace_checksums"].text()};
+  manifest.was_edited = !is_as_written(json, manifest_json(manifest));
+  return manifest;
 }
 
-std::string Manifest::text() const {
-  Json json = Json::object({{"tool", kTool},
-                            {"tool_version", tool_version()},
-                            {"format_version", kFormatVersion},
-                            {"source", source},
-                            {"parameters", to_object(parameters)},
-                            {"target", target},
-                            {"num_npus", num_npus},
-                            {"rank_files", rank_files},
-                            {"system", system},
-                            {"astra_settings", to_object(astra_settings)},
-                            {"astra_files", has_users_astra_files ? "copied" : "generated"},
-                            {"checksums", to_object(checksums)}});
-  if (ranks) json.add("ranks", ranks->text);
-  if (is_gzipped) json.add("gzip", true);
-  return json.dump();
+std::string Manifest::text() const { return manifest_json(*this).dump(); }
+
+std::vector<Rank> Manifest::written_ranks() const {
+  std::vector<Rank> written;
+  for (Rank rank = 0; rank < rank_files; ++rank) {
+    if (!ranks || ranks->contains(rank)) written.push_back(rank);
+  }
+  return written;
+}
+
+std::map<Rank, std::uint32_t> Manifest::checksums_by_rank() const {
+  std::map<Rank, std::uint32_t> by_rank;
+  const std::vector<Rank> written = written_ranks();
+  if (trace_checksums.size() != written.size() * kTraceDigits) return by_rank;
+  const char* digits = trace_checksums.data();
+  for (const Rank rank : written) {
+    std::from_chars(digits, digits + kTraceDigits, by_rank[rank], 16);
+    digits += kTraceDigits;
+  }
+  return by_rank;
+}
+
+void Manifest::set_traces(const std::map<Rank, std::uint32_t>& by_rank) {
+  std::vector<Rank> written;
+  trace_checksums.clear();
+  for (const auto& [rank, value] : by_rank) {
+    written.push_back(rank);
+    trace_checksums += fmt::format("{:0{}x}", value, kTraceDigits);
+  }
+  ranks = written.size() == rank_files ? std::nullopt : std::optional(RankSet::of(written));
 }
 
 // FNV-1a.
@@ -86,8 +143,12 @@ std::string Manifest::checksum(std::string_view bytes) {
 
 bool Manifest::is_edited(const Path& folder, std::string_view name, const Limits& limits) const {
   const auto written = checksums.find(std::string(name));
-  return written != checksums.end() && is_file(folder / name) &&
-         checksum(read_bytes(folder / name, limits)) != written->second;
+  if (written == checksums.end() || !is_file(folder / name)) return false;
+  std::string bytes = read_bytes(folder / name, without_log(limits));
+  if (checksum(bytes) == written->second) return false;
+  // Git may have given it Windows line ends.
+  std::erase(bytes, '\r');
+  return checksum(bytes) != written->second;
 }
 
 }  // namespace etforge

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/file_log.h"
 #include "etforge/base/suggest.h"
 
 namespace etforge {
@@ -70,6 +71,17 @@ void adopt_device(const AstraConfig& files, System& system) {
 }
 
 }  // namespace
+
+std::vector<Path> configuration_files(const Path& folder, Limits limits) {
+  limits.files = std::make_shared<FileLog>();
+  try {
+    Manifest::read(folder, limits);
+    AstraConfig::read(folder, limits);
+  } catch (const Error&) {
+    return limits.files->files_read();  // Whoever uses them says what is wrong.
+  }
+  return limits.files->files_read();
+}
 
 PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(request)) {
   if (!request_.system.empty()) {

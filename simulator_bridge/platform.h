@@ -28,6 +28,9 @@ struct PlatformRequest {
   std::optional<System> input_system;  // The default, for an input that carries its system.
 };
 
+// The files of a folder that say what its system is: a manifest and ASTRA-sim's.
+std::vector<Path> configuration_files(const Path& folder, Limits limits);
+
 // The choice of a platform, made before the number of NPUs is known. Throws Error.
 class PlatformChoice {
  public:

@@ -11,6 +11,7 @@ constexpr std::string_view kStream = "etforge.stream";
 constexpr std::string_view kAxis = "etforge.axis";
 constexpr std::string_view kDtype = "etforge.dtype";
 constexpr std::string_view kOperator = "etforge.op";
+constexpr std::string_view kUnknownAmount = "etforge.unknown_amount";
 constexpr std::string_view kRoot = "etforge.root";
 constexpr std::string_view kSendSizes = "etforge.send_sizes";
 constexpr std::string_view kRecvSizes = "etforge.recv_sizes";
@@ -60,6 +61,7 @@ Annotations Annotations::decode(std::string_view extras) {
     }
     if (attribute.name == kRoot) result.root = static_cast<Rank>(attribute.integer().value_or(0));
     if (attribute.name == kOperator) decode_operator(sizes_of(attribute), result);
+    if (attribute.name == kUnknownAmount) result.is_amount_unknown = attribute.bits != 0;
     if (attribute.name == kSendSizes) result.send_sizes = sizes_of(attribute);
     if (attribute.name == kRecvSizes) result.recv_sizes = sizes_of(attribute);
   });
@@ -78,6 +80,7 @@ void Annotations::append_to(std::string& extras) const {
     writer.numbers(kOperator, AttributeType::kUint64, numbers);
   }
   if (root != 0) writer.number(kRoot, AttributeType::kUint32, root);
+  if (is_amount_unknown) writer.number(kUnknownAmount, AttributeType::kBool, 1);
   if (!send_sizes.empty()) writer.numbers(kSendSizes, AttributeType::kUint64, send_sizes);
   if (!recv_sizes.empty()) writer.numbers(kRecvSizes, AttributeType::kUint64, recv_sizes);
 }
@@ -89,6 +92,10 @@ const Annotations& AnnotationCache::of(const Node& node) {
     annotations = Annotations::decode(graph_.extras(node));
   }
   return annotations;
+}
+
+bool is_amount_unknown(const Graph& graph, const Node& node) {
+  return Annotations::decode(graph.extras(node)).is_amount_unknown;
 }
 
 bool has_member_sizes(std::string_view extras) {

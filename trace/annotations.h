@@ -57,6 +57,10 @@ struct Annotations {
   Pass pass = Pass::kNone;
   std::vector<std::uint64_t> shape;  // On this rank. The output's, unless is_matrix(op).
 
+  // The recording does not say how large this transfer is, or how much work this kernel does. Its
+  // bytes or FLOPs of 0 then mean nothing, and only its duration counts.
+  bool is_amount_unknown = false;
+
   bool has_operator() const {
     return op != OperatorClass::kOther || pass != Pass::kNone || !shape.empty();
   }
@@ -79,6 +83,7 @@ class AnnotationCache {
   std::vector<std::pair<StringId, Annotations>> recent_{kSlots};
 };
 
+bool is_amount_unknown(const Graph& graph, const Node& node);
 bool has_member_sizes(std::string_view extras);
 
 inline bool is_uneven(const Graph& graph, const Node& node) {

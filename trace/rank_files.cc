@@ -42,6 +42,8 @@ Sets list_sets(const Path& folder) {
     const std::optional<ParsedName> parsed = parse_name(name);
     // Hidden names include the "._" twins that macOS leaves in archives.
     if (!parsed || !parsed->rank || name.starts_with('.')) continue;
+    // A run that was killed as it replaced the folder's files leaves links for those that are gone.
+    if (entry.is_symlink(ignored) && !entry.exists(ignored)) continue;
     sets[parsed->prefix].emplace(*parsed->rank, folder / name);
   }
   return sets;
@@ -80,6 +82,12 @@ std::optional<RankFiles> find_rank_files(const Path& input) {
         "remove one of them");
   }
   return result;
+}
+
+std::vector<std::string> trace_prefixes(const Path& folder) {
+  std::vector<std::string> prefixes;
+  for (const auto& [prefix, files] : list_sets(folder)) prefixes.push_back(prefix);
+  return prefixes;
 }
 
 RankFiles single_rank_file(const Path& file) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "etforge/base/files.h"
 #include "etforge/trace/axis.h"
@@ -20,6 +21,9 @@ struct RankFiles {
 // The set that `input` names, as a folder or as a prefix; empty if it names none. Throws Error if
 // a folder holds several sets, or a rank has two files.
 std::optional<RankFiles> find_rank_files(const Path& input);
+
+// Of all sets in the folder.
+std::vector<std::string> trace_prefixes(const Path& folder);
 
 // The set of just this file. Its rank is the number in its name, or else 0.
 RankFiles single_rank_file(const Path& file);

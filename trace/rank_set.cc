@@ -20,6 +20,20 @@ std::optional<RankSet> RankSet::parse(std::string_view text) {
   return set;
 }
 
+RankSet RankSet::of(const std::vector<Rank>& ranks) {
+  RankSet set;
+  for (const Rank rank : ranks) {
+    if (set.ranges.empty() || set.ranges.back().second + 1 != rank)
+      set.ranges.emplace_back(rank, rank);
+    set.ranges.back().second = rank;
+  }
+  for (const auto& [first, last] : set.ranges) {
+    set.text += (set.text.empty() ? "" : ",") + std::to_string(first);
+    if (last > first) set.text += "-" + std::to_string(last);
+  }
+  return set;
+}
+
 bool RankSet::contains(Rank rank) const {
   return std::ranges::any_of(
       ranges, [&](const auto& range) { return range.first <= rank && rank <= range.second; });

@@ -14,6 +14,9 @@ namespace etforge {
 struct RankSet {
   static std::optional<RankSet> parse(std::string_view text);
 
+  // From rising ranks.
+  static RankSet of(const std::vector<Rank>& ranks);
+
   bool contains(Rank rank) const;
   Rank highest() const;
 

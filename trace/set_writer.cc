@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/checksum.h"
 #include "etforge/base/gzip.h"
 #include "etforge/base/parallel.h"
 #include "etforge/trace/et_writer.h"
@@ -55,10 +56,15 @@ void check_space(const TraceSet& set, const GroupNames& names,
                    : "pack them with --gzip, or write only some with --ranks");
 }
 
+struct FileSummary {
+  std::uint64_t bytes = 0;
+  std::uint64_t checksum = 0;
+};
+
 // Parts are encoded on all threads while earlier ones are written, and the file is never held
 // whole.
-std::uint64_t write_in_parts(const TraceSet& set, Rank rank,
-                             std::span<const std::string> group_names, OutputFile file) {
+FileSummary write_in_parts(const TraceSet& set, Rank rank, std::span<const std::string> group_names,
+                           OutputFile file) {
   struct Part {
     RankEncoder encoder;
     NodeIndex first = 0;
@@ -71,6 +77,7 @@ std::uint64_t write_in_parts(const TraceSet& set, Rank rank,
   NodeIndex next = 0;
   MicrosecondRounder rounder;
   std::uint64_t bytes = 0;
+  RunningChecksum checksum;
   const auto begin_part = [&](std::size_t slot) {
     Part& part = parts[slot];
     part.first = next;
@@ -85,55 +92,99 @@ std::uint64_t write_in_parts(const TraceSet& set, Rank rank,
   };
   run_pipeline(parts.size(), begin_part, encode, [&](std::size_t slot) {
     file.write(parts[slot].bytes);
+    checksum.add(parts[slot].bytes);
     bytes += parts[slot].bytes.size();
   });
   file.close();
-  return bytes;
+  return {bytes, checksum.value()};
 }
 
-}  // namespace
-
-Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
-                       const StagedFolder& folder, const Progress& progress,
-                       const RankFileChoice& choice) {
-  // A batch encodes its graph once and patches it from then on.
-  constexpr std::size_t kRanksInBatch = 128;
+// By graph.
+std::vector<std::vector<Rank>> chosen_ranks(const TraceSet& set,
+                                            const std::function<bool(Rank)>& wants) {
   std::vector<std::vector<Rank>> classes = set.ranks_by_graph();
-  std::uint64_t total = 0;
   for (std::vector<Rank>& ranks : classes) {
-    if (choice.wants) std::erase_if(ranks, std::not_fn(choice.wants));
-    total += ranks.size();
+    if (wants) std::erase_if(ranks, std::not_fn(wants));
   }
-  check_space(set, names, classes, choice.gzip, folder.space());
+  return classes;
+}
+
+struct RankInBatch {
+  Rank rank;
+  bool is_alone;
+  RankEncoder& encoder;
+  std::span<const std::string> group_names;
+};
+
+// Visits the ranks in parallel. A batch of them encodes its graph once, and patches it from then
+// on.
+WrittenRanks for_each_rank(const TraceSet& set, const GroupNames& names,
+                           const std::vector<std::vector<Rank>>& classes,
+                           const std::function<FileSummary(const RankInBatch&)>& visit) {
+  constexpr std::size_t kRanksInBatch = 128;
   std::vector<std::span<const Rank>> batches;
   for (const std::span<const Rank> ranks : classes) {
-    for (std::size_t at = 0; at < ranks.size(); at += kRanksInBatch) {
+    for (std::size_t at = 0; at < ranks.size(); at += kRanksInBatch)
       batches.push_back(ranks.subspan(at, std::min(kRanksInBatch, ranks.size() - at)));
-    }
   }
-
-  std::atomic<std::uint64_t> bytes = 0;
-  std::atomic<std::uint64_t> done = 0;
+  std::vector<std::vector<FileSummary>> files(batches.size());
   parallel_for(batches.size(), [&](std::size_t i) {
     RankEncoder encoder(set.graph(batches[i][0]), set.lowered_from);
     std::vector<std::string> group_names;
     for (const Rank rank : batches[i]) {
       names.names_for(rank, group_names);
-      if (choice.gzip) {
-        const std::string content = gzipped(encoder.encode(rank, group_names), kGzipLevel);
-        folder.write(rank_file_name(prefix, rank) + ".gz", content);
-        bytes += content.size();
-      } else if (batches[i].size() == 1 && set.graph(rank).size() > kNodesInPart) {
-        bytes += write_in_parts(set, rank, group_names, folder.open(rank_file_name(prefix, rank)));
-      } else {
-        const std::string_view content = encoder.encode(rank, group_names);
-        folder.write(rank_file_name(prefix, rank), content);
-        bytes += content.size();
-      }
-      if (progress) progress(++done, total);
+      files[i].push_back(visit({rank, batches[i].size() == 1, encoder, group_names}));
     }
   });
-  return bytes;
+  WrittenRanks written;
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    for (std::size_t k = 0; k < batches[i].size(); ++k) {
+      written.bytes += files[i][k].bytes;
+      written.checksums.emplace_hint(written.checksums.end(), batches[i][k],
+                                     static_cast<std::uint32_t>(files[i][k].checksum));
+    }
+  }
+  return written;
+}
+
+}  // namespace
+
+WrittenRanks write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
+                              const StagedFolder& folder, const Progress& progress,
+                              const RankFileChoice& choice) {
+  const std::vector<std::vector<Rank>> classes = chosen_ranks(set, choice.wants);
+  std::uint64_t total = 0;
+  for (const std::vector<Rank>& ranks : classes) total += ranks.size();
+  check_space(set, names, classes, choice.gzip, folder.space());
+
+  const auto write = [&](const RankInBatch& each) -> FileSummary {
+    const std::string name = rank_file_name(prefix, each.rank);
+    if (!choice.gzip && each.is_alone && set.graph(each.rank).size() > kNodesInPart)
+      return write_in_parts(set, each.rank, each.group_names, folder.open(name));
+    const std::string_view content = each.encoder.encode(each.rank, each.group_names);
+    const std::uint64_t checksum = checksum_of(content);
+    if (!choice.gzip) {
+      folder.write(name, content);
+      return {content.size(), checksum};
+    }
+    const std::string packed = gzipped(content, kGzipLevel);
+    folder.write(name + ".gz", packed);
+    return {packed.size(), checksum};
+  };
+  std::atomic<std::uint64_t> done = 0;
+  return for_each_rank(set, names, classes, [&](const RankInBatch& each) {
+    const FileSummary file = write(each);
+    if (progress) progress(++done, total);
+    return file;
+  });
+}
+
+RankChecksums rank_checksums(const TraceSet& set, const GroupNames& names,
+                             const std::function<bool(Rank)>& wants) {
+  const auto encode = [](const RankInBatch& each) {
+    return FileSummary{.checksum = checksum_of(each.encoder.encode(each.rank, each.group_names))};
+  };
+  return for_each_rank(set, names, chosen_ranks(set, wants), encode).checksums;
 }
 
 }  // namespace etforge

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "etforge/base/progress.h"
@@ -14,10 +15,22 @@ struct RankFileChoice {
   bool gzip = false;                // As <prefix>.<rank>.et.gz.
 };
 
-// Writes <prefix>.<rank>.et for each chosen rank, in parallel. Returns the bytes written. Throws
-// Error at once if the disk cannot hold them.
-Total write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
-                       const StagedFolder& folder, const Progress& progress = {},
-                       const RankFileChoice& choice = {});
+// Of each rank's file, unpacked.
+using RankChecksums = std::map<Rank, std::uint32_t>;
+
+struct WrittenRanks {
+  Total bytes = 0;
+  RankChecksums checksums;
+};
+
+// Writes <prefix>.<rank>.et for each chosen rank, in parallel. Throws Error at once if the disk
+// cannot hold them.
+WrittenRanks write_rank_files(const TraceSet& set, const GroupNames& names, std::string_view prefix,
+                              const StagedFolder& folder, const Progress& progress = {},
+                              const RankFileChoice& choice = {});
+
+// What write_rank_files() would give for these ranks.
+RankChecksums rank_checksums(const TraceSet& set, const GroupNames& names,
+                             const std::function<bool(Rank)>& wants);
 
 }  // namespace etforge

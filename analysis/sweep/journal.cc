@@ -1,13 +1,15 @@
 #include "etforge/analysis/sweep/journal.h"
 
 #include <algorithm>
-#include <cerrno>
+#include <fstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "etforge/analysis/sweep/variation.h"
+#include "etforge/base/checksum.h"
 #include "etforge/base/hash.h"
+#include "etforge/base/parallel.h"
 #include "etforge/generator/workload.h"
 
 namespace etforge {
@@ -17,22 +19,12 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kJournalVersion = 1;
 
-// Large files go by their size and time.
-std::uint64_t mix_files(std::uint64_t state, const Path& path) {
-  constexpr std::uintmax_t kLargestRead = 1U << 20U;
-  std::error_code ignored;
-  std::vector<Path> files = {path};
-  if (is_folder(path)) files.assign(fs::directory_iterator(path, ignored), {});
-  std::ranges::sort(files);
-  for (const Path& file : files) {
-    if (!fs::is_regular_file(file, ignored)) continue;
-    const std::uintmax_t size = fs::file_size(file, ignored);
-    state =
-        size <= kLargestRead && files.size() == 1
-            ? mix_text(state, read_bytes(file, {}))
-            : mix(mix(state, size), fs::last_write_time(file, ignored).time_since_epoch().count());
-  }
-  return state;
+std::uint64_t mix_files(std::uint64_t state, const std::vector<Path>& files) {
+  std::vector<std::uint64_t> checksums(files.size());
+  parallel_for(files.size(), [&](std::size_t i) {
+    checksums[i] = mix_text(checksum_of_file(files[i]).value_or(0), files[i].filename().string());
+  });
+  return mix(state, VectorHash()(checksums));
 }
 
 }  // namespace
@@ -44,15 +36,17 @@ Journal::Journal(Path folder, std::uint64_t job, Shard shard)
   if (folder_.empty()) return;
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
-  file_.open(own_, std::ios::app);
+  file_.emplace(own_, own_, OutputFile::Mode::kAppend);
   // An earlier run may have been stopped within a line.
   write_line("");
 }
 
-void Journal::write_line(const std::string& line) {
-  if (!(file_ << line + '\n' << std::flush))
-    throw Error(code::kWriteFailed, fmt::format("cannot write {}: {}", own_.string(),
-                                                std::generic_category().message(errno)));
+void Journal::write_line(const std::string& line) { file_->write(line + '\n'); }
+
+const std::string& Journal::checksum(const std::string& file) const {
+  const auto [known, is_new] = checksums_.try_emplace(file);
+  if (is_new) known->second = fmt::format("{:016x}", checksum_of_file(file).value_or(0));
+  return known->second;
 }
 
 std::map<std::string, Trial> Journal::read() const {
@@ -65,6 +59,10 @@ std::map<std::string, Trial> Journal::read() const {
       try {
         const Json json = Json::parse(line, "");
         if (json["format_version"].as_unsigned() != kJournalVersion) continue;
+        const auto has_changed = [&](const std::string& file) {
+          return json["files"][file].text() != checksum(file);
+        };
+        if (std::ranges::any_of(json["files"].keys(), has_changed)) continue;
         Trial trial = Trial::from_json(json);
         trial.is_transient = !json["retry"].is_null();
         const auto [known, is_new] = trials.try_emplace(json["set"].text(), trial);
@@ -78,10 +76,13 @@ std::map<std::string, Trial> Journal::read() const {
   return trials;
 }
 
-void Journal::add(const std::string& settings, const Trial& trial) {
+void Journal::add(const std::string& settings, const Trial& trial, const std::vector<Path>& files) {
   if (folder_.empty()) return;
   Json json = trial.to_json(Json::object({{"format_version", kJournalVersion}, {"set", settings}}));
   if (trial.is_transient) json.add("retry", true);
+  Json read = Json::object();
+  for (const Path& file : files) read.add(file.string(), checksum(file.string()));
+  if (!files.empty()) json.add("files", std::move(read));
   std::string line = json.dump();
   std::erase(line, '\n');
   write_line(line);
@@ -89,12 +90,22 @@ void Journal::add(const std::string& settings, const Trial& trial) {
 
 std::string journal_key(const Settings& settings) {
   const auto system = std::ranges::find(settings, "system", &Settings::value_type::first);
-  return settings_text(settings) +
-         (system == settings.end() ? "" : fmt::format(" #{:016x}", mix_files(0, system->second)));
+  if (system == settings.end()) return settings_text(settings);
+  return fmt::format("{} #{:016x}", settings_text(settings),
+                     mix_files(0, InputOptions{.system = system->second}.side_files()));
+}
+
+std::vector<Path> files_of_job(const std::string& name, const InputOptions& options) {
+  std::vector<Path> files = options.side_files();
+  // A compiled workload is not read again.
+  if (!options.compiled)
+    std::ranges::move(files_of_input(name, options.step.has_value(), options.limits),
+                      std::back_inserter(files));
+  return files;
 }
 
 std::uint64_t job_of(const std::string& name, const InputOptions& options,
-                     const SimulationOptions& simulation) {
+                     const SimulationOptions& simulation, const std::vector<Path>& files) {
   std::uint64_t state = mix_text(
       0, fmt::format(
              "{} {} {} {} {} {} {} {} {} {} {} {}", tool_version(), name,
@@ -102,20 +113,8 @@ std::uint64_t job_of(const std::string& name, const InputOptions& options,
              options.shape.dims.value_or(Shape()).to_string(), options.shape.num_dims.value_or(0),
              options.system, options.step.value_or(UINT64_MAX), fmt::join(options.expansions, " "),
              name_of(simulation.engine), simulation.recosts_transfers, simulation.recosts_compute));
-  std::vector<std::string> files;
-  if (options.compiled) {
-    state = mix(state, options.compiled->fingerprint());
-  } else {
-    // A prefix stands for files of its folder.
-    files.push_back(is_file(name) || is_folder(name) ? name
-                                                     : fs::absolute(name).parent_path().string());
-  }
-  files.insert(files.end(), {options.system, options.group_file.value_or("").string(),
-                             simulation.astra.program});
-  for (const std::string& file : options.algorithm_files)
-    state = mix(state, Workload(Source::read(file, options.limits), options.limits).fingerprint());
-  for (const std::string& file : files) state = mix_files(state, file);
-  return state;
+  if (options.compiled) state = mix(state, options.compiled->fingerprint());
+  return mix_files(mix_files(state, files), {simulation.astra.program});
 }
 
 }  // namespace etforge

@@ -8,6 +8,7 @@
 
 #include "etforge/analysis/sweep/journal.h"
 #include "etforge/analysis/sweep/layouts.h"
+#include "etforge/base/file_log.h"
 #include "etforge/base/parallel.h"
 
 namespace etforge {
@@ -38,7 +39,7 @@ std::vector<Entrant> list_entrants(const std::string& name, const SweepOptions& 
       if (candidates.empty())
         throw Error(code::kBadSweep, "no layout fills the NPUs with what is set");
     } catch (const Error& error) {
-      if (combinations.size() == 1) throw;
+      if (combinations.size() == 1 || error.diagnostic().code == code::kForeignFile) throw;
       candidates = {{.refusal = error.what()}};
     }
     for (Candidate& candidate : candidates) {
@@ -58,15 +59,49 @@ bool beats_bound(const Entrant& entrant) {
 }
 
 // Each trial reads these again.
-void refuse_pipes(const InputOptions& options) {
-  std::vector<std::string> files = options.algorithm_files;
-  files.insert(files.end(), {options.system, options.group_file.value_or("").string()});
-  for (const std::string& file : files) {
+void refuse_pipes(std::vector<Path> files, const std::vector<Variation>& variations) {
+  for (const Variation& variation : variations)
+    files.insert(files.end(), variation.values.begin(), variation.values.end());
+  for (const Path& file : files) {
     std::error_code ignored;
     if (std::filesystem::is_fifo(file, ignored))
-      throw Error(code::kUsage, fmt::format("{} is a pipe, which a sweep cannot read twice", file),
+      throw Error(code::kUsage,
+                  fmt::format("{} is a pipe, which a sweep cannot read twice", file.string()),
                   "save it in a file");
   }
+}
+
+// Steps that hold different work can only be compared by their time for a token or a sample.
+Ranking ranking_for(const std::vector<SweepResult::Row>& rows) {
+  const auto all_count = [&](std::uint64_t Trial::* count) {
+    return std::ranges::all_of(rows,
+                               [&](const SweepResult::Row& row) { return row.trial.*count > 0; });
+  };
+  const auto differ_in = [&](std::uint64_t Trial::* count) {
+    return std::ranges::any_of(rows, [&](const SweepResult::Row& row) {
+      return row.trial.*count != rows[0].trial.*count;
+    });
+  };
+  if (all_count(&Trial::tokens))
+    return differ_in(&Trial::tokens) ? Ranking::kTimePerToken : Ranking::kStepTime;
+  return all_count(&Trial::samples) && differ_in(&Trial::samples) ? Ranking::kTimePerSample
+                                                                  : Ranking::kStepTime;
+}
+
+void rank_results(SweepResult& result) {
+  std::vector<SweepResult::Row>& rows = result.results;
+  result.ranking = ranking_for(rows);
+  std::ranges::stable_sort(rows, {}, [&](const SweepResult::Row& row) {
+    return std::tuple(!row.trial.fits(), result.ranked_time(row.trial), row.trial.peak_memory);
+  });
+  const auto says_its_work = [](const SweepResult::Row& row) {
+    return row.trial.tokens > 0 || row.trial.samples > 0;
+  };
+  if (std::ranges::adjacent_find(rows, std::not_equal_to(), says_its_work) == rows.end()) return;
+  result.warnings.push_back(as_warning(
+      {code::kUnequalSteps,
+       "only some configurations say how many tokens or samples a step holds, so all are ranked by "
+       "step time, and the shortest need not be the fastest"}));
 }
 
 // For each code, the warning of the best result that has one.
@@ -109,12 +144,16 @@ class Bars {
 
 class Sweeper {
  public:
-  Sweeper(const std::string& name, const SweepOptions& options)
+  Sweeper(const std::string& name, const SweepOptions& options, const std::vector<Path>& files)
       : name_(name),
         options_(options),
         entrants_(list_entrants(name, options)),
         bars_(options.best),
-        journal_(options.journal, job_of(name, options.input, options.simulation), options.shard) {}
+        journal_(
+            options.journal,
+            options.journal.empty() ? 0 : job_of(name, options.input, options.simulation, files),
+            options.shard),
+        job_files_(files.begin(), files.end()) {}
 
   SweepResult run() {
     const std::size_t resumed = adopt_journal(false);
@@ -167,10 +206,14 @@ class Sweeper {
 
   void work() {
     while (Entrant* entrant = take_next()) {
-      Trial trial = Trial::run(name_, with_settings(options_.input, entrant->settings),
-                               options_.simulation, !entrant->is_layout);
+      const auto log = std::make_shared<FileLog>(options_.input.limits.files);
+      InputOptions input = with_settings(options_.input, entrant->settings);
+      input.limits.files = log;
+      Trial trial = Trial::run(name_, input, options_.simulation, !entrant->is_layout);
+      std::vector<Path> files = log->files_read();
+      std::erase_if(files, [&](const Path& file) { return job_files_.contains(file); });
       const std::scoped_lock lock(mutex_);
-      journal_.add(entrant->key, trial);
+      journal_.add(entrant->key, trial, files);
       entrant->trial = std::move(trial);
       bars_.note(*entrant);
     }
@@ -200,21 +243,8 @@ class Sweeper {
       }
     }
     result.missing_shards = {missing.begin(), missing.end()};
-    std::ranges::stable_sort(result.results, {}, [](const SweepResult::Row& row) {
-      return std::tuple(!row.trial.fits(), row.trial.step_time(), row.trial.peak_memory);
-    });
-    result.warnings = warnings_of(result.results);
-    const auto work_of = [](const SweepResult::Row& row) {
-      return std::pair(row.trial.tokens, row.trial.samples);
-    };
-    if (std::ranges::adjacent_find(result.results, std::not_equal_to(), work_of) !=
-        result.results.end()) {
-      result.warnings.push_back(
-          as_warning({code::kUnequalSteps,
-                      "the steps hold different numbers of tokens or samples, so the shortest need "
-                      "not be the fastest",
-                      "fix the batch with --set global_batch=N, or go by the rate"}));
-    }
+    rank_results(result);
+    append(result.warnings, warnings_of(result.results));
     return result;
   }
 
@@ -224,11 +254,19 @@ class Sweeper {
   std::mutex mutex_;
   Bars bars_;
   Journal journal_;
+  std::set<Path> job_files_;
   std::size_t next_ = 0;
   std::uint64_t begun_ = 0;
 };
 
 }  // namespace
+
+double SweepResult::ranked_time(const Trial& trial) const {
+  const auto time = static_cast<double>(trial.step_time());
+  if (ranking == Ranking::kStepTime) return time;
+  return time /
+         static_cast<double>(ranking == Ranking::kTimePerToken ? trial.tokens : trial.samples);
+}
 
 SweepResult sweep(const std::string& name, const SweepOptions& options) {
   for (const Variation& variation : options.variations) {
@@ -237,10 +275,13 @@ SweepResult sweep(const std::string& name, const SweepOptions& options) {
     if (variation.name == "layout" && variation.values != std::vector<std::string>{"auto"})
       throw Error(code::kUsage, "layout takes only the value auto");
   }
-  refuse_pipes(options.input);
   SweepOptions compiled = options;
   Diagnostics warnings = compiled.input.compile(name);
-  SweepResult result = Sweeper(name, compiled).run();
+  append(warnings, find_overridden(options.input, options.variations));
+  const std::vector<Path> files = files_of_job(name, compiled.input);
+  refuse_pipes(files, options.variations);
+  for (const Path& file : files) note_read(file, options.input.limits);
+  SweepResult result = Sweeper(name, compiled, files).run();
   append(result.warnings, std::move(warnings));
   return result;
 }

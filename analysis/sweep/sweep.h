@@ -23,6 +23,8 @@ struct SweepOptions {
   Progress progress;
 };
 
+enum class Ranking : std::uint8_t { kStepTime, kTimePerToken, kTimePerSample };
+
 // The same whatever threads, shards and stops it took.
 struct SweepResult {
   struct Row {
@@ -34,6 +36,7 @@ struct SweepResult {
 
   std::vector<Row> results;  // Best first, and those that fit before the others.
   std::vector<Row> rejected;
+  Ranking ranking = Ranking::kStepTime;
   std::size_t configurations = 0;
   std::size_t dropped_for_memory = 0;  // Among the rejected, without a trial.
   std::size_t dropped_as_slow = 0;
@@ -43,6 +46,8 @@ struct SweepResult {
   std::vector<std::uint32_t> missing_shards;
   Diagnostics warnings;
 
+  // What `ranking` goes by, in nanoseconds.
+  double ranked_time(const Trial& trial) const;
   Json to_json() const;
   std::string to_csv() const;
 };

@@ -13,7 +13,9 @@ namespace etforge {
 namespace {
 
 Trial refused_for(const Diagnostic& fault) {
-  if (fault.code == code::kInterrupted) throw Error(fault);
+  if (fault.code == code::kInterrupted || fault.code == code::kForeignFile ||
+      fault.code == code::kUsage)
+    throw Error(fault);
   const bool is_transient =
       std::ranges::count(std::array{code::kAstraFailed, code::kWriteFailed, code::kReadFailed,
                                     code::kNoSpace, code::kLimit},
@@ -119,23 +121,22 @@ Trial Trial::from_json(const Json& json) {
 }
 
 Json Trial::to_json(Json object) const {
+  const auto add_if_known = [&](const char* key, auto figure) {
+    if (figure > 0) object.add(key, figure);
+  };
+  if (is_timed()) object.add("step_time_ns", time);
+  add_if_known("peak_memory_bytes", peak_memory);
   if (is_timed()) {
-    for (const auto& [key, value] : std::initializer_list<std::pair<const char*, Json>>{
-             {"step_time_ns", time},
-             {"peak_memory_bytes", peak_memory},
-             {"fits", fits()},
-             {"num_npus", num_npus},
-             {"steps", steps},
-             {"compute_ns", compute},
-             {"exposed_comm_ns", exposed},
-             {"idle_ns", time - compute - exposed},
-             {"tokens_per_step", tokens},
-             {"samples_per_step", samples},
-             {"model_flop_utilisation", flop_utilisation}})
-      object.add(key, value);
-  } else if (peak_memory > 0) {
-    object.add("peak_memory_bytes", peak_memory);
+    object.add("fits", fits());
+    object.add("num_npus", num_npus);
+    object.add("steps", steps);
+    object.add("compute_ns", compute);
+    object.add("exposed_comm_ns", exposed);
+    object.add("idle_ns", time - compute - exposed);
   }
+  add_if_known("tokens_per_step", tokens);
+  add_if_known("samples_per_step", samples);
+  add_if_known("model_flop_utilisation", flop_utilisation);
   if (!reason.empty()) object.add("reason", reason);
   if (!warnings.empty()) object.add("warnings", warnings_to_json(warnings));
   return object;

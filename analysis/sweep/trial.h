@@ -11,7 +11,7 @@ namespace etforge {
 
 struct Trial {
   // Loads and simulates the input. One that does not fit is simulated only if `times_misfits`.
-  // Throws Error only if it is interrupted.
+  // Throws Error only for what must stop the whole sweep, such as an interrupt.
   static Trial run(const std::string& name, const InputOptions& options,
                    SimulationOptions simulation, bool times_misfits);
   // Throws Error on what to_json() cannot have written.

@@ -1,8 +1,11 @@
 #include "etforge/analysis/sweep/variation.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -81,6 +84,29 @@ std::uint64_t whole_number(const std::string& name, const std::string& value, st
               fmt::format("{} takes a whole number from 1 to {}, not `{}`", name, most, value));
 }
 
+bool is_slow_part(const std::string& name) { return name == "slow_rank" || name == "slow_link"; }
+
+// Their lists of ranks have commas of their own, so a value ends only at a percent sign.
+std::vector<std::string> slow_part_values(const std::string& name, std::string_view text) {
+  std::vector<std::string> values(1);
+  for (const std::string_view item : split_outside_lists(text, ',')) {
+    if (values.back().ends_with('%')) values.emplace_back();
+    values.back().append(values.back().empty() ? "" : ",").append(item);
+  }
+  for (const std::string& value : values) slow_part_setting(name, value);
+  return values;
+}
+
+// No value is written with a leading zero, so the comma before one marks thousands.
+void refuse_thousands(std::string_view before, std::string_view item) {
+  const std::size_t digits = std::min(item.find_first_not_of("0123456789"), item.size());
+  if (digits != 3 || item[0] != '0' || before.empty() ||
+      std::isdigit(static_cast<unsigned char>(before.back())) == 0)
+    return;
+  throw Error(code::kUsage, fmt::format("`{},{}` would be two values", before, item),
+              fmt::format("if it is one, write {}{}", before, item));
+}
+
 }  // namespace
 
 Variation Variation::parse(std::string_view text) {
@@ -89,7 +115,13 @@ Variation Variation::parse(std::string_view text) {
     throw Error(code::kUsage, fmt::format("--vary takes NAME=VALUES, not `{}`", text),
                 "as in --vary tp=1,2,4");
   Variation variation{std::string(text.substr(0, equals))};
+  if (is_slow_part(variation.name)) {
+    variation.values = slow_part_values(variation.name, text.substr(equals + 1));
+    return variation;
+  }
+  std::string_view before;
   for (const std::string_view item : split_outside_lists(text.substr(equals + 1), ',')) {
+    refuse_thousands(std::exchange(before, item), item);
     const std::optional<Amount> first = Amount::parse(item.substr(0, item.find(':')));
     if (item.empty()) throw Error(code::kUsage, fmt::format("`{}` has an empty value", text));
     // Half of its readers would expect the last to be left out.
@@ -146,6 +178,8 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
       options.system = value;
     } else if ((name == "jitter" && is_jitter({name, value})) || (name == "seed" && has_jitter)) {
       options.settings.emplace_back("system." + name, value);
+    } else if (is_slow_part(name)) {
+      options.settings.push_back(slow_part_setting(name, value));
     } else if (name == "expand") {
       options.expansions.push_back(value);
     } else {
@@ -153,6 +187,30 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
     }
   }
   return options;
+}
+
+Diagnostics find_overridden(const InputOptions& options, const std::vector<Variation>& variations) {
+  const std::map<std::string, bool> is_flag_given = {
+      {"num_npus", options.num_npus.has_value()},
+      {"dims", options.shape.dims.has_value()},
+      {"num_dims", options.shape.num_dims.has_value()},
+      {"system", !options.system.empty()}};
+  Diagnostics warnings;
+  for (const Variation& variation : variations) {
+    const std::string& name = variation.name;
+    const auto is_set = [&](const std::string& key) {
+      return std::ranges::count(options.settings, key, &Settings::value_type::first) > 0;
+    };
+    const bool is_flag = is_flag_given.contains(name)
+                             ? is_flag_given.at(name)
+                             : (name == "jitter" || name == "seed") && is_set("system." + name);
+    if (!is_flag && !is_set(name)) continue;
+    warnings.push_back(as_warning({code::kIgnoredSetting,
+                                   fmt::format("{}{} has no effect, since {} is varied",
+                                               is_flag ? "--" : "--set ", name, name),
+                                   "leave it out, or add its value to --vary"}));
+  }
+  return warnings;
 }
 
 bool varies_layout(const std::vector<Variation>& variations) {

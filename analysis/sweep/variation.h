@@ -19,12 +19,15 @@ struct Variation {
 // Each combination, with the last variation changing fastest.
 std::vector<Settings> all_combinations(const std::vector<Variation>& variations);
 
-// A name is that of a flag (num_npus, dims, num_dims, system, expand, jitter and with that its
-// seed), or else one that --set takes.
+// A name is that of a flag (num_npus, dims, num_dims, system, expand, slow_rank, slow_link,
+// jitter and with that its seed), or else one that --set takes.
 InputOptions with_settings(InputOptions options, const Settings& settings);
 
 // "tp=8 pp=4"
 std::string settings_text(const Settings& settings);
+
+// Warnings of what is both given and varied.
+Diagnostics find_overridden(const InputOptions& options, const std::vector<Variation>& variations);
 
 bool varies_layout(const std::vector<Variation>& variations);
 

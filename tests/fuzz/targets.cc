@@ -16,13 +16,13 @@ namespace etforge::fuzz {
 namespace {
 
 // Small, so that no input that keeps to them takes long.
-constexpr Limits kLimits = {.max_npus = 64,
-                            .max_steps = 200'000,
-                            .max_nodes = 5'000,
-                            .max_total_nodes = 20'000,
-                            .max_call_depth = 100,
-                            .max_bytes = 1U << 20U,
-                            .max_memory = 256U << 20U};
+const Limits kLimits = {.max_npus = 64,
+                        .max_steps = 200'000,
+                        .max_nodes = 5'000,
+                        .max_total_nodes = 20'000,
+                        .max_call_depth = 100,
+                        .max_bytes = 1U << 20U,
+                        .max_memory = 256U << 20U};
 
 Path saved(const std::string& name, std::string_view bytes) {
   static const TemporaryFolder folder;

@@ -1,6 +1,11 @@
 // The page of `etforge sweep`. Its data is that command's JSON, with `input` and `engine`.
 
 const stepTime = (row) => row.step_time_ns / row.steps;
+const RANKINGS = {
+  step_time: { label: "step time", unit: () => 1 },
+  time_per_token: { label: "time for a token", unit: (row) => row.tokens_per_step },
+  time_per_sample: { label: "time for a sample", unit: (row) => row.samples_per_step },
+};
 const settingsText = (set) =>
   Object.entries(set)
     .map(([name, value]) => `${name}=${value}`)
@@ -24,7 +29,7 @@ function describeRow(row) {
   };
 }
 
-function bestCard(rows) {
+function bestCard(rows, ranking) {
   const MOST = 12;
   const PARTS = [
     { key: "compute_ns", label: "compute", colour: "blue" },
@@ -33,17 +38,17 @@ function bestCard(rows) {
   ];
   const shown = rows.slice(0, MOST);
   const names = variedNames(shown);
-  const whole = largestOf(shown.map(stepTime));
+  const whole = largestOf(shown.map((row) => stepTime(row) / ranking.unit(row)));
   const hasMemory = shown.some((row) => row.peak_memory_bytes > 0);
   const line = (row) => [
     ...names.map((name) => String(row.set[name])),
     formatTime(stepTime(row)),
-    hasMemory ? `${formatBytes(row.peak_memory_bytes)}${row.fits ? "" : " (too much)"}` : "",
+    row.peak_memory_bytes > 0 ? `${formatBytes(row.peak_memory_bytes)}${row.fits ? "" : " (too much)"}` : "",
     el(
       "div",
       { style: { "min-width": "260px" } },
       stackedBar(
-        PARTS.map((part) => ({ ...part, value: row[part.key] / row.steps })),
+        PARTS.map((part) => ({ ...part, value: row[part.key] / row.steps / ranking.unit(row) })),
         whole,
         formatTime,
       ),
@@ -53,15 +58,16 @@ function bestCard(rows) {
     ["The best", legend(PARTS)],
     table(
       `${"r".repeat(names.length)}rrl`,
-      [...names, "step time", hasMemory ? "peak memory" : "", ""],
+      [...names, "step time", hasMemory ? "peak memory" : "", ranking === RANKINGS.step_time ? "" : ranking.label],
       shown.map(line),
     ),
     rows.length > MOST && note(`${formatCount(rows.length - MOST)} more are in the plots below.`),
   );
 }
 
-// The shortest step for each value of one setting.
-function settingCard(rows, name) {
+// The best row for each value of one setting.
+function settingCard(rows, name, ranking) {
+  const rankedTime = (row) => stepTime(row) / ranking.unit(row);
   const MOST = 24;
   const best = new Map();
   for (const row of rows) if (!best.has(row.set[name])) best.set(row.set[name], row);
@@ -70,17 +76,17 @@ function settingCard(rows, name) {
     .sort((a, b) => String(a).localeCompare(String(b), "en", { numeric: true }));
   const line = (value) => {
     const row = best.get(value);
-    const loss = stepTime(row) / stepTime(rows[0]) - 1;
+    const loss = rankedTime(row) / rankedTime(rows[0]) - 1;
     return {
       label: String(value),
       parts: [
-        { label: settingsText(row.set), value: stepTime(row), colour: row.fits ? "blue" : "slate" },
+        { label: settingsText(row.set), value: rankedTime(row), colour: row.fits ? "blue" : "slate" },
       ],
-      texts: [formatTime(stepTime(row)), loss > 0 ? `+${formatShare(loss)}` : ""],
+      texts: [formatTime(rankedTime(row)), loss > 0 ? `+${formatShare(loss)}` : ""],
     };
   };
-  const whole = largestOf(values.map((value) => stepTime(best.get(value))));
-  return card(`Best simulated for each ${name}`, barRows(values.map(line), whole, formatTime));
+  const whole = largestOf(values.map((value) => rankedTime(best.get(value))));
+  return card(`Best ${ranking.label} for each ${name}`, barRows(values.map(line), whole, formatTime));
 }
 
 function memoryPlotCard(rows) {
@@ -136,6 +142,7 @@ function rejectedCard(rejected, count) {
 function showView(data) {
   const rows = data.results;
   const best = rows[0];
+  const ranking = RANKINGS[data.ranked_by];
   return [
     pageHeader(
       `Sweep of ${shortName(data.input)}`,
@@ -143,19 +150,19 @@ function showView(data) {
       Object.entries(best.set).map(([name, value]) => `${name}=${value}`),
     ),
     figures([
-      { label: "Best step time", value: formatTime(stepTime(best)), detail: countOf(best.num_npus, "NPU") },
+      { label: "Step time of the best", value: formatTime(stepTime(best)), detail: countOf(best.num_npus, "NPU") },
       best.tokens_per_step > 0 && {
         label: "Tokens a second",
         value: formatCount((1e9 * best.tokens_per_step) / stepTime(best)),
-        detail: `${formatShare(best.model_flop_utilisation)} of the peak`,
+        detail: best.model_flop_utilisation > 0 ? `${formatShare(best.model_flop_utilisation)} of the peak` : "",
       },
       { label: "Simulated", value: formatCount(rows.length), detail: data.untried > 0 ? `${formatCount(data.untried)} still to try` : "" },
       { label: "Too slow to try", value: formatCount(data.dropped_as_slow), detail: "by a lower bound" },
       { label: "Rejected", value: formatCount(data.num_rejected), detail: "invalid, or too large" },
     ]),
-    bestCard(rows),
-    rows.length > 1 && best.peak_memory_bytes > 0 && memoryPlotCard(rows),
-    rows.length > 1 && columns(variedNames(rows).map((name) => settingCard(rows, name))),
+    bestCard(rows, ranking),
+    rows.length > 1 && rows.every((row) => row.peak_memory_bytes > 0) && memoryPlotCard(rows),
+    rows.length > 1 && columns(variedNames(rows).map((name) => settingCard(rows, name, ranking))),
     data.rejected.length > 0 && rejectedCard(data.rejected, data.num_rejected),
     data.findings.count > 0 && findingsCard(data.findings),
   ];

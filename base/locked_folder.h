@@ -1,0 +1,29 @@
+#pragma once
+
+#include "etforge/base/files.h"
+#include "etforge/base/progress.h"
+
+namespace etforge {
+
+// An output folder, which no other run writes as long as this lives. It need not exist yet.
+class LockedFolder {
+ public:
+  // Waits for any run that has the folder, and calls `progress` meanwhile. Throws Error.
+  LockedFolder(Path folder, const Progress& progress);
+  ~LockedFolder();
+  LockedFolder(const LockedFolder&) = delete;
+  LockedFolder& operator=(const LockedFolder&) = delete;
+
+  const Path& path() const { return path_; }    // Absolute, and without links.
+  const Path& shown() const { return shown_; }  // As the user wrote it.
+
+ private:
+  bool try_to_lock();
+
+  Path shown_;
+  Path path_;
+  Path lock_path_;
+  int lock_ = -1;
+};
+
+}  // namespace etforge
