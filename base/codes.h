@@ -116,7 +116,6 @@ inline constexpr std::string_view kNotLinked = "not-linked";
 inline constexpr std::string_view kNoTimes = "no-times";
 inline constexpr std::string_view kUnknownWaits = "unknown-waits";
 inline constexpr std::string_view kConversionLoss = "conversion-loss";
-inline constexpr std::string_view kUnknownDevice = "unknown-device";
 inline constexpr std::string_view kReplayDiffers = "replay-differs";
 
 // Comparing and calibrating.

@@ -12,6 +12,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/simulation.h"
+#include "etforge/simulator_bridge/system_file.h"
 #include "published.h"
 
 namespace etforge::bench {
@@ -140,9 +141,7 @@ void fit(std::vector<Measurement> runs, const std::string& system,
   std::fflush(stdout);
 }
 
-System bundled(const std::string& name) {
-  return parse_system(find_embedded(bundled_systems(), name)->text, name);
-}
+System bundled(const std::string& name) { return find_bundled_system(name).value(); }
 
 // Links first, from collectives alone; then devices, from training runs. Each starts from today's
 // values.

@@ -7,6 +7,8 @@
 #include "etforge/base/output_file.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
+#include "etforge/simulator_bridge/recorded_device.h"
+#include "etforge/simulator_bridge/system_file.h"
 
 namespace etforge::cli {
 namespace {
@@ -73,21 +75,16 @@ bool run_calibrate(const Arguments& arguments, Console& console) {
   const InputOptions options = input_options(arguments, console);
   Input input = load_input(arguments, options, console);
   const Platform platform = input.platform();
-  const std::string gpu = input.conversion ? input.conversion->device.name : "";
-  if (!gpu.empty() && options.system.empty() && !system_with_device(gpu) &&
-      !console.report({as_warning(
-          {code::kBadSystem,
-           fmt::format(
-               "the run's GPU is a {}, which no bundled system has, so the fit starts from {}", gpu,
-               platform.system.name),
-           "give --system a file with its peaks, its memory and its network"})}))
-    return false;
+  if (!console.report(check_stand_in_device(platform.system))) return false;
   Calibration result = calibrate(std::move(input.set), platform, holdout, options.folding());
   if (!console.report(std::move(result.findings))) return false;
 
   const std::string source = fmt::to_string(fmt::join(arguments.positional(), " "));
   std::string comment = fmt::format("{}, fitted to {}.", platform.system.name, source);
   for (const std::string& caveat : result.caveats) comment += "\n" + caveat;
+  if (const std::string gpu = std::exchange(result.system.device.stands_in_for, {}); !gpu.empty())
+    comment += fmt::format(
+        "\nThe run's GPU is a {}. Give this file its peaks and its network, and fit again.", gpu);
   replace_file(file, system_text(input.for_any_size(result.system), comment));
   console.note("Wrote " + file);
   Json json = result.to_json();

@@ -58,6 +58,27 @@ std::array<Input, 2> load_sides(const Arguments& arguments, const std::array<std
   return inputs;
 }
 
+SimulationOptions simulation_of_side(const Arguments& arguments, std::size_t side,
+                                     const std::array<Input, 2>& inputs, Console& console) {
+  const auto has_own = [&](std::string_view flag) {
+    return arguments.has(fmt::format("{}{}", flag, kSideSuffixes.at(side)));
+  };
+  const auto sets_system = [&](const std::string& flag) {
+    return std::ranges::any_of(arguments.all(flag), [](std::string_view setting) {
+      return setting.starts_with("system.");
+    });
+  };
+  const bool recosts = arguments.has("recost") || has_own("recost");
+  // Beside a workload, a system for both sides is meant for the workload.
+  const bool names_system =
+      has_own("system") || sets_system(fmt::format("set{}", kSideSuffixes.at(side))) ||
+      (!inputs.at(1 - side).is_workload() && (arguments.has("system") || sets_system("set")));
+  return {.recosts_transfers = recosts,
+          .recosts_compute = recosts,
+          .expects_new_durations = recosts || (names_system && !inputs.at(side).is_workload()),
+          .folding = input_options(arguments, console).folding()};
+}
+
 // Whether it passes, if it was asked for.
 bool check_tolerance(std::optional<double> tolerance, const Deviation& deviation,
                      Console& console) {
@@ -89,11 +110,12 @@ bool run_compare(const Arguments& arguments, Console& console) {
   if (page) check_page_name(*page);
   const std::optional<double> tolerance = arguments.share("tolerance");
   const std::optional<double> time_tolerance = arguments.share("time_tolerance");
-  const ComparisonOptions options{arguments.number("rank", 0, INT32_MAX),
-                                  {arguments.number("steps_a", 1), arguments.number("steps_b", 1)},
-                                  input_options(arguments, console).folding()};
+  ComparisonOptions options{arguments.number("rank", 0, INT32_MAX),
+                            {arguments.number("steps_a", 1), arguments.number("steps_b", 1)}};
   const std::array names = {arguments.positional()[0], arguments.positional()[1]};
   std::array<Input, 2> inputs = load_sides(arguments, names, console);
+  for (std::size_t side = 0; side < 2; ++side)
+    options.simulations.at(side) = simulation_of_side(arguments, side, inputs, console);
   Comparison comparison = compare(inputs, names, options);
   if (!console.report(std::move(comparison.findings))) return false;
   if (time_tolerance && (!comparison.sides[0].profile.times || !comparison.sides[1].profile.times))
@@ -136,6 +158,10 @@ Command compare_command() {
                {"rank", "N", "Compare only this rank"},
                {"all", "", "List every difference"},
                {"output", "FILE.html", "Also write it as a page", 'o', FlagUse::kOutput},
+               {"recost", "",
+                "Model the nodes that give their work or size, even if they have a duration"},
+               {"recost_a", "", "--recost for A alone"},
+               {"recost_b", "", "--recost for B alone"},
                {"set_a", "NAME=VALUE", "--set for A alone"},
                {"set_b", "NAME=VALUE", "--set for B alone"},
                {"system_a", "SYSTEM", "--system for A alone"},

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/replay.h"
-#include "etforge/base/parallel.h"
 #include "etforge/cli/command.h"
 #include "etforge/cli/conversion_counts.h"
 #include "etforge/cli/output.h"
@@ -45,6 +44,7 @@ void note_what_held_it_back(const ConversionReport& report, const Replay& replay
   constexpr double kNotablyIdle = 0.25;
   const RecordedRank& first = report.ranks[0];
   if (replay.ranks[0].replayed == 0) return;
+  if (!replay.note.empty()) console.note(replay.note);
   if (first.gpu_events == 0) {
     console.note("The run has no GPU events, so its times say nothing of the system's.");
   } else if (replay.idle_share > kNotablyIdle) {
@@ -67,8 +67,8 @@ void add_report(const ConversionReport& report, const Replay& replay, Json& json
     if (!rank.device_file.empty()) {
       entry.add("device_file", rank.device_file);
       entry.add("start_ns", rank.start);
-      entry.add("measured_ns", replay.ranks[i].measured);
-      entry.add("replayed_ns", replay.ranks[i].replayed);
+      entry.add("measured_ns", rank.end - rank.start);
+      if (replay.ranks[i].replayed > 0) entry.add("replayed_ns", replay.ranks[i].replayed);
     }
     ranks.push(std::move(entry));
   }
@@ -81,21 +81,9 @@ bool convert(const Arguments& arguments, Console& console) {
   options.prefers_recordings = true;
   options.output_folder = output.folder();
   Input input = load_input(arguments, options, console);
-  Prepared prepared;
   Replay replay;
-  // Expanded transfers no longer have their recorded times.
-  const bool replays = input.conversion && !input.is_expanded();
-  if (input.conversion && !replays) replay.ranks.resize(input.conversion->ranks.size());
-  TraceSet copy = replays ? input.set : TraceSet();
-  parallel_for(replays ? 2 : 1, [&](std::size_t task) {
-    if (task == 0)
-      prepared = output.prepare(input, options);
-    else
-      replay =
-          replay_recording(std::move(copy), *input.conversion, input.platform(), options.folding());
-  });
-  append(prepared.findings, replay.warnings);
-  std::optional<Json> json = output.write(std::move(prepared), input, options, console);
+  std::optional<Json> json =
+      output.write(output.prepare(input, options, replay), input, options, console);
   if (!json) return false;
   if (input.conversion) add_report(*input.conversion, replay, *json);
   // Of several shards, the last speaks for all.

@@ -9,7 +9,9 @@ bool generate(const Arguments& arguments, Console& console) {
   InputOptions options = input_options(arguments, console);
   options.output_folder = output.folder();
   Input input = load_input(arguments, options, console);
-  std::optional<Json> json = output.write(output.prepare(input, options), input, options, console);
+  Replay replay;
+  std::optional<Json> json =
+      output.write(output.prepare(input, options, replay), input, options, console);
   if (json) console.result("", std::move(*json));
   return json.has_value();
 }

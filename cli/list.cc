@@ -8,6 +8,7 @@
 #include "etforge/cli/table.h"
 #include "etforge/generator/workload.h"
 #include "etforge/input/input.h"
+#include "etforge/simulator_bridge/system_file.h"
 
 namespace etforge::cli {
 namespace {
@@ -67,8 +68,13 @@ void list_workload(const std::string& name, Source source, Console& console) {
                                      {"parameters", entries}}));
 }
 
+Json device_json(const std::string& name) {
+  return System{.device = load_device(name)}.to_json()["device"];
+}
+
 void list_system(const std::string& name, std::string_view text, Console& console) {
-  console.result(text, parse_system(text, name).to_json());
+  console.result(
+      text, is_device_file(text, name) ? device_json(name) : parse_system(text, name).to_json());
 }
 
 bool list(const Arguments& arguments, Console& console) {
@@ -94,7 +100,7 @@ bool list(const Arguments& arguments, Console& console) {
   } else if (const EmbeddedFile* system = find_embedded(bundled_systems(), name)) {
     list_system(name, system->text, console);
   } else if (const EmbeddedFile* device = find_embedded(bundled_devices(), name)) {
-    console.result(device->text, System{.device = bundled_device(name)}.to_json()["device"]);
+    console.result(device->text, device_json(name));
   } else {
     std::vector<std::string> names = runnable_workloads();
     for (const auto files : {bundled_systems(), bundled_devices()})
@@ -108,16 +114,17 @@ bool list(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command list_command() {
-  return {"etforge list",
-          "[NAME]",
-          "Show the bundled workloads and systems, or the parameters of one.",
-          "NAME is a bundled workload, system or device, a .workload file, or a system file.",
-          "  etforge list\n"
-          "  etforge list gpt3_1f1b\n"
-          "  etforge list gpt3_1f1b --source > mine.workload\n"
-          "  etforge list dgx-h100 > mine.yml",
-          {{"source", "", "Show a workload's text, to start one of your own from"}},
-          list};
+  return {
+      "etforge list",
+      "[NAME]",
+      "Show the bundled workloads and systems, or the parameters of one.",
+      "NAME is a bundled workload, system or device, a .workload file, or a system or device file.",
+      "  etforge list\n"
+      "  etforge list gpt3_1f1b\n"
+      "  etforge list gpt3_1f1b --source > mine.workload\n"
+      "  etforge list dgx-h100 > mine.yml",
+      {{"source", "", "Show a workload's text, to start one of your own from"}},
+      list};
 }
 
 }  // namespace etforge::cli

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/base/parallel.h"
 #include "etforge/cli/shard_flag.h"
 
 namespace etforge::cli {
@@ -27,8 +28,24 @@ FolderOutput::FolderOutput(const Arguments& arguments)
     throw Error(code::kUsage, "no output folder was given", "name one with -o DIR");
 }
 
-Prepared FolderOutput::prepare(Input& input, const InputOptions& options) const {
-  return etforge::prepare(std::move(input.set), input.platform(), target_, options.folding());
+Prepared FolderOutput::prepare(Input& input, const InputOptions& options, Replay& replay) const {
+  const Platform platform = input.platform();
+  // Expanded transfers no longer have their recorded times.
+  const bool replays = input.conversion && !input.is_expanded();
+  if (input.conversion) replay.ranks.resize(input.conversion->ranks.size());
+  TraceSet copy = replays ? input.set : TraceSet();
+  Prepared prepared;
+  parallel_for(replays ? 2 : 1, [&](std::size_t task) {
+    if (task == 0) {
+      prepared = etforge::prepare(std::move(input.set), platform, target_, options.folding());
+    } else {
+      replay = replay_recording(std::move(copy), *input.conversion, platform, options.folding());
+    }
+  });
+  if (replays && target_ == Target::kAstraSim && !has_errors(prepared.findings))
+    replay_lowered(prepared.set, *input.conversion, platform, options.folding(), replay);
+  append(prepared.findings, replay.warnings);
+  return prepared;
 }
 
 std::optional<Json> FolderOutput::write(Prepared prepared, const Input& input,

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "etforge/analysis/replay.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/simulator_bridge/prepare.h"
 
@@ -17,8 +18,8 @@ class FolderOutput {
 
   const std::string& folder() const { return folder_; }
 
-  // Takes the input's set.
-  Prepared prepare(Input& input, const InputOptions& options) const;
+  // Takes the input's set. For a recorded run, `replay` gets the times of what is to be written.
+  Prepared prepare(Input& input, const InputOptions& options, Replay& replay) const;
   // Reports the findings and, unless one is an error, writes the folder. Returns what the command's
   // JSON says of it.
   std::optional<Json> write(Prepared prepared, const Input& input, const InputOptions& options,

@@ -47,6 +47,7 @@ bool run_simulate(const Arguments& arguments, Console& console) {
   const Breakdown result = break_down(simulation, platform.system.device);
   Json json = result.to_json();
   if (options.engine == EngineKind::kBuiltin) json.add("compute_slowdown_ns", result.slowdown);
+  json.add("classes", simulation.matching->classes());
   json.add("engine", name_of(options.engine));
   json.add("system", platform.system.name);
   json.add("dims", Json::array(platform.system.shape().sizes));

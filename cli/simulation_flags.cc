@@ -72,6 +72,9 @@ SimulatedInput simulate_input(const Arguments& arguments, SimulationOptions opti
   std::optional<InterruptScope> interrupts;
   if (options.engine == EngineKind::kAstraSim) interrupts.emplace();
   Simulation simulation = simulate(std::move(input.set), platform, options);
+  if (simulation.matching && simulation.matching->folding().has_given_up)
+    console.note(fmt::format("Each rank was simulated by itself, in {}, because {}.",
+                             count_of(simulation.matching->classes(), "class"), kWhyUnfolded));
   return {std::move(loading),  std::move(input.origin), num_npus,
           std::move(platform), std::move(shown),        std::move(simulation)};
 }

@@ -10,6 +10,7 @@
 #include "etforge/converter/recording.h"
 #include "etforge/converter/text_file.h"
 #include "etforge/input/hugging_face.h"
+#include "etforge/input/other_formats.h"
 #include "etforge/simulator_bridge/platform.h"
 #include "etforge/trace/json_reader.h"
 
@@ -49,6 +50,7 @@ Content sniff(const Path& path) {
 
 InputIdentity identify_file(const Path& file) {
   using enum InputIdentity::Kind;
+  refuse_other_format(file);
   if (const std::optional<ForeignKind> foreign = detect_foreign(file))
     return {.kind = kForeign, .foreign = *foreign};
   if (std::vector<Path> files = find_recordings(file); !files.empty())

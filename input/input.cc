@@ -10,8 +10,10 @@
 #include "etforge/converter/text_workload.h"
 #include "etforge/generator/workload.h"
 #include "etforge/input/algorithms/expansion.h"
+#include "etforge/input/other_formats.h"
 #include "etforge/input/sorted_settings.h"
 #include "etforge/simulator_bridge/simulation.h"
+#include "etforge/trace/group_file.h"
 
 namespace etforge {
 namespace {
@@ -33,10 +35,18 @@ Diagnostics InputOptions::compile(const std::string& name) {
   return warnings;
 }
 
+std::optional<Path> InputOptions::group_file_of_system() const {
+  const Path file = Path(system) / kGroupFileName;
+  // In an output folder, it belongs to the traces there.
+  if (!is_folder(system) || !is_file(file) || Manifest::read(system, limits)) return std::nullopt;
+  return file;
+}
+
 std::vector<Path> InputOptions::side_files() const {
   std::vector<Path> files(algorithm_files.begin(), algorithm_files.end());
   files.insert(files.end(), operator_files.begin(), operator_files.end());
   if (group_file) files.push_back(*group_file);
+  if (const std::optional<Path> groups = group_file_of_system()) files.push_back(*groups);
   if (is_file(system)) files.emplace_back(system);
   if (is_folder(system))
     std::ranges::move(configuration_files(system, limits), std::back_inserter(files));
@@ -97,6 +107,7 @@ Input Input::from_name(const std::string& name, const InputOptions& options) {
     case kUnknown:
       break;
   }
+  if (is_folder(name)) refuse_other_formats_in(name);
   if (is_folder(name))
     throw Error(
         code::kUnknownInput,
@@ -181,7 +192,10 @@ void Input::complete(SimulationOptions& simulation, const InputOptions& loading)
 }
 
 void Input::check_platform(const PlatformRequest& request) {
-  if (speaks_of_platform(request)) append(warnings, platform().warnings);
+  if (!speaks_of_platform(request)) return;
+  Platform settled = platform();
+  append(warnings, std::move(settled.warnings));
+  if (!settled.note.empty()) printed.push_back(std::move(settled.note));
 }
 
 std::optional<Rank> Input::fixed_num_npus(const InputOptions& options) const {

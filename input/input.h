@@ -44,6 +44,8 @@ struct InputOptions {
   Diagnostics compile(const std::string& name);
   // The files that the flags name beside the INPUT, and those that count in a folder among them.
   std::vector<Path> side_files() const;
+  // The group file in a --system folder of the user's own, for traces that have none.
+  std::optional<Path> group_file_of_system() const;
   FoldOptions folding() const { return {.fold = fold, .limits = limits}; }
 };
 

@@ -1,4 +1,5 @@
 // Recorded PyTorch runs as an input.
+#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
@@ -7,7 +8,9 @@
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/file_log.h"
 #include "etforge/input/input.h"
+#include "etforge/input/other_formats.h"
 #include "etforge/input/sorted_settings.h"
+#include "etforge/simulator_bridge/recorded_device.h"
 #include "etforge/trace/model_facts.h"
 
 namespace etforge {
@@ -26,6 +29,7 @@ Input Input::load_all(const std::vector<std::string>& names, const InputOptions&
     if (found.empty()) others.push_back(name);
   }
   if (files.empty()) {
+    for (const std::string& name : others) refuse_other_format(name);
     throw Error(
         code::kUsage,
         fmt::format("there can be only one INPUT, but `{}` follows `{}`", names[1], names[0]),
@@ -47,13 +51,17 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
                              const InputOptions& options) {
   refuse_group_file(options, name, "a recorded run");
   for (const Path& file : files) note_read(file, options.limits);
-  SortedSettings settings = sort_settings(options);
-  settings.refuse_parameters(name, "a recorded run");
+  SortedSettings settings = sort_settings_for_traces(options, name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
   const Rank asked = input.asked_num_npus(options);
   Conversion conversion = convert_recordings(
       files, {options.step, asked, options.limits, options.progress, options.operator_files});
-  settings.platform.input_system = system_with_device(conversion.report.device.name);
+  const RecordedDevice& device = conversion.report.device;
+  const auto has_gpu_events = [](const RecordedRank& rank) { return rank.gpu_events > 0; };
+  settings.platform.input_system =
+      std::ranges::any_of(conversion.report.ranks, has_gpu_events)
+          ? system_for_recording(device.name, device.memory, device.units)
+          : system_with_device(device.name);
   input.choice_ = PlatformChoice(settings.platform);
   input.set = std::move(conversion.set);
   input.num_npus_ = input.set.num_npus();

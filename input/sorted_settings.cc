@@ -4,14 +4,6 @@
 
 namespace etforge {
 
-void SortedSettings::refuse_parameters(const std::string& name, std::string_view what) const {
-  if (parameters.empty()) return;
-  throw Error(code::kBadSetting,
-              fmt::format("--set {}: {} is {}, which has no parameters", parameters.begin()->first,
-                          name, what),
-              "only `system.` and `astra.` keys apply to it");
-}
-
 SortedSettings sort_settings(const InputOptions& options) {
   SortedSettings sorted{{.system = options.system,
                          .shape = options.shape,
@@ -25,8 +17,23 @@ SortedSettings sort_settings(const InputOptions& options) {
       sorted.platform.astra_settings.emplace_back(rest, value);
     } else {
       sorted.parameters[name] = value;
+      continue;
     }
+    sorted.platform.given_keys.push_back(name);
   }
+  return sorted;
+}
+
+SortedSettings sort_settings_for_traces(const InputOptions& options, const std::string& name,
+                                        std::string_view what) {
+  SortedSettings sorted = sort_settings(options);
+  if (!sorted.parameters.empty()) {
+    throw Error(code::kBadSetting,
+                fmt::format("--set {}: {} is {}, which has no parameters",
+                            sorted.parameters.begin()->first, name, what),
+                "only `system.` and `astra.` keys apply to it");
+  }
+  sorted.platform.shape.takes_any_count = true;
   return sorted;
 }
 

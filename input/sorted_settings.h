@@ -11,16 +11,17 @@ namespace etforge {
 struct SortedSettings {
   PlatformRequest platform;
   std::map<std::string, std::string> parameters;
-
-  // Throws Error if there are parameters. `what` says what kind of input `name` is.
-  void refuse_parameters(const std::string& name, std::string_view what) const;
 };
 SortedSettings sort_settings(const InputOptions& options);
+// For an INPUT whose ranks are given. Throws Error if there are parameters, saying that `name` is
+// `what`.
+SortedSettings sort_settings_for_traces(const InputOptions& options, const std::string& name,
+                                        std::string_view what);
 
-// Settings and shapes are checked even if the command turns out not to need the system.
 // Throws Error if there is a --comm_group, for an INPUT that is `what` and so has its own groups.
 void refuse_group_file(const InputOptions& options, const std::string& name, std::string_view what);
 
+// Settings and shapes are checked even if the command turns out not to need the system.
 bool speaks_of_platform(const PlatformRequest& request);
 
 }  // namespace etforge

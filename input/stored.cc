@@ -6,6 +6,7 @@
 #include "etforge/base/file_log.h"
 #include "etforge/input/input.h"
 #include "etforge/input/sorted_settings.h"
+#include "etforge/simulator_bridge/system_file.h"
 #include "etforge/trace/json_reader.h"
 #include "etforge/trace/set_reader.h"
 
@@ -31,7 +32,7 @@ std::optional<Rank> stated_npus(const JsonTraces& traces, const std::string& nam
 // As with a folder, the input's own system is the default, and the flags' settings come last.
 void adopt_system(const Json& members, const std::string& name, PlatformRequest& platform) {
   if (members["system"].is_null() || !platform.system.empty()) return;
-  platform.input_system = parse_system(members["system"].dump(), "the system in " + name);
+  platform.input_system = stored_system(members["system"], "the system in " + name);
   const Json& stored = members["astra_settings"];
   Settings settings;
   for (std::size_t i = 0; i < stored.keys().size(); ++i)
@@ -39,24 +40,26 @@ void adopt_system(const Json& members, const std::string& name, PlatformRequest&
   platform.astra_settings.insert(platform.astra_settings.begin(), settings.begin(), settings.end());
 }
 
-// Passes over an export of the traces that is called <prefix>.json.
-std::optional<Path> own_group_file(const RankFiles& files) {
-  const std::optional<Path> found = find_group_file(files);
-  return found && detect_foreign(*found) ? std::nullopt : found;
+// The one that --comm_group names, the traces' own, or one beside ASTRA-sim's files in --system.
+std::optional<Path> choose_group_file(const RankFiles& files, const InputOptions& options) {
+  if (options.group_file) return options.group_file;
+  // An export of the traces may be called <prefix>.json too.
+  if (std::optional<Path> own = find_group_file(files); own && !detect_foreign(*own)) return own;
+  return options.group_file_of_system();
 }
 
 }  // namespace
 
 Input Input::from_files(const RankFiles& files, const std::string& name,
                         const InputOptions& options) {
-  SortedSettings settings = sort_settings(options);
-  settings.refuse_parameters(name, "a set of traces");
+  SortedSettings settings = sort_settings_for_traces(options, name, "a set of traces");
   for (const auto& [rank, file] : files.by_rank) note_read(file, options.limits);
   const Path folder = files.folder.empty() ? "." : files.folder;
   // A manifest speaks only of the traces that were written with it.
   const std::optional<Manifest> manifest =
       files.prefix == kTracePrefix ? Manifest::read(folder, options.limits) : std::nullopt;
-  const std::optional<AstraConfig> own_config = AstraConfig::read(folder, options.limits);
+  const std::optional<AstraConfig> own_config =
+      AstraConfig::read(folder, options.limits, manifest.has_value());
   if (manifest || own_config) settings.platform.input_folder = folder;
   Input input{PlatformChoice(settings.platform)};
   if (!speaks_of_platform(settings.platform)) input.stored_config_ = own_config;
@@ -69,13 +72,12 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
     }
     return input.shape_for(num_npus, flags);
   };
-  TraceSet traces = read_trace_set(
-      files, {.num_npus = expected,
-              .group_file = options.group_file ? options.group_file : own_group_file(files),
-              .shape = shape,
-              .fold = options.fold,
-              .limits = options.limits,
-              .progress = options.progress});
+  TraceSet traces = read_trace_set(files, {.num_npus = expected,
+                                           .group_file = choose_group_file(files, options),
+                                           .shape = shape,
+                                           .fold = options.fold,
+                                           .limits = options.limits,
+                                           .progress = options.progress});
   input.adopt_traces(std::move(traces), name, options);
   input.stored_messages = [paths = files.by_rank, limits = options.limits](Rank rank) {
     return read_trace_messages(paths.at(rank).string(), limits);
@@ -86,8 +88,7 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
 }
 
 Input Input::from_json(const std::string& name, const InputOptions& options) {
-  const SortedSettings settings = sort_settings(options);
-  settings.refuse_parameters(name, "a set of traces");
+  const SortedSettings settings = sort_settings_for_traces(options, name, "a set of traces");
   const auto traces = std::make_shared<const JsonTraces>(
       parse_json_traces(read_text(name, options.limits), name, rank_in_name(name)));
   PlatformRequest platform = settings.platform;
@@ -99,7 +100,7 @@ Input Input::from_json(const std::string& name, const InputOptions& options) {
   files.is_single_file = files.by_rank.size() == 1;
   SetReadOptions reading{
       .num_npus = stated_npus(*traces, name).value_or(input.asked_num_npus(options)),
-      .group_file = options.group_file,
+      .group_file = options.group_file ? options.group_file : options.group_file_of_system(),
       .shape = [&](Rank num_npus, std::size_t flags) { return input.shape_for(num_npus, flags); },
       .fold = options.fold,
       .limits = options.limits,

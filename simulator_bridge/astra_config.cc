@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "etforge/base/file_log.h"
 #include "etforge/base/suggest.h"
+#include "etforge/simulator_bridge/custom_collectives.h"
 #include "etforge/simulator_bridge/yaml_file.h"
 
 namespace etforge {
@@ -18,40 +20,6 @@ constexpr double kNetworkUnit = 1.073741824;
 constexpr double kPeakUnit = 1000;  // 10^12 a second.
 constexpr std::array<std::string_view, kTopologies> kTopologyNames = {"Ring", "Switch",
                                                                       "FullyConnected"};
-
-enum class KeyType : std::uint8_t { kInteger, kSwitch, kNumber, kWord, kList };
-
-const std::map<std::string, KeyType>& known_keys() {
-  using enum KeyType;
-  static const std::map<std::string, KeyType> keys = [] {
-    std::map<std::string, KeyType> all = {{"preferred-dataset-splits", kInteger},
-                                          {"active-chunks-per-dimension", kInteger},
-                                          {"endpoint-delay", kInteger},
-                                          {"local-reduction-delay", kInteger},
-                                          {"collective-optimization", kWord},
-                                          {"scheduling-policy", kWord},
-                                          {"local-mem-trace-filename", kWord},
-                                          {"per-node-custom-implementation", kWord},
-                                          {"local-mem-bw", kNumber},
-                                          {"peak-perf", kNumber},
-                                          {"L", kNumber},
-                                          {"o", kNumber},
-                                          {"g", kNumber},
-                                          {"G", kNumber},
-                                          {"roofline-enabled", kSwitch},
-                                          {"replay-only", kSwitch},
-                                          {"trace-enabled", kSwitch},
-                                          {"track-local-mem", kSwitch},
-                                          {"model-shared-bus", kSwitch},
-                                          {"boost-mode", kSwitch}};
-    for (const char* kind : {"all-reduce", "all-gather", "reduce-scatter", "all-to-all"}) {
-      for (const char* suffix : {"", "-custom"})
-        all.emplace(fmt::format("{}-implementation{}", kind, suffix), kList);
-    }
-    return all;
-  }();
-  return keys;
-}
 
 // One word stands for all dimensions.
 Json parse_list(std::string_view text, std::size_t dimensions) {
@@ -75,8 +43,7 @@ std::string_view algorithm_for(Topology topology, bool is_all_to_all) {
   return topology == Topology::kSwitch && is_all_to_all ? "direct1" : "ring";
 }
 
-std::vector<Dimension> parse_network(std::string_view text, const std::string& name) {
-  const YamlFile file(text, name);
+std::vector<Dimension> parse_network(const YamlFile& file) {
   const YAML::Node& root = file.root();
   for (const char* key : {"npus_count", "topology", "bandwidth", "latency"}) {
     if (!root[key]) file.fail(root, fmt::format("the network has no `{}`", key));
@@ -107,7 +74,7 @@ std::vector<Dimension> parse_network(std::string_view text, const std::string& n
     network.push_back(
         {static_cast<Topology>(topology - kTopologyNames.begin()),
          static_cast<Rank>(size),
-         {number("bandwidth", kSmallestQuantity) * kNetworkUnit, number("latency", 0)}});
+         {number("bandwidth", kSmallestQuantity / 2) * kNetworkUnit, number("latency", 0)}});
   }
   return network;
 }
@@ -156,14 +123,90 @@ std::optional<FoundFile> find_file(const Path& folder, std::string_view usual,
 
 constexpr std::string_view kNoRemoteMemory = "{\"memory-type\": \"NO_MEMORY_EXPANSION\"}\n";
 
+std::string memory_text_for(const RemoteMemory& memory, const Shape& shape) {
+  const Rank pool_size = memory.pool_size(shape);
+  Json json = Json::object({{"memory-type", "PER_NPU_MEMORY_EXPANSION"},
+                            {"remote-mem-latency", static_cast<std::uint64_t>(memory.link.latency)},
+                            {"remote-mem-bw", memory.link.bandwidth}});
+  if (pool_size > 1 && pool_size == shape.num_npus()) {
+    json.set("memory-type", "MEMORY_POOL");
+  } else if (pool_size > 1) {
+    json.set("memory-type", "PER_NODE_MEMORY_EXPANSION");
+    json.add("num-nodes", divide_up(shape.num_npus(), pool_size));
+    json.add("num-npus-per-node", pool_size);
+  }
+  return json.dump();
+}
+
+std::optional<RemoteMemory> parse_memory(const FoundFile& file) {
+  const Json json = Json::parse(file.text, file.name);
+  RemoteMemory memory{{json["remote-mem-bw"].as_double().value_or(0),
+                       json["remote-mem-latency"].as_double().value_or(0)}};
+  if (std::max(memory.link.bandwidth, memory.link.latency) > kLargestQuantity)
+    throw Error(code::kBadSystem, fmt::format("{} has a bandwidth or a latency above {}", file.name,
+                                              kLargestQuantity));
+  const std::string& type = json["memory-type"].text();
+  if (type == "NO_MEMORY_EXPANSION" || memory.link.bandwidth <= 0 || memory.link.latency < 0)
+    return std::nullopt;
+  if (type == "MEMORY_POOL") memory.shared_by = RemoteMemory::kAll;
+  if (type == "PER_NODE_MEMORY_EXPANSION") {
+    const std::uint64_t npus = json["num-npus-per-node"].as_unsigned().value_or(0);
+    memory.shared_by =
+        npus == 0 || npus > INT32_MAX ? RemoteMemory::kNode : static_cast<Rank>(npus);
+  }
+  return memory;
+}
+
+bool is_same_json(const Json& a, const Json& b) {
+  if (a.kind() != b.kind() || a.items().size() != b.items().size()) return false;
+  if (a.kind() == Json::Kind::kNumber) return a.as_double() == b.as_double();
+  for (std::size_t i = 0; i < a.items().size(); ++i) {
+    if (!is_same_json(a.items()[i], a.keys().empty() ? b.items()[i] : b[a.keys()[i]])) return false;
+  }
+  return a.text() == b.text();
+}
+
 }  // namespace
+
+const std::map<std::string, AstraKeyType>& astra_keys() {
+  using enum AstraKeyType;
+  static const std::map<std::string, AstraKeyType> keys = [] {
+    std::map<std::string, AstraKeyType> all = {{"preferred-dataset-splits", kInteger},
+                                               {"active-chunks-per-dimension", kInteger},
+                                               {"endpoint-delay", kInteger},
+                                               {"local-reduction-delay", kInteger},
+                                               {"collective-optimization", kWord},
+                                               {"scheduling-policy", kWord},
+                                               {"local-mem-trace-filename", kWord},
+                                               {"per-node-custom-implementation", kWord},
+                                               {"local-mem-bw", kNumber},
+                                               {"peak-perf", kNumber},
+                                               {"L", kNumber},
+                                               {"o", kNumber},
+                                               {"g", kNumber},
+                                               {"G", kNumber},
+                                               {"roofline-enabled", kSwitch},
+                                               {"replay-only", kSwitch},
+                                               {"trace-enabled", kSwitch},
+                                               {"track-local-mem", kSwitch},
+                                               {"model-shared-bus", kSwitch},
+                                               {"boost-mode", kSwitch}};
+    for (const char* kind : {"all-reduce", "all-gather", "reduce-scatter", "all-to-all"}) {
+      for (const char* suffix : {"", "-custom"})
+        all.emplace(fmt::format("{}-implementation{}", kind, suffix), kList);
+    }
+    return all;
+  }();
+  return keys;
+}
+
+bool is_same_figure(double a, double b) { return std::abs(a - b) <= 1e-8 * std::max(a, b); }
 
 AstraConfig AstraConfig::for_system(const System& system) {
   AstraConfig config;
   std::ranges::copy_if(system.network, std::back_inserter(config.network),
                        [](const Dimension& d) { return d.size > 1; });
-  if (config.network.empty())
-    config.network.push_back({system.network[0].topology, 2, system.network[0].link});
+  if (config.network.empty()) config.network.emplace_back(system.network[0]).size = 2;
 
   const auto column = [&](auto value_of) {
     std::vector<std::string> values;
@@ -180,11 +223,17 @@ AstraConfig AstraConfig::for_system(const System& system) {
                             ", "),
                   fmt::join(column([](const Dimension& d) { return d.size; }), ", "),
                   fmt::join(column([](const Dimension& d) {
-                              return fmt::format("{:.9g}", d.link.bandwidth / kNetworkUnit);
+                              return fmt::format("{:.9g}", d.astra_bandwidth() / kNetworkUnit);
                             }),
                             ", "),
                   fmt::join(column([](const Dimension& d) { return d.link.latency; }), ", "));
-  config.network = parse_network(config.network_text, std::string(kAstraNetworkFile));
+  // ASTRA-sim knows only what the file says, in the digits that it has there.
+  for (Dimension& dimension : config.network) {
+    const double written =
+        parse_double(fmt::format("{:.9g}", dimension.astra_bandwidth() / kNetworkUnit)).value();
+    dimension = {
+        dimension.topology, dimension.size, {written * kNetworkUnit, dimension.link.latency}};
+  }
 
   const Json reducing =
       Json::array(column([](const Dimension& d) { return algorithm_for(d.topology, false); }));
@@ -207,49 +256,42 @@ AstraConfig AstraConfig::for_system(const System& system) {
   config.system_text = config.settings.dump();
 
   config.remote_memory = system.remote_memory;
-  config.memory_text = Json::object({{"memory-type", "PER_NPU_MEMORY_EXPANSION"},
-                                     {"remote-mem-latency",
-                                      static_cast<std::uint64_t>(system.remote_memory.latency)},
-                                     {"remote-mem-bw", system.remote_memory.bandwidth}})
-                           .dump();
+  config.memory_text = memory_text_for(system.remote_memory, system.shape());
   return config;
 }
 
-std::optional<AstraConfig> AstraConfig::read(const Path& folder, const Limits& limits) {
+std::optional<AstraConfig> AstraConfig::read(const Path& folder, const Limits& limits,
+                                             bool runs_in) {
   const std::optional<FoundFile> network =
       find_file(folder, kAstraNetworkFile, "npus_count", limits);
   if (!network) return std::nullopt;
   const std::optional<FoundFile> system =
       find_file(folder, kAstraSystemFile, "-implementation", limits);
   if (!system) return std::nullopt;
+  const YamlFile network_file(network->text, network->name);
   AstraConfig config{system->bytes, network->bytes, std::string(kNoRemoteMemory),
-                     Json::parse(system->text, system->name),
-                     parse_network(network->text, network->name)};
+                     Json::parse(system->text, system->name), parse_network(network_file)};
+  constexpr std::size_t kNetworkKeys = 4;
+  config.has_other_network_keys = network_file.root().size() > kNetworkKeys;
   if (config.settings.kind() != Json::Kind::kObject)
     throw Error(code::kBadSystem, system->name + " is not a JSON object");
   if (const std::optional<FoundFile> memory =
           find_file(folder, kAstraMemoryFile, "memory-type", limits)) {
     config.memory_text = memory->bytes;
-    const Json json = Json::parse(memory->text, memory->name);
-    const Link link{json["remote-mem-bw"].as_double().value_or(0),
-                    json["remote-mem-latency"].as_double().value_or(0)};
-    if (std::max(link.bandwidth, link.latency) > kLargestQuantity)
-      throw Error(code::kBadSystem, fmt::format("{} has a bandwidth or a latency above {}",
-                                                memory->name, kLargestQuantity));
-    if (json["memory-type"].text() != "NO_MEMORY_EXPANSION" && link.bandwidth > 0 &&
-        link.latency >= 0)
-      config.remote_memory = link;
+    config.remote_memory = parse_memory(*memory);
   }
+  locate_custom_collectives(config, runs_in ? std::vector{folder} : folders_to_search(folder),
+                            limits);
   return config;
 }
 
-void AstraConfig::set(const std::string& key, std::string_view text) {
+void AstraConfig::set(const std::string& key, std::string_view text, const Limits& limits) {
   std::string name = key;
   std::ranges::replace(name, '_', '-');
-  const auto known = known_keys().find(name);
-  if (known == known_keys().end()) {
+  const auto known = astra_keys().find(name);
+  if (known == astra_keys().end()) {
     std::vector<std::string> names;
-    for (const auto& [each, type] : known_keys()) names.push_back(each);
+    for (const auto& [each, type] : astra_keys()) names.push_back(each);
     throw Error(code::kBadSetting, fmt::format("ASTRA-sim's system.json has no key `{}`", key),
                 suggest_or_list(name, names));
   }
@@ -258,17 +300,35 @@ void AstraConfig::set(const std::string& key, std::string_view text) {
     return Json(*parsed);
   };
   Json value = text;
-  if (known->second == KeyType::kInteger) value = number(parse_unsigned(text), "a whole number");
-  if (known->second == KeyType::kNumber)
+  if (known->second == AstraKeyType::kInteger)
+    value = number(parse_unsigned(text), "a whole number");
+  if (known->second == AstraKeyType::kNumber)
     value = number(parse_double(text), "a number, in ASTRA-sim's own unit");
-  if (known->second == KeyType::kList)
-    value = parse_list(text, name.ends_with("-custom") ? 1 : network.size());
-  if (known->second == KeyType::kSwitch) {
+  if (known->second == AstraKeyType::kList) {
+    const bool is_path = name.ends_with("-custom") && !text.starts_with('[');
+    value = is_path ? Json::array(std::array{text}) : parse_list(text, network.size());
+  }
+  if (known->second == AstraKeyType::kSwitch) {
     value = text == "true" || text == "false" ? Json(text == "true" ? 1 : 0)
                                               : number(parse_unsigned(text), "0 or 1");
   }
   settings.set(name, std::move(value));
   system_text = settings.dump();
+  if (name.find("custom") != std::string::npos) locate_custom_collectives(*this, {"."}, limits);
+}
+
+bool AstraConfig::has_same_values(const AstraConfig& other) const {
+  const auto is_same_dimension = [](const Dimension& a, const Dimension& b) {
+    return a.topology == b.topology && a.size == b.size &&
+           is_same_figure(a.link.bandwidth, b.link.bandwidth) &&
+           is_same_figure(a.link.latency, b.link.latency);
+  };
+  const auto memory_of = [](const AstraConfig& config) {
+    return Json::parse(decode_text(config.memory_text, kAstraMemoryFile), kAstraMemoryFile);
+  };
+  return std::ranges::equal(network, other.network, is_same_dimension) &&
+         has_other_network_keys == other.has_other_network_keys &&
+         is_same_json(settings, other.settings) && is_same_json(memory_of(*this), memory_of(other));
 }
 
 double AstraConfig::number(std::string_view key, double fallback) const {
@@ -286,5 +346,9 @@ std::uint64_t AstraConfig::splits() const {
 }
 
 double AstraConfig::peak_flops() const { return number("peak-perf") * kPeakUnit; }
+
+Bytes AstraConfig::least_message_size() const {
+  return network.size() > 1 ? 1 : static_cast<Bytes>(network[0].link.bandwidth) + 1;
+}
 
 }  // namespace etforge

@@ -1,11 +1,10 @@
-// What ASTRA-sim needs of its configuration, and of the files as files.
+// What ASTRA-sim needs of the traces as files.
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "etforge/feeder/finding_log.h"
-#include "etforge/simulator_bridge/astra_algorithms.h"
 #include "etforge/simulator_bridge/astra_checks.h"
 #include "etforge/trace/rank_files.h"
 
@@ -56,58 +55,6 @@ void check_group_name(const NamedGroup& group, const Provenance& provenance, Fin
 }
 
 }  // namespace
-
-Diagnostics check_astra_config(const AstraConfig& config) {
-  Diagnostics findings;
-  const auto report = [&](std::string message, std::string hint = {},
-                          Severity severity = Severity::kError) {
-    findings.push_back(
-        {code::kAstraConfig, "system.json: " + std::move(message), std::move(hint), severity});
-  };
-  const Json& settings = config.settings;
-  if (settings["preferred-dataset-splits"].as_unsigned().value_or(0) == 0) {
-    report("`preferred-dataset-splits` must be 1 or more, or ASTRA-sim divides by zero",
-           "try --set astra.preferred-dataset-splits=1");
-  }
-  if (config.number("active-chunks-per-dimension", 1) < 1)
-    report("`active-chunks-per-dimension` must be 1 or more, or ASTRA-sim stalls");
-  const auto check_word = [&](std::string_view key, std::initializer_list<std::string_view> words,
-                              bool matters) {
-    if (std::ranges::count(words, settings[key].text()) > 0) return;
-    const bool is_absent = settings[key].is_null();
-    report(fmt::format("`{}` {}", key,
-                       is_absent ? "is missing, so ASTRA-sim uses an uninitialised value"
-                                 : "has no value that ASTRA-sim knows"),
-           fmt::format("try --set astra.{}={}", key, *words.begin()),
-           is_absent && !matters ? Severity::kWarning : Severity::kError);
-  };
-  check_word("collective-optimization", {"localBWAware", "baseline"}, config.network.size() > 1);
-  check_word("scheduling-policy", {"FIFO", "LIFO", "EXPLICIT"}, false);
-  for (const std::string_view key :
-       {"roofline-enabled", "replay-only", "trace-enabled", "track-local-mem"}) {
-    if (settings[key].text() == "false")
-      report(fmt::format("`{}` is false, which ASTRA-sim takes for on", key), "write 0");
-  }
-  if (config.is_on("roofline-enabled") &&
-      (config.peak_flops() <= 0 || config.number("local-mem-bw") <= 0)) {
-    report("the roofline is on, so `peak-perf` and `local-mem-bw` must be above 0");
-  } else if (config.number("local-mem-bw") <= 0) {
-    report("`local-mem-bw` is missing, so reductions cost nothing", "", Severity::kWarning);
-  }
-  if (config.is_on("replay-only")) {
-    report("`replay-only` is on, so communication without a recorded duration costs nothing", "",
-           Severity::kWarning);
-  }
-  for (const CollectiveKind kind : kAstraCollectives) {
-    if (std::string fault = AstraAlgorithms(config, kind).fault_at_start(); !fault.empty())
-      report(std::move(fault));
-  }
-  if (std::ranges::count(config.network, 1, &Dimension::size) > 0) {
-    findings.push_back({code::kAstraConfig, "network.yml: ASTRA-sim refuses a dimension of one NPU",
-                        "leave that dimension out"});
-  }
-  return findings;
-}
 
 Diagnostics check_astra_files(const TraceSet& set, const AstraConfig& config) {
   FindingLog log;

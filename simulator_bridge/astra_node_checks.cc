@@ -170,6 +170,14 @@ class NodeChecks {
     if (node.type != NodeType::kSend || !present(node.forms.link)) return;
     if (node.bytes == 0 && present(node.forms.bytes))
       report(code::kAstraMessage, "sends 0 bytes, which aborts ASTRA-sim");
+    if (node.bytes > 0 && node.bytes < config_.least_message_size() &&
+        graph_.parents(index_).empty()) {
+      subject_.report(code::kAstraMessage, "tiny", index_,
+                      fmt::format("is a root that sends under {} B, which aborts ASTRA-sim's "
+                                  "congestion-aware back end",
+                                  config_.least_message_size()),
+                      kRewriteHint, Severity::kWarning);
+    }
     if (peer.of(subject_.ranks[0]) == subject_.ranks[0])
       report(code::kAstraMessage, "sends to its own rank, which aborts ASTRA-sim");
   }

@@ -79,7 +79,7 @@ class PricingChecks {
               "{}",
               peer, inner, outer, inner);
         },
-        "its time will be too short; send along one dimension at a time to have each paid for");
+        "its time will be too short; `etforge generate` relays it along one dimension at a time");
   }
 
   // Each group is looked at once, from its first member.

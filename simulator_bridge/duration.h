@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "etforge/trace/node.h"
+#include "etforge/trace/graph.h"
 
 namespace etforge {
 
@@ -12,9 +12,17 @@ inline bool has_own_time(const Node& node) {
   return node.origin != DurationOrigin::kModelled && node.duration > 0;
 }
 
-// Rounds a time of 0 or more to a duration that a node may have.
+inline bool uses_remote_memory(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, &Node::is_memory);
+}
+
+[[noreturn]] void refuse_duration(double nanoseconds);
+
+// Rounds a modelled time of 0 or more to a duration that a node may have. Throws Error if it is too
+// long for one, which comes from a slip in a unit.
 inline Nanoseconds to_duration(double nanoseconds) {
-  return std::llrint(std::min(nanoseconds, static_cast<double>(kLongestDuration)));
+  if (nanoseconds > static_cast<double>(kLongestDuration)) refuse_duration(nanoseconds);
+  return std::llrint(nanoseconds);
 }
 
 }  // namespace etforge

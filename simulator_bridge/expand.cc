@@ -11,7 +11,8 @@
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/collective_steps.h"
 #include "etforge/simulator_bridge/duration.h"
-#include "etforge/simulator_bridge/host_time.h"
+#include "etforge/simulator_bridge/engine/network_costs.h"
+#include "etforge/simulator_bridge/serial_compute.h"
 
 namespace etforge {
 namespace {
@@ -101,7 +102,8 @@ class GraphExpander {
         peers_(out.peers),
         uses_roofline_(config_.is_on("roofline-enabled")),
         delays_endpoints_(config_.number("endpoint-delay", 1) != 0),
-        host_times_(exposed_host_times(source_, context.outlines[index_])),
+        least_message_size_(config_.least_message_size()),
+        compute_times_(serial_compute_times(source_, context.outlines[index_])),
         sequence_(source_.size()),
         native_links_(source_.groups.size() * kCollectiveKinds, kNoLink),
         peer_links_(source_.peers.size(), kNoLink) {
@@ -158,6 +160,34 @@ class GraphExpander {
     return fit_roofline({.duration = duration, .type = NodeType::kCompute});
   }
 
+  // A broadcast is ASTRA-sim's only way to wait in the communication slot.
+  Node wait(Nanoseconds duration) {
+    const Group all = Group(Axis(1, context_.shape.num_npus())).with_communicator(Group::kUnnamed);
+    return {.duration = duration,
+            .link = groups_.index_of(all),
+            .type = NodeType::kCollective,
+            .kind = CollectiveKind::kBroadcast,
+            .stands_alone = true};
+  }
+
+  // The transfer itself has become the smallest that works, and only makes the ranks meet. A wait
+  // before it takes the rest of the recorded time.
+  void keep_time_if_size_is_unknown(const Node& node) {
+    if (steps_.empty() || node.bytes > 0 || !has_own_time(node) ||
+        !is_amount_unknown(source_, node))
+      return;
+    double meeting = 0;
+    for (std::size_t i = 0; node.is_collective() && i < placement_.plans[node.link].factors.size();
+         ++i) {
+      const auto& [group, d] = placement_.plans[node.link].factors[i];
+      const double steps =
+          (group.size() - 1) * (node.kind == CollectiveKind::kAllReduce ? 2.0 : 1.0);
+      meeting += steps * hops_between(config_.network[d], 0, 1) * config_.network[d].link.latency;
+    }
+    if (const double rest = static_cast<double>(node.duration) - meeting; rest > 0)
+      steps_.insert(steps_.begin(), wait(to_duration(rest)));
+  }
+
   Node fit_roofline(Node node) const {
     if (!uses_roofline_) return node;
     const double peak = config_.peak_flops();
@@ -180,22 +210,19 @@ class GraphExpander {
     } else if (node.is_message()) {
       rewrite_message(node);
     } else if (node.is_memory()) {
-      // ASTRA-sim's own memory nodes end in an exception. A broadcast is its only other way to
-      // wait in the communication slot.
+      // ASTRA-sim's own memory nodes end in an exception.
       const Link& link = context_.options.remote_memory;
       steps_.push_back(
-          {.duration = to_duration(link.latency + static_cast<double>(node.bytes) / link.bandwidth),
-           .link = groups_.index_of(
-               Group(Axis(1, context_.shape.num_npus())).with_communicator(Group::kUnnamed)),
-           .type = NodeType::kCollective,
-           .kind = CollectiveKind::kBroadcast,
-           .stands_alone = true});
+          wait(to_duration(link.latency + static_cast<double>(node.bytes) / link.bandwidth)));
     } else if (was_on_host) {
-      hidden_host_time_ += node.duration - host_times_[index];
-      steps_.push_back(pause(host_times_[index]));
+      if (node.origin != DurationOrigin::kRecorded)
+        hidden_host_time_ += node.duration - compute_times_[index];
+      steps_.push_back(pause(compute_times_[index]));
     } else if (node.type == NodeType::kCompute) {
+      if (!compute_times_.empty()) node.duration = compute_times_[index];
       steps_.push_back(fit_roofline(node));
     }
+    if (node.is_collective() || node.type == NodeType::kSend) keep_time_if_size_is_unknown(node);
     if (steps_.empty()) steps_.push_back(pause(0));
     if (!delays_endpoints_ && steps_[0].is_collective() && source_.parents(index).empty())
       steps_.insert(steps_.begin(), pause(0));
@@ -209,7 +236,7 @@ class GraphExpander {
     std::uint32_t& link = peer_links_[node.link];
     if (link == kNoLink) link = peers_.index_of(peer);
     node.link = link;
-    node.bytes = std::max<Bytes>(node.bytes, 1);
+    node.bytes = std::max(node.bytes, least_message_size_);
     steps_.push_back(node);
   }
 
@@ -234,8 +261,7 @@ class GraphExpander {
     const std::vector<CollectiveStep> steps = context_.rules.steps_for(call);
     for (const CollectiveStep& step : steps) {
       if (step.type != NodeType::kCollective) {
-        constexpr std::int64_t kFirstOwnTag = std::int64_t{1} << 62U;
-        steps_.push_back({.bytes = step.bytes,
+        steps_.push_back({.bytes = std::max(step.bytes, least_message_size_),
                           .tag = kFirstOwnTag + (std::int64_t{ordinal} << 32U) + sequence_[index],
                           .link = peers_.index_of(step.peer),
                           .type = step.type});
@@ -316,7 +342,8 @@ class GraphExpander {
   LinkTable<Peer> peers_;
   bool uses_roofline_;
   bool delays_endpoints_;
-  std::vector<Nanoseconds> host_times_;
+  Bytes least_message_size_;
+  std::vector<Nanoseconds> compute_times_;
   Nanoseconds hidden_host_time_ = 0;
   std::vector<std::uint32_t> sequence_;      // By node: a collective's place on its group.
   std::vector<std::uint32_t> native_links_;  // By group and kind.

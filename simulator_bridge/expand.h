@@ -16,12 +16,16 @@ struct Expansion {
   TraceSet set;
   // By graph and node: the index of the original, or kNoNode for a node that was added.
   std::vector<std::vector<NodeIndex>> originals;
-  Total hidden_host_time = 0;  // Summed over ranks.
+  // Summed over ranks. A recording's does not count, since its replay shows what that costs.
+  Total hidden_host_time = 0;
 };
+
+// Tags from here on are the lowering's own.
+inline constexpr std::int64_t kFirstOwnTag = std::int64_t{1} << 62U;
 
 struct ExpandOptions {
   const AstraConfig& config;
-  Link remote_memory;
+  Link remote_memory;  // One rank's share of it.
   // Whether a collective over whole dimensions may go without a pg_name. Only then does ASTRA-sim
   // use those dimensions' own algorithms and overlap its chunks, but it is safe only for some sets.
   bool may_use_involved_dim = true;

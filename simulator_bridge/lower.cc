@@ -7,8 +7,11 @@
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/astra_checks.h"
 #include "etforge/simulator_bridge/chain.h"
+#include "etforge/simulator_bridge/custom_collectives.h"
+#include "etforge/simulator_bridge/duration.h"
 #include "etforge/simulator_bridge/expand.h"
 #include "etforge/simulator_bridge/lowering_marks.h"
+#include "etforge/simulator_bridge/relay.h"
 
 namespace etforge {
 namespace {
@@ -33,6 +36,11 @@ void apply(const Chaining::Changes& changes, Graph& graph) {
 
 Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOptions& options) {
   Expansion expansion = expand(source, options);
+  relay_messages(expansion, options.config.shape(), options.folding.limits);
+  const bool has_moved_ids =
+      std::ranges::any_of(expansion.originals, [](const std::vector<NodeIndex>& originals) {
+        return std::ranges::adjacent_find(originals, std::greater()) != originals.end();
+      });
   const Chaining chaining = chain(expansion.set, options.config, options.folding);
   const Folding& folding = chaining.folding;
 
@@ -62,13 +70,44 @@ Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOption
              "overlaps device work is left out; the rest counts as compute",
              format_time(average))}));
   }
+  if (has_moved_ids && !options.config.settings[kPerNodeKey].is_null()) {
+    lowered.findings.push_back(
+        as_warning({code::kAstraConfig,
+                    fmt::format("system.json: `{}` names nodes by their ids, but the lowering has "
+                                "added nodes and moved the later ids",
+                                kPerNodeKey),
+                    "take the ids from the written traces"}));
+  }
   append(lowered.findings, verify_for_astra(lowered.set, options.config, options.folding));
   return lowered;
 }
 
+struct PoolUse {
+  Rank most_users = 1;  // Of one pool.
+  // Whether all users have one graph and each pool has equally many, so that they act at once.
+  bool is_even = true;
+};
+
+PoolUse find_pool_use(const TraceSet& set, Rank pool_size) {
+  PoolUse use;
+  if (pool_size == 1) return use;
+  std::vector<bool> is_user;
+  is_user.reserve(set.graphs.size());
+  for (const Graph& graph : set.graphs) is_user.push_back(uses_remote_memory(graph));
+  std::vector<Rank> users(divide_up(set.num_npus(), pool_size));
+  for (Rank rank = 0; rank < set.num_npus(); ++rank)
+    users[rank / pool_size] += is_user[set.graph_of[rank]] ? 1 : 0;
+  use.most_users = std::max<Rank>(std::ranges::max(users), 1);
+  use.is_even = use.most_users == 1 || (std::ranges::count(is_user, true) == 1 &&
+                                        std::ranges::all_of(users, [&](Rank count) {
+                                          return count == 0 || count == use.most_users;
+                                        }));
+  return use;
+}
+
 }  // namespace
 
-Lowered lower(TraceSet source, const AstraConfig& config, const Link& remote_memory,
+Lowered lower(TraceSet source, const AstraConfig& config, const System& system,
               const FoldOptions& options) {
   const Rank num_npus = source.num_npus();
   if (num_npus == 1) {
@@ -76,10 +115,22 @@ Lowered lower(TraceSet source, const AstraConfig& config, const Link& remote_mem
     source.graph_of.push_back(1);
     source.graphs.emplace_back();
   }
+  const PoolUse pool = find_pool_use(source, system.remote_memory.pool_size(system.shape()));
+  Link remote_memory = system.remote_memory.link;
+  remote_memory.bandwidth /= pool.most_users;
   Lowered lowered = lower_with(source, num_npus, {config, remote_memory, true, options});
-  if (std::ranges::count(lowered.findings, code::kAstraUnnamedGroup, &Diagnostic::code) == 0)
-    return lowered;
-  return lower_with(source, num_npus, {config, remote_memory, false, options});
+  if (std::ranges::count(lowered.findings, code::kAstraUnnamedGroup, &Diagnostic::code) > 0)
+    lowered = lower_with(source, num_npus, {config, remote_memory, false, options});
+  if (!pool.is_even) {
+    lowered.findings.push_back(
+        as_warning({code::kAstraMispriced,
+                    fmt::format("loads and stores become waits of a fixed length in ASTRA-sim, so "
+                                "each takes as long as if all {} "
+                                "that share its remote memory used it at once",
+                                count_of(pool.most_users, "NPU")),
+                    "the builtin engine shares it only while they do"}));
+  }
+  return lowered;
 }
 
 }  // namespace etforge

@@ -13,8 +13,8 @@ struct Lowered {
 
 // Rewrites a set into the dialect that ASTRA-sim runs correctly with `config`; docs/astra-sim.md
 // lists the rules. `source` must have passed verify(), have its durations, and not be lowered.
-// `remote_memory` prices loads and stores.
-Lowered lower(TraceSet source, const AstraConfig& config, const Link& remote_memory,
+// The system's remote memory gives the times of loads and stores.
+Lowered lower(TraceSet source, const AstraConfig& config, const System& system,
               const FoldOptions& options);
 
 }  // namespace etforge

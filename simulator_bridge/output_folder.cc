@@ -26,6 +26,7 @@ Files side_files(const TraceSet& set, const GroupNames& groups, const Platform& 
                                    {kAstraMemoryFile, platform.astra.memory_text},
                                    {kRunScript, run_script(set.num_npus())}})
     files.emplace(name, text);
+  files.insert(platform.astra.named_files.begin(), platform.astra.named_files.end());
   return files;
 }
 

@@ -8,13 +8,15 @@
 
 #include "etforge/base/file_log.h"
 #include "etforge/base/suggest.h"
+#include "etforge/simulator_bridge/astra_edits.h"
+#include "etforge/simulator_bridge/recorded_device.h"
+#include "etforge/simulator_bridge/system_file.h"
 
 namespace etforge {
 namespace {
 
-System bundled_system(const EmbeddedFile& file) { return parse_system(file.text, file.name); }
 const System& default_system() {
-  static const System system = bundled_system(*find_embedded(bundled_systems(), kDefaultSystem));
+  static const System system = *find_bundled_system(kDefaultSystem);
   return system;
 }
 
@@ -25,6 +27,8 @@ void as_setting(std::string_view prefix, const std::string& key, const std::stri
   try {
     change();
   } catch (const Error& error) {
+    // A fault in a file that the value names is that file's.
+    if (error.diagnostic().location || error.diagnostic().code == code::kForeignFile) throw;
     throw Error(code::kBadSetting,
                 fmt::format("--set {}.{}={}: {}", prefix, key, value, error.what()),
                 error.diagnostic().hint);
@@ -35,39 +39,24 @@ bool is_size(const std::string& key) {
   return key.starts_with("network.") && key.ends_with(".size");
 }
 
-// With too few dimensions, the fast inner links reach NPUs that the system joins by slower ones.
-Diagnostics check_outer_network(const System& system, const Shape& shape) {
-  if (shape.count() >= system.network.size()) return {};
-  std::uint64_t reach = 1;
-  for (const Dimension& dimension : std::span(system.network).first(shape.count())) {
-    reach *= dimension.size;
-    if (dimension.size == Dimension::kAuto || reach >= shape.num_npus()) return {};
+Diagnostics find_idle_imperfections(const System& system,
+                                    const std::vector<std::string>& given_keys) {
+  Diagnostics warnings;
+  for (const Imperfections::Entry& entry : system.imperfections.slow_links) {
+    if (system.network[entry.dimension].size > 1) continue;
+    warnings.push_back(as_warning(
+        {code::kIgnoredSetting,
+         fmt::format("the slow links are in dimension {}, which a job of the shape {} does not use",
+                     entry.dimension, system.shape().to_string())}));
+    break;
   }
-  return {as_warning(
-      {code::kDroppedNetwork,
-       fmt::format("--num_dims {} leaves out the outer network of {}, so links that join {} there "
-                   "now join all {}",
-                   shape.count(), system.name, count_of(reach, "NPU"),
-                   format_count(shape.num_npus())),
-       fmt::format("if that is intended, write --dims {}; --set system.network.{}.bandwidth=... "
-                   "slows them",
-                   shape.to_string(), shape.count() - 1)})};
-}
-
-// What ASTRA-sim's files say about the device outranks what `system` has.
-void adopt_device(const AstraConfig& files, System& system) {
-  Device& device = system.device;
-  if (const double peak = device.peak(DataType::kBf16);
-      files.peak_flops() > 0 && peak > 0 && files.peak_flops() != peak) {
-    for (double& each : device.peak_flops) each = each / peak * files.peak_flops();
-    device.name = "custom";
-  }
-  if (const double bandwidth = files.number("local-mem-bw");
-      bandwidth > 0 && bandwidth != device.streaming_bandwidth()) {
-    device.memory_bandwidth = bandwidth / device.efficiency_of(OperatorClass::kElementwise);
-    device.name = "custom";
-  }
-  if (files.remote_memory) system.remote_memory = *files.remote_memory;
+  const auto is_given = [&](std::string_view key) {
+    return std::ranges::count(given_keys, key) > 0;
+  };
+  if (is_given("system.seed") && !is_given("system.jitter") && system.imperfections.jitter == 0)
+    warnings.push_back(
+        as_warning({code::kIgnoredSetting, "--seed changes nothing without --jitter"}));
+  return warnings;
 }
 
 }  // namespace
@@ -97,7 +86,7 @@ PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(req
     return setting.first == "device" || setting.first == "device.base";
   });
   for (const auto& [key, value] : request_.system_settings) {
-    if (is_size(key)) as_setting("system", key, value, [&] { system_.set(key, value); });
+    if (is_size(key)) apply_setting(system_, key, value);
   }
 
   const ShapeRequest& shape = request_.shape;
@@ -117,12 +106,18 @@ PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(req
   }
 }
 
+void PlatformChoice::apply_setting(System& system, const std::string& key,
+                                   const std::string& value) const {
+  as_setting("system", key, value, [&] { system.set(key, value, request_.limits); });
+}
+
 void PlatformChoice::adopt_name_or_file() {
   const std::string& name = request_.system;
   if (is_file(name)) {
-    system_ = parse_system(read_text(name, request_.limits), name);
-  } else if (const EmbeddedFile* bundled = find_embedded(bundled_systems(), name)) {
-    system_ = bundled_system(*bundled);
+    system_ = parse_system(read_text(name, request_.limits), name, request_.limits);
+  } else if (std::optional<System> bundled = find_bundled_system(name);
+             bundled && (bundled->name == name || !is_folder(name))) {
+    system_ = std::move(*bundled);
   } else if (!is_folder(name) && find_embedded(bundled_devices(), name)) {
     const std::optional<System> usual = system_with_device(name);
     throw Error(code::kBadSystem, fmt::format("`{}` is a device, which has no network", name),
@@ -140,29 +135,41 @@ void PlatformChoice::adopt_name_or_file() {
 // False if the folder has no system.
 bool PlatformChoice::adopt_folder(const Path& folder, bool is_input) {
   const std::optional<Manifest> manifest = Manifest::read(folder, request_.limits);
+  system_ = manifest ? stored_system(manifest->system, (folder / Manifest::kFileName).string())
+                     : default_system();
+  std::optional<AstraConfig> files = AstraConfig::read(folder, request_.limits);
+  std::optional<AstraConfig> written;
+  if (manifest) {
+    written = AstraConfig::for_system(system_);
+    for (const auto& [key, value] : manifest->astra_settings)
+      written->set(key, value, request_.limits);
+  }
   const auto is_edited = [&](std::string_view name) {
-    return !manifest || manifest->is_edited(folder, name, request_.limits);
+    return manifest->is_edited(folder, name, request_.limits);
   };
-  system_ = manifest
-                ? parse_system(manifest->system.dump(), (folder / Manifest::kFileName).string())
-                : default_system();
-  if (manifest && is_input && !manifest->has_users_astra_files && !is_edited(kAstraSystemFile) &&
-      !is_edited(kAstraNetworkFile) && !is_edited(kAstraMemoryFile)) {
+  const bool is_as_written =
+      manifest &&
+      (!files || files->has_same_values(*written) ||
+       std::ranges::none_of(std::array{kAstraSystemFile, kAstraNetworkFile, kAstraMemoryFile},
+                            is_edited));
+  if (is_as_written && is_input && !manifest->has_users_astra_files) {
     request_.astra_settings.insert(request_.astra_settings.begin(),
                                    manifest->astra_settings.begin(),
                                    manifest->astra_settings.end());
     return true;
   }
 
-  users_files_ = AstraConfig::read(folder, request_.limits);
+  users_files_ = std::move(files);
   users_folder_ = folder;
   if (!users_files_) return manifest.has_value();
-  if (!manifest) system_.name = folder.string();
-  if (is_edited(kAstraNetworkFile) ||
-      system_.shape().num_npus() != users_files_->shape().num_npus())
-    system_.network = users_files_->network;
-  if (is_edited(kAstraSystemFile) || is_edited(kAstraMemoryFile))
-    adopt_device(*users_files_, system_);
+  if (!manifest) {
+    system_.name = folder.string();
+    adopt_astra_files(*users_files_, system_);
+  } else if (!is_as_written) {
+    adopt_astra_edits(*written, *users_files_, system_);
+  }
+  // A job of one NPU was written with a second.
+  if (system_.shape().num_npus() == 1) system_.network[0].size = users_files_->shape().num_npus();
   return true;
 }
 
@@ -180,8 +187,7 @@ std::string PlatformChoice::num_npus_source() const {
 Device PlatformChoice::device() const {
   System system = system_;
   for (const auto& [key, value] : request_.system_settings) {
-    if (!key.starts_with("network."))
-      as_setting("system", key, value, [&] { system.set(key, value); });
+    if (!key.starts_with("network.")) apply_setting(system, key, value);
   }
   return system.device;
 }
@@ -191,17 +197,37 @@ System PlatformChoice::for_any_size(System settled) const {
   // The traces' involved_dim may have given it other dimensions too.
   const bool has_chosen_dimensions =
       !request_.shape.dims && !request_.shape.num_dims && network.size() == system_.network.size();
-  for (std::size_t d = 0; has_chosen_dimensions && d < network.size(); ++d)
+  for (std::size_t d = 0; has_chosen_dimensions && d < network.size(); ++d) {
     network[d].size = system_.network[d].size;
+    network[d].granularity = system_.network[d].granularity;
+    network[d].wraps_around = system_.network[d].wraps_around;
+  }
   if (std::ranges::count(network, Dimension::kAuto, &Dimension::size) == 0)
     network.back().size = Dimension::kAuto;
   return settled;
 }
 
+Diagnostics PlatformChoice::check_shape(const Shape& shape) const {
+  if (!request_.shape.dims && !request_.shape.num_dims) return {};
+  // A system that was stored with traces has the sizes of their job, and not of its hardware.
+  const bool is_stored =
+      (request_.system.empty() || is_folder(request_.system)) &&
+      std::ranges::count(system_.network, Dimension::kAuto, &Dimension::size) == 0;
+  // Whoever gives a dimension another topology describes hardware of their own.
+  System system = system_;
+  for (const auto& [key, value] : request_.system_settings) {
+    for (std::size_t d = 0; d < system.network.size(); ++d) {
+      if (key == fmt::format("network.{}.topology", d)) system.network[d].size = Dimension::kAuto;
+    }
+  }
+  return is_stored ? Diagnostics() : check_requested_shape(system, shape);
+}
+
 Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags) const {
   Platform platform{.system = system_,
                     .astra_settings = request_.astra_settings,
-                    .has_users_astra_files = users_files_.has_value()};
+                    .has_users_astra_files = users_files_.has_value(),
+                    .given_keys = request_.given_keys};
   // A job of one rank runs in ASTRA-sim files for two.
   if (const std::optional<Rank> fixed = this->num_npus();
       fixed && *fixed != num_npus && !(users_files_ && *fixed == 2 && num_npus == 1)) {
@@ -212,15 +238,15 @@ Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags)
   if (!users_files_) {
     ShapeRequest shape = request_.shape;
     if (is_default_ && !shape.num_dims) shape.num_dims = flags;
-    settle_shape(platform.system, num_npus, shape);
-    if (request_.shape.num_dims && !request_.shape.dims)
-      platform.warnings = check_outer_network(system_, platform.system.shape());
+    platform.note = settle_shape(platform.system, num_npus, shape);
+    platform.warnings = check_shape(platform.system.shape());
   }
   for (const auto& [key, value] : request_.system_settings) {
-    if (!is_size(key)) as_setting("system", key, value, [&] { platform.system.set(key, value); });
+    if (!is_size(key)) apply_setting(platform.system, key, value);
   }
 
   platform.system.imperfections.check(platform.system.shape());
+  append(platform.warnings, find_idle_imperfections(platform.system, request_.given_keys));
   platform.astra = AstraConfig::for_system(platform.system);
   if (users_files_) {
     // The user's files stay as they are, unless a setting asks for more.
@@ -229,11 +255,13 @@ Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags)
       if (key.starts_with("network."))
         std::tie(platform.astra.network, platform.astra.network_text) =
             std::tie(generated.network, generated.network_text);
-      if (key.starts_with("remote_memory.")) platform.astra.memory_text = generated.memory_text;
+      if (key.starts_with("remote_memory."))
+        std::tie(platform.astra.remote_memory, platform.astra.memory_text) =
+            std::tie(generated.remote_memory, generated.memory_text);
     }
   }
   for (const auto& [key, value] : request_.astra_settings)
-    as_setting("astra", key, value, [&] { platform.astra.set(key, value); });
+    as_setting("astra", key, value, [&] { platform.astra.set(key, value, request_.limits); });
   return platform;
 }
 

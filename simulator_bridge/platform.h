@@ -5,6 +5,7 @@
 
 #include "etforge/simulator_bridge/astra_config.h"
 #include "etforge/simulator_bridge/manifest.h"
+#include "etforge/simulator_bridge/system_shape.h"
 
 namespace etforge {
 
@@ -15,7 +16,9 @@ struct Platform {
   Settings astra_settings;  // What --set changed in those.
   bool has_users_astra_files = false;
   bool wants_ns3_files = false;
+  std::vector<std::string> given_keys;  // As in the request.
   Diagnostics warnings;
+  std::string note;  // On how the job was fitted to the network.
 };
 
 struct PlatformRequest {
@@ -26,6 +29,8 @@ struct PlatformRequest {
   Settings astra_settings;
   Limits limits;
   std::optional<System> input_system;  // The default, for an input that carries its system.
+  // The `system.` and `astra.` keys that the user set for this run, not those that were stored.
+  std::vector<std::string> given_keys;
 };
 
 // The files of a folder that say what its system is: a manifest and ASTRA-sim's.
@@ -51,6 +56,8 @@ class PlatformChoice {
  private:
   bool adopt_folder(const Path& folder, bool is_input);
   void adopt_name_or_file();
+  void apply_setting(System& system, const std::string& key, const std::string& value) const;
+  Diagnostics check_shape(const Shape& shape) const;
 
   PlatformRequest request_;
   System system_;

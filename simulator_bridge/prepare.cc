@@ -6,6 +6,8 @@
 #include "etforge/simulator_bridge/cost_model.h"
 #include "etforge/simulator_bridge/lower.h"
 #include "etforge/simulator_bridge/lowering_marks.h"
+#include "etforge/simulator_bridge/platform_checks.h"
+#include "etforge/simulator_bridge/recorded_device.h"
 
 namespace etforge {
 
@@ -41,6 +43,9 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
                  const FoldOptions& options) {
   Diagnostics findings = restore_source(set, options);
   if (has_errors(findings)) return {std::move(set), std::move(findings)};
+  append(findings, target == Target::kAstraSim
+                       ? check_use_of_platform(set, platform, TimedBy::kAstraSim)
+                       : check_stand_in_device(platform.system));
   append(findings, verify(set, options));
   require_all_ranks(findings);
   if (target == Target::kAstraSim) {
@@ -68,7 +73,7 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
   if (!platform.system.imperfections.slow_links.empty())
     findings.push_back(as_warning(even_links_finding()));
   if (target == Target::kChakra) return {std::move(set), std::move(findings)};
-  Lowered lowered = lower(std::move(set), platform.astra, platform.system.remote_memory, options);
+  Lowered lowered = lower(std::move(set), platform.astra, platform.system, options);
   append(findings, std::move(lowered.findings));
   return {std::move(lowered.set), std::move(findings)};
 }

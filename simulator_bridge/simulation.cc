@@ -6,6 +6,8 @@
 #include "etforge/simulator_bridge/astra_checks.h"
 #include "etforge/simulator_bridge/cost_model.h"
 #include "etforge/simulator_bridge/engine/rules.h"
+#include "etforge/simulator_bridge/platform_checks.h"
+#include "etforge/simulator_bridge/recorded_device.h"
 
 namespace etforge {
 namespace {
@@ -17,6 +19,8 @@ void forget_durations(TraceSet& set, const SimulationOptions& options) {
       if (is_transfer ? !options.recosts_transfers
                       : !options.recosts_compute || !node.has_work() || node.on_host)
         continue;
+      // Only its time says anything about such a node.
+      if (is_amount_unknown(graph, node)) continue;
       node.origin = node.has_work() ? DurationOrigin::kModelled : DurationOrigin::kGiven;
       node.duration = 0;
     }
@@ -40,11 +44,13 @@ Diagnostics note_kept_durations(const TraceSet& set, bool was_recosted) {
                                    : "--recost models those that give their work or size"})};
 }
 
-void simulate_builtin(TraceSet source, const System& system, const SimulationOptions& options,
+void simulate_builtin(TraceSet source, const Platform& platform, const SimulationOptions& options,
                       Simulation& result) {
+  const System& system = platform.system;
   result.findings = restore_source(source, options.folding);
   if (has_errors(result.findings)) return;
   if (options.recosts()) forget_durations(source, options);
+  append(result.findings, check_use_of_platform(source, platform, TimedBy::kBuiltin));
   model_durations(source, system.device);
   const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(source)));
   append(result.findings, verify(set, builtin_folding(set, system, options.folding),
@@ -65,7 +71,10 @@ Prepared prepare_for_astra(TraceSet set, const Platform& platform,
     Diagnostics stored = verify_for_astra(set, platform.astra, options.folding);
     require_all_ranks(stored);
     const Diagnostic* fault = first_error(stored);
-    if (!fault) return {std::move(set), std::move(stored)};
+    if (!fault) {
+      append(stored, check_stand_in_device(platform.system));
+      return {std::move(set), std::move(stored)};
+    }
     findings.push_back(
         as_warning({.code = code::kLoweredFirst,
                     .message = "ASTRA-sim cannot run these files as they are, so this is the time "
@@ -143,7 +152,7 @@ Simulation simulate(TraceSet set, const Platform& platform, const SimulationOpti
   Simulation result;
   try {
     if (options.engine == EngineKind::kBuiltin) {
-      simulate_builtin(std::move(set), platform.system, options, result);
+      simulate_builtin(std::move(set), platform, options, result);
     } else {
       simulate_astra(std::move(set), platform, options, result);
     }
@@ -152,6 +161,20 @@ Simulation simulate(TraceSet set, const Platform& platform, const SimulationOpti
     result.findings.push_back(error.diagnostic());
   }
   return result;
+}
+
+std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraConfig& config,
+                                           const FoldOptions& folding) {
+  if (has_errors(check_astra_model(config))) return std::nullopt;
+  try {
+    Simulation run{.matching = std::make_unique<Matching>(lowered, Outlines(lowered),
+                                                          astra_folding(lowered, config, folding))};
+    run.times = Engine::run(*run.matching, *astra_rules(*run.matching, config, run.findings));
+    return run;
+  } catch (const Error& error) {
+    if (error.diagnostic().code != code::kNotModelled) throw;
+    return std::nullopt;
+  }
 }
 
 Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding) {

@@ -48,6 +48,10 @@ struct Simulation {
 
 // Verifies the set, and runs it.
 Simulation simulate(TraceSet set, const Platform& platform, const SimulationOptions& options);
+// Runs a set that prepare() has lowered in astra-model, without verifying it again. The result has
+// no `set`, and must not outlive `lowered`. Empty if that engine cannot model the configuration.
+std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraConfig& config,
+                                           const FoldOptions& folding);
 // For measured durations, which already hold whatever slowed the run: the builtin engine, without
 // the system's imperfections.
 Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding);

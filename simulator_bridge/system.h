@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "etforge/base/embedded_file.h"
 #include "etforge/base/json.h"
+#include "etforge/base/limits.h"
 #include "etforge/simulator_bridge/imperfections.h"
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/shape.h"
@@ -17,8 +17,6 @@
 // The hardware that a trace set runs on. Rates are in bytes or FLOPs a nanosecond, which is GB/s
 // and GFLOP/s. The functions throw Error.
 namespace etforge {
-
-inline constexpr std::string_view kDefaultSystem = "dgx-h100";
 
 // Bounds on a system's sizes, rates and times that keep all that is derived from them finite. A
 // time may also be 0.
@@ -28,6 +26,10 @@ inline constexpr double kLargestQuantity = 1e18;
 // docs/systems.md says what each constant means. The defaults are typical of a recent GPU.
 struct Device {
   std::string name;
+  std::string base;  // The bundled device that it started from, if any.
+  // The device that a recording ran on, if this one only stands in for it. Its peaks are then not
+  // those of the run.
+  std::string stands_in_for;
   std::array<double, kDataTypes> peak_flops{};  // 0 for a type that it lacks.
   double memory = 0;                            // Bytes.
   double memory_bandwidth = 0;
@@ -61,6 +63,19 @@ struct Link {
   double latency = 0;    // Of one hop.
 };
 
+// What load() and store() cross.
+struct RemoteMemory {
+  // Besides these two, `shared_by` may be any number of neighbouring NPUs.
+  static constexpr Rank kAll = 0;
+  static constexpr Rank kNode = ~Rank{0};
+
+  Link link;
+  Rank shared_by = 1;  // How many NPUs share the link's bandwidth.
+
+  // The NPUs that share one link in a job of this shape.
+  Rank pool_size(const Shape& shape) const;
+};
+
 enum class Topology : std::uint8_t { kRing, kSwitch, kFullyConnected };
 inline constexpr unsigned kTopologies = 3;
 std::string_view name_of(Topology topology);
@@ -73,6 +88,14 @@ struct Dimension {
   double efficiency = 0.8;
   double ramp = 20'000;
   double reduction_efficiency = 0;  // 0 if the switch cannot reduce.
+  Rank granularity = 0;             // If not 0, a job may take any multiple of so many NPUs.
+  bool wraps_around = true;         // Whether a ring's ends are joined.
+  // ASTRA-sim has no efficiency, so one that the user chose lowers the bandwidth in its files.
+  bool astra_uses_efficiency = false;
+
+  double astra_bandwidth() const {
+    return link.bandwidth * (astra_uses_efficiency ? efficiency : 1);
+  }
 };
 
 Shape shape_of(std::span<const Dimension> network);
@@ -81,39 +104,25 @@ struct System {
   std::string name;
   Device device;
   std::vector<Dimension> network;  // Innermost first.
-  Link remote_memory;              // What load() and store() cross.
+  RemoteMemory remote_memory;
   Imperfections imperfections;
 
   Shape shape() const { return shape_of(network); }
 
-  // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s".
-  void set(std::string_view key, std::string_view text);
+  // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s". The limits are for
+  // reading a device's file.
+  void set(std::string_view key, std::string_view text, const Limits& limits = {});
+  // Changes the hardware, but keeps the efficiencies and launch times that were calibrated, unless
+  // `next` has calibrated ones too.
+  void replace_device(Device next);
+  // Whether the key names a map or a list, such as "device.efficiency".
+  bool has_section(std::string_view key) const;
   // The text that set() takes for a key with one value.
   std::string get(std::string_view key) const;
   // In the layout of a system file, and with every digit that parse_system() needs to get it back.
   Json to_json() const;
 };
 
-std::span<const EmbeddedFile> bundled_systems();
-std::span<const EmbeddedFile> bundled_devices();
-Device bundled_device(std::string_view name);
-
-// From the text of a system file, which messages call `name`.
-System parse_system(std::string_view text, std::string_view name);
-
-// A file that parse_system() reads back, under whatever name it gets.
-std::string system_text(const System& system, const std::string& comment);
-// The bundled system with the device that a driver calls so, as in "NVIDIA A100-SXM4-80GB".
-std::optional<System> system_with_device(std::string_view product);
-
 inline constexpr std::size_t kMostDimensions = 10;  // ASTRA-sim skips any beyond these.
-
-struct ShapeRequest {
-  std::optional<Shape> dims;
-  std::optional<std::size_t> num_dims;
-};
-
-// Gives every dimension its size for a job of `num_npus`.
-void settle_shape(System& system, Rank num_npus, const ShapeRequest& request);
 
 }  // namespace etforge

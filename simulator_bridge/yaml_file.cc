@@ -4,6 +4,8 @@
 #include <optional>
 #include <set>
 
+#include <yaml-cpp/depthguard.h>
+
 #include "etforge/base/diagnostic_text.h"
 
 namespace etforge {
@@ -43,6 +45,10 @@ YamlFile::YamlFile(std::string_view text, std::string_view name)
     : text_(without_tabs(text)), name_(name) {
   try {
     root_ = YAML::Load(text_);
+  } catch (const YAML::DeepRecursion& error) {
+    throw Error({.code = code::kBadSystem,
+                 .message = "lists and maps are nested too deeply here",
+                 .location = etforge::locate(name_, text_, std::max(error.mark.pos, 0))});
   } catch (const YAML::Exception& error) {
     throw Error(
         {.code = code::kBadSystem,
@@ -70,6 +76,31 @@ void YamlFile::fail(const YAML::Node& node, std::string message, std::string hin
                .message = std::move(message),
                .hint = std::move(hint),
                .location = locate(node)});
+}
+
+std::vector<YamlFile::Entry> YamlFile::entries(const YAML::Node& map) const {
+  std::vector<Entry> found;
+  std::set<std::string> keys;
+  std::set<int> visited;  // By position, since a map may merge itself.
+  // Of equal keys the first counts: the map's own, and then those of each merged map in turn.
+  std::vector<YAML::Node> pending = {map};
+  while (!pending.empty()) {
+    const YAML::Node current = pending.back();
+    pending.pop_back();
+    if (!current.IsMap()) fail(current, "`<<` takes a map, or a list of maps");
+    if (!visited.insert(current.Mark().pos).second) continue;
+    check_keys(current);
+    for (const auto& entry : current) {
+      if (entry.first.Scalar() != "<<") {
+        if (keys.insert(entry.first.Scalar()).second) found.push_back({entry.first, entry.second});
+      } else if (entry.second.IsSequence()) {
+        for (std::size_t i = entry.second.size(); i-- > 0;) pending.push_back(entry.second[i]);
+      } else {
+        pending.push_back(entry.second);
+      }
+    }
+  }
+  return found;
 }
 
 void YamlFile::check_keys(const YAML::Node& map) const {

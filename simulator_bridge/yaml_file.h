@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <yaml-cpp/yaml.h>
 
@@ -18,10 +19,17 @@ class YamlFile {
   const YAML::Node& root() const { return root_; }
   TextLocation locate(const YAML::Node& node) const;
   [[noreturn]] void fail(const YAML::Node& node, std::string message, std::string hint = {}) const;
-  // Throws Error if a key of the map is repeated, since YAML would quietly keep one.
-  void check_keys(const YAML::Node& map) const;
+  struct Entry {
+    YAML::Node key;
+    YAML::Node value;
+  };
+  // A map's entries, with those that the merge key `<<` brings in. Throws Error if a key is
+  // repeated, since YAML would quietly keep one.
+  std::vector<Entry> entries(const YAML::Node& map) const;
 
  private:
+  void check_keys(const YAML::Node& map) const;
+
   std::string text_;
   std::string name_;
   YAML::Node root_;

@@ -223,11 +223,16 @@ Folding fold(const TraceSet& set, const FoldOptions& options) {
     for (ClassIndex& label : folding.class_of) label = (*options.alike)[label];
   }
   const bool can_fold = options.fold && (options.alike || set.graphs.size() < set.num_npus());
-  if (!can_fold || !refine(set, options, folding.class_of)) {
+  folding.has_given_up = can_fold && !refine(set, options, folding.class_of);
+  if (!can_fold || folding.has_given_up)
     std::iota(folding.class_of.begin(), folding.class_of.end(), 0);
-  }
   folding.first_rank = renumber(folding.class_of);
-  check_nodes_held(set, folding.first_rank, options.limits);
+  try {
+    check_nodes_held(set, folding.first_rank, options.limits);
+  } catch (Error& error) {
+    if (folding.has_given_up) error.diagnostic().notes.emplace_back(kWhyUnfolded);
+    throw;
+  }
   return folding;
 }
 

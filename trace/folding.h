@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -55,6 +56,9 @@ struct FoldOptions {
   bool places_matter = false;
 };
 
+inline constexpr std::string_view kWhyUnfolded =
+    "a difference between ranks spreads from neighbour to neighbour along a long ring or chain";
+
 // Classes of ranks that are alike in every way that communication can see: they share a graph,
 // their peers are of the same classes and address them alike, and so are the members of their
 // groups, place by place. Whatever happens to one rank of a class happens to all, so a play of
@@ -62,6 +66,7 @@ struct FoldOptions {
 struct Folding {
   std::vector<ClassIndex> class_of;  // By rank.
   std::vector<Rank> first_rank;      // By class, rising.
+  bool has_given_up = false;         // Then each rank is a class, for the reason kWhyUnfolded.
 
   ClassIndex size() const { return static_cast<ClassIndex>(first_rank.size()); }
 };

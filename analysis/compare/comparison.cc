@@ -19,7 +19,7 @@ namespace {
 // An input as it was before any lowering, with its times if it can be run.
 class Subject {
  public:
-  Diagnostics take(Input& input, const FoldOptions& folding) {
+  Diagnostics take(Input& input, const SimulationOptions& options) {
     if (const std::optional<Provenance>& stored = input.set.provenance;
         stored && stored->is_single_file)
       only_rank_ = std::ranges::find_if(stored->files,
@@ -33,11 +33,18 @@ class Subject {
       obstacle = error.what();
     }
     if (platform) {
-      simulation_ = simulate(std::move(input.set), *platform, {.folding = folding});
+      simulation_ = simulate(std::move(input.set), *platform, options);
       const Diagnostic* fault = first_error(simulation_.findings);
       if (!fault) {
         system = platform->system.name;
-        return {};
+        // The other warnings are about the traces, and do not bear on a comparison.
+        Diagnostics warnings = simulation_.findings;
+        std::erase_if(warnings, [](const Diagnostic& each) {
+          return std::ranges::count(std::array{code::kKeptDurations, code::kIgnoredSetting,
+                                               code::kSplitGroups, code::kBadSystem},
+                                    each.code) == 0;
+        });
+        return warnings;
       }
       if (!simulation_.set) return {*fault};
       obstacle = fault->message;
@@ -150,7 +157,7 @@ Comparison compare(std::array<Input, 2>& inputs, const std::array<std::string, 2
   std::array<Subject, 2> subjects;
   std::array<Diagnostics, 2> findings;
   parallel_for(2, [&](std::size_t i) {
-    findings.at(i) = subjects.at(i).take(inputs.at(i), options.folding);
+    findings.at(i) = subjects.at(i).take(inputs.at(i), options.simulations.at(i));
   });
   for (std::size_t i = 0; i < 2; ++i) {
     for (Diagnostic& finding : findings.at(i)) finding.message.insert(0, names.at(i) + ": ");

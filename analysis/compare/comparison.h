@@ -8,13 +8,14 @@
 
 #include "etforge/analysis/compare/call_order.h"
 #include "etforge/input/input.h"
+#include "etforge/simulator_bridge/simulation.h"
 
 namespace etforge {
 
 struct ComparisonOptions {
   std::optional<Rank> rank;                           // Only this one.
   std::array<std::optional<std::uint64_t>, 2> steps;  // For a side that does not say.
-  FoldOptions folding;
+  std::array<SimulationOptions, 2> simulations;       // For the builtin engine.
 };
 
 // A figure of both sides, for one rank and step.

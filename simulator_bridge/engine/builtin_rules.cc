@@ -19,6 +19,7 @@ class BuiltinRules : public Rules {
   BuiltinRules(const Matching& matching, const System& system)
       : matching_(matching),
         system_(system),
+        shares_remote_memory_(system.remote_memory.pool_size(system.shape()) > 1),
         claims_(matching, system),
         uneven_(matching.teams().size()),
         sharing_(claims_.resources()) {}
@@ -42,9 +43,11 @@ class BuiltinRules : public Rules {
       uses_.assign(1, {LinkClaims::device(which.owner), 1});
       start_flow(static_cast<double>(duration), 0);
     } else if (node.is_memory() && !has_own_time(node)) {
-      uses_.assign(1, {LinkClaims::remote_memory(which.owner), 1});
-      start_flow(static_cast<double>(node.bytes) / system_.remote_memory.bandwidth,
-                 system_.remote_memory.latency);
+      // A class lies within one pool, and each of its ranks has this flow.
+      const std::size_t flows = shares_remote_memory_ ? matching_.ranks(which.owner).size() : 1;
+      uses_.assign(1, {claims_.remote_memory(which.owner), static_cast<double>(flows)});
+      const Link& link = system_.remote_memory.link;
+      start_flow(static_cast<double>(node.bytes) / link.bandwidth, link.latency);
     } else {
       engine.end_at(which, engine.now() + duration);
     }
@@ -143,6 +146,7 @@ class BuiltinRules : public Rules {
 
   const Matching& matching_;
   const System& system_;
+  bool shares_remote_memory_;
   LinkClaims claims_;
   // By team, and then by the members' extras.
   std::vector<std::map<std::vector<StringId>, Transfer>> uneven_;
@@ -182,9 +186,13 @@ FoldOptions builtin_folding(const TraceSet& set, const System& system, FoldOptio
                        {static_cast<std::uint32_t>(leg.dimension), leg.hops, leg.link});
     signature.push_back(~0U);
   };
-  options.traits = [&system, of_links = link_traits(set, of_peer, [&](const Group& group) {
-                               return position_traits(group, system);
-                             })](Rank rank, Signature& signature) {
+  const Rank pool_size = system.remote_memory.pool_size(system.shape());
+  const bool has_pools = pool_size > 1 && std::ranges::any_of(set.graphs, uses_remote_memory);
+  options.traits = [&system, pool_size, has_pools,
+                    of_links = link_traits(set, of_peer, [&](const Group& group) {
+                      return position_traits(group, system);
+                    })](Rank rank, Signature& signature) {
+    if (has_pools) signature.push_back(rank / pool_size);
     of_links(rank, signature);
     system.imperfections.describe(rank, signature);
   };

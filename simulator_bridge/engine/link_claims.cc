@@ -10,8 +10,10 @@ LinkClaims::LinkClaims(const Matching& matching, const System& system)
   teams_.reserve(matching.teams().size());
   for (const Matching::Team& team : matching.teams())
     teams_.push_back(lay_out(matching, system, team));
+  const Rank pool_size = system.remote_memory.pool_size(system.shape());
   for (ClassIndex owner = 0; owner < classes_; ++owner) {
     const Rank rank = matching.first_rank(owner);
+    first_in_pool_.push_back(matching.folding().class_of[rank - rank % pool_size]);
     for (const Peer& peer : matching.graph(owner).peers)
       peers_[owner].push_back(lay_out(matching, system, rank, static_cast<Rank>(peer.of(rank))));
   }

@@ -31,7 +31,7 @@ class LinkClaims {
   LinkClaims(const Matching& matching, const System& system);
 
   static std::size_t device(ClassIndex owner) { return std::size_t{2} * owner; }
-  static std::size_t remote_memory(ClassIndex owner) { return device(owner) + 1; }
+  std::size_t remote_memory(ClassIndex owner) const { return device(first_in_pool_[owner]) + 1; }
   std::size_t resources() const { return device(classes_) + links_.size(); }
 
   // By the place in Matching::teams(), and in the class's Graph::peers.
@@ -44,6 +44,8 @@ class LinkClaims {
   OfPeer lay_out(const Matching& matching, const System& system, Rank rank, Rank peer);
 
   ClassIndex classes_;
+  // By class: the first class that shares its remote memory.
+  std::vector<ClassIndex> first_in_pool_;
   std::map<std::tuple<ClassIndex, std::size_t, Rank, bool>, std::size_t> links_;
   std::vector<OfTeam> teams_;
   std::vector<std::vector<OfPeer>> peers_;

@@ -25,10 +25,38 @@ double port_bandwidth(const Dimension& dimension, const Level& level) {
   double links = 1;
   if (dimension.topology == Topology::kFullyConnected) links = level.fanout - 1;
   // Part of a ring is a line, and groups that are interleaved on it share its links.
-  if (dimension.topology == Topology::kRing)
-    links = (level.fanout * level.spacing == dimension.size ? links_of(dimension) : 1.0) /
-            level.spacing;
+  if (dimension.topology == Topology::kRing) {
+    const bool is_closed = dimension.wraps_around && level.fanout * level.spacing == dimension.size;
+    links = (is_closed ? links_of(dimension) : 1.0) / level.spacing;
+  }
   return dimension.link.bandwidth * dimension.efficiency * links;
+}
+
+// The bandwidth at which a level carries a buffer that passes through all members. On a torus, each
+// dimension starts on a share of the buffer at once, so their bandwidths add up.
+double buffer_bandwidth(const Level& level, const Footprint& footprint, const System& system) {
+  const double own = port_bandwidth(system.network[level.dimension], level);
+  const auto is_ring = [&](const Level& each) {
+    return system.network[each.dimension].topology == Topology::kRing;
+  };
+  if (!is_ring(level)) return level.rails * own;
+  double all_members = 1;
+  double torus_members = 1;
+  double torus_bandwidth = 0;
+  for (const Level& each : footprint.levels) {
+    all_members *= each.fanout;
+    if (!is_ring(each)) continue;
+    torus_members *= each.fanout;
+    torus_bandwidth += port_bandwidth(system.network[each.dimension], each);
+  }
+  // Only a group that is a box has such links at every member.
+  if (all_members != footprint.members) return level.rails * own;
+  // A ring beyond a switch is no part of a torus.
+  const auto first_other = std::ranges::find_if_not(footprint.levels, is_ring);
+  if (std::any_of(first_other, footprint.levels.end(), is_ring)) return level.rails * own;
+  // The whole buffer must still cross a cut through this dimension.
+  const double across_cut = torus_members / level.fanout * own;
+  return std::min(torus_bandwidth, across_cut);
 }
 
 // Sets the work from each level's time. A small transfer runs at half the speed, as NCCL's
@@ -70,7 +98,7 @@ void price_all_reduce(double bytes, const Footprint& footprint, const System& sy
   for (const Level& level : footprint.levels) {
     const Dimension& dimension = system.network[level.dimension];
     double time = bytes * (2 * (members - 1) + kOwnShare) / members /
-                  (level.rails * port_bandwidth(dimension, level));
+                  buffer_bandwidth(level, footprint, system);
     // A switch that reduces gets each member's buffer once, and sends the result once.
     if (dimension.reduction_efficiency > 0 && dimension.topology == Topology::kSwitch)
       time = std::min(
@@ -113,6 +141,7 @@ Rank links_of(const Dimension& dimension) {
 
 Rank hops_between(const Dimension& dimension, Rank a, Rank b) {
   if (dimension.topology != Topology::kRing) return dimension.topology == Topology::kSwitch ? 2 : 1;
+  if (!dimension.wraps_around) return std::max(a, b) - std::min(a, b);
   const Rank ahead = (b + dimension.size - a) % dimension.size;
   return std::min(ahead, dimension.size - ahead);
 }
@@ -150,14 +179,18 @@ Route Route::between(Rank from, Rank to, std::span<const Dimension> network) {
   Route route;
   for (std::size_t d = 0; d < network.size(); from /= network[d].size, to /= network[d].size, ++d) {
     const Dimension& dimension = network[d];
-    const Rank ahead =
-        (to % dimension.size + dimension.size - from % dimension.size) % dimension.size;
+    const Rank here = from % dimension.size;
+    const Rank there = to % dimension.size;
+    const Rank ahead = (there + dimension.size - here) % dimension.size;
     if (ahead == 0) continue;
     // A switch reaches every NPU below it directly.
     if (dimension.topology == Topology::kSwitch) route.legs.clear();
     Rank link = ahead - 1;
-    if (dimension.topology == Topology::kRing) link = 2 * ahead > dimension.size ? 1 : 0;
-    route.legs.push_back({d, hops_between(dimension, 0, ahead), link % links_of(dimension)});
+    if (dimension.topology == Topology::kRing) {
+      const bool goes_back = dimension.wraps_around ? 2 * ahead > dimension.size : there < here;
+      link = goes_back ? 1 : 0;
+    }
+    route.legs.push_back({d, hops_between(dimension, here, there), link % links_of(dimension)});
   }
   return route;
 }
@@ -179,8 +212,7 @@ void price_collective(CollectiveKind kind, Bytes bytes, const Footprint& footpri
         kind == kBroadcast || kind == kReduce ? size : size * (members - 1 + kOwnShare) / members;
     transfer.latency = pass_latency(footprint, system, false);
     for (const Level& level : footprint.levels)
-      transfer.busy.push_back(
-          sent / (level.rails * port_bandwidth(system.network[level.dimension], level)));
+      transfer.busy.push_back(sent / buffer_bandwidth(level, footprint, system));
   }
   transfer.latency += system.device.communication_launch_time;
   finish(transfer, ramp_of(footprint, system));

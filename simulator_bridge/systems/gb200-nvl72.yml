@@ -1,8 +1,8 @@
-# Racks of 72 GB200 GPUs on NVLink, with an 800 Gb/s NIC for each.
+# Racks of 72 GB200 GPUs on NVLink, with a 400 Gb/s NIC for each.
 device: gb200
 network:
-  - {topology: switch, size: 72, bandwidth: 900 GB/s, latency: 0.4 us,
+  - {topology: switch, size: 72, granularity: 4, bandwidth: 900 GB/s, latency: 0.4 us,
      efficiency: 0.77, ramp: 33 us, reduction_efficiency: 0.456}
-  - {topology: switch, size: auto, bandwidth: 800 Gb/s, latency: 2.5 us,
+  - {topology: switch, size: auto, bandwidth: 400 Gb/s, latency: 2.5 us,
      efficiency: 0.95, ramp: 50 us}
 remote_memory: {bandwidth: 64 GB/s, latency: 2 us}
