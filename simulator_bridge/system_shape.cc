@@ -213,7 +213,7 @@ Diagnostics check_requested_shape(const System& system, const Shape& shape) {
     return {as_warning(
         {code::kDroppedNetwork,
          fmt::format("the shape {} joins {} by the links of dimension {}, which join only {} in {}",
-                     shape.to_string(), format_count(asked), first, format_count(real),
+                     shape.to_string(), count_of(asked, "NPU"), first, format_count(real),
                      system.name),
          fmt::format(
              "--num_npus alone gives the real shape; if such hardware is intended, add "

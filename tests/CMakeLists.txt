@@ -46,9 +46,11 @@ target_link_libraries(replay_transcript PRIVATE etforge_test_main)
 target_compile_definitions(replay_transcript PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_executable(failing_tests support/failing_tests.cc)
 target_link_libraries(failing_tests PRIVATE etforge_test_main)
+add_library(kill_at_rename MODULE support/kill_at_rename.cc)
 set_target_properties(replay_transcript failing_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(target etforge_test_protobuf etforge_test_support failing_tests replay_transcript trace_tool)
+foreach(target etforge_test_protobuf etforge_test_support failing_tests kill_at_rename
+               replay_transcript trace_tool)
   etforge_warnings(${target})
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
@@ -74,7 +76,8 @@ etforge_tests(etforge_tests
           workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
   LIBRARIES etforge_test_support etforge_test_protobuf fmt::fmt)
 target_compile_definitions(etforge_tests PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-add_dependencies(etforge_tests etforge et_generator failing_tests timeline_visualizer trace_tool)
+add_dependencies(etforge_tests etforge et_generator failing_tests kill_at_rename
+                 timeline_visualizer trace_tool)
 
 etforge_tests(formats_tests
   SOURCES analysis/export_test.cc converter/flexflow_test.cc converter/text_workload_test.cc

@@ -1,5 +1,8 @@
 // Output is complete or untouched, whatever stops the writing.
+#include <array>
 #include <csignal>
+
+#include <fmt/format.h>
 
 #include "support/catch.h"
 #include "support/environment.h"
@@ -86,6 +89,70 @@ TEST_CASE("a replaced file keeps its permissions, and what a killed run left is 
             .out == "t.json\n600\n");
   CHECK(run("etforge simulate collective -q --timeline /dev/stdout | head -c 18", scratch).out ==
         "{\"displayTimeUnit\"");
+}
+
+TEST_CASE("a kill at any rename leaves all of the old output or all of the new") {
+  const Scratch scratch;
+  const auto generate = [](int ranks, const std::string& folder) {
+    return fmt::format("etforge generate collective --num_npus {0} --set size={0}MiB -q -o {1}",
+                       ranks, folder);
+  };
+  const auto stats_of = [&](const std::string& folder) {
+    return run("etforge verify --target astra-sim --strict " + folder +
+                   " && etforge stats --json " + folder,
+               scratch)
+        .out;
+  };
+  const auto [old_ranks, new_ranks] = GENERATE(std::pair(2, 4), std::pair(4, 2));
+  REQUIRE(run(generate(old_ranks, "old") + " && " + generate(new_ranks, "new"), scratch).status ==
+          0);
+  const std::array<std::string, 2> whole = {stats_of("old"), stats_of("new")};
+  REQUIRE(whole[0] != whole[1]);
+
+  std::array<int, 2> seen{};
+  for (int count = 1;; ++count) {
+    INFO("killed at rename " << count);
+    const Outcome killed =
+        run(fmt::format("rm -rf out; cp -r old out; echo mine > out/notes.txt\n"
+                        "ASAN_OPTIONS=verify_asan_link_order=0 KILL_AT_RENAME={} "
+                        "LD_PRELOAD={}/libkill_at_rename.so {}",
+                        count, ETFORGE_TOOL_DIR, generate(new_ranks, "out")),
+            scratch);
+    if (killed.status == 0) break;
+    REQUIRE(killed.status == 128 + SIGKILL);
+    const std::string found = stats_of("out");
+    REQUIRE((found == whole[0] || found == whole[1]));
+    ++seen.at(found == whole[0] ? 0 : 1);
+    CHECK(run(generate(new_ranks, "out") + " --strict && diff -r new out", scratch).out ==
+          "Only in out: notes.txt\n");
+  }
+  CHECK(seen[0] > 0);
+  CHECK(seen[1] > 0);
+}
+
+TEST_CASE("two runs into one folder take turns") {
+  const Scratch scratch;
+  const Outcome outcome = run(R"(
+    etforge generate collective --num_npus 8 -q -o two
+    etforge generate collective --num_npus 4096 -q -o two & large=$!
+    until ls .two.etforge-staging-*/workload.1.et >/dev/null 2>&1 || ! kill -0 $large; do sleep 0.01; done
+    etforge generate collective --num_npus 16 --set size=1MiB -q -o two && wait $large && etforge verify two)",
+                              scratch);
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "16 ranks, 16 nodes: no findings\n");
+}
+
+TEST_CASE("what others write into the folder during a run is kept") {
+  const Scratch scratch;
+  const Outcome outcome = run(R"(
+    etforge generate collective --num_npus 512 -q -o out && mkdir out/results && top=$PWD && cd out/results
+    (for i in 1 2 3; do etforge generate collective --num_npus 512 -q -o "$top/out"; done; touch "$top/done") &
+    n=0
+    until [ -e "$top/done" ]; do n=$((n + 1)); : > in.$n; : > ../beside.$n; sleep 0.001; done
+    wait
+    echo $(($(ls "$top/out/results" | wc -l) - n)) $(($(ls "$top/out" | grep -c beside) - n)) $((n > 0)))",
+                              scratch);
+  CHECK(outcome.out == "0 0 1\n");
 }
 
 }  // namespace etforge::test

@@ -100,6 +100,52 @@ TEST_CASE("ASTRA-sim charges an all-to-all for each byte that leaves a rank") {
                 0.01));
 }
 
+TEST_CASE("ASTRA-sim charges a message between nodes for the outer link") {
+  if (!astra_sim()) return;
+  const Scratch scratch;
+  CHECK(is_near(simulate("permutation --set pattern=shift --set shift=9 --set size=1GiB", scratch),
+                (1 << 30) / 50.0 + (1 << 30) / 450.0, 0.001));
+}
+
+TEST_CASE("ASTRA-sim's congestion-aware back end runs messages of any size") {
+  const std::optional<std::string> program = astra_sim("ASTRA_SIM_AWARE");
+  if (!program) return;
+  const Scratch scratch;
+  for (const std::string size : {"1B", "450B", "451B"}) {
+    CHECK(run("etforge generate permutation --dims 2 --set size=" + size +
+                  " -o out && ASTRA_SIM='" + *program + "' out/run_astra_sim.sh",
+              scratch)
+              .status == 0);
+  }
+}
+
+TEST_CASE("ASTRA-sim finds a custom collective that was named by a relative path") {
+  if (!astra_sim()) return;
+  const Scratch scratch;
+  std::filesystem::copy(source_dir() / "tests/wild/custom-collective-path", scratch.path(),
+                        std::filesystem::copy_options::recursive);
+  CHECK(simulate("collective --system setup", scratch) > 0);
+}
+
+TEST_CASE("ASTRA-sim fails on each mistyped value that the verifier refuses") {
+  if (!astra_sim()) return;
+  const Scratch scratch;
+  for (const std::string edit :
+       {R"(sed -i 's/\[ 2 \]/[ 2.0 ]/' network.yml)",
+        R"(sed -i 's/delay": 10/delay": "10"/' system.json)",
+        R"(sed -i 's/\["ring"\]/"ring"/' system.json)",
+        R"(sed -i 's/PER_NPU_MEMORY_EXPANSION/NO_MEMORY/' remote_memory.json)",
+        R"(sed -i 's/bw": 64/bw": "64"/' remote_memory.json)"}) {
+    INFO(edit);
+    REQUIRE(run("rm -rf out; etforge generate collective --num_npus 2 -o out && cd out && " + edit,
+                scratch)
+                .status == 0);
+    CHECK(run("etforge verify out --target astra-sim", scratch).err ==
+          Containing{"error[astra-config]"});
+    CHECK(run("out/run_astra_sim.sh", scratch).status != 0);
+  }
+}
+
 TEST_CASE("a load overlaps compute in ASTRA-sim") {
   if (!astra_sim()) return;
   CHECK(simulate_text("async { load(64 MB) }; compute(time = 900 us)", "--num_npus 2") ==

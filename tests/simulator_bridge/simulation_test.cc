@@ -112,6 +112,83 @@ TEST_CASE("builtin: collectives and messages take the times of their formulas") 
   CHECK(milliseconds(message, 8, "system.network.1.ramp=10ms") == Approx(10 + 5));
 }
 
+TEST_CASE("builtin: a collective on a torus uses the links of all its dimensions") {
+  const auto on_torus = [](const std::string& program, const std::string& dims,
+                           const std::string& more = {}) {
+    const Scratch scratch;
+    InputOptions options = options_for(64, more);
+    options.num_npus.reset();
+    options.shape.dims = Shape::parse(dims);
+    const std::string ring =
+        "{topology: ring, size: 4, bandwidth: 100 GB/s, latency: 0 us, efficiency: 1, ramp: 0 us}";
+    options.system = scratch.write(
+        "torus.yml",
+        fmt::format(
+            "device: {{base: h100, communication_launch_time: 0 us}}\nnetwork: [{0}, {0}, {0}]",
+            ring));
+    return static_cast<double>(std::ranges::max(
+               finishes_of(run_input(evaluate(program, options), EngineKind::kBuiltin)))) /
+           1e6;
+  };
+  // Each member sends its part of the buffer over two links for each dimension.
+  CHECK(on_torus("all_gather(600 MB)", "4") == Approx(6 * 3.5 / 4 / 2));
+  CHECK(on_torus("all_gather(600 MB)", "4x4") == Approx(6 * 15.5 / 16 / 4));
+  CHECK(on_torus("all_gather(600 MB)", "4x4x4") == Approx(6 * 63.5 / 64 / 6));
+  CHECK(on_torus("all_reduce(600 MB)", "4x4x4") == Approx(6 * 126.5 / 64 / 6));
+  CHECK(on_torus("all_gather(600 MB, over = dims[1] * dims[2])", "4x4x4") ==
+        Approx(6 * 15.5 / 16 / 4));
+  // Without wrap-around links a dimension is a line, and its ends are far apart.
+  const std::string line = "system.network.0.wraps_around=false";
+  CHECK(on_torus("all_gather(600 MB)", "4x4", line) == Approx(6 * 15.5 / 16 / 3));
+  const std::string message =
+      "if rank == 0 { send(1, to = 3) }\nif rank == 3 { recv(1, from = 0) }";
+  CHECK(on_torus(message, "4", "system.network.0.latency=1ms") == Approx(1));
+  CHECK(on_torus(message, "4", "system.network.0.latency=1ms " + line) == Approx(3));
+  // The slow dimension's 16 rings must carry the whole buffer across their cut.
+  CHECK(on_torus("broadcast(32 MB)", "4x4x4", "system.network.2.bandwidth=1GB/s") == Approx(1));
+}
+
+TEST_CASE("NPUs that share a remote memory share its bandwidth, in both engines") {
+  const auto [sharing, sharers] =
+      GENERATE(std::pair("1", 1), std::pair("2", 2), std::pair("node", 8), std::pair("all", 16));
+  const std::string settings = fmt::format(
+      "system.remote_memory.bandwidth=10GB/s system.remote_memory.latency=0us "
+      "system.remote_memory.shared_by={}",
+      sharing);
+  for (const EngineKind engine : {EngineKind::kBuiltin, EngineKind::kAstraModel}) {
+    const Finishes finishes =
+        finishes_of(run_input(evaluate("store(10 GB)", options_for(16, settings)), engine));
+    CHECK(finishes == Finishes(16, sharers * 1'000'000'000LL));
+  }
+  const std::string uneven =
+      "if rank < 3 { store((rank + 1) * 10 GB) }\nall_reduce(0, over = dims[0])";
+  CHECK(finishes_of(run_input(evaluate(uneven, options_for(16, settings)), EngineKind::kBuiltin)) ==
+        finishes_of(
+            run_input(evaluate(uneven, options_for(16, settings)), EngineKind::kBuiltin, false)));
+  CHECK(milliseconds(uneven, 4, settings) == Approx(sharers > 2 ? 6000 : 3000));
+}
+
+TEST_CASE("astra-model: a message pays for each dimension that it crosses") {
+  const auto milliseconds_to = [](int shift) {
+    InputOptions options =
+        options_for(64,
+                    "system.network.0.bandwidth=100GB/s system.network.1.bandwidth=10GB/s "
+                    "system.network.2.bandwidth=1GB/s");
+    options.shape.dims = Shape::parse("4x4x4");
+    const std::string program = fmt::format(
+        "if rank == 0 {{ send(100 MB, to = {0}) }}\nif rank == {0} {{ recv(100 MB, from = 0) }}",
+        shift);
+    return static_cast<double>(
+               finishes_of(run_input(evaluate(program, options), EngineKind::kAstraModel))
+                   .at(shift)) /
+           1e6;
+  };
+  CHECK(milliseconds_to(1) == Approx(1).epsilon(0.001));
+  CHECK(milliseconds_to(5) == Approx(10 + 1).epsilon(0.001));
+  CHECK(milliseconds_to(17) == Approx(100 + 1).epsilon(0.001));
+  CHECK(milliseconds_to(63) == Approx(100 + 10 + 1).epsilon(0.001));
+}
+
 TEST_CASE("builtin: transfers share a link, and overlap where they do not") {
   const std::string inner = "async { broadcast(100 MB, over = dims[0]) }\n";
   CHECK(milliseconds(inner + "broadcast(10 MB, over = dims[1])", 8) == Approx(1));
