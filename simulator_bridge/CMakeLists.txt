@@ -5,7 +5,7 @@ etforge_library(simulator_bridge
           group_plan.cc host_time.cc
           imperfections.cc lower.cc lowering_marks.cc manifest.cc ns3_files.cc output_folder.cc
           platform.cc prepare.cc run_script.cc simulation.cc
-          system.cc system_file.cc system_shape.cc yaml_file.cc
+          system.cc system_file.cc system_shape.cc
           engine/astra_collectives.cc engine/astra_phase.cc engine/astra_rules.cc
           engine/builtin_rules.cc engine/engine.cc engine/link_claims.cc engine/link_sharing.cc
           engine/network_costs.cc

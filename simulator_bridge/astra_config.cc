@@ -8,7 +8,7 @@
 
 #include "etforge/base/file_log.h"
 #include "etforge/base/suggest.h"
-#include "etforge/simulator_bridge/yaml_file.h"
+#include "etforge/base/yaml_file.h"
 
 namespace etforge {
 namespace {

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "etforge/base/suggest.h"
+#include "etforge/base/yaml_file.h"
 #include "etforge/simulator_bridge/system.h"
-#include "etforge/simulator_bridge/yaml_file.h"
 
 namespace etforge {
 namespace {

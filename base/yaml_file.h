@@ -9,11 +9,12 @@
 
 namespace etforge {
 
-// A parsed YAML file that can point at its own lines. Private to this folder.
+// A parsed YAML file that can point at its own lines. Whoever includes this links yaml-cpp.
 class YamlFile {
  public:
-  // Throws Error unless the text is a map.
-  YamlFile(std::string_view text, std::string_view name);
+  // Throws Error unless the text is a map. All its errors have `error_code`.
+  YamlFile(std::string_view text, std::string_view name,
+           std::string_view error_code = code::kBadSystem);
 
   const YAML::Node& root() const { return root_; }
   TextLocation locate(const YAML::Node& node) const;
@@ -24,6 +25,7 @@ class YamlFile {
  private:
   std::string text_;
   std::string name_;
+  std::string_view error_code_;
   YAML::Node root_;
 };
 

@@ -1,4 +1,4 @@
-#include "etforge/simulator_bridge/yaml_file.h"
+#include "etforge/base/yaml_file.h"
 
 #include <algorithm>
 #include <optional>
@@ -39,20 +39,20 @@ std::optional<std::size_t> find_second_document(std::string_view text, std::size
 
 }  // namespace
 
-YamlFile::YamlFile(std::string_view text, std::string_view name)
-    : text_(without_tabs(text)), name_(name) {
+YamlFile::YamlFile(std::string_view text, std::string_view name, std::string_view error_code)
+    : text_(without_tabs(text)), name_(name), error_code_(error_code) {
   try {
     root_ = YAML::Load(text_);
   } catch (const YAML::Exception& error) {
     throw Error(
-        {.code = code::kBadSystem,
+        {.code = error_code_,
          .message = "this is not valid YAML: " + error.msg,
          .hint = text.find('\t') == std::string_view::npos ? "" : "indent with blanks, not tabs",
          .location = etforge::locate(name_, text_, std::max(error.mark.pos, 0))});
   }
   if (!root_.IsMap()) fail(root_, "this file should hold lines of the form `key: value`");
   if (const auto more = find_second_document(text_, std::max(root_.Mark().pos, 0))) {
-    throw Error({.code = code::kBadSystem,
+    throw Error({.code = error_code_,
                  .message = "a second YAML document starts here",
                  .hint = "remove the `---` or `...` above it",
                  .location = etforge::locate(name_, text_, *more)});
@@ -66,7 +66,7 @@ TextLocation YamlFile::locate(const YAML::Node& node) const {
 }
 
 void YamlFile::fail(const YAML::Node& node, std::string message, std::string hint) const {
-  throw Error({.code = code::kBadSystem,
+  throw Error({.code = error_code_,
                .message = std::move(message),
                .hint = std::move(hint),
                .location = locate(node)});
