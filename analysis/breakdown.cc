@@ -119,10 +119,15 @@ void count_collectives(const Simulation& simulation, Breakdown& result) {
       }
     }
     for (const auto& [key, sum] : sums) {
-      const std::string axis(Annotations::decode(graph.strings[key.first]).axis);
-      Breakdown::Calls& total =
-          result.collectives[{axis, key.second, matching.catalogue()[team.ordinal].size()}];
-      total = {total.count + sum.count, total.bytes + sum.bytes, total.time + sum.time};
+      const Annotations notes = Annotations::decode(graph.strings[key.first]);
+      Breakdown::Calls& total = result.collectives[{std::string(notes.axis), key.second,
+                                                    matching.catalogue()[team.ordinal].size()}];
+      total.count += sum.count;
+      total.bytes += sum.bytes;
+      total.time += sum.time;
+      if (!notes.is_amount_unknown) continue;
+      total.unknown_sizes += sum.count;
+      total.unknown_time += sum.time;
     }
   }
 }
@@ -244,7 +249,8 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
       },
       [&] { count_collectives(simulation, result); },
       [&] {
-        result.flop_utilisation =
+        result.unknown_work = find_unknown_work(set);
+        (result.unknown_work.nodes == 0 ? result.flop_utilisation : result.least_flop_utilisation) =
             time_at_peak(set, device) / std::max(static_cast<double>(result.time), 1.0);
       }};
   parallel_for(parts.size(), [&](std::size_t i) { parts[i](); });
@@ -252,10 +258,11 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
 }
 
 double bus_bandwidth(CollectiveKind kind, Rank members, const Breakdown::Calls& calls) {
-  if (calls.time == 0) return 0;
+  const Total time = calls.time - calls.unknown_time;
+  if (time == 0) return 0;
   double factor = (members - 1.0) / members * (kind == CollectiveKind::kAllReduce ? 2 : 1);
   if (kind == CollectiveKind::kBroadcast || kind == CollectiveKind::kReduce) factor = 1;
-  return factor * static_cast<double>(calls.bytes) / static_cast<double>(calls.time);
+  return factor * static_cast<double>(calls.bytes) / static_cast<double>(time);
 }
 
 double Breakdown::per_second(std::uint64_t per_step) const {
@@ -268,14 +275,15 @@ Json Breakdown::to_json() const {
   Json calls = Json::array();
   for (const auto& [key, sum] : collectives) {
     const auto& [axis, kind, members] = key;
-    calls.push(Json::object(
-        {{"axis", axis},
-         {"kind", name_of(kind)},
-         {"group_size", members},
-         {"count", sum.count},
-         {"bytes", sum.bytes},
-         {"mean_time_ns", sum.time / sum.count},
-         {"bus_bytes_per_second", bus_bandwidth(kind, members, sum) * kNanosecondsPerSecond}}));
+    const bool has_sizes = sum.unknown_sizes < sum.count;
+    Json entry = Json::object(
+        {{"axis", axis}, {"kind", name_of(kind)}, {"group_size", members}, {"count", sum.count}});
+    if (has_sizes) entry.add("bytes", sum.bytes);
+    if (sum.unknown_sizes > 0) entry.add("unknown_sizes", sum.unknown_sizes);
+    entry.add("mean_time_ns", sum.time / sum.count);
+    if (has_sizes)
+      entry.add("bus_bytes_per_second", bus_bandwidth(kind, members, sum) * kNanosecondsPerSecond);
+    calls.push(std::move(entry));
   }
   Json json = Json::object({{"num_npus", num_npus},
                             {"step_time_ns", time},
@@ -290,6 +298,8 @@ Json Breakdown::to_json() const {
   if (model.tokens > 0) json.add("tokens_per_second", per_second(model.tokens));
   if (model.samples > 0) json.add("samples_per_second", per_second(model.samples));
   if (flop_utilisation > 0) json.add("model_flop_utilisation", flop_utilisation);
+  if (least_flop_utilisation > 0) json.add("least_flop_utilisation", least_flop_utilisation);
+  if (unknown_work.nodes > 0) json.add("unknown_work", unknown_work.to_json());
   if (peak_memory > 0) json.add("peak_memory_bytes", peak_memory);
   return json;
 }

@@ -6,6 +6,7 @@
 
 #include "etforge/simulator_bridge/simulation.h"
 #include "etforge/trace/model_facts.h"
+#include "etforge/trace/unknown_work.h"
 
 namespace etforge {
 
@@ -41,6 +42,9 @@ struct Breakdown {
     Total count = 0;
     Total bytes = 0;
     Total time = 0;  // From when the last member came.
+    // Those of the calls whose size is unknown, and their part of the time.
+    Total unknown_sizes = 0;
+    Total unknown_time = 0;
   };
 
   Rank num_npus = 0;
@@ -59,8 +63,11 @@ struct Breakdown {
 
   ModelFacts model;
   Total peak_memory = 0;
-  // Of the peak, by matrix FLOPs that are not done a second time. 0 if there are none.
+  // Of the peak, by matrix FLOPs that are not done a second time. 0 if there are none, or if
+  // some work is unknown; then only the second, a lower bound, is known.
   double flop_utilisation = 0;
+  double least_flop_utilisation = 0;
+  UnknownWork unknown_work;
 
   std::uint64_t steps() const { return std::max<std::uint64_t>(model.steps, 1); }
   double per_second(std::uint64_t per_step) const;

@@ -31,12 +31,13 @@ Tallies tally(const Graph& graph) {
 }
 
 void add(const Graph& graph, const Tally& sum, Total ranks, Stats& stats) {
+  const Node& node = *sum.sample;
+  const Annotations notes = Annotations::decode(graph.extras(node));
   const auto count = [&](Stats::Traffic& traffic) {
     traffic.count += ranks * sum.count;
     traffic.bytes += ranks * sum.bytes;
+    if (notes.is_amount_unknown) traffic.unknown_sizes += ranks * sum.count;
   };
-  const Node& node = *sum.sample;
-  const Annotations notes = Annotations::decode(graph.extras(node));
   stats.nodes += ranks * sum.count;
   if (node.is_collective()) {
     count(stats.collectives[{node.kind, graph.groups[node.link].size()}]);
@@ -59,14 +60,19 @@ void add(const Graph& graph, const Tally& sum, Total ranks, Stats& stats) {
 
 Json to_json(const Stats::Traffic& traffic, Json keys = Json::object()) {
   keys.add("count", traffic.count);
-  keys.add("bytes", traffic.bytes);
+  if (traffic.unknown_sizes == 0 || traffic.unknown_sizes < traffic.count)
+    keys.add("bytes", traffic.bytes);
+  if (traffic.unknown_sizes > 0) keys.add("unknown_sizes", traffic.unknown_sizes);
   return keys;
 }
 
 }  // namespace
 
 Stats measure(const TraceSet& set) {
-  Stats stats{.num_npus = set.num_npus(), .model = model_facts(set), .memory = peak_memory(set)};
+  Stats stats{.num_npus = set.num_npus(),
+              .unknown_work = find_unknown_work(set),
+              .model = model_facts(set),
+              .memory = peak_memory(set)};
   std::vector<Tallies> tallies(set.graphs.size());
   parallel_for(tallies.size(), [&](std::size_t i) { tallies[i] = tally(set.graphs[i]); });
   const std::vector<Rank> ranks = recorded_ranks_by_graph(set);
@@ -87,19 +93,19 @@ Json Stats::to_json() const {
   Json axes = Json::array();
   for (const auto& [key, traffic] : by_axis)
     axes.push(etforge::to_json(traffic, Json::object({{"axis", key.first}, {"kind", key.second}})));
-  Json json = Json::object({{"num_npus", num_npus},
-                            {"nodes", nodes},
-                            {"compute_nodes", compute_nodes},
-                            {"flops", flops},
-                            {"matmul_flops", matmul_flops},
-                            {"flops_by_class", classes},
-                            {"compute_bytes", compute_bytes},
-                            {"given_time_ns", given_time},
-                            {"collectives", calls},
-                            {"sends", etforge::to_json(sends)},
-                            {"loads", etforge::to_json(loads)},
-                            {"stores", etforge::to_json(stores)},
-                            {"traffic_by_axis", axes}});
+  Json json =
+      Json::object({{"num_npus", num_npus}, {"nodes", nodes}, {"compute_nodes", compute_nodes}});
+  if (flops > 0 || unknown_work.nodes == 0) json.add("flops", flops);
+  if (matmul_flops > 0 || unknown_work.nodes == 0) json.add("matmul_flops", matmul_flops);
+  json.add("flops_by_class", classes);
+  if (unknown_work.nodes > 0) json.add("unknown_work", unknown_work.to_json());
+  json.add("compute_bytes", compute_bytes);
+  json.add("given_time_ns", given_time);
+  json.add("collectives", calls);
+  json.add("sends", etforge::to_json(sends));
+  json.add("loads", etforge::to_json(loads));
+  json.add("stores", etforge::to_json(stores));
+  json.add("traffic_by_axis", axes);
   for (const auto& [name, value] : {std::pair("parameters", model.parameters),
                                     {"tokens_per_step", model.tokens},
                                     {"samples_per_step", model.samples},

@@ -6,6 +6,7 @@
 #include "etforge/base/json.h"
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/model_facts.h"
+#include "etforge/trace/unknown_work.h"
 
 namespace etforge {
 
@@ -14,6 +15,7 @@ struct Stats {
   struct Traffic {
     Total count = 0;
     Total bytes = 0;
+    Total unknown_sizes = 0;  // How many of the calls have no known size, and so add no bytes.
     bool operator==(const Traffic&) const = default;
   };
 
@@ -23,8 +25,9 @@ struct Stats {
   Total flops = 0;
   Total matmul_flops = 0;  // Of matrix products, attention and convolutions.
   std::map<OperatorClass, Total> flops_by_class;
-  Total compute_bytes = 0;  // Through the device's memory.
-  Total given_time = 0;     // Of compute nodes that have a time of their own.
+  UnknownWork unknown_work;  // What the FLOPs leave out.
+  Total compute_bytes = 0;   // Through the device's memory.
+  Total given_time = 0;      // Of compute nodes that have a time of their own.
   // By kind and group size. Each member's call counts, with its whole buffer.
   std::map<std::pair<CollectiveKind, Rank>, Traffic> collectives;
   Traffic sends;

@@ -115,6 +115,7 @@ inline constexpr std::string_view kStandIns = "stand-ins";
 inline constexpr std::string_view kNotLinked = "not-linked";
 inline constexpr std::string_view kNoTimes = "no-times";
 inline constexpr std::string_view kUnknownWaits = "unknown-waits";
+inline constexpr std::string_view kProfilerOverhead = "profiler-overhead";
 inline constexpr std::string_view kConversionLoss = "conversion-loss";
 inline constexpr std::string_view kUnknownDevice = "unknown-device";
 inline constexpr std::string_view kReplayDiffers = "replay-differs";

@@ -55,6 +55,14 @@ std::string headline(const Breakdown& result, const Device& device) {
   }
   if (result.flop_utilisation > 0)
     table.add({"Model FLOP utilisation", fmt::format("{:.1f}%", 100 * result.flop_utilisation)});
+  if (result.unknown_work.nodes > 0) {
+    const std::string known =
+        result.least_flop_utilisation > 0
+            ? fmt::format("at least {:.1f}%", 100 * result.least_flop_utilisation)
+            : "unknown";
+    table.add({"Model FLOP utilisation",
+               fmt::format("{}; the FLOPs of {} are unknown", known, result.unknown_work.text())});
+  }
   if (result.peak_memory > 0)
     table.add({"Peak memory", fmt::format("{} of {}", format_bytes(result.peak_memory),
                                           format_bytes(static_cast<Total>(device.memory)))});
@@ -67,10 +75,12 @@ std::string collectives_table(const Breakdown& result) {
   table.add({"", "", "group size", "mean size", "mean time", "bus bandwidth"});
   for (const auto& [key, calls] : result.collectives) {
     const auto& [axis, kind, members] = key;
-    table.add({axis.empty() ? "(no axis)" : axis, std::string(name_of(kind)), format_count(members),
-               format_bytes(calls.bytes / calls.count),
-               format_time(static_cast<Nanoseconds>(calls.time / calls.count)),
-               fmt::format("{:.1f} GB/s", bus_bandwidth(kind, members, calls))});
+    const Total sized = calls.count - calls.unknown_sizes;
+    table.add(
+        {axis.empty() ? "(no axis)" : axis, std::string(name_of(kind)), format_count(members),
+         sized == 0 ? "unknown" : format_bytes(calls.bytes / sized),
+         format_time(static_cast<Nanoseconds>(calls.time / calls.count)),
+         sized == 0 ? "unknown" : fmt::format("{:.1f} GB/s", bus_bandwidth(kind, members, calls))});
   }
   return "\nCollectives\n" + table.text();
 }

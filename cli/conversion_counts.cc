@@ -16,7 +16,7 @@ std::string counts_text(const ConversionReport& report) {
     if (ledger.counts[i] == 0) continue;
     const bool is_first = std::exchange(previous, info.treatment) != info.treatment;
     table.add({std::string(is_first ? name_of(info.treatment) : ""), format_count(ledger.counts[i]),
-               std::string(info.text)});
+               ledger.text_of(static_cast<Count>(i))});
   }
   if (previous != Treatment::kDropped) table.add({"dropped", "", "nothing"});
   return table.text();
@@ -30,6 +30,8 @@ void add_counts(const ConversionReport& report, Json& json) {
       counts.add(std::string(info_of(static_cast<Count>(i)).key), report.ledger.counts[i]);
     json.add(std::string(name_of(treatment)), std::move(counts));
   }
+  if (report.ledger.unknown_work_share > 0)
+    json.add("unknown_work_share", report.ledger.unknown_work_share);
 }
 
 }  // namespace etforge::cli

@@ -54,6 +54,7 @@ Conversion conversion_of(const Arguments& arguments) {
 // Scripts pass every flag whatever the type, as the old tools let them.
 InputOptions options_for(InputType type, const Arguments& arguments, Console& console) {
   InputOptions options = input_options(arguments, console);
+  options.splits_gpus = false;  // It writes one rank.
   Settings implied;
   if (type == InputType::kText) {
     if (!options.num_npus && !options.shape.dims)

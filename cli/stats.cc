@@ -32,25 +32,38 @@ std::string work_table(const Stats& stats) {
   add("Given compute time", stats.given_time, [](Total time) {
     return format_time(static_cast<Nanoseconds>(std::min<Total>(time, INT64_MAX)));
   });
-  return table.text();
+  if (stats.unknown_work.nodes == 0) return table.text();
+  return table.text() + fmt::format("The FLOPs of {} are unknown, and are not counted.\n",
+                                    stats.unknown_work.text());
+}
+
+// The known bytes of the calls, over `parts`.
+std::string bytes_text(const Stats::Traffic& traffic, Total parts = 1) {
+  return traffic.unknown_sizes == traffic.count ? "unknown" : format_bytes(traffic.bytes / parts);
 }
 
 std::string traffic_table(const Stats& stats) {
   Table table("lrrrr");
   table.add({"", "group size", "calls", "bytes", "mean size"});
   bool has_traffic = false;
+  Total unknown_sizes = 0;
   const auto add = [&](std::string_view label, std::string size, const Stats::Traffic& traffic) {
     if (traffic.count == 0) return;
     has_traffic = true;
+    unknown_sizes += traffic.unknown_sizes;
     table.add({std::string(label), std::move(size), format_count(traffic.count),
-               format_bytes(traffic.bytes), format_bytes(traffic.bytes / traffic.count)});
+               bytes_text(traffic), bytes_text(traffic, traffic.count - traffic.unknown_sizes)});
   };
   for (const auto& [key, traffic] : stats.collectives)
     add(name_of(key.first), format_count(key.second), traffic);
   add("send", "", stats.sends);
   add("load", "", stats.loads);
   add("store", "", stats.stores);
-  return has_traffic ? "\nTraffic, summed over ranks\n" + table.text() : "";
+  if (!has_traffic) return "";
+  return "\nTraffic, summed over ranks\n" + table.text() +
+         (unknown_sizes == 0 ? ""
+                             : fmt::format("The bytes leave out {} of unknown size.\n",
+                                           count_of(unknown_sizes, "call")));
 }
 
 std::string axis_table(const Stats& stats) {
@@ -60,7 +73,7 @@ std::string axis_table(const Stats& stats) {
   for (const auto& [key, traffic] : stats.by_axis) {
     has_axes = has_axes || !key.first.empty();
     table.add({key.first.empty() ? "(no axis)" : key.first, key.second, format_count(traffic.count),
-               format_bytes(traffic.bytes), format_bytes(traffic.bytes / stats.num_npus)});
+               bytes_text(traffic), bytes_text(traffic, stats.num_npus)});
   }
   return has_axes ? "\nTraffic by axis\n" + table.text() : "";
 }

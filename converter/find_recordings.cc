@@ -12,7 +12,11 @@ namespace {
 
 // A recording is a host, Kineto or linked trace, plain or gzipped. A file that is named as JSON but
 // is empty or cannot be read may have been one.
-enum class Content : std::uint8_t { kOther, kRecording, kLost };
+enum class Content : std::uint8_t { kOther, kRecording, kLost, kTimeline };
+
+// How analysis/chrome_trace.h begins a timeline. No profiler lays its text out like this.
+constexpr std::string_view kTimelineStart =
+    "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n{\"ph\":\"M\"";
 
 bool starts_recording(const std::string& start) {
   const std::size_t first = start.find_first_not_of(" \t\r\n");
@@ -38,6 +42,7 @@ Content content_of(const Path& file) {
   try {
     const std::string start = pytorch::read_start(file.string(), kSample);
     if (start.empty()) return if_blank;
+    if (start.starts_with(kTimelineStart)) return Content::kTimeline;
     return starts_recording(start) ? Content::kRecording : Content::kOther;
   } catch (const Error&) {
     return if_blank;
@@ -56,7 +61,10 @@ std::vector<Path> entries_of(const Path& path) {
 std::vector<Path> find_recordings(const Path& input) {
   std::vector<Path> candidates = entries_of(input);
   // Each rank, or each kind of trace, may have a folder of its own.
-  if (std::ranges::none_of(candidates, has_json_suffix)) {
+  const auto is_json = [](const Path& file) {
+    return has_json_suffix(file) && content_of(file) != Content::kTimeline;
+  };
+  if (std::ranges::none_of(candidates, is_json)) {
     for (const Path& entry : std::exchange(candidates, {}))
       std::ranges::copy(entries_of(entry), std::back_inserter(candidates));
   }
@@ -66,7 +74,8 @@ std::vector<Path> find_recordings(const Path& input) {
   std::vector<Path> files;
   if (std::ranges::count(contents, Content::kRecording) == 0) return files;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (contents[i] != Content::kOther) files.push_back(candidates[i]);
+    if (contents[i] == Content::kRecording || contents[i] == Content::kLost)
+      files.push_back(candidates[i]);
   }
   return files;
 }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "etforge/base/diagnostic.h"
@@ -19,9 +20,11 @@ enum class Count : std::uint8_t {
   kLaunches,
   kCalls,
   kRecordedWaits,
+  kJoinedEvents,
   kDeviceTraceOnly,
   kHostTraceOnly,
   kCallsWithoutPartner,
+  kSplitGpus,
   kRepairedJson,
   kMissingParents,
   kDuplicateIds,
@@ -38,19 +41,30 @@ enum class Count : std::uint8_t {
   kGuessedKinds,
   kGuessedSplits,
   kGuessedTransfers,
+  kGuessedLengths,
   kDelays,
   kPythonFunctions,
   kOtherSteps,
+  kAsideEvents,
+  kCapturedOperators,
   kLostRecords,
   kCutFiles,
+  kUnknownEvents,
+  // close() warns of the rest.
   kUnlinkedOperators,
   kMissingKernels,
   kBackwardWaits,
   kUnknownSizes,
   kUnmatchedCalls,
+  kMergedGpus,
   kUnknownWork,
+  kUnknownKernels,
 };
-inline constexpr unsigned kCounts = static_cast<unsigned>(Count::kUnknownWork) + 1;
+inline constexpr unsigned kCounts = static_cast<unsigned>(Count::kUnknownKernels) + 1;
+
+// Why a call's size is unknown.
+enum class SizeLoss : std::uint8_t { kNoShapes, kNotInInputs, kInGraph, kSparse };
+inline constexpr unsigned kSizeLosses = 4;
 
 struct CountInfo {
   Treatment treatment;
@@ -61,11 +75,16 @@ const CountInfo& info_of(Count count);
 
 struct Ledger {
   std::array<std::uint64_t, kCounts> counts{};
+  std::array<std::uint64_t, kSizeLosses> sizes_lost{};  // Count::kUnknownSizes, by cause.
+  double unknown_work_share = 0;  // Of the devices' time, for Count::kUnknownKernels.
   Diagnostics warnings;
 
   std::uint64_t& operator[](Count count) { return counts[static_cast<unsigned>(count)]; }
   std::uint64_t operator[](Count count) const { return counts[static_cast<unsigned>(count)]; }
   void warn(Diagnostic diagnostic) { warnings.push_back(as_warning(std::move(diagnostic))); }
+  void lose_size(SizeLoss cause);
+  // What a count is of, for the table and the warnings.
+  std::string text_of(Count count) const;
   void merge(Ledger other);
   // Keeps the first few warnings of each code, and adds one for each kind of loss that has none.
   void close();

@@ -8,11 +8,16 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
+#include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/build_graph.h"
 #include "etforge/converter/pytorch/call_nodes.h"
 #include "etforge/converter/pytorch/linked_text.h"
 #include "etforge/converter/pytorch/pair_files.h"
+#include "etforge/converter/pytorch/rank_evidence.h"
 #include "etforge/converter/pytorch/record_reader.h"
+#include "etforge/converter/pytorch/split_files.h"
+#include "etforge/trace/model_facts.h"
+#include "etforge/trace/unknown_work.h"
 
 namespace etforge {
 namespace {
@@ -21,7 +26,8 @@ using pytorch::Job;
 using pytorch::RecordedFile;
 using pytorch::Run;
 
-std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_all_json,
+std::vector<RecordedFile> read_all(const std::vector<Path>& paths,
+                                   const pytorch::ParseOptions& parse,
                                    const RecordingOptions& options) {
   // The graphs, their lowered forms and the encoded files take about this much again.
   constexpr std::uint64_t kGrowth = 2;
@@ -42,19 +48,58 @@ std::vector<RecordedFile> read_all(const std::vector<Path>& paths, bool keeps_al
   };
   std::vector<RecordedFile> files(paths.size());
   parallel_for(paths.size(), [&](std::size_t i) {
-    files[i] = pytorch::read_records(paths[i].string(), {keeps_all_json, options.limits, on_piece});
+    files[i] = pytorch::read_records(paths[i].string(), {parse, options.limits, on_piece});
   });
   return files;
 }
 
-void analyse(Run& run, const RecordingOptions& options) {
+std::vector<RecordedFile> split_merged(std::vector<RecordedFile> files) {
+  std::vector<std::vector<RecordedFile>> parts(files.size());
+  parallel_for(files.size(),
+               [&](std::size_t i) { parts[i] = pytorch::split_ranks(std::move(files[i])); });
+  files.clear();
+  for (std::vector<RecordedFile>& each : parts) std::ranges::move(each, std::back_inserter(files));
+  return files;
+}
+
+// A process that is a job of its own gets an NPU for each GPU. One among several has just its rank.
+void split_gpus(std::vector<Run>& runs, const RecordingOptions& options, Ledger& ledger) {
+  std::vector<std::vector<std::int64_t>> gpus(runs.size());
+  parallel_for(runs.size(), [&](std::size_t i) {
+    if (runs[i].device) gpus[i] = pytorch::gpus_of(*runs[i].device);
+  });
+  const auto is_alone = [](const RecordedFile& file) {
+    const std::optional<std::uint64_t> world =
+        file.header["distributedInfo"]["world_size"].as_unsigned();
+    if (world) return world == 1;
+    return file.header["distributedInfo"]["rank"].as_unsigned().value_or(0) == 0 &&
+           !pytorch::find_rank_evidence(file).communicates;
+  };
+  if (runs.size() > 1 || gpus[0].size() < 2 || !options.splits_gpus || !is_alone(*runs[0].device)) {
+    for (const std::vector<std::int64_t>& own : gpus)
+      ledger[Count::kMergedGpus] += std::max<std::size_t>(own.size(), 1) - 1;
+    return;
+  }
+  if (gpus[0].size() > options.limits.max_npus)
+    exceed_limit(runs[0].path() + " has too many GPUs", "max_npus", options.limits.max_npus);
+  ledger[Count::kSplitGpus] += gpus[0].size();
+  runs[0].gpus = gpus[0];
+  runs.resize(gpus[0].size(), Run(runs[0]));
+  for (pytorch::Index i = 0; i < runs.size(); ++i) runs[i].rank = runs[i].own_gpu = i;
+}
+
+void analyse(Run& run, const pytorch::OperatorTable& table, const RecordingOptions& options) {
+  run.table = &table;
   pytorch::link_operators(run);
   pytorch::nest_operators(run, options.step);
   pytorch::count_operators(run);
+  // The run of the process's first GPU tells all that.
+  if (run.own_gpu > 0) run.ledger = {};
   pytorch::link_launches(run);
   if (run.operators.size() + run.activities.size() > options.limits.max_nodes)
     exceed_limit(run.path() + " has too many operators and GPU events", "max_nodes",
                  options.limits.max_nodes);
+  pytorch::strip_idle_operators(run);
   pytorch::find_calls(run);
   pytorch::assign_work(run);
   pytorch::find_stream_waits(run);
@@ -94,6 +139,7 @@ RecordedRank describe(const Run& run, Nanoseconds offset) {
   rank.gpu_events = std::ranges::count_if(run.activities, [](const pytorch::Activity& activity) {
     return activity.stream != pytorch::kNone;
   });
+  rank.gpu_events += run.ledger[Count::kJoinedEvents];
   rank.calls = std::ranges::count(run.calls, true, &pytorch::Call::is_matched);
   if (!run.is_timed()) return rank;
   const auto step =
@@ -141,7 +187,7 @@ bool lacks_gpu_events(const Run& run) {
     return run.operators[work.first].record().json.find("\"cuda:") != std::string_view::npos;
   };
   return run.ledger[Count::kMissingKernels] > 0 ||
-         std::ranges::any_of(run.calls, &pytorch::Call::is_nccl) ||
+         std::ranges::any_of(run.calls, &pytorch::Call::is_on_device) ||
          std::ranges::any_of(std::span(run.work).first(std::min(run.work.size(), kSample)),
                              is_on_gpu);
 }
@@ -162,15 +208,71 @@ void warn_of_missing_times(const Job& job, Ledger& ledger) {
       ledger);
 }
 
+// A trace lists all devices of its machine.
+RecordedDevice device_of(const Run& run) {
+  const std::vector<Json>& devices = run.device->header["deviceProperties"].items();
+  const auto is_kernel = [](const pytorch::Activity& activity) {
+    return activity.stream != pytorch::kNone && activity.event->kind == pytorch::EventKind::kKernel;
+  };
+  const auto kernel = std::ranges::find_if(run.activities, is_kernel);
+  const auto used = std::ranges::find_if(devices, [&](const Json& device) {
+    return kernel != run.activities.end() &&
+           pytorch::integer_in(device["id"]) == run.streams[kernel->stream].first;
+  });
+  const Json& device = used == devices.end() ? devices[0] : *used;
+  // Intel's have compute units.
+  const Json& units = device[device["numSms"].is_null() ? "maxComputeUnits" : "numSms"];
+  return {device["name"].text(), device["totalGlobalMem"].as_unsigned().value_or(0),
+          units.as_unsigned().value_or(0)};
+}
+
+// That of the first rank that used one, or else of the first that lists any.
+RecordedDevice device_of(const Job& job) {
+  const Run* best = nullptr;
+  for (const Run& run : job.runs) {
+    if (!run.device || run.device->header["deviceProperties"].items().empty()) continue;
+    if (!best || (best->streams.empty() && !run.streams.empty())) best = &run;
+  }
+  return best ? device_of(*best) : RecordedDevice();
+}
+
+// examples/capture.py notes how long a step took before the profiler began.
+void warn_of_overhead(const Job& job, Ledger& ledger) {
+  // Steps differ a little anyway, and Kineto alone costs a tenth or two.
+  constexpr double kLargestSlowdown = 1.5;
+  for (const Run& run : job.runs) {
+    const std::uint64_t usual =
+        run.device ? run.device->header["unprofiledStepNanoseconds"].as_unsigned().value_or(0) : 0;
+    Nanoseconds shortest = INT64_MAX;
+    for (pytorch::Index i = 0; usual > 0 && i + 1 < run.operators.size(); ++i) {
+      if (run.operators[i].role() == pytorch::Role::kStep && run.operators[i + 1].parent == i)
+        shortest = std::min(shortest, run.operators[i].length());
+    }
+    if (shortest == INT64_MAX) continue;
+    const double slowdown = static_cast<double>(shortest) / static_cast<double>(usual);
+    if (slowdown <= kLargestSlowdown) continue;
+    ledger.warn(
+        {code::kProfilerOverhead,
+         fmt::format("recording made the steps {:.1f} times as long: on rank {} they take {}, but "
+                     "took {} before the profiler began",
+                     slowdown, run.rank, format_time(shortest),
+                     format_time(static_cast<Nanoseconds>(usual))),
+         "the excess is in the host's times; record without the host trace and without stacks"});
+    return;
+  }
+}
+
 }  // namespace
 
 Conversion convert_recordings(const std::vector<Path>& files, const RecordingOptions& options) {
   Conversion result;
   Ledger& ledger = result.report.ledger;
-  std::vector<RecordedFile> recorded = read_all(files, false, options);
+  const pytorch::OperatorTable table(options.operator_files, options.limits);
+  std::vector<RecordedFile> recorded = split_merged(read_all(files, {&table}, options));
   for (RecordedFile& file : recorded) ledger.merge(std::move(file.ledger));
   Job job{.runs = pytorch::pair_files(recorded, options.step, ledger)};
-  parallel_for(job.runs.size(), [&](std::size_t i) { analyse(job.runs[i], options); });
+  split_gpus(job.runs, options, ledger);
+  parallel_for(job.runs.size(), [&](std::size_t i) { analyse(job.runs[i], table, options); });
   warn_of_unknown_waits(job.runs);
   number_ranks(job, options);
   pytorch::assign_groups(job);
@@ -192,10 +294,13 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   set.provenance = {.files = std::vector<RankFile>(job.num_npus()),
                     .groups = std::move(job.groups)};
   warn_of_missing_times(job, ledger);
+  warn_of_overhead(job, ledger);
+  const UnknownWork unknown = find_unknown_work(set);
+  ledger[Count::kUnknownKernels] = static_cast<std::uint64_t>(unknown.nodes);
+  ledger.unknown_work_share = unknown.share();
+  result.report.device = device_of(job);
   for (Run& run : job.runs) {
     set.provenance->files[run.rank].path = run.path();
-    if (run.device && !run.device->header["deviceProperties"].items().empty())
-      result.report.device.name = run.device->header["deviceProperties"].items()[0]["name"].text();
     ledger.merge(std::move(run.ledger));
   }
   ledger.close();
@@ -204,7 +309,8 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
 
 Linked link_recordings(const Path& host, const Path& device, std::optional<Rank> rank,
                        const RecordingOptions& options) {
-  std::vector<RecordedFile> files = read_all({host, device}, true, options);
+  const pytorch::OperatorTable table(options.operator_files, options.limits);
+  std::vector<RecordedFile> files = read_all({host, device}, {&table, true}, options);
   if (!files[0].has_nodes) {
     throw Error(
         code::kBadRecording,
@@ -219,7 +325,7 @@ Linked link_recordings(const Path& host, const Path& device, std::optional<Rank>
   run.rank = rank.value_or(files[1].header["distributedInfo"]["rank"].as_unsigned().value_or(0));
   run.host = files.data();
   run.device = &files[1];
-  analyse(run, options);
+  analyse(run, table, options);
   warn_of_unknown_waits({&run, 1});
   result.json = pytorch::linked_text(run, rank.has_value());
   for (Ledger* part : {&files[0].ledger, &files[1].ledger, &run.ledger})

@@ -19,6 +19,7 @@ struct RecordingOptions {
   Limits limits;
   Progress progress;
   std::vector<std::string> operator_files;  // The user's rows for the table of operators.
+  bool splits_gpus = true;                  // Whether each GPU of a lone process becomes an NPU.
 };
 
 struct RecordedRank {

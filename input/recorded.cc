@@ -51,8 +51,9 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
   settings.refuse_parameters(name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
   const Rank asked = input.asked_num_npus(options);
-  Conversion conversion = convert_recordings(
-      files, {options.step, asked, options.limits, options.progress, options.operator_files});
+  Conversion conversion =
+      convert_recordings(files, {options.step, asked, options.limits, options.progress,
+                                 options.operator_files, options.splits_gpus});
   settings.platform.input_system = system_with_device(conversion.report.device.name);
   input.choice_ = PlatformChoice(settings.platform);
   input.set = std::move(conversion.set);

@@ -121,6 +121,7 @@ class Collector {
 
   void add_transfer(Matching::Endpoint at, Sample sample, Nanoseconds time) {
     const Node& node = *sample.node;
+    if (is_amount_unknown(*sample.graph, node)) return;
     const Rank rank = matching_.first_rank(at.owner);
     bool has_waits = false;
     if (node.is_collective()) {

@@ -23,7 +23,7 @@ bool is_list(const Json& json) { return json.kind() == Json::Kind::kArray; }
 Argument tensor_of(const Json& shape, std::string_view type) {
   Argument tensor{.kind = Kind::kTensor, .elements = 1, .type = element_type(type)};
   for (const Json& size : shape.items()) {
-    tensor.shape.push_back(std::max<std::int64_t>(integer_in(size).value_or(0), 0));
+    tensor.shape.push_back(std::clamp<std::int64_t>(integer_in(size).value_or(0), 0, kLargestSize));
     tensor.elements = capped_product(tensor.elements, tensor.shape.back());
   }
   return tensor;
@@ -142,6 +142,10 @@ Arguments::Arguments(const Record& record) {
     for (std::size_t i = 0; i < types.items().size(); ++i)
       items_.push_back(from_kineto(item_at(named_["Concrete Inputs"], i), item_at(shapes, i),
                                    types.items()[i].text()));
+    // Kineto's earliest traces have shapes, but no types.
+    for (std::size_t i = items_.size(); types.items().empty() && i < shapes.items().size(); ++i)
+      items_.push_back(shapes.items()[i].items().empty() ? Argument{}
+                                                         : tensor_of(shapes.items()[i], ""));
     return;
   }
   const bool is_flat = is_list(inputs);
@@ -181,6 +185,12 @@ WrittenList list_in(const Json& json) {
   list.numbers =
       from_kineto(text.substr(0, text.find("...")) + (list.is_cut ? "]" : ""), {}, "").numbers();
   return list;
+}
+
+std::uint64_t product_of(std::span<const std::uint64_t> sizes) {
+  std::uint64_t product = 1;
+  for (const std::uint64_t size : sizes) product = capped_product(product, size);
+  return product;
 }
 
 std::uint64_t capped_product(std::uint64_t a, std::uint64_t b) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -73,5 +74,6 @@ WrittenList list_in(const Json& json);
 // Sizes from damaged files must not wrap round.
 std::uint64_t capped_product(std::uint64_t a, std::uint64_t b);
 std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b);
+std::uint64_t product_of(std::span<const std::uint64_t> sizes);
 
 }  // namespace etforge::pytorch

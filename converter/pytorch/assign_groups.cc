@@ -252,7 +252,12 @@ class GroupAssigner {
   void put_on(Index group, Index run, Call& call) const {
     call.group = group;
     const Members& members = *members_by_group_[group];
-    if (call.is_collective() || !(call.partner >= 0) || *call.partner >= job_.num_npus()) return;
+    if (call.is_collective()) return;
+    if (const auto place = std::ranges::find(members, call.global_peer.value_or(kUnknown),
+                                             [](Rank member) { return std::int64_t{member}; });
+        place != members.end())
+      call.partner = place - members.begin();
+    if (!(call.partner >= 0) || *call.partner >= job_.num_npus()) return;
     call.peer = std::cmp_less(*call.partner, members.size()) ? members[*call.partner]
                                                              : static_cast<Rank>(*call.partner);
     if (call.peer == job_.runs[run].rank) call.peer.reset();

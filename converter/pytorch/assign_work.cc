@@ -1,6 +1,7 @@
 // Work is counted at the innermost matrix operator: a DTensor's product, with its global shapes,
 // holds the local one. On a GPU it goes to that operator's kernels, in proportion to their times.
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "etforge/base/parallel.h"
@@ -11,12 +12,21 @@
 namespace etforge::pytorch {
 namespace {
 
+// PyTorch's attention calls a lower operator, whose inputs have changed more often than its own.
+bool is_inner_attention(const Run& run, const Operator& op) {
+  const auto is_attention = [&](const Operator& each) {
+    return each.role() == Role::kMatrix && run.row_of(each.record()).form == Form::kAttention;
+  };
+  return op.parent != kNone && is_attention(op) && is_attention(run.operators[op.parent]) &&
+         op.record().row != run.operators[op.parent].record().row;
+}
+
 std::vector<Index> innermost_matrix_operators(const Run& run) {
   std::vector<Index> found;
   std::vector<bool> holds_one(run.operators.size());
   for (Index i = run.operators.size(); i-- > 0;) {
     const Operator& op = run.operators[i];
-    const bool is_matrix = op.role() == Role::kMatrix;
+    const bool is_matrix = op.role() == Role::kMatrix && !is_inner_attention(run, op);
     if (is_matrix && !holds_one[i]) found.push_back(i);
     if ((is_matrix || holds_one[i]) && op.parent != kNone) holds_one[op.parent] = true;
   }
@@ -48,25 +58,42 @@ bool streams_its_tensors(const Operator& op, const Activity& kernel) {
   return known >= kNorm && known <= kElementwise;
 }
 
+// Whether a kernel that no shapes account for may multiply matrices. PyTorch's own operators do
+// not, unless they have a row.
+bool may_multiply(const Event& kernel, const Operator* op) {
+  const auto is_known = [](const Record& record, const Meaning& meaning) {
+    return meaning.role != Role::kMatrix &&
+           (record.row != kNoRow || meaning.op != OperatorClass::kOther || meaning.is_aten);
+  };
+  if (kernel.meaning.role == Role::kMatrixKernel) return true;
+  return !is_known(kernel, kernel.meaning) &&
+         !(op && op->work == kNone &&
+           (is_known(op->record(), op->meaning) || is_part_of_call(op->role())));
+}
+
 void share_among_kernels(Run& run) {
   std::vector<std::vector<Activity*>> of_work(run.work.size());
   std::map<Index, std::vector<Activity*>> of_operator;
   for (Activity& activity : run.activities) {
-    if (activity.op == kNone || !activity.calls.empty() ||
-        activity.event->kind != EventKind::kKernel)
-      continue;
-    const Operator& op = run.operators[activity.op];
-    if (op.work != kNone) {
-      of_work[op.work].push_back(&activity);
-    } else if (streams_its_tensors(op, activity)) {
+    if (!activity.calls.empty() || activity.event->kind != EventKind::kKernel) continue;
+    const Operator* op = activity.op == kNone ? nullptr : &run.operators[activity.op];
+    const bool has_work = op && op->work != kNone;
+    if (has_work) of_work[op->work].push_back(&activity);
+    if (has_work && !run.work[op->work].second.notes.is_amount_unknown) continue;
+    activity.is_work_unknown = may_multiply(*activity.event, op);
+    if (op && !has_work && !activity.is_work_unknown && streams_its_tensors(*op, activity))
       of_operator[activity.op].push_back(&activity);
-    }
   }
   for (Index i = 0; i < of_work.size(); ++i) {
     MatrixWork& work = run.work[i].second;
     if (work.notes.dtype == DataType::kFp32 && std::ranges::any_of(of_work[i], uses_tensor_cores))
       work.notes.dtype = DataType::kTf32;
     share_among(of_work[i], work.flops, work.bytes);
+    if (!work.notes.is_amount_unknown || of_work[i].empty()) continue;
+    // The operator's work is in one of its kernels, whatever their names suggest.
+    work.notes.is_amount_unknown = false;
+    if (std::ranges::none_of(of_work[i], &Activity::is_work_unknown))
+      std::ranges::max(of_work[i], {}, &Activity::length)->is_work_unknown = true;
   }
   for (const auto& [op, kernels] : of_operator) {
     Flops flops = 0;
@@ -79,20 +106,23 @@ void share_among_kernels(Run& run) {
 
 void assign_work(Run& run) {
   const std::vector<Index> operators = innermost_matrix_operators(run);
-  std::vector<std::optional<MatrixWork>> work(operators.size());
+  std::vector<MatrixWork> work(operators.size(), {.notes = {.is_amount_unknown = true}});
+  std::atomic<std::uint64_t> without_shapes = 0;
   parallel_for(operators.size(), [&](std::size_t i) {
     const Record& record = run.operators[operators[i]].record();
-    work[i] = matrix_work(record.name, Arguments(record));
+    const Arguments arguments(record);
+    if (arguments.size() == 0) ++without_shapes;
+    const OperatorRow* row = run.table->overload(record.row, record.name, arguments.size());
+    if (std::optional<MatrixWork> known = row ? matrix_work(*row, arguments) : std::nullopt)
+      work[i] = std::move(*known);
   });
+  run.ledger[Count::kUnknownWork] += without_shapes;
   for (Index i = 0; i < operators.size(); ++i) {
-    if (!work[i]) {
-      ++run.ledger[Count::kUnknownWork];
-      continue;
-    }
+    if (work[i].is_guessed) ++run.ledger[Count::kGuessedLengths];
     Operator& op = run.operators[operators[i]];
-    work[i]->notes.pass = op.pass;
+    work[i].notes.pass = op.pass;
     op.work = static_cast<Index>(run.work.size());
-    run.work.emplace_back(operators[i], std::move(*work[i]));
+    run.work.emplace_back(operators[i], std::move(work[i]));
   }
   for (Operator& op : run.operators) {
     if (op.work == kNone && op.parent != kNone) op.work = run.operators[op.parent].work;

@@ -202,7 +202,8 @@ class GraphBuilder {
       __builtin_prefetch(&run_.operators[index + kLookAhead].record().name_hash);
     Node node{.name = name_of(op.record()), .on_host = true};
     const auto* const work = op.work == kNone ? nullptr : &run_.work[op.work];
-    if (work && work->first == index && work->second.flops > 0) {
+    if (work && work->first == index &&
+        (work->second.flops > 0 || work->second.notes.is_amount_unknown)) {
       Annotations notes = work->second.notes;
       const std::string stream = thread_name(chain.thread);
       if (run_.is_timed()) notes.stream = stream;
@@ -211,7 +212,7 @@ class GraphBuilder {
       node.extras = graph_.strings.intern(extras_for(0, notes));
       // With no time of its own, it is work for whatever device is modelled.
       node.on_host = run_.is_timed();
-      node.origin = DurationOrigin::kModelled;
+      if (!notes.is_amount_unknown) node.origin = DurationOrigin::kModelled;
     } else {
       node.extras = host_extras(chain.thread, &op);
     }
@@ -330,6 +331,7 @@ class GraphBuilder {
       notes = activity.flops > 0 ? run_.work[op->work].second.notes
                                  : Annotations{.op = op->meaning.op, .pass = op->pass};
     if (notes.op == OperatorClass::kOther && activity.event) notes.op = activity.event->meaning.op;
+    if (activity.is_work_unknown) notes = {.pass = notes.pass, .is_amount_unknown = true};
     notes.stream = stream;
     node.duration = activity.length();
     node.flops = activity.flops;

@@ -50,6 +50,38 @@ std::vector<std::int64_t> elements_of_each(const Argument& list) {
   return sizes;
 }
 
+bool has_root(const Call& call) {
+  return call.kind == CollectiveKind::kBroadcast || call.kind == CollectiveKind::kReduce ||
+         call.kind == CollectiveKind::kGather || call.kind == CollectiveKind::kScatter;
+}
+
+// A list of one list has a tensor for each member, and those may differ in size.
+void learn_from_shares(std::string_view name, const Argument& whole, Call& call) {
+  if (whole.items.size() == 1 && !whole.items[0].items.empty() && !holds_text(name, "coalesced")) {
+    const std::vector<std::int64_t> shares = elements_of_each(whole.items[0]);
+    learn(call.group_size, {std::ssize(shares)});
+    call.is_uneven = std::ranges::adjacent_find(shares, std::not_equal_to()) != shares.end();
+  } else if (call.input_bytes > 0 && call.output_bytes > 0) {
+    const auto [share, all] = std::minmax(*call.input_bytes, *call.output_bytes);
+    if (all % share == 0) learn(call.group_size, {static_cast<std::int64_t>(all / share)});
+  }
+}
+
+// The number at this place between a kernel's angle brackets, if there is one.
+std::optional<std::int64_t> template_argument(std::string_view name, Place place) {
+  int depth = 0;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (name[at] == '>' && --depth == 0) break;
+    if (name[at] == '<') ++depth;
+    if (depth != 1 || (name[at] != '<' && name[at] != ',') || place-- > 0) continue;
+    const std::size_t first = std::min(name.find_first_not_of(' ', at + 1), name.size());
+    std::int64_t number = 0;
+    std::from_chars(name.data() + first, name.data() + name.size(), number);
+    return positive(number);
+  }
+  return std::nullopt;
+}
+
 // The inputs are a sequence number, the group, a rank, the name (blank in Kineto), and two splits.
 std::string learn_from_inputs(const Arguments& arguments, Call& call) {
   std::size_t at = 3;
@@ -71,11 +103,8 @@ std::string learn_from_inputs(const Arguments& arguments, Call& call) {
   }
   if (call.group_handle == 0) call.group_handle = group.as_number().value_or(0);
   // That rank is the caller's own, or in later versions the root's.
-  const bool has_root =
-      call.kind == CollectiveKind::kBroadcast || call.kind == CollectiveKind::kReduce ||
-      call.kind == CollectiveKind::kGather || call.kind == CollectiveKind::kScatter;
   if (!call.is_collective()) learn(call.partner, arguments[at - 1].as_number());
-  if (call.is_collective() && !has_root) learn(call.own_index, arguments[at - 1].as_number());
+  if (call.is_collective() && !has_root(call)) learn(call.own_index, arguments[at - 1].as_number());
   if (at > 3) learn(call.input_bytes, size_of(arguments[0]));
   learn_splits(call.input_splits, {arguments[at + 1].numbers()}, call);
   learn_splits(call.output_splits, {arguments[at + 2].numbers()}, call);
@@ -101,6 +130,9 @@ void learn_kind(std::string_view name, Call& call) {
                                                                   {"scatter", kScatter},
                                                                   {"reduce", kReduce}});
   if (call.type) return;
+  if (constexpr std::string_view kNameless = "(anonymous namespace)";
+      holds_text(name.substr(0, name.find(')') + 1), kNameless))
+    name.remove_prefix(name.find(')'));
   std::string plain;
   for (const char c : name.substr(0, name.find('('))) {
     if (c != '_') plain += ascii::lower_case(c);
@@ -142,14 +174,58 @@ void learn_from_operator(std::string_view name, const Arguments& arguments, Call
                  {has_lists ? elements_of_each(output) : arguments[3].numbers()}, call);
     learn_splits(call.input_splits,
                  {has_lists ? elements_of_each(arguments[1]) : arguments[4].numbers()}, call);
-  } else if (has_output && call.input_bytes > 0 && call.output_bytes > 0) {
-    const auto [shard, whole] = std::minmax(*call.input_bytes, *call.output_bytes);
-    if (whole % shard == 0) learn(call.group_size, {static_cast<std::int64_t>(whole / shard)});
+  } else if (has_output) {
+    learn_from_shares(name, arguments[call.kind == kAllGather ? 0 : 1], call);
   }
 }
 
+void learn_from_library(const OperatorRow& row, const Arguments& arguments, Call& call) {
+  call.type = row.type;
+  call.kind = row.kind;
+  call.is_uneven = call.is_uneven || row.is_uneven;
+  if (arguments.size() > 0 || row.input == kNoPlace) call.size_loss = SizeLoss::kNotInInputs;
+  Place input = row.input;
+  if (input == kFirstTensor) {
+    input = 0;
+    while (input < arguments.size() && !arguments[input].first_tensor()) ++input;
+  }
+  learn(call.input_bytes, size_of(arguments[input]));
+  learn(call.output_bytes, size_of(arguments[row.output]));
+  learn(call.group_name, arguments[row.group].text);
+  learn(call.group_size, positive(arguments[row.group_size].as_number()));
+  learn(call.partner, arguments[row.partner].as_number());
+  if (call.members.empty()) call.members = arguments[row.members].numbers();
+  learn(call.group_size, positive(std::ssize(call.members)));
+  if (row.kind == CollectiveKind::kAllGather || row.kind == CollectiveKind::kReduceScatter)
+    learn_from_shares("", {}, call);
+}
+
+void learn_from_kernel(std::string_view name, const OperatorRow& row, Call& call) {
+  if (row.form == Form::kCall) {
+    if (!call.type) {
+      call.type = row.type;
+      call.kind = row.kind;
+    }
+    learn(call.likely_group_size, template_argument(name, row.group_size));
+    return;
+  }
+  Call named;
+  learn_kind(name, named);
+  learn_kind(name, call);
+  // PyTorch runs a call with uneven shares as one broadcast, or one reduction, for each member.
+  const auto runs_as = [&](CollectiveKind kind, CollectiveKind part) {
+    return call.kind == kind && named.kind == part;
+  };
+  call.is_uneven = call.is_uneven ||
+                   runs_as(CollectiveKind::kAllGather, CollectiveKind::kBroadcast) ||
+                   runs_as(CollectiveKind::kReduceScatter, CollectiveKind::kReduce);
+}
+
 void learn_from_functional(const Arguments& arguments, Call& call) {
-  if (arguments.size() > 0) learn(call.group_name, arguments[arguments.size() - 1].text);
+  // Only the tensor of `out=` comes after the group.
+  std::size_t end = arguments.size();
+  if (end > 0 && arguments[end - 1].kind == Argument::Kind::kTensor) --end;
+  if (end > 0) learn(call.group_name, arguments[end - 1].text);
   call.is_async = true;
 }
 
@@ -157,7 +233,13 @@ void learn_from_label(std::string_view name, const Arguments& arguments, Call& c
   learn_kind(name, call);
   Argument all;
   for (std::size_t i = 0; i < arguments.size(); ++i) all.items.push_back(arguments[i]);
-  if (call.kind != CollectiveKind::kScatter) learn(call.input_bytes, size_of(all));
+  call.is_sparse = call.is_sparse || holds_text(name, "sparse");
+  if (call.kind != CollectiveKind::kScatter) {
+    learn(call.input_bytes, size_of(all));
+  } else if (call.is_gloo) {
+    // The root's label lists every member's share.
+    learn(call.output_bytes, size_of(arguments[0]));
+  }
   // "nccl:send 0->1" and "nccl:recv 1<-0" end with the peer.
   const std::size_t arrow = name.find_last_of("->");
   std::int64_t peer = 0;
@@ -182,8 +264,9 @@ std::string learn_from_record(const Arguments& arguments, Call& call) {
   learn(call.group_size, positive(integer_in(arguments["Group size"])));
   learn(call.sequence, integer_in(arguments["Seq"]));
   if (!call.is_collective())
-    learn(call.partner,
+    learn(call.global_peer,
           integer_in(arguments[call.type == NodeType::kSend ? "Dst Rank" : "Src Rank"]));
+  if (call.is_collective() && !has_root(call)) learn(call.own_index, integer_in(arguments["Rank"]));
   learn_splits(call.input_splits, list_in(arguments["In split size"]), call);
   learn_splits(call.output_splits, list_in(arguments["Out split size"]), call);
   if (WrittenList members = list_in(arguments["Process Group Ranks"]);

@@ -14,6 +14,9 @@ namespace etforge::pytorch {
 void learn_kind(std::string_view name, Call& call);
 
 void learn_from_operator(std::string_view name, const Arguments& arguments, Call& call);
+void learn_from_library(const OperatorRow& row, const Arguments& arguments, Call& call);
+// What its name and its row say, as the last resort.
+void learn_from_kernel(std::string_view name, const OperatorRow& row, Call& call);
 void learn_from_functional(const Arguments& arguments, Call& call);
 void learn_from_label(std::string_view name, const Arguments& arguments, Call& call);
 

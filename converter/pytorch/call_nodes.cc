@@ -92,6 +92,7 @@ NodeIndex CallNodes::append(const Call& call, Node node, Annotations notes, std:
   node.duration = call.transfer;
   node.origin = call.transfer > 0 ? DurationOrigin::kRecorded : DurationOrigin::kGiven;
   notes.axis = job_.descriptions[call.group];
+  notes.is_amount_unknown = call.is_size_unknown;
   if (call.is_collective()) {
     const auto [link, is_new] = links_.try_emplace(call.group);
     const NamedGroup& group = job_.groups[call.group];

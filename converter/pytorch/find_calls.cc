@@ -1,10 +1,12 @@
 // An NCCL call nests as c10d:: > record_param_comms > nccl: > kernel, and any of these may be
-// missing. A Gloo call is a c10d:: operator and a gloo: label, often on another thread.
+// missing. A Gloo call is a c10d:: operator and a gloo: label, often on another thread. A
+// library's call is an operator that has a row, with none of those inside it.
 #include <algorithm>
 #include <deque>
 #include <map>
 
 #include "etforge/converter/pytorch/call_facts.h"
+#include "etforge/converter/pytorch/call_kernels.h"
 #include "etforge/converter/pytorch/run.h"
 
 namespace etforge::pytorch {
@@ -13,11 +15,15 @@ namespace {
 class CallFinder {
  public:
   explicit CallFinder(Run& run)
-      : run_(run), calls_(run.calls), call_of_(run.operators.size(), kNone) {}
+      : run_(run),
+        calls_(run.calls),
+        call_of_(run.operators.size(), kNone),
+        wraps_call_(run.operators.size()) {}
 
   void run() {
+    find_wrappers();
     for (Index i = 0; i < run_.operators.size(); ++i) read_operator(i);
-    attach_kernels();
+    attach_kernels(run_, call_of_, !gloo_labels_.empty());
     Nanoseconds last_launch = INT64_MIN;
     for (const Activity& kernel : run_.activities)
       last_launch = kernel.calls.empty() ? last_launch : kernel.launch;
@@ -25,8 +31,12 @@ class CallFinder {
     for (Index i = 0; i < calls_.size(); ++i) {
       Call& call = calls_[i];
       if (call.activity != kNone) continue;
+      if (call.is_library) {
+        place_library_call(i);
+        continue;
+      }
       // A host trace may lack the label, which a worker closes.
-      call.is_gloo = call.is_gloo || (!call.is_nccl && !gloo_labels_.empty());
+      call.is_gloo = call.is_gloo || (!call.is_on_device && !gloo_labels_.empty());
       // NCCL launches nothing for a group of one. Near the end, the kernel may just have been too
       // late.
       const bool is_alone =
@@ -51,24 +61,71 @@ class CallFinder {
     if (op.event && op.event->node == kUnknown) learn(Arguments(*op.event));
   }
 
+  // A library's operator is the same call as one inside it, which knows more.
+  void find_wrappers() {
+    for (const Operator& op : run_.operators) {
+      if (!is_part_of_call(op.role())) continue;
+      for (Index outer = op.parent; outer != kNone && !wraps_call_[outer];
+           outer = run_.operators[outer].parent)
+        wraps_call_[outer] = true;
+    }
+  }
+
+  void read_library_call(Index index, Index& call) {
+    if (call != kNone || wraps_call_[index]) return;
+    Call& own = calls_[call = open_call(index)];
+    own.is_library = true;
+    constexpr int kMostWrappers = 8;
+    for (int i = 0; i < kMostWrappers && index != kNone;
+         ++i, index = run_.operators[index].parent) {
+      const Operator& op = run_.operators[index];
+      if (op.role() != Role::kLibraryCall) continue;
+      const OperatorRow& row = run_.row_of(op.record());
+      if (own.type && (own.type != row.type || own.kind != row.kind)) break;
+      learn_from(op, [&](const Arguments& arguments) { learn_from_library(row, arguments, own); });
+    }
+  }
+
+  // It launched nothing. Beside a GPU it then moved nothing; without one, it ran on its thread.
+  void place_library_call(Index index) {
+    Call& call = calls_[index];
+    const Operator& op = run_.operators[call.op];
+    if (!run_.streams.empty() || (!call.input_bytes && call.size_loss != SizeLoss::kNoShapes))
+      return;
+    add_unrecorded(index);
+    if (!op.event || !run_.runtime.empty()) return;
+    Activity& transfer = run_.activities.back();
+    transfer.event = op.event;
+    transfer.launch = transfer.start = op.start;
+    call.is_gloo = true;
+    call.is_async = false;
+  }
+
   void read_operator(Index index) {
     const Operator& op = run_.operators[index];
     Index& call = call_of_[index];
     if (op.parent != kNone) call = call_of_[op.parent];
     if (!has_arguments(op.role())) return;
     const std::string_view name = op.record().name;
-    if (op.role() == Role::kCall || op.role() == Role::kNcclLabel) {
+    if (op.role() == Role::kCall || op.role() == Role::kDeviceLabel) {
       Call named;
       learn_kind(name, named);
       if (!named.type) return;
-      if (call == kNone) call = open_call(index);
+      // A dispatch mode or a tensor's subclass passes a collective on, which is recorded again.
+      const bool is_inner =
+          call != kNone && (op.role() == Role::kDeviceLabel ||
+                            (named.is_collective() && calls_[call].is_collective() &&
+                             named.kind == calls_[call].kind));
+      if (!is_inner) call = open_call(index);
       learn_kind(name, calls_[call]);
-      calls_[call].is_nccl |= op.role() == Role::kNcclLabel;
+      calls_[call].is_on_device |= op.role() == Role::kDeviceLabel;
       if (calls_[call].op == index) learn_from_callers(op, calls_[call]);
       learn_from(op, [&](const Arguments& arguments) {
         (op.role() == Role::kCall ? learn_from_operator : learn_from_label)(name, arguments,
                                                                             calls_[call]);
       });
+    } else if (op.role() == Role::kLibraryCall) {
+      read_library_call(index, call);
     } else if (op.role() == Role::kCallRecord) {
       read_record(index, call);
     } else if (op.role() == Role::kGlooLabel) {
@@ -100,61 +157,7 @@ class CallFinder {
     } else if (own.type) {
       calls_[call = open_call(index)] = std::move(own);
     }
-  }
-
-  void attach(Index call, Index activity) {
-    calls_[call].activity = activity;
-    run_.activities[activity].calls.push_back(call);
-  }
-
-  void attach_kernels() {
-    std::vector<Index> outside;
-    for (Index i = 0; i < run_.activities.size(); ++i) {
-      const Activity& kernel = run_.activities[i];
-      if (kernel.event->meaning.role != Role::kNcclKernel) continue;
-      const Index call = kernel.op == kNone ? kNone : call_of_[kernel.op];
-      if (call == kNone) {
-        outside.push_back(i);
-        continue;
-      }
-      // Of several kernels, the longest is taken for the transfer.
-      if (const Index other = calls_[call].activity; other != kNone) {
-        if (run_.activities[other].length() >= kernel.length()) continue;
-        run_.activities[other].calls.clear();
-      }
-      attach(call, i);
-      learn_from_record(Arguments(*kernel.event), calls_[call]);
-    }
-    attach_batch_kernels(outside);
-  }
-
-  // Batched calls have one kernel, which is launched after the last of them.
-  void attach_batch_kernels(const std::vector<Index>& kernels) {
-    std::map<Index, std::deque<Index>> by_thread;
-    for (Index i = 0; i < calls_.size(); ++i)
-      by_thread[run_.operators[calls_[i].op].thread].push_back(i);
-    for (const Index index : kernels) {
-      const Activity& kernel = run_.activities[index];
-      std::vector<Index> batch;
-      for (std::deque<Index>& next = by_thread[kernel.thread];
-           !next.empty() && run_.operators[calls_[next[0]].op].start <= kernel.launch;
-           next.pop_front()) {
-        const Call& call = calls_[next[0]];
-        if (call.activity != kNone) batch.clear();
-        // A call on a group of one launches nothing.
-        if (call.activity == kNone && call.group_size != 1) batch.push_back(next[0]);
-      }
-      if (batch.empty()) {
-        Call& alone = calls_[batch.emplace_back(open_call(kNone))];
-        learn_from_record(Arguments(*kernel.event), alone);
-        const bool is_named = alone.type.has_value();
-        learn_kind(kernel.event->name, alone);
-        if (alone.type && !is_named) ++run_.ledger[Count::kGuessedKinds];
-      } else if (batch.size() == 1) {
-        learn_from_record(Arguments(*kernel.event), calls_[batch[0]]);
-      }
-      for (const Index call : batch) attach(call, index);
-    }
+    if (call != kNone) calls_[call].has_record = true;
   }
 
   // The label's record-function id is drawn within its call. Without ids, the order must do.
@@ -173,7 +176,7 @@ class CallFinder {
     std::map<std::int64_t, Index> by_id;
     std::deque<Index> unlabelled;
     for (Index i = 0; i < calls_.size() && !gloo_labels_.empty(); ++i) {
-      if (calls_[i].activity != kNone) continue;
+      if (calls_[i].activity != kNone || calls_[i].is_library) continue;
       const std::int64_t id = run_.operators[calls_[i].op].record().function_id;
       if (id > 0)
         by_id[id] = i;
@@ -219,14 +222,16 @@ class CallFinder {
     const Operator& op = run_.operators[calls_[call].op];
     run_.activities.push_back(
         {{op.end, op.end}, nullptr, kNone, op.end, op.thread, calls_[call].op});
-    attach(call, static_cast<Index>(run_.activities.size() - 1));
+    attach(run_, call, static_cast<Index>(run_.activities.size() - 1));
   }
 
   // A wait names its call by sequence number or by tensor. Failing that, wait_tensor means the
   // oldest open call, and any other wait the latest.
   void attach_waits() {
-    std::vector<Index> order(calls_.size());
-    for (Index i = 0; i < order.size(); ++i) order[i] = i;
+    std::vector<Index> order;
+    for (Index i = 0; i < calls_.size(); ++i) {
+      if (!calls_[i].is_library) order.push_back(i);
+    }
     const auto launch_of = [&](Index call) {
       return run_.activities[calls_[call].activity].launch;
     };
@@ -257,7 +262,15 @@ class CallFinder {
     }
   }
 
+  // A sparse tensor's recorded shape is that of the dense one.
+  static void forget_size(Call& call) {
+    call.input_bytes.reset();
+    call.size_loss = SizeLoss::kSparse;
+  }
+
   void put_in_launch_order() {
+    run_.ledger[Count::kJoinedEvents] +=
+        std::erase_if(run_.activities, [](const Activity& activity) { return activity.is_joined; });
     std::ranges::stable_sort(run_.activities, {}, &Activity::launch);
     std::vector<Call> ordered;
     for (Index i = 0; i < run_.activities.size(); ++i) {
@@ -266,6 +279,7 @@ class CallFinder {
         ordered.push_back(std::move(calls_[call]));
         ordered.back().activity = i;
         ordered.back().span = activity;
+        if (ordered.back().is_sparse) forget_size(ordered.back());
         call = static_cast<Index>(ordered.size() - 1);
       }
     }
@@ -274,7 +288,8 @@ class CallFinder {
 
   Run& run_;
   std::vector<Call>& calls_;
-  std::vector<Index> call_of_;  // By operator: the call that it is part of.
+  std::vector<Index> call_of_;    // By operator: the call that it is part of.
+  std::vector<bool> wraps_call_;  // By operator.
   std::vector<Index> gloo_labels_;
   std::vector<Call> waits_;  // What each says of the call that it waits for.
 };

@@ -71,6 +71,18 @@ bool GroupCandidates::fits(Index run, const Call& call, const Members& members) 
 }
 
 std::vector<Candidate> GroupCandidates::of(Index run, const Call& call) {
+  std::vector<Candidate> fitting = fitting_groups(run, call);
+  if (!call.is_library || !call.group_name.empty()) return fitting;
+  // A library only borrows a group's members, and does not queue behind that group's calls.
+  std::vector<Candidate> distinct;
+  for (const Candidate& candidate : fitting) {
+    if (std::ranges::count(distinct, candidate.members, &Candidate::members) == 0)
+      distinct.push_back({candidate.members, "", candidate.description});
+  }
+  return distinct;
+}
+
+std::vector<Candidate> GroupCandidates::fitting_groups(Index run, const Call& call) {
   const Rank rank = job_.runs[run].rank;
   std::vector<Candidate> found;
   for (const ListedGroup& group : listed_[run]) {
@@ -85,7 +97,10 @@ std::vector<Candidate> GroupCandidates::of(Index run, const Call& call) {
                                  : members_of(group.name, group.members, size);
     if (!members || std::ranges::count(*members, rank) == 0) continue;
     if (is_named) return {{members, group.name, group.description}};
-    if (has_backend(group, call.is_gloo) && fits(run, call, *members))
+    // A call on a group of one launches no transfer.
+    const bool is_launched = job_.runs[run].activities[call.activity].stream != kNone;
+    if (has_backend(group, call.is_gloo) && fits(run, call, *members) &&
+        (members->size() > 1 || !is_launched))
       found.push_back({members, group.name, group.description});
   }
   const Members* said = call.group_size == 1
@@ -96,6 +111,10 @@ std::vector<Candidate> GroupCandidates::of(Index run, const Call& call) {
     return {found.empty() ? Candidate{said, call.group_name, call.group_description} : found[0]};
   }
   if (found.empty()) found = regular_groups(run, call);
+  const auto is_unlikely = [&](const Candidate& candidate) {
+    return call.likely_group_size != std::ssize(*candidate.members);
+  };
+  if (!std::ranges::all_of(found, is_unlikely)) std::erase_if(found, is_unlikely);
   if (found.empty()) found.push_back({world_, call.group_name});
   return found;
 }
@@ -106,9 +125,10 @@ std::vector<Candidate> GroupCandidates::regular_groups(Index run, const Call& ca
   const Rank count = job_.num_npus();
   std::vector<Candidate> found;
   for (Rank size = count; size > 1; --size) {
-    const bool is_possible =
-        call.group_size ? size == call.group_size
-                        : size == count || (job_.runs.size() == count && size <= kMostUnsized);
+    const bool is_possible = call.group_size
+                                 ? size == call.group_size
+                                 : size == count || size == call.likely_group_size ||
+                                       (job_.runs.size() == count && size <= kMostUnsized);
     for (Rank stride = 1; is_possible && stride <= count / size; ++stride) {
       if (count % (stride * size) != 0) continue;
       const Members* members = intern(Group(Axis(stride, size)).members(job_.runs[run].rank));

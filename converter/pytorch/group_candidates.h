@@ -35,6 +35,7 @@ class GroupCandidates {
   const Members* intern(Members members);
   const Members* members_of(const std::string& name, const std::vector<std::int64_t>& first,
                             std::optional<std::int64_t> size);
+  std::vector<Candidate> fitting_groups(Index run, const Call& call);
   std::vector<Candidate> regular_groups(Index run, const Call& call);
 
   const Job& job_;

@@ -74,7 +74,8 @@ std::uint64_t count_ranks(std::span<const Run> runs) {
     for (const ListedGroup& group : listed_groups(run)) count_members(group.size, group.members);
     for (const Call& call : run.calls) {
       count_members(call.group_size, call.members);
-      if (!call.is_collective() && call.partner) count_members({}, {*call.partner});
+      if (!call.is_collective())
+        count_members({}, {call.global_peer.value_or(call.partner.value_or(0))});
       const auto is_rank = [](std::int64_t member) { return member >= 0 && member <= INT32_MAX; };
       if (call.members.size() == 2 && call.group_size > 2 && call.group_size <= INT32_MAX &&
           std::ranges::all_of(call.members, is_rank))

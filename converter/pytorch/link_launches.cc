@@ -53,10 +53,15 @@ class LaunchLinker {
       if (launches[i] != kNone) activity.runtime = kept[launches[i]];
       const bool is_inside =
           launches[i] != kNone ? activity.runtime != kNone : adopt_orphan(activity);
-      if (is_inside)
+      if (is_on_other_gpu(*events_[i])) {
+        const Index op =
+            activity.runtime == kNone ? activity.op : run_.runtime[activity.runtime].op;
+        if (op != kNone) run_.launched_elsewhere.push_back(op);
+      } else if (is_inside) {
         add(std::move(activity));
-      else
+      } else {
         ++run_.ledger[Count::kOtherSteps];
+      }
     }
     std::ranges::stable_sort(run_.activities, {}, [](const Activity& activity) {
       return std::pair(activity.stream, activity.start);
@@ -69,29 +74,47 @@ class LaunchLinker {
     return !run_.window || (time >= run_.window->start && time < run_.window->end);
   }
 
+  bool is_on_other_gpu(const Event& event) const {
+    const auto gpu = std::ranges::find(run_.gpus, event.lane.first);
+    return (gpu == run_.gpus.end() ? 0 : gpu - run_.gpus.begin()) != run_.own_gpu;
+  }
+
+  // The host's events are counted once, for its first GPU.
+  void count_on_host(Count count) { run_.ledger[count] += run_.own_gpu == 0 ? 1 : 0; }
+
+  // Follows a runtime call that started nothing on the GPU.
+  void note_idle_call(const Event& call) {
+    if (holds_text(call.name, "BeginCapture")) {
+      if (open_captures_++ == 0) run_.captures.push_back({call.start, INT64_MAX});
+    } else if (holds_text(call.name, "EndCapture")) {
+      // The recording may have begun during a capture.
+      if (run_.captures.empty()) {
+        run_.captures.push_back({INT64_MIN, call.end});
+        missing_kernels_ = 0;
+      }
+      if (open_captures_ > 0 && --open_captures_ == 0) run_.captures.back().end = call.end;
+    } else if (open_captures_ == 0 && holds_text(call.name, "Launch") &&
+               holds_text(call.name, "Kernel") && is_in_window(call.start)) {
+      ++missing_kernels_;
+    }
+  }
+
   // By GPU event: its runtime call. Of several with its id, that is the last to start before it.
   std::vector<Index> match_correlations() {
     std::unordered_map<std::int64_t, std::vector<Index>> by_id;
     for (const Event* event : events_) {
       if (event->correlation > 0) by_id[event->correlation];
     }
-    // Launches that are being captured into a graph run nothing.
-    int captures = 0;
     for (Index i = 0; i < calls_.size(); ++i) {
       const auto found = by_id.find(calls_[i]->correlation);
       if (found == by_id.end()) {
-        const auto has = [&](std::string_view part) {
-          return calls_[i]->name.find(part) != std::string_view::npos;
-        };
-        if (has("BeginCapture")) ++captures;
-        if (has("EndCapture") && captures > 0) --captures;
-        if (captures == 0 && has("Launch") && has("Kernel") && is_in_window(calls_[i]->start))
-          ++run_.ledger[Count::kMissingKernels];
+        note_idle_call(*calls_[i]);
         continue;
       }
-      if (!found->second.empty()) ++run_.ledger[Count::kSharedCorrelations];
+      if (!found->second.empty()) count_on_host(Count::kSharedCorrelations);
       found->second.push_back(i);
     }
+    if (run_.own_gpu == 0) run_.ledger[Count::kMissingKernels] += missing_kernels_;
     std::vector<Index> launches(events_.size(), kNone);
     for (Index i = 0; i < events_.size(); ++i) {
       const auto found = by_id.find(events_[i]->correlation);
@@ -108,11 +131,16 @@ class LaunchLinker {
   // Only launches and waits are kept. The time of all others counts for their operator.
   Index keep_call(const Event& event, bool is_launch) {
     RuntimeCall call{{event.start, event.end}, &event, kNone, kNone, runtime_kind_of(event.name)};
-    if (!is_in_window(call.start)) return kNone;
+    if (!is_in_window(call.start)) {
+      count_on_host(Count::kOtherSteps);
+      return kNone;
+    }
     const bool matters = is_launch || call.kind != RuntimeKind::kOther;
     if (const auto thread = threads_.find(event.lane); thread != threads_.end()) {
       call.thread = thread->second;
     } else if (!matters) {
+      // Such as the calls with which NCCL's watchdog polls.
+      count_on_host(Count::kAsideEvents);
       return kNone;
     } else if (const Index op = find_in(by_external_id_, event.external_id);
                op != kNone && holds(run_.operators[op], call)) {
@@ -190,10 +218,10 @@ class LaunchLinker {
           !has_call ||
           run_.runtime[activity.runtime].event->name.find("Async") == std::string_view::npos ||
           event.name.find("Pageable") != std::string_view::npos;
-      const bool is_graph = has_call && run_.runtime[activity.runtime].event->name.find("Graph") !=
-                                            std::string_view::npos;
-      activity.blocks_host =
-          event.kind == EventKind::kCopy && may_block && !is_graph && holds(*launcher, activity);
+      activity.is_in_graph =
+          has_call && holds_text(run_.runtime[activity.runtime].event->name, "Graph");
+      activity.blocks_host = event.kind == EventKind::kCopy && may_block && !activity.is_in_graph &&
+                             holds(*launcher, activity);
       activity.launch = activity.blocks_host
                             ? launcher->start
                             : std::clamp(activity.launch, launcher->start, launcher->end);
@@ -238,6 +266,8 @@ class LaunchLinker {
   std::unordered_map<std::int64_t, Index> by_external_id_;
   std::unordered_map<std::int64_t, Index> by_node_;
   std::vector<Nanoseconds> first_starts_;  // By kept call.
+  int open_captures_ = 0;
+  std::uint64_t missing_kernels_ = 0;
 };
 
 }  // namespace

@@ -98,12 +98,21 @@ void order_host_nodes(Nodes nodes, Run& run) {
   constexpr Nanoseconds kTick = 4;
   sort_by_id(nodes);
   const NodeFinder finder(nodes, node_id_of);
+  // Gloo's label stays open until the wait, so PyTorch takes what comes after it for part of the
+  // call.
+  std::vector<Index> parents(nodes.size(), kNone);
+  std::vector<bool> is_over(nodes.size());
+  for (Index i = 0; i < nodes.size(); ++i) {
+    const Index parent = finder.find(nodes[i]->parent);
+    if (parent >= i || nodes[parent]->thread != nodes[i]->thread) continue;
+    const bool is_label = nodes[i]->meaning.role == Role::kGlooLabel;
+    parents[i] = is_over[parent] ? parents[parent] : parent;
+    if (is_label && nodes[parent]->meaning.role == Role::kCall) is_over[parent] = true;
+  }
   std::vector<Nanoseconds> ends(nodes.size());
   for (Index i = nodes.size(); i-- > 0;) {
     ends[i] = std::max(ends[i], kTick * i + kTick / 2);
-    const Index parent = finder.find(nodes[i]->parent);
-    if (parent < i && nodes[parent]->thread == nodes[i]->thread)
-      ends[parent] = std::max(ends[parent], ends[i]);
+    if (parents[i] != kNone) ends[parents[i]] = std::max(ends[parents[i]], ends[i]);
   }
   std::map<Lane, std::vector<Operator>> by_lane;
   for (Index i = 0; i < nodes.size(); ++i)

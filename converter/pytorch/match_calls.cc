@@ -6,6 +6,7 @@
 
 #include "etforge/converter/pytorch/arguments.h"
 #include "etforge/converter/pytorch/groups.h"
+#include "etforge/converter/pytorch/message_channels.h"
 
 namespace etforge::pytorch {
 namespace {
@@ -18,22 +19,31 @@ std::optional<Bytes> common_size(const Call& call) {
   return call.kind == kScatter ? call.output_bytes : call.input_bytes;
 }
 
-struct Part {
-  Run* run;
-  Call* call;
-
-  Span span() const { return {call->span.start + run->clock, call->span.end + run->clock}; }
-  bool is_measured() const {
-    return run->activities[call->activity].event && call->span.length() > 0;
-  }
-};
+// Whether the call's members each have a share of one whole buffer.
+bool has_shares(const Call& call) { return call.kind == kAllGather || call.kind == kReduceScatter; }
 
 struct Meeting {
   std::vector<Part> parts;
   bool is_complete = false;
 };
 
-using Queue = std::deque<Part>;
+// The whole buffer of a call whose shares differ: their sum, or else what a member says of it.
+std::optional<Bytes> uneven_size(const Meeting& meeting) {
+  const Call& first = *meeting.parts[0].call;
+  const auto differs = [&](const Part& part) {
+    return part.call->is_uneven || (part.call->input_bytes && first.input_bytes &&
+                                    part.call->input_bytes != first.input_bytes);
+  };
+  if (!has_shares(first) || std::ranges::none_of(meeting.parts, differs)) return std::nullopt;
+  const auto [share, whole] = first.kind == kAllGather
+                                  ? std::pair(&Call::input_bytes, &Call::output_bytes)
+                                  : std::pair(&Call::output_bytes, &Call::input_bytes);
+  std::optional<Bytes> sum = meeting.is_complete ? std::optional<Bytes>(0) : std::nullopt;
+  for (const Part& part : meeting.parts)
+    sum = sum && part.call->*share ? std::optional(capped_sum(*sum, *(part.call->*share)))
+                                   : std::nullopt;
+  return sum ? sum : first.*whole;
+}
 
 // Splits count rows or elements.
 std::vector<Bytes> sizes_from_splits(const std::vector<std::int64_t>& splits, Bytes total,
@@ -52,22 +62,16 @@ class CallMatcher {
 
   void run() {
     std::vector<std::map<Rank, Queue>> by_group(job_.groups.size());
-    std::map<std::tuple<Rank, Rank, std::int64_t>, std::map<Rank, Queue>> by_channel;
-    find_unnamed_senders();
     for (Run& run : job_.runs) {
       for (Call& call : run.calls) {
         call.done = call.span.end;
         if (call.is_collective()) by_group[call.group][run.rank].push_back({&run, &call});
-        if (!call.peer) continue;
-        const bool sends = call.type == NodeType::kSend;
-        by_channel[{sends ? run.rank : *call.peer, sends ? *call.peer : run.rank, call.tag}]
-                  [run.rank]
-                      .push_back({&run, &call});
       }
     }
     for (Index group = 0; group < by_group.size(); ++group)
       meet(job_.groups[group].members, by_group[group]);
-    for (auto& [ends, queues] : by_channel) meet({std::get<0>(ends), std::get<1>(ends)}, queues);
+    for (MessageChannel& channel : find_message_channels(job_))
+      meet({channel.sender, channel.receiver}, channel.queues);
     align_clocks();
     for (const Meeting& meeting : meetings_) {
       settle_size(meeting);
@@ -78,41 +82,6 @@ class CallMatcher {
   }
 
  private:
-  // A receive from any source gets the earliest like send that no other receive accounts for.
-  void find_unnamed_senders() {
-    for (Run& receiver : job_.runs) {
-      const auto is_open = [](const Call& call) {
-        return call.type == NodeType::kRecv && !call.partner;
-      };
-      if (std::ranges::none_of(receiver.calls, is_open)) continue;
-      std::map<std::pair<Rank, std::int64_t>, std::int64_t> named;
-      for (const Call& call : receiver.calls) {
-        if (call.type == NodeType::kRecv && call.peer) ++named[{*call.peer, call.tag}];
-      }
-      std::vector<Part> spare;
-      for (Run& sender : job_.runs) {
-        for (Call& call : sender.calls) {
-          if (call.type == NodeType::kSend && call.peer == receiver.rank &&
-              --named[{sender.rank, call.tag}] < 0)
-            spare.push_back({&sender, &call});
-        }
-      }
-      std::ranges::stable_sort(spare, {}, [](const Part& part) { return part.span().end; });
-      for (Call& call : receiver.calls) {
-        if (!is_open(call)) continue;
-        // Its true sender may not have been recorded, and a later message is not its own.
-        const bool may_be_missing = job_.runs.size() < job_.num_npus() && receiver.is_timed();
-        const auto send = std::ranges::find_if(spare, [&](const Part& part) {
-          return can_meet(call, *part.call) &&
-                 !(may_be_missing && part.span().start > call.span.end + receiver.clock);
-        });
-        if (send == spare.end()) continue;
-        call.peer = send->run->rank;
-        spare.erase(send);
-      }
-    }
-  }
-
   // Sequence numbers show who began to record earlier. Messages draw from them too, unevenly.
   static void drop_early_calls(std::map<Rank, Queue>& queues) {
     std::int64_t latest = 0;
@@ -207,14 +176,17 @@ class CallMatcher {
     const std::vector<Rank>& members = job_.groups[first.group].members;
     const bool is_shard =
         first.kind == kAllGather || first.kind == kGather || first.kind == kScatter;
+    const Bytes bytes = uneven_size(meeting).value_or(
+        capped_product(size.value_or(0), is_shard ? members.size() : 1));
     for (const Part& part : meeting.parts) {
       Call& call = *part.call;
       call.is_matched = true;
-      call.bytes = capped_product(size.value_or(0), is_shard ? members.size() : 1);
+      call.is_size_unknown = !size;
+      call.bytes = bytes;
       if (call.is_collective())
         call.partner = root >= 0 && std::cmp_less(*root, members.size()) ? *root : 0;
       ++part.run->ledger[meeting.is_complete ? Count::kCalls : Count::kCallsWithoutPartner];
-      if (!size) ++part.run->ledger[Count::kUnknownSizes];
+      if (!size) part.run->ledger.lose_size(call.size_loss);
     }
     if (first.kind == kAllToAll) settle_splits(meeting, members);
   }
@@ -316,9 +288,12 @@ bool can_meet(const Call& a, const Call& b) {
   const auto agree = [](const auto& x, const auto& y) { return !x || !y || x == y; };
   if (!a.type || !b.type || a.is_collective() != b.is_collective()) return false;
   if (!a.is_collective())
-    return a.type != b.type && a.tag == b.tag && agree(a.input_bytes, b.input_bytes);
+    return a.type != b.type && tag_of(a) == tag_of(b) && agree(a.input_bytes, b.input_bytes);
+  const bool may_differ =
+      a.kind == kAllToAll || (has_shares(a) && (a.is_uneven || b.is_uneven)) ||
+      (a.kind == kAllGather && a.output_bytes && a.output_bytes == b.output_bytes);
   return a.kind == b.kind && agree(a.partner, b.partner) &&
-         (a.kind == kAllToAll || agree(common_size(a), common_size(b)));
+         (may_differ || agree(common_size(a), common_size(b)));
 }
 
 void match_calls(Job& job) { CallMatcher(job).run(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "etforge/converter/pytorch/arguments.h"
@@ -9,88 +10,96 @@
 namespace etforge::pytorch {
 namespace {
 
-enum class Form : std::uint8_t {
-  kProduct,
-  kLinear,  // The second operand is transposed.
-  kConvolution,
-  kAttention,           // [batch, heads, positions, features]
-  kAttentionByPosition  // [batch, positions, heads, features]
-};
-
-struct MatrixOperator {
-  std::string_view name;
-  Form form;
-  // The place of the first operand. A backward one starts with the gradient.
-  std::uint8_t first = 0;
-  std::uint8_t causal = 0;  // The place of is_causal.
-};
-
-constexpr auto kMatrixOperators = std::to_array<MatrixOperator>({
-    {"aten::mm", Form::kProduct},
-    {"aten::bmm", Form::kProduct},
-    {"aten::mv", Form::kProduct},
-    {"aten::dot", Form::kProduct},
-    {"aten::_int_mm", Form::kProduct},
-    {"aten::_scaled_mm", Form::kProduct},
-    {"aten::_grouped_mm", Form::kProduct},
-    {"aten::_scaled_grouped_mm", Form::kProduct},
-    {"aten::addmm", Form::kProduct, 1},
-    {"aten::addmm_", Form::kProduct, 1},
-    {"aten::_addmm_activation", Form::kProduct, 1},
-    {"aten::addbmm", Form::kProduct, 1},
-    {"aten::addmv", Form::kProduct, 1},
-    {"aten::addmv_", Form::kProduct, 1},
-    {"aten::baddbmm", Form::kProduct, 1},
-    {"aten::baddbmm_", Form::kProduct, 1},
-    {"aten::mkldnn_linear", Form::kLinear},
-    {"aten::convolution", Form::kConvolution},
-    {"aten::_convolution", Form::kConvolution},
-    {"aten::convolution_backward", Form::kConvolution, 1},
-    {"aten::_scaled_dot_product_flash_attention", Form::kAttention, 0, 4},
-    {"aten::_scaled_dot_product_flash_attention_backward", Form::kAttention, 1, 11},
-    {"aten::_scaled_dot_product_flash_attention_for_cpu", Form::kAttention, 0, 4},
-    {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", Form::kAttention, 1, 7},
-    {"aten::_scaled_dot_product_efficient_attention", Form::kAttention, 0, 6},
-    {"aten::_scaled_dot_product_efficient_attention_backward", Form::kAttention, 1, 11},
-    {"aten::_scaled_dot_product_cudnn_attention", Form::kAttention, 0, 6},
-    {"aten::_scaled_dot_product_cudnn_attention_backward", Form::kAttention, 1, 14},
-    {"flash_attn::_flash_attn_forward", Form::kAttentionByPosition, 0, 5},
-    {"flash_attn::_flash_attn_backward", Form::kAttentionByPosition, 1, 11},
-});
-
-const MatrixOperator* find_operator(std::string_view name) {
-  const auto* const found = std::ranges::find(kMatrixOperators, name, &MatrixOperator::name);
-  return found == kMatrixOperators.end() ? nullptr : found;
-}
-
 using Sizes = std::span<const std::uint64_t>;
 
-std::uint64_t product_of(Sizes sizes) {
-  std::uint64_t product = 1;
-  for (const std::uint64_t size : sizes) product = capped_product(product, size);
-  return product;
+// A tensor of no recorded type is taken for fp32.
+Bytes element_bytes(const Argument& tensor) {
+  return tensor.type.bytes > 0 ? tensor.type.bytes : 4;
 }
 
-// `elements` are those read and written.
-MatrixWork work_of(OperatorClass op, std::vector<std::uint64_t> shape, std::uint64_t elements,
-                   const Argument& operand) {
-  return {
-      capped_product(2, product_of(shape)),
-      capped_product(elements, operand.type.bytes),
-      {.dtype = operand.type.dtype.value_or(DataType::kFp32), .op = op, .shape = std::move(shape)}};
+// The width of the result.
+std::optional<std::uint64_t> columns_of(const OperatorRow& row, const Arguments& arguments) {
+  if (row.columns.size() == 1) {
+    const std::optional<std::int64_t> number = arguments[row.columns[0]].as_number();
+    return number >= 0 ? std::optional<std::uint64_t>(*number) : std::nullopt;
+  }
+  if (row.columns.size() == 2) {
+    const Sizes shape = arguments[row.columns[0]].shape;
+    return row.columns[1] < shape.size() ? std::optional(shape[row.columns[1]]) : std::nullopt;
+  }
+  const Sizes b = arguments[row.b].shape;
+  if (b.empty()) return std::nullopt;
+  if (row.form != Form::kLinear) return b.size() == 1 ? 1 : b.back();
+  // Libraries reorder their inputs between versions, which shows in the depths.
+  if (b.size() < 2 || b.back() != arguments[row.a].shape.back()) return std::nullopt;
+  return b[b.size() - 2];
 }
 
-std::optional<MatrixWork> product_work(const Argument& a, const Argument& b, Form form) {
-  if (a.shape.empty() || b.shape.empty()) return std::nullopt;
-  const Sizes left = a.shape;
-  const std::uint64_t batch =
-      left.size() > 2 && b.shape.size() > 2 ? product_of(left.first(left.size() - 2)) : 1;
-  const std::uint64_t rows =
-      product_of(left.first(left.size() - 1)) / std::max<std::uint64_t>(batch, 1);
-  std::uint64_t columns = b.shape.size() == 1 ? 1 : b.shape.back();
-  if (form == Form::kLinear) columns = b.shape[0];
-  return work_of(OperatorClass::kMatmul, {batch, rows, columns, left.back()},
-                 a.elements + b.elements + product_of({{batch, rows, columns}}), a);
+// The three sizes are mk, kn and mn, however the operands are transposed.
+std::optional<std::vector<std::uint64_t>> shape_from_result(const Argument& a, const Argument& b,
+                                                            const Argument& result) {
+  if (b.shape.empty() || result.shape.empty() || result.elements == 0) return std::nullopt;
+  const double depth = std::sqrt(static_cast<double>(a.elements) * static_cast<double>(b.elements) /
+                                 static_cast<double>(result.elements));
+  const Sizes out = result.shape;
+  return {{1, product_of(out.first(out.size() - 1)), out.back(),
+           static_cast<std::uint64_t>(std::llround(depth))}};
+}
+
+std::optional<std::vector<std::uint64_t>> product_shape(const OperatorRow& row,
+                                                        const Arguments& arguments) {
+  const Sizes a = arguments[row.a].shape;
+  if (a.empty()) return std::nullopt;
+  if (row.result != kNoPlace)
+    return shape_from_result(arguments[row.a], arguments[row.b], arguments[row.result]);
+  const std::optional<std::uint64_t> columns = columns_of(row, arguments);
+  if (!columns) return std::nullopt;
+  if (a.size() <= 2) return {{1, product_of(a.first(a.size() - 1)), *columns, a.back()}};
+  const std::uint64_t batch = product_of(a.first(a.size() - 2));
+  const std::uint64_t rows = a[a.size() - 2];
+  if (arguments[row.b].shape.size() > 2 && row.columns.empty())
+    return {{batch, rows, *columns, a.back()}};
+  // The groups share out the columns of a flat operand, where a batch would use all of them.
+  return {{1, row.form == Form::kGroupedProduct ? rows : capped_product(batch, rows), *columns,
+           a.back()}};
+}
+
+std::optional<MatrixWork> product_work(const OperatorRow& row, const Arguments& arguments) {
+  std::optional<std::vector<std::uint64_t>> shape = product_shape(row, arguments);
+  if (!shape) return std::nullopt;
+  const Argument& a = arguments[row.a];
+  const Argument& b = arguments[row.b];
+  // Each element holds two numbers.
+  if ((row.dtype ? row.dtype : a.type.dtype) == DataType::kFp4)
+    shape->back() = capped_product(shape->back(), 2);
+  const std::uint64_t written = product_of(Sizes(*shape).first(3));
+  MatrixWork work = work_of(OperatorClass::kMatmul, std::move(*shape), a.elements + written, a);
+  work.bytes += capped_product(b.elements, element_bytes(b));
+  return work;
+}
+
+// Each token meets every weight matrix once, and twice in the backward pass.
+std::optional<MatrixWork> recurrent_work(const OperatorRow& row, const Arguments& arguments) {
+  const Argument& input = arguments[row.a];
+  std::uint64_t weights = 0;
+  std::uint64_t gates = 0;
+  const auto add = [&](const Argument& tensor) {
+    if (tensor.shape.size() != 2) return;
+    weights = capped_sum(weights, tensor.elements);
+    gates = std::max(gates, tensor.shape[0]);
+  };
+  for (const Place place : row.weights) {
+    add(arguments[place]);
+    std::ranges::for_each(arguments[place].items, add);
+  }
+  if (input.shape.size() < 2 || gates == 0) return std::nullopt;
+  const std::uint64_t tokens = product_of(Sizes(input.shape).first(input.shape.size() - 1));
+  const std::uint64_t passes = row.is_backward ? 2 : 1;
+  MatrixWork work =
+      work_of(OperatorClass::kMatmul, {1, tokens, gates, weights / gates},
+              passes * (input.elements + weights + capped_product(tokens, gates)), input);
+  work.flops = product_of({{2 * passes, tokens, weights}});
+  return work;
 }
 
 // The output's positions, over the whole batch. The arguments go on with stride, padding and
@@ -138,40 +147,37 @@ std::optional<MatrixWork> convolution_work(const Arguments& arguments, std::size
   return work;
 }
 
-// As for the bundled models: what a causal mask hides is skipped, and the backward pass has five
-// products to the forward's two.
-std::optional<MatrixWork> attention_work(const Arguments& arguments, const MatrixOperator& op) {
-  const Argument& q = arguments[op.first];
-  const Argument& k = arguments[op.first + 1];
-  const Argument& v = arguments[op.first + 2];
-  if (q.shape.size() != 4 || k.shape.size() != 4 || v.shape.size() != 4) return std::nullopt;
-  const std::size_t position = op.form == Form::kAttention ? 2 : 1;
-  const std::uint64_t heads = capped_product(q.shape[0], q.shape[3 - position]);
-  const std::uint64_t queries = q.shape[position];
-  const std::uint64_t keys = k.shape[position];
-  const std::uint64_t hidden =
-      arguments[op.causal].number != 0 && queries > 1 ? std::min(queries, keys) : 0;
-  const std::uint64_t twice_seen =
-      2 * capped_product(queries, keys) - capped_product(hidden, hidden);
-  MatrixWork work =
-      work_of(OperatorClass::kAttention, {heads, queries, keys, q.shape[3]},
-              (q.elements + k.elements + v.elements + product_of({{heads, queries, v.shape[3]}})) *
-                  (1 + op.first),
-              q);
-  work.flops =
-      product_of({{heads, twice_seen, q.shape[3] + v.shape[3]}}) * (op.first == 0 ? 2 : 5) / 2;
-  return work;
+std::optional<MatrixWork> work_by_form(const OperatorRow& row, const Arguments& arguments) {
+  switch (row.form) {
+    case Form::kProduct:
+    case Form::kLinear:
+    case Form::kGroupedProduct:
+      return product_work(row, arguments);
+    case Form::kConvolution:
+      return convolution_work(arguments, row.is_backward ? 1 : 0);
+    case Form::kRecurrent:
+      return recurrent_work(row, arguments);
+    case Form::kAttention:
+      return attention_work(row, arguments);
+    default:
+      return std::nullopt;
+  }
 }
 
 }  // namespace
 
-bool is_matrix_operator(std::string_view name) { return find_operator(name) != nullptr; }
+MatrixWork work_of(OperatorClass op, std::vector<std::uint64_t> shape, std::uint64_t elements,
+                   const Argument& operand) {
+  return {
+      capped_product(2, product_of(shape)),
+      capped_product(elements, element_bytes(operand)),
+      {.dtype = operand.type.dtype.value_or(DataType::kFp32), .op = op, .shape = std::move(shape)}};
+}
 
-std::optional<MatrixWork> matrix_work(std::string_view name, const Arguments& arguments) {
-  const MatrixOperator& op = *find_operator(name);
-  if (op.form == Form::kConvolution) return convolution_work(arguments, op.first);
-  if (op.form >= Form::kAttention) return attention_work(arguments, op);
-  return product_work(arguments[op.first], arguments[op.first + 1], op.form);
+std::optional<MatrixWork> matrix_work(const OperatorRow& row, const Arguments& arguments) {
+  std::optional<MatrixWork> work = work_by_form(row, arguments);
+  if (work && row.dtype) work->notes.dtype = *row.dtype;
+  return work;
 }
 
 }  // namespace etforge::pytorch

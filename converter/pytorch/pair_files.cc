@@ -9,6 +9,7 @@
 #include "etforge/base/files.h"
 #include "etforge/converter/ascii.h"
 #include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/pytorch/rank_evidence.h"
 
 namespace etforge::pytorch {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 struct Ranked {
   const RecordedFile* file;
   std::optional<std::uint64_t> rank;
+  RankEvidence evidence;  // Only if the file states no rank.
 };
 using Side = std::vector<Ranked>;
 
@@ -36,12 +38,24 @@ std::vector<NameNumber> numbers_in_name(const std::string& name) {
     if (is_apart && !word.empty()) word.pop_back();
     numbers.push_back({parse_unsigned(name.substr(at, end - at)).value_or(UINT64_MAX),
                        word.ends_with("rank") || word.ends_with("worker"),
-                       is_apart && !word.ends_with("step")});
+                       is_apart && !word.ends_with("step") &&
+                           (end == name.size() || !ascii::is_letter(name[end]))});
     at = end;
   }
   return numbers;
 }
 
+// The lowest rank that the file may be of and no other has, or else the lowest that no other has.
+std::uint64_t first_free_rank(const RankEvidence& evidence, const std::set<std::uint64_t>& taken) {
+  for (const std::uint64_t rank : evidence.possible.value_or(std::set<std::uint64_t>())) {
+    if (!taken.contains(rank)) return rank;
+  }
+  std::uint64_t rank = 0;
+  while (taken.contains(rank)) ++rank;
+  return rank;
+}
+
+// A name only chooses among the ranks that the content allows.
 // The number that the names call a rank; else the first that tells them apart, or that a single
 // name has by itself. Numbers too large for ranks, such as process ids, only give the order.
 void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledger) {
@@ -49,10 +63,11 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
   std::vector<std::vector<NameNumber>> numbers;
   for (Ranked& ranked : side) {
     if (ranked.rank) continue;
+    if (!world) world = ranked.evidence.world;
     const Path path = ranked.file->path;
     std::vector<NameNumber> own = numbers_in_name(path.filename().string());
     const auto called = std::ranges::find(own, true, &NameNumber::is_called_rank);
-    if (called != own.end()) {
+    if (called != own.end() && ranked.evidence.allows(called->value)) {
       ranked.rank = called->value;
       continue;
     }
@@ -72,7 +87,7 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
         (values.size() == 1 && !numbers[0][place].stands_alone))
       values.clear();
   }
-  const bool are_ranks =
+  bool are_ranks =
       !values.empty() && std::ranges::max(values) < world.value_or(side.size() + kMostWithoutWorld);
   if (values.empty()) values.resize(numbers.size());
   std::set<std::uint64_t> taken;
@@ -84,12 +99,12 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
       order.emplace_back(values[order.size()], &ranked);
   }
   std::ranges::sort(order);
-  std::uint64_t next = 0;
+  for (const auto& [value, ranked] : order) are_ranks = are_ranks && ranked->evidence.allows(value);
   for (const auto& [value, ranked] : order) {
-    while (taken.contains(next)) ++next;
-    ranked->rank = are_ranks ? value : next++;
+    ranked->rank = are_ranks ? value : first_free_rank(ranked->evidence, taken);
+    taken.insert(*ranked->rank);
   }
-  if (are_ranks || side.size() == 1) return;
+  if (are_ranks || (side.size() == 1 && side[0].evidence.world <= 1)) return;
   ledger[Count::kGuessedRanks] += order.size();
   const Ranked& last = *order.back().second;
   ledger.warn(
@@ -147,6 +162,43 @@ void put_in(const RecordedFile*& place, const Ranked& ranked, std::string_view k
   place = ranked.file;
 }
 
+Ranked ranked_by_content(const RecordedFile& file) {
+  Ranked ranked{&file, file.header["distributedInfo"]["rank"].as_unsigned()};
+  if (ranked.rank) return ranked;
+  ranked.evidence = find_rank_evidence(file);
+  if (ranked.evidence.possible && ranked.evidence.possible->size() == 1)
+    ranked.rank = *ranked.evidence.possible->begin();
+  return ranked;
+}
+
+// Servers put the trace of their front end, and a merged copy, beside those of their workers.
+void leave_out_extras(Side& devices, std::optional<std::uint64_t> world, Ledger& ledger) {
+  std::set<std::uint64_t> present;
+  std::set<std::uint64_t> with_own_file;
+  bool has_gpus = false;
+  for (const Ranked& device : devices) {
+    if (!device.rank) continue;
+    present.insert(*device.rank);
+    if (!device.file->is_part) with_own_file.insert(*device.rank);
+    has_gpus = has_gpus || device.file->has_device_events;
+  }
+  std::set<std::string> told;
+  std::erase_if(devices, [&](const Ranked& device) {
+    const bool is_copy = device.file->is_part && with_own_file.contains(*device.rank);
+    const bool is_no_rank =
+        !device.rank && !device.file->has_device_events &&
+        (present.size() == world || (has_gpus && !device.evidence.communicates));
+    if ((is_copy || is_no_rank) && told.insert(device.file->path).second)
+      ledger.warn(
+          {code::kIgnoredFile,
+           device.file->path +
+               (is_copy ? " repeats ranks that have files of their own, and was not used for those"
+                        : " has no rank and no GPU events, unlike the files beside it, and was "
+                          "left out")});
+    return is_copy || is_no_rank;
+  });
+}
+
 // The job's size, if any file gives it.
 std::optional<std::uint64_t> stated_world(const std::vector<RecordedFile>& files) {
   std::optional<std::uint64_t> world;
@@ -188,15 +240,15 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
   Side linked;
   const std::optional<std::uint64_t> world = stated_world(files);
   for (const RecordedFile& file : files) {
-    const Json& info = file.header["distributedInfo"];
     if (file.has_nodes || file.has_events) {
       Side& timed = file.has_nodes ? linked : devices;
-      (file.has_events ? timed : hosts).push_back({&file, info["rank"].as_unsigned()});
+      (file.has_events ? timed : hosts).push_back(ranked_by_content(file));
     } else {
       ledger.warn(
           {code::kIgnoredFile, file.path + " has no operators or GPU events, and was left out"});
     }
   }
+  leave_out_extras(devices, world, ledger);
   for (Side* side : {&devices, &linked, &hosts}) {
     if (step) keep_files_with_step(*side, *step);
     if (side == &hosts) rank_by_process(hosts, devices);
@@ -215,6 +267,12 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
     }
     put_in(run.device, both, "linked");
     run.host = both.file;
+  }
+  if (by_rank.empty() && ledger[Count::kUnknownEvents] > 0) {
+    throw Error(
+        code::kBadRecording,
+        files[0].path + " has timed events, but none of a kind that PyTorch's profiler writes",
+        "etforge reads the traces of torch.profiler, and not those of JAX, TensorFlow or Nsight");
   }
   if (by_rank.empty())
     throw Error(code::kBadRecording, "nothing was recorded in " + files[0].path +

@@ -45,9 +45,22 @@ std::int64_t integer_of(ondemand::value& value) {
   return number;
 }
 
+// Takes a label such as "[TP01-PP02] " off the start of a process id.
+RankLabel take_label(std::string_view& text) {
+  const std::size_t end = text.starts_with('[') ? text.find("] ") : std::string_view::npos;
+  if (end == std::string_view::npos) return {};
+  const auto number_after = [label = text.substr(0, end)](std::string_view axis) {
+    std::uint16_t number = 0;
+    if (const std::size_t at = label.find(axis); at != std::string_view::npos)
+      std::from_chars(label.data() + at + axis.size(), label.data() + label.size(), number);
+    return number;
+  };
+  text.remove_prefix(end + 2);
+  return {number_after("DP"), number_after("PP"), number_after("TP")};
+}
+
 // Old traces call a stream "stream 7". Any other name gets a number from its letters.
-std::int64_t lane_number_of(ondemand::value& value) {
-  std::string_view text = scalar_text(value);
+std::int64_t lane_number_of(std::string_view text) {
   if (text.starts_with("stream ")) text.remove_prefix(7);
   std::int64_t number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc())
@@ -83,27 +96,6 @@ std::string_view list_text(ondemand::value& value) {
   return {};
 }
 
-std::optional<EventKind> kind_of_category(std::string_view category) {
-  using enum EventKind;
-  static constexpr auto kKinds =
-      std::to_array<std::pair<std::string_view, EventKind>>({{"cpu_op", kOperator},
-                                                             {"cuda_runtime", kRuntime},
-                                                             {"kernel", kKernel},
-                                                             {"user_annotation", kLabel},
-                                                             {"cuda_driver", kRuntime},
-                                                             {"gpu_memcpy", kCopy},
-                                                             {"gpu_memset", kMemset},
-                                                             {"cuda_sync", kSync},
-                                                             {"Operator", kOperator},
-                                                             {"Runtime", kRuntime},
-                                                             {"Kernel", kKernel},
-                                                             {"Memcpy", kCopy},
-                                                             {"Memset", kMemset}});
-  const auto* const found =
-      std::ranges::find(kKinds, category, &std::pair<std::string_view, EventKind>::first);
-  return found == kKinds.end() ? std::nullopt : std::optional(found->second);
-}
-
 // Values, shapes and types.
 using Lists = std::array<std::string_view, 3>;
 
@@ -112,6 +104,8 @@ struct Fields {
   std::string_view name;
   std::string_view phase;
   std::string_view category;
+  std::string_view task_type;
+  RankLabel label;
   Lists inputs;
   Lists outputs;
   std::optional<Nanoseconds> start;
@@ -129,7 +123,7 @@ struct Fields {
 
 class RecordParser {
  public:
-  [[gnu::flatten]] void parse(std::string_view array, bool keeps_all_json, Batch& batch) {
+  [[gnu::flatten]] void parse(std::string_view array, const ParseOptions& options, Batch& batch) {
     ondemand::document document =
         parser_.iterate(array.data(), array.size(), array.size() + kParserPadding);
     for (ondemand::value record : document.get_array()) {
@@ -139,7 +133,7 @@ class RecordParser {
       for_each_field(record,
                      [&](std::string_view key, ondemand::value& value) { read_field(key, value); });
       const char* const end = document.current_location();
-      add({start, end}, keeps_all_json, batch);
+      add({start, end}, options, batch);
     }
     // The array may have ended early, with the rest of the file after it.
     if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) reject_record();
@@ -156,7 +150,9 @@ class RecordParser {
     } else if (key == "id") {
       fields_.id = integer_of(value);
     } else if (key == "pid") {
-      fields_.process = lane_number_of(value);
+      std::string_view text = scalar_text(value);
+      fields_.label = take_label(text);
+      fields_.process = lane_number_of(text);
     } else if (key == "ts") {
       fields_.start = time_of(value);
     } else if (key == "dur" || key == "inclusive_dur") {
@@ -175,7 +171,7 @@ class RecordParser {
     } else if (key == "stream") {
       fields_.stream = integer_of(value);
     } else if (key == "tid") {
-      set_attribute(key, fields_.thread = lane_number_of(value));
+      set_attribute(key, fields_.thread = lane_number_of(scalar_text(value)));
     } else if (key == "rf_id" || key == "fw_parent" || key == "seq_id" || key == "scope" ||
                key == "fw_tid") {
       set_attribute(key, integer_of(value));
@@ -199,6 +195,8 @@ class RecordParser {
       fields_.device = integer_of(value);
     } else if (key == "stream") {
       fields_.stream = integer_of(value);
+    } else if (key == "Task Type") {
+      fields_.task_type = scalar_text(value);
     }
   }
 
@@ -240,19 +238,44 @@ class RecordParser {
         .number(name, AttributeType::kInt64, static_cast<std::uint64_t>(value));
   }
 
-  void add(std::string_view json, bool keeps_all_json, Batch& batch) {
+  // Empty if the record is no event that is kept.
+  std::optional<EventKind> kind_of_record(Batch& batch) const {
+    // Spans may also be written as a beginning and an end, which Kineto never does.
+    const bool is_whole = fields_.phase == "X";
+    if (!is_whole && fields_.phase != "B" && fields_.phase != "b") return std::nullopt;
+    PassedOver& passed = batch.passed_over;
+    if (fields_.category == "python_function") {
+      ++passed.python_functions;
+      return std::nullopt;
+    }
+    const EventKind kind = is_whole ? kind_of_event({fields_.category, fields_.name,
+                                                     fields_.task_type, fields_.stream.has_value()})
+                                    : EventKind::kUnknown;
+    if (kind > EventKind::kAside) return kind;
+    if (fields_.parent) return std::nullopt;
+    if (kind == EventKind::kAside) {
+      ++passed.aside;
+    } else if (passed.unknown++ == 0) {
+      passed.unknown_name = batch.text->keep(fields_.name);
+      passed.unknown_category = batch.text->keep(fields_.category);
+    }
+    return std::nullopt;
+  }
+
+  void add(std::string_view json, const ParseOptions& options, Batch& batch) {
     const bool is_node = fields_.parent.has_value();
-    std::optional<EventKind> kind = kind_of_category(fields_.category);
-    if (fields_.category == "python_function") ++batch.python_functions;
-    if (!is_node && (!kind || fields_.phase != "X")) return;
+    const std::optional<EventKind> kind = kind_of_record(batch);
+    if (!is_node && !kind) return;
 
     Event event;
     event.kind = kind.value_or(EventKind::kOperator);
+    event.label = fields_.label;
     event.name = batch.text->keep(fields_.name);
     event.name_hash = std::hash<std::string_view>()(event.name);
-    event.meaning = event.is_on_device() ? meaning_of_kernel(event.name) : meaning_of(event);
+    look_up(event, *options.table);
     event.function_id = fields_.function_id;
-    if (keeps_all_json || has_arguments(event.meaning.role) || event.kind == EventKind::kSync)
+    if (options.keeps_all_json || has_arguments(event.meaning.role) ||
+        event.kind == EventKind::kSync)
       event.json = batch.text->keep(json);
     if (!event.is_on_device()) event.carried = batch.text->keep(encode_carried(is_node));
     if (is_node && !kind) {
@@ -275,11 +298,16 @@ class RecordParser {
     batch.events.push_back(event);
   }
 
-  Meaning meaning_of(const Record& record) {
-    auto& [known, meaning] = meanings_[record.name_hash % meanings_.size()];
-    if (std::exchange(known, record.name_hash) != record.name_hash)
-      meaning = meaning_of_operator(record.name);
-    return meaning;
+  // Names repeat, so each is looked up in the table about once on a thread.
+  void look_up(Event& event, const OperatorTable& table) {
+    if (event.kind == EventKind::kRuntime || event.kind == EventKind::kSync) return;
+    const std::size_t key = event.name_hash + table.fingerprint() + (event.is_on_device() ? 1 : 0);
+    auto& [known, facts] = names_[key % names_.size()];
+    if (std::exchange(known, key) != key)
+      facts = event.is_on_device() ? facts_of_kernel(event.name, table)
+                                   : facts_of_operator(event.name, table);
+    event.meaning = facts.meaning;
+    event.row = facts.row;
   }
 
   std::string_view encode_carried(bool is_node) {
@@ -309,7 +337,7 @@ class RecordParser {
   }
 
   ondemand::parser parser_;
-  std::array<std::pair<std::size_t, Meaning>, 509> meanings_{};
+  std::vector<std::pair<std::size_t, NameFacts>> names_{16381};
   // Of the record at hand.
   Fields fields_;
   std::string attributes_;
@@ -319,19 +347,19 @@ class RecordParser {
 
 }  // namespace
 
-bool parse_records(std::string_view array, bool keeps_all_json, Batch& batch) {
+bool parse_records(std::string_view array, const ParseOptions& options, Batch& batch) {
   thread_local RecordParser parser;
   const std::size_t nodes = batch.nodes.size();
   const std::size_t events = batch.events.size();
-  const std::uint64_t python_functions = batch.python_functions;
+  const PassedOver passed_over = batch.passed_over;
   try {
-    parser.parse(array, keeps_all_json, batch);
+    parser.parse(array, options, batch);
     return true;
   } catch (const simdjson::simdjson_error& error) {
     if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
     batch.nodes.resize(nodes);
     batch.events.resize(events);
-    batch.python_functions = python_functions;
+    batch.passed_over = passed_over;
     return false;
   }
 }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fmt/format.h>
+
 #include "etforge/base/files.h"
 #include "etforge/base/input_file.h"
 #include "etforge/base/parallel.h"
@@ -93,14 +95,14 @@ class PieceSource {
   bool has_list_ = false;
 };
 
-void parse_piece(Piece& piece, bool keeps_all_json) {
+void parse_piece(Piece& piece, const ParseOptions& options) {
   piece.batch.reset();
   if (!piece.is_framed) return;
   const std::size_t comma = 1 + piece.text().rfind(',');
   piece.buffer[0] = '[';
   piece.buffer[comma] = ']';
   Batch& batch = piece.batch.emplace();
-  if (parse_records({piece.buffer.data(), comma + 1}, keeps_all_json, batch)) {
+  if (parse_records({piece.buffer.data(), comma + 1}, options, batch)) {
     batch.nodes.shrink_to_fit();
     batch.events.shrink_to_fit();
   } else {
@@ -114,12 +116,30 @@ std::uint64_t memory_of(const Batch& batch) {
          batch.events.capacity() * sizeof(Event);
 }
 
+void count_passed_over(RecordedFile& file) {
+  const PassedOver* first = nullptr;
+  for (const Batch& batch : file.batches) {
+    file.ledger[Count::kPythonFunctions] += batch.passed_over.python_functions;
+    file.ledger[Count::kAsideEvents] += batch.passed_over.aside;
+    file.ledger[Count::kUnknownEvents] += batch.passed_over.unknown;
+    if (!first && batch.passed_over.unknown > 0) first = &batch.passed_over;
+  }
+  if (!first) return;
+  file.ledger.warn({code::kConversionLoss,
+                    fmt::format("dropped {} of no known kind from {}; the first is `{}`, of {}",
+                                count_of(file.ledger[Count::kUnknownEvents], "timed event"),
+                                file.path, first->unknown_name,
+                                first->unknown_category.empty()
+                                    ? "no category"
+                                    : fmt::format("the category `{}`", first->unknown_category))});
+}
+
 }  // namespace
 
 RecordedFile read_records(const std::string& path, const RecordOptions& options) {
   RecordedFile file{.path = path};
   PieceSource source(path, options.limits);
-  RecordScanner scanner(file, options.keeps_all_json);
+  RecordScanner scanner(file, options.parse);
   std::vector<Piece> pieces(4 * thread_count());
   std::size_t counted = 0;
   const auto consume = [&](std::size_t slot) {
@@ -138,7 +158,7 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
   };
   run_pipeline(
       pieces.size(), [&](std::size_t slot) { return source.next(pieces[slot]); },
-      [&](std::size_t slot) { parse_piece(pieces[slot], options.keeps_all_json); }, consume);
+      [&](std::size_t slot) { parse_piece(pieces[slot], options.parse); }, consume);
   scanner.finish();
 
   // A trace that etforge linked has Kineto's own events, which say more than its nodes' times.
@@ -148,8 +168,10 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
       std::erase_if(batch.events, [](const Event& event) { return event.node != kUnknown; });
     file.has_nodes = file.has_nodes || !batch.nodes.empty();
     file.has_events = file.has_events || !batch.events.empty();
-    file.ledger[Count::kPythonFunctions] += batch.python_functions;
+    file.has_device_events =
+        file.has_device_events || std::ranges::any_of(batch.events, &Event::is_on_device);
   }
+  count_passed_over(file);
   return file;
 }
 

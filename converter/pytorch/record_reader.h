@@ -10,7 +10,7 @@
 namespace etforge::pytorch {
 
 struct RecordOptions {
-  bool keeps_all_json = false;
+  ParseOptions parse;
   Limits limits;
   // Told of each further piece: its share of the file's size on disk, and the memory that it keeps.
   // It may throw to stop the work.

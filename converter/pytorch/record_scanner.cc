@@ -162,7 +162,7 @@ bool RecordScanner::scan_record(bool is_last) {
 bool RecordScanner::accept(std::string_view record) {
   if (!is_sound_json(record)) return false;
   array_.assign("[").append(record).append("]").append(kParserPadding, ' ');
-  return parse_records({array_.data(), record.size() + 2}, keeps_all_json_, file_.batches.back());
+  return parse_records({array_.data(), record.size() + 2}, options_, file_.batches.back());
 }
 
 void RecordScanner::finish() {

@@ -18,8 +18,7 @@ bool looks_like_record(std::string_view text, std::size_t at);
 // It sees the header, the trailer, and the pieces that the fast parser would not take.
 class RecordScanner {
  public:
-  RecordScanner(RecordedFile& file, bool keeps_all_json)
-      : file_(file), keeps_all_json_(keeps_all_json) {}
+  RecordScanner(RecordedFile& file, const ParseOptions& options) : file_(file), options_(options) {}
 
   // Whether a record would begin next. Only then may a piece be passed over.
   bool is_between_records() const { return is_in_list_ && has_comma_ && pending_.empty(); }
@@ -41,7 +40,7 @@ class RecordScanner {
   void report(Count count, std::uint64_t offset, std::string_view what);
 
   RecordedFile& file_;
-  bool keeps_all_json_;
+  ParseOptions options_;
   std::string pending_;
   std::uint64_t offset_ = 0;              // Of pending_.
   std::size_t at_ = 0;                    // In pending_.

@@ -35,6 +35,7 @@ struct Record {
   std::string_view json;      // The record itself, if it has_arguments() or all are kept.
   std::int64_t function_id = kUnknown;
   Meaning meaning;
+  RowIndex row = kNoRow;  // In the table of operators.
 };
 
 struct HostNode : Record {
@@ -43,13 +44,21 @@ struct HostNode : Record {
   std::int64_t thread = 0;  // PyTorch's own small number.
 };
 
-enum class EventKind : std::uint8_t { kOperator, kLabel, kRuntime, kSync, kKernel, kCopy, kMemset };
+// Which rank an event of a merged file is of, as in the label [TP01-DP00-PP02] before its `pid`.
+struct RankLabel {
+  std::uint16_t data = 0;
+  std::uint16_t pipeline = 0;
+  std::uint16_t tensor = 0;
+
+  auto operator<=>(const RankLabel&) const = default;
+};
 
 // A process and its thread, or a device and its stream.
 using Lane = std::pair<std::int64_t, std::int64_t>;
 
 struct Event : Record {
   EventKind kind = EventKind::kOperator;
+  RankLabel label;
   Nanoseconds start = 0;
   Nanoseconds end = 0;
   Lane lane;
@@ -62,12 +71,26 @@ struct Event : Record {
   bool is_on_device() const { return kind >= EventKind::kKernel; }
 };
 
+// The timed events that are not kept.
+struct PassedOver {
+  std::uint64_t python_functions = 0;
+  std::uint64_t aside = 0;
+  std::uint64_t unknown = 0;
+  std::string_view unknown_name;  // These two are of the first such event.
+  std::string_view unknown_category;
+};
+
 // The records of one piece of a file.
 struct Batch {
   std::vector<HostNode> nodes;
   std::vector<Event> events;
   std::shared_ptr<TextArena> text = std::make_shared<TextArena>();
-  std::uint64_t python_functions = 0;
+  PassedOver passed_over;
+};
+
+struct ParseOptions {
+  const OperatorTable* table = nullptr;
+  bool keeps_all_json = false;
 };
 
 struct RecordedFile {
@@ -77,6 +100,8 @@ struct RecordedFile {
   Ledger ledger;
   bool has_nodes = false;
   bool has_events = false;
+  bool has_device_events = false;
+  bool is_part = false;  // It is one rank's part of a file that holds several.
 };
 
 }  // namespace etforge::pytorch

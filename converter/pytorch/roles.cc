@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "etforge/converter/pytorch/matrix_work.h"
-
 namespace etforge::pytorch {
 namespace {
 
@@ -22,7 +20,7 @@ constexpr auto kRolePrefixes = std::to_array<Fragment<Role>>({
     {"c10d_functional::wait_tensor", Role::kWaitTensor},
     {"_c10d_functional::", Role::kFunctional},
     {"record_param_comms", Role::kCallRecord},
-    {"nccl:", Role::kNcclLabel},
+
     {"gloo:", Role::kGlooLabel},
 });
 
@@ -46,33 +44,107 @@ constexpr auto kRuntimeFragments = std::to_array<Fragment<RuntimeKind>>({
     {"ThreadSynchronize", RuntimeKind::kDeviceSync},
     {"StreamSynchronize", RuntimeKind::kStreamSync},
     {"EventSynchronize", RuntimeKind::kEventSync},
+    // Intel's and MTIA's.
+    {"QueueFinish", RuntimeKind::kStreamSync},
+    {"CommandQueueSynchronize", RuntimeKind::kStreamSync},
+    {"CommandListHostSynchronize", RuntimeKind::kStreamSync},
+    {"EventHostSynchronize", RuntimeKind::kEventSync},
+    {"urEventWait", RuntimeKind::kEventSync},
+    {"synchronizeStream", RuntimeKind::kStreamSync},
+});
+
+// Each back end also has a category that ends in `_runtime`, and some one that ends in `_driver`.
+constexpr auto kCategories = std::to_array<Fragment<EventKind>>({
+    {"cpu_op", EventKind::kOperator},
+    {"cuda_runtime", EventKind::kRuntime},
+    {"kernel", EventKind::kKernel},
+    {"user_annotation", EventKind::kLabel},
+    {"gpu_memcpy", EventKind::kCopy},
+    {"gpu_memset", EventKind::kMemset},
+    {"cuda_sync", EventKind::kSync},
+    {"hpu_op", EventKind::kRuntime},
+    {"gpu_user_annotation", EventKind::kAside},
+    {"Trace", EventKind::kAside},
+    {"overhead", EventKind::kAside},
+    {"cuda_event", EventKind::kAside},
+    {"xpu_sync", EventKind::kAside},
+    // It may repeat a kernel, so its stream does not make it one.
+    {"collective_comm", EventKind::kUnknown},
+    // Those of Kineto's first versions.
+    {"Operator", EventKind::kOperator},
+    {"Runtime", EventKind::kRuntime},
+    {"Kernel", EventKind::kKernel},
+    {"Memcpy", EventKind::kCopy},
+    {"Memset", EventKind::kMemset},
+});
+
+// MTIA and Ascend list all that is in a queue alike. These are no kernels.
+constexpr auto kTaskFragments = std::to_array<Fragment<EventKind>>({
+    {"event_wait", EventKind::kAside},
+    {"event_record", EventKind::kAside},
+    {"dma_request", EventKind::kCopy},
+    {"_WAIT", EventKind::kAside},
+    {"_RECORD", EventKind::kAside},
+    {"MEMCPY", EventKind::kCopy},
 });
 
 template <typename Value, std::size_t kSize>
 Value find_fragment(std::string_view name, const std::array<Fragment<Value>, kSize>& fragments) {
   for (const auto& [fragment, value] : fragments) {
-    if (name.find(fragment) != std::string_view::npos) return value;
+    if (holds_text(name, fragment)) return value;
   }
   return {};
 }
 
-}  // namespace
-
-Meaning meaning_of_operator(std::string_view name) {
-  if (is_matrix_operator(name)) return {Role::kMatrix};
-  for (const auto& [prefix, role] : kRolePrefixes) {
-    if (name.starts_with(prefix)) return {role};
-  }
-  return {Role::kPlain, find_fragment(name, kClassFragments), name.starts_with("aten::")};
+OperatorClass class_of(std::string_view name, RowIndex row, const OperatorTable& table) {
+  return row != kNoRow && table[row].op != OperatorClass::kOther
+             ? table[row].op
+             : find_fragment(name, kClassFragments);
 }
 
-Meaning meaning_of_kernel(std::string_view name) {
-  if (name.starts_with("void ")) name.remove_prefix(5);
-  for (const std::string_view prefix :
-       {"ncclKernel", "ncclDevKernel", "ncclSymk", "ncclSymDev", "rccl", "msccl"}) {
-    if (name.starts_with(prefix)) return {Role::kNcclKernel};
+}  // namespace
+
+NameFacts facts_of_operator(std::string_view name, const OperatorTable& table) {
+  for (const auto& [prefix, role] : kRolePrefixes) {
+    if (name.starts_with(prefix)) return {{role}};
   }
-  return {Role::kPlain, find_fragment(name, kClassFragments)};
+  const RowIndex row = table.find_operator(name);
+  switch (row == kNoRow ? Form::kPlain : table[row].form) {
+    case Form::kPlain:
+      return {{Role::kPlain, class_of(name, row, table), name.starts_with("aten::")}, row};
+    case Form::kCall:
+      return {{Role::kLibraryCall}, row};
+    case Form::kTransfer:
+      return {{Role::kDeviceLabel}, row};
+    default:
+      return {{Role::kMatrix}, row};
+  }
+}
+
+NameFacts facts_of_kernel(std::string_view name, const OperatorTable& table) {
+  const RowIndex row = table.find_kernel(name);
+  switch (row == kNoRow ? Form::kPlain : table[row].form) {
+    case Form::kPlain:
+      return {{Role::kPlain, class_of(name, row, table)}, row};
+    case Form::kUnknown:
+      return {{Role::kMatrixKernel}, row};
+    default:
+      return {{Role::kTransferKernel}, row};
+  }
+}
+
+EventKind kind_of_event(const EventTraits& event) {
+  for (const auto& [category, kind] : kCategories) {
+    if (event.category == category) return kind;
+  }
+  if (event.category.ends_with("_runtime") || event.category.ends_with("_driver"))
+    return EventKind::kRuntime;
+  // Only a device has streams, whatever its maker calls the category.
+  if (!event.has_stream && event.task_type.empty() && event.category != "mtia_ccp_events")
+    return EventKind::kUnknown;
+  const EventKind task =
+      find_fragment(event.task_type.empty() ? event.name : event.task_type, kTaskFragments);
+  return task == EventKind::kUnknown ? EventKind::kKernel : task;
 }
 
 RuntimeKind runtime_kind_of(std::string_view name) {

@@ -65,6 +65,9 @@ struct Activity : Span {
   Index op = kNone;
   Index runtime = kNone;
   bool blocks_host = false;
+  bool is_in_graph = false;
+  bool is_joined = false;  // Another activity has become the transfer that it was a part of.
+  bool is_work_unknown = false;
   Flops flops = 0;  // Its share of its operator's work.
   Bytes bytes = 0;
   std::vector<Index> calls;
@@ -90,17 +93,24 @@ struct Call {
   std::vector<std::int64_t> input_splits;
   std::vector<std::int64_t> output_splits;
   std::optional<std::int64_t> partner;  // The peer or the root, counted within the group.
+  std::optional<std::int64_t> global_peer;
   std::int64_t tag = 0;
   std::optional<std::int64_t> sequence;
   std::optional<bool> is_async;
   std::optional<std::int64_t> storage;  // Of its tensor.
   bool is_gloo = false;
-  bool is_nccl = false;
+  bool is_on_device = false;  // As NCCL's are. Such back ends ignore tags.
+  bool has_record = false;    // It has a record_param_comms, which Gloo's never do.
+  bool is_library = false;    // It does not go through c10d, and has a communicator of its own.
+  bool is_uneven = false;     // The members' shares of its whole buffer may differ.
+  bool is_sparse = false;
+  SizeLoss size_loss = SizeLoss::kNoShapes;  // The cause, should its size be unknown.
   bool has_cut_splits = false;
   std::string group_name;
   std::string group_description;
   std::int64_t group_handle = 0;
   std::optional<std::int64_t> group_size;
+  std::optional<std::int64_t> likely_group_size;  // From the name of its kernel.
   std::optional<std::int64_t> own_index;
   std::vector<std::int64_t> members;  // Perhaps only the first.
 
@@ -114,6 +124,7 @@ struct Call {
   Index group = kNone;
   std::optional<Rank> peer;
   bool is_matched = false;
+  bool is_size_unknown = false;
   Bytes bytes = 0;
   Nanoseconds transfer = 0;  // Without the wait for other members. 0 if nobody measured it.
   Nanoseconds done = 0;      // When that was over.
@@ -128,6 +139,11 @@ struct Run : Span {
   // Either may be null, and a linked trace is both.
   const RecordedFile* host = nullptr;
   const RecordedFile* device = nullptr;
+  const OperatorTable* table = nullptr;
+  // If the process drove several GPUs, each is a run of its own with all of the host's events. The
+  // first also has what ran on none of them.
+  std::vector<std::int64_t> gpus;
+  Index own_gpu = 0;  // A place among those.
   // Added to its times, this gives those of the job's one clock.
   Nanoseconds clock = 0;
 
@@ -139,6 +155,8 @@ struct Run : Span {
   std::optional<Span> window;                      // The chosen step.
   std::vector<std::pair<Index, MatrixWork>> work;  // With its operator.
   std::vector<RuntimeCall> runtime;
+  std::vector<Span> captures;             // In these, launches were only written into a graph.
+  std::vector<Index> launched_elsewhere;  // Operators with events on another run's GPU.
   std::vector<const Event*> syncs;
   std::vector<Lane> streams;
   std::vector<Activity> activities;  // In order of launch.
@@ -149,6 +167,7 @@ struct Run : Span {
   // If not, times only give the order.
   bool is_timed() const { return device != nullptr; }
   const std::string& path() const { return (device ? device : host)->path; }
+  const OperatorRow& row_of(const Record& record) const { return (*table)[record.row]; }
 };
 
 // The span around `time` in which no operator of the thread starts or ends, and the one open then.
@@ -168,6 +187,8 @@ void nest_operators(Run& run, std::optional<std::uint64_t> step);
 void count_operators(Run& run);
 // Lists the GPU's events, each under the operator that launched it.
 void link_launches(Run& run);
+// Leaves only their host time to operators that were captured into a graph, or ran on another GPU.
+void strip_idle_operators(Run& run);
 void find_calls(Run& run);
 void assign_work(Run& run);
 void find_stream_waits(Run& run);

@@ -253,8 +253,7 @@ class WaitFinder {
   bool is_inside_call(Index op) const {
     constexpr int kDepth = 3;
     for (int i = 0; i < kDepth && op != kNone; ++i, op = run_.operators[op].parent) {
-      const Role role = run_.operators[op].role();
-      if (role == Role::kCall || role == Role::kCallRecord || role == Role::kNcclLabel) return true;
+      if (is_part_of_call(run_.operators[op].role())) return true;
     }
     return false;
   }

@@ -73,7 +73,7 @@ function criticalPathCard(simulation) {
 
 function collectivesCard(collectives) {
   const MOST_SHOWN = 10;
-  const shown = [...collectives].sort((a, b) => b.bytes - a.bytes).slice(0, MOST_SHOWN);
+  const shown = [...collectives].sort((a, b) => (b.bytes ?? 0) - (a.bytes ?? 0)).slice(0, MOST_SHOWN);
   return (
     shown.length > 0 &&
     card(
@@ -85,9 +85,9 @@ function collectivesCard(collectives) {
           calls.axis || "(no axis)",
           calls.kind,
           formatCount(calls.group_size),
-          formatBytes(calls.bytes / calls.count),
+          "bytes" in calls ? formatBytes(calls.bytes / (calls.count - (calls.unknown_sizes ?? 0))) : "unknown",
           formatTime(calls.mean_time_ns),
-          formatBandwidth(calls.bus_bytes_per_second),
+          "bytes" in calls ? formatBandwidth(calls.bus_bytes_per_second) : "unknown",
         ]),
       ),
       collectives.length > MOST_SHOWN &&

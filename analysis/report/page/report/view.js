@@ -29,6 +29,13 @@ function headlineFigures({ simulation, stats, findings, num_npus, system, device
       value: formatShare(simulation.model_flop_utilisation),
       detail: `of the peak of ${system}`,
     },
+    simulation.unknown_work && {
+      label: "FLOP utilisation",
+      value: simulation.least_flop_utilisation ? `≥ ${formatShare(simulation.least_flop_utilisation)}` : "unknown",
+      detail: simulation.unknown_work.share
+        ? `the FLOPs of ${formatShare(simulation.unknown_work.share)} of the compute time are unknown`
+        : "some FLOPs are unknown",
+    },
     {
       label: "Exposed transfers",
       value: formatShare(simulation.exposed_comm_ns / (time || 1)),
