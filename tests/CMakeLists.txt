@@ -102,7 +102,8 @@ add_dependencies(robustness_tests etforge et_generator timeline_visualizer)
 
 etforge_tests(recording_tests
   SOURCES converter/communication_test.cc converter/damaged_json_test.cc converter/linking_test.cc
-          converter/real_recordings_test.cc converter/recorder.cc converter/waits_test.cc
+          converter/messages_test.cc converter/ranks_test.cc converter/real_recordings_test.cc
+          converter/recorder.cc converter/transfers_test.cc converter/waits_test.cc converter/work_test.cc
   LIBRARIES etforge::analysis fmt::fmt)
 add_dependencies(recording_tests etforge chakra_trace_link et_converter)
 

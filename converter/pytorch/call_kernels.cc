@@ -1,6 +1,6 @@
 // A call's transfer is the kernels with a transfer's row that it launches. Without any, it is
-// whatever the call launches itself: other back ends have their own names, and NCCL may use the
-// copy engines. What an operator inside the call launches only packs or unpacks.
+// whatever else without a row the call launches itself: other back ends have their own names, and
+// NCCL may use the copy engines. What an operator inside the call launches only packs or unpacks.
 #include "etforge/converter/pytorch/call_kernels.h"
 
 #include <algorithm>
@@ -52,7 +52,7 @@ class KernelFinder {
     const Event& event = *activity.event;
     if (call.group_size == 1 || event.kind == EventKind::kMemset) return false;
     const bool is_own = is_part_of_call(run_.operators[activity.op].role());
-    if (event.kind == EventKind::kKernel) return is_own;
+    if (event.kind == EventKind::kKernel) return is_own && event.row == kNoRow;
     if (holds_text(event.name, "PtoP")) return true;
     if (!is_own || holds_text(event.name, "HtoD") || holds_text(event.name, "DtoH")) return false;
     // On a group of one, which old traces do not tell, NCCL just copies the buffer.

@@ -90,8 +90,10 @@ class CallFinder {
   void place_library_call(Index index) {
     Call& call = calls_[index];
     const Operator& op = run_.operators[call.op];
-    if (!run_.streams.empty() || (!call.input_bytes && call.size_loss != SizeLoss::kNoShapes))
-      return;
+    // A label, or an operator that was given no tensor, is only named like a call.
+    const bool lacks_shapes =
+        op.event && op.event->kind == EventKind::kOperator && call.size_loss == SizeLoss::kNoShapes;
+    if (!run_.streams.empty() || (!call.input_bytes && !lacks_shapes)) return;
     add_unrecorded(index);
     if (!op.event || !run_.runtime.empty()) return;
     Activity& transfer = run_.activities.back();

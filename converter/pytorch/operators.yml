@@ -130,13 +130,18 @@ operators:
   - {is: all_reduce, name: trtllm::allreduce, members: 6}
   - {is: all_gather, name: trtllm::allgather*, members: 2, uneven: true}
   - {is: reduce_scatter, name: trtllm::reducescatter*, members: 2}
+  # These only prepare a call.
+  - {is: other, name: [fsdp::*, FSDP::*, "*::*alltoall*prepare*"]}
   # Any library's all-reduce starts with its buffer: those of vLLM, SGLang, AITER, FlashInfer,
   # FBGEMM and DeepSpeed do. Its other collectives need a row for their size.
   - {is: all_reduce, name: ["*::*all_reduce*", "*::*allreduce*"]}
+  - {is: all_to_all, name: ["*::*all_to_all*", "*::*alltoall*"], input: none}
   - {is: all_gather, name: ["*::*all_gather*", "*::*allgather*"], input: none}
   - {is: reduce_scatter, name: ["*::*reduce_scatter*", "*::*reducescatter*"], input: none}
 
-  - {is: other, name: [fbgemm::*, prims::*, _C_cache_ops::*, torchvision::*]}
+  # These multiply no matrices, except in the kernels below that say so.
+  - is: other
+    name: [fbgemm::*, "*CppNode<SplitLookupFunction*", prims::*, _C_cache_ops::*, torchvision::*]
 
 kernels:
   # Inductor names a kernel after all that it fused, so only the start says what it is.
@@ -154,7 +159,7 @@ kernels:
   - is: all_reduce
     name: ["*reduce_scatter_cross_device_store*", "*allreduce_prototype_twoshot*", "*allReduceQuantFp8*",
            "*allreduce_fusion_kernel*", "*ShotAllReduceKernel*", "*shotAllreduce*Kernel*",
-           "*multimem_all_reduce_kernel*", "*_shot_all_reduce_*kernel*"]
+           "*multimem_all_reduce_kernel*", "*_shot_all_reduce_*kernel*", "*allreduce*rmsnorm*"]
   - {is: all_gather, name: ["*multimem_all_gather_kernel*", "*aiter*allgather_*"]}
   - {is: reduce_scatter, name: ["*two_shot_reduce_scatter*", "*aiter*reduce_scatter_*"]}
 
@@ -180,12 +185,13 @@ kernels:
     name: ["*cutlass*", "*xmma*", "*nvjet*", "*Cijk_*", "*matmul*", "bmm_*", "*flash_fwd*", "*flash_bwd*",
            "*flash::*", "*mha*", "*attn*", "*attention*", "*Attention*", "*arlin*", "*fused_moe*"]
   - {is: other, name: "*fbgemm*"}
-  - {is: unknown, name: ["*gemm*", "*Gemm*", "*gemv*"]}
+  - {is: unknown, name: ["*gemm*", "*Gemm*", "*gemv*", "*grouped_conv*"]}
 
   # These do not.
-  - {is: norm, name: ["*rmsnorm*", "*Rmsnorm*", "*layernorm*"]}
+  - {is: norm, name: ["*rmsnorm*", "*Rmsnorm*", "*layernorm*", "*groupnorm*"]}
   - is: other
     name: ["*at::native::*", "*at_cuda_detail::*", "*cub::*", "*rocprim*", "*multi_tensor_apply*",
            "*CudaCodeGen::*", "*nvfuser*", "*rotary*", "*Rotary*", "*_rope*", "*act_and_mul*",
            "*quant_kernel*", "*reshape_and_cache*", "*topk*", "*moe_align*", "*splitKreduce*",
-           "*oneRankReduce*"]
+           "*oneRankReduce*", "*store_kvcache*", "*routing*", "*quantize*", "*cast_transpose*",
+           batched_transpose_*, SubTensorOp*]

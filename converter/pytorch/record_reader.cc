@@ -125,10 +125,11 @@ void count_passed_over(RecordedFile& file) {
     if (!first && batch.passed_over.unknown > 0) first = &batch.passed_over;
   }
   if (!first) return;
+  constexpr std::size_t kMostShown = 60;
   file.ledger.warn({code::kConversionLoss,
                     fmt::format("dropped {} of no known kind from {}; the first is `{}`, of {}",
                                 count_of(file.ledger[Count::kUnknownEvents], "timed event"),
-                                file.path, first->unknown_name,
+                                file.path, first->unknown_name.substr(0, kMostShown),
                                 first->unknown_category.empty()
                                     ? "no category"
                                     : fmt::format("the category `{}`", first->unknown_category))});

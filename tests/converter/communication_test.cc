@@ -6,29 +6,6 @@
 #include "support/environment.h"
 
 namespace etforge::test {
-namespace {
-
-using Calls = std::vector<std::string>;
-
-std::vector<Recorder> job_of(int world, const std::function<void(Recorder&, int rank)>& record) {
-  std::vector<Recorder> ranks;
-  for (int rank = 0; rank < world; ++rank) record(ranks.emplace_back(rank, world), rank);
-  return ranks;
-}
-
-Converted convert_job(int world, const std::function<void(Recorder&, int rank)>& record) {
-  return convert(files_of(job_of(world, record)));
-}
-
-Value floats(int count) { return list({tensor({count})}); }
-
-void gloo(Recorder& run, const std::string& call, const std::string& label, double start,
-          double length, const Values& inputs, int worker) {
-  run.op(call, start, 5, inputs);
-  run.op(label, start + 5, length, {}, worker);
-}
-
-}  // namespace
 
 TEST_CASE("calls: a kernel's name does not decide its kind") {
   for (const std::string kernel : {"ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t(ncclWork*)",
@@ -90,7 +67,8 @@ TEST_CASE(
   CHECK(converted.calls(3) == Calls{"all_reduce 16 on 1, 3", "all_gather 0 on 0-3"});
   CHECK(converted.time_of("ncclDevKernel_Generic") == 20);
   CHECK(converted[Count::kGuessedKinds] == 4);
-  CHECK(converted.warnings() == Containing{"dropped sizes of calls, which were not recorded: 4"});
+  CHECK(converted.warnings() ==
+        Containing{"dropped sizes of calls, which no known operator's inputs give: 4"});
   CHECK(converted.warnings() ==
         Containing{"dropped calls without a kind or partner, now plain time: 4"});
 }

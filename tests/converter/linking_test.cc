@@ -29,12 +29,6 @@ void check_linear_layer(const Converted& converted) {
   CHECK(converted.replay() == 232);
 }
 
-Flops flops_of(const std::string& name, const Values& inputs) {
-  Recorder run;
-  run.op(name, 0, 10, inputs);
-  return convert(run).node(name).flops;
-}
-
 }  // namespace
 
 TEST_CASE("host traces: every schema, and an unknown one, is read by its fields") {
@@ -227,7 +221,7 @@ TEST_CASE("linking: one stream number on two devices, and kernels with equal tim
   run.kernel("b", 3, 10, 0);
   run.kernel("c", 6, 10, 100);
   run.kernel("other device", 9, 12, 100, 7, R"("device": 1)");
-  const Converted converted = convert(run);
+  const Converted converted = convert(files_of({run}), {.splits_gpus = false});
   CHECK(converted.precedes("a", "b"));
   CHECK(converted.precedes("b", "c"));
   CHECK(!converted.precedes("c", "other device"));
@@ -281,45 +275,6 @@ TEST_CASE("linking: Python's functions are counted, and change nothing") {
   CHECK(converted[Count::kPythonFunctions] == 5000);
 }
 
-TEST_CASE("work: products, attention and convolutions equal their closed forms") {
-  CHECK(flops_of("aten::baddbmm", {tensor({1}), tensor({5, 2, 3}), tensor({5, 3, 4})}) ==
-        2 * 5 * 2 * 3 * 4);
-  CHECK(flops_of("aten::mv", {tensor({2, 3}), tensor({3})}) == 12);
-  const Value qkv = tensor({2, 4, 32, 8});
-  const Flops full = 4 * 2 * 4 * 32 * 32 * 8;
-  CHECK(flops_of("aten::_scaled_dot_product_flash_attention",
-                 {qkv, qkv, qkv, number(0), flag(false)}) == full);
-  CHECK(flops_of("aten::_scaled_dot_product_flash_attention",
-                 {qkv, qkv, qkv, number(0), flag(true)}) == full / 2);
-  CHECK(flops_of("aten::_scaled_dot_product_efficient_attention_backward", {qkv, qkv, qkv, qkv}) ==
-        full * 5 / 2);
-  // ResNet's first layer.
-  const Value image = tensor({1, 3, 224, 224});
-  const Value filters = tensor({64, 3, 7, 7});
-  const Flops forward = 2 * 118'013'952;
-  CHECK(flops_of("aten::convolution", {image, filters, opaque(), numbers({2, 2}), numbers({3, 3}),
-                                       numbers({1}), flag(false)}) == forward);
-  Values backward = {tensor({1, 64, 112, 112}), image, filters};
-  backward.resize(10, number(0));
-  backward.push_back(list({flag(false), flag(true), flag(false)}));
-  CHECK(flops_of("aten::convolution_backward", backward) == forward);
-}
-
-TEST_CASE("work: it counts once, at the innermost operator, and from Kineto's shapes alone") {
-  Recorder run;
-  run.op("aten::mm", 0, 50).args =
-      R"("Input Dims": [[8, 8], [8, 8]], "Input type": ["c10::Half", "c10::Half"])";
-  run.op("aten::mm", 10, 30).args =
-      R"("Input Dims": [[8, 8], [8, 4]], "Input type": ["c10::Half", "c10::Half"])";
-  run.kernel("main", 12, 15, 299.999);
-  run.kernel("reduce", 20, 315, 99.999);
-  const Converted converted = convert({{"device.json", run.device()}});
-  CHECK(converted.node("main").flops == 384);
-  CHECK(converted.node("reduce").flops == 128);
-  CHECK(converted.notes("main").dtype == DataType::kFp16);
-  CHECK(converted.notes("main").shape == std::vector<std::uint64_t>{1, 8, 4, 8});
-}
-
 TEST_CASE("linking: a host event without a time does not stretch the step back to 1970") {
   for (const std::string times :
        {R"("ts": 0, "dur": 0)", R"("ts": null, "dur": 5)", R"("dur": 5)"}) {
@@ -333,34 +288,6 @@ TEST_CASE("linking: a host event without a time does not stretch the step back t
       CHECK(converted.replay() == 232);
       CHECK(converted[Count::kMissingTimes] == 1);
     }
-  }
-}
-
-TEST_CASE("work: a kernel's name tells tf32 from fp32") {
-  Recorder run;
-  for (const auto& [name, start] : {std::pair("xmma_gemm_tf32f32", 100), {"sgemm_128x64", 200}}) {
-    run.op("aten::mm", start, 50, {tensor({8, 16}), tensor({16, 4})});
-    run.kernel(name, start + 10, start + 20, 5);
-  }
-  const Converted converted = convert(run);
-  CHECK(converted.notes("xmma_gemm_tf32f32").dtype == DataType::kTf32);
-  CHECK(converted.notes("sgemm_128x64").dtype == DataType::kFp32);
-}
-
-TEST_CASE("work: a kernel that streams its tensors gets their bytes, and a lookup none") {
-  Recorder run;
-  const Values inputs = {tensor({8, 16}), tensor({16}), number(1)};
-  double start = 0;
-  for (const std::string name : {"aten::add", "aten::copy_", "aten::index_select"}) {
-    run.op(name, start += 100, 50, inputs).args =
-        R"("Input Dims": [[8, 16], [16], []], "Input type": ["float", "float", "Scalar"])";
-    run.kernel("elementwise " + name, start + 10, start + 20, 5);
-  }
-  for (const Files& files : {files_of({run}), Files{{"device.json", run.device()}}}) {
-    const Converted converted = convert(files);
-    CHECK(converted.node("elementwise aten::add").bytes == 4 * (128 + 16 + 128));
-    CHECK(converted.node("elementwise aten::copy_").bytes == 4 * (128 + 16));
-    CHECK(converted.node("elementwise aten::index_select").bytes == 0);
   }
 }
 

@@ -264,6 +264,24 @@ Converted convert(const Files& files, const RecordingOptions& options) {
   return convert_folder(scratch.path().string(), options);
 }
 
+std::vector<Recorder> job_of(int world, const RecordRank& record) {
+  std::vector<Recorder> ranks;
+  for (int rank = 0; rank < world; ++rank) record(ranks.emplace_back(rank, world), rank);
+  return ranks;
+}
+
+Converted convert_job(int world, const RecordRank& record) {
+  return convert(files_of(job_of(world, record)));
+}
+
+Value floats(int count) { return list({tensor({count})}); }
+
+void gloo(Recorder& run, const std::string& call, const std::string& label, double start,
+          double length, const Values& inputs, int worker) {
+  run.op(call, start, 5, inputs);
+  run.op(label, start + 5, length, {}, worker);
+}
+
 std::string replaced(std::string text, std::string_view old_part, std::string_view new_part) {
   const std::size_t at = text.find(old_part);
   REQUIRE(at != std::string::npos);

@@ -1,6 +1,7 @@
 // Small recordings of our own making, and ways to ask about the graphs that they become.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -99,6 +100,17 @@ struct Converted : Conversion {
 Converted convert(const Files& files, const RecordingOptions& options = {});
 inline Converted convert(const Recorder& rank) { return convert(files_of({rank})); }
 Converted convert_folder(const std::string& folder, const RecordingOptions& options = {});
+
+using Calls = std::vector<std::string>;
+using RecordRank = std::function<void(Recorder&, int rank)>;
+
+std::vector<Recorder> job_of(int world, const RecordRank& record);
+Converted convert_job(int world, const RecordRank& record);
+// A list of one tensor.
+Value floats(int count);
+// A call of 5 µs, and then its label on a worker.
+void gloo(Recorder& run, const std::string& call, const std::string& label, double start,
+          double length, const Values& inputs, int worker);
 
 std::string replaced(std::string text, std::string_view old_part, std::string_view new_part);
 
