@@ -54,8 +54,9 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
   SortedSettings settings = sort_settings_for_traces(options, name, "a recorded run");
   Input input{PlatformChoice(settings.platform)};
   const Rank asked = input.asked_num_npus(options);
-  Conversion conversion = convert_recordings(
-      files, {options.step, asked, options.limits, options.progress, options.operator_files});
+  Conversion conversion =
+      convert_recordings(files, {options.step, asked, options.limits, options.progress,
+                                 options.operator_files, options.splits_gpus});
   const RecordedDevice& device = conversion.report.device;
   const auto has_gpu_events = [](const RecordedRank& rank) { return rank.gpu_events > 0; };
   settings.platform.input_system =

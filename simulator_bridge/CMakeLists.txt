@@ -5,7 +5,7 @@ etforge_library(simulator_bridge
           cost_model.cc custom_collectives.cc duration.cc earlier_output.cc expand.cc group_plan.cc
           imperfections.cc lower.cc lowering_marks.cc manifest.cc ns3_files.cc output_folder.cc
           platform.cc platform_checks.cc prepare.cc recorded_device.cc relay.cc run_script.cc
-          serial_compute.cc simulation.cc system.cc system_file.cc system_shape.cc yaml_file.cc
+          serial_compute.cc simulation.cc system.cc system_file.cc system_shape.cc
           engine/astra_collectives.cc engine/astra_phase.cc engine/astra_rules.cc
           engine/builtin_rules.cc engine/engine.cc engine/link_claims.cc engine/link_sharing.cc
           engine/network_costs.cc

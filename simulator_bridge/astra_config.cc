@@ -9,8 +9,8 @@
 
 #include "etforge/base/file_log.h"
 #include "etforge/base/suggest.h"
+#include "etforge/base/yaml_file.h"
 #include "etforge/simulator_bridge/custom_collectives.h"
-#include "etforge/simulator_bridge/yaml_file.h"
 
 namespace etforge {
 namespace {

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "etforge/base/yaml_file.h"
 #include "etforge/simulator_bridge/astra_algorithms.h"
 #include "etforge/simulator_bridge/astra_checks.h"
 #include "etforge/simulator_bridge/custom_collectives.h"
-#include "etforge/simulator_bridge/yaml_file.h"
 
 namespace etforge {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/simulator_bridge/yaml_file.h"
+#include "etforge/base/yaml_file.h"
 #include "etforge/trace/rank_files.h"
 
 namespace etforge {

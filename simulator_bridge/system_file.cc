@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/suggest.h"
-#include "etforge/simulator_bridge/yaml_file.h"
+#include "etforge/base/yaml_file.h"
 
 namespace etforge {
 namespace {
