@@ -1,5 +1,5 @@
 etforge_library(analysis
-  SOURCES breakdown.cc chrome_trace.cc drawing.cc export.cc graph_part.cc log_timeline.cc
+  SOURCES breakdown.cc chrome_trace.cc drawing.cc export.cc graph_part.cc layered_layout.cc log_timeline.cc
           replay.cc simulated_run.cc stats.cc timeline.cc transfer_kind.cc
           calibrate/calibration.cc calibrate/fit.cc calibrate/fitter.cc calibrate/samples.cc
           compare/align.cc compare/call_order.cc compare/causes.cc compare/comparison.cc

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "etforge/analysis/layered_layout.h"
 #include "etforge/base/json.h"
 #include "etforge/base/output_file.h"
 #include "etforge/base/process.h"
@@ -77,7 +79,11 @@ std::string summary_of(const Drawing& drawing, const Node& node) {
   return format_time(node.duration) + (node.on_host ? " on the host" : "");
 }
 
-std::string dot_attributes(const Drawing& drawing, const Node& node) {
+// A placed node has a cell that holds this many characters, in two lines.
+constexpr std::size_t kLongestPlacedLabel = 40;
+constexpr Position kCell{380, 72};
+
+std::string dot_attributes(const Drawing& drawing, const Node& node, bool is_placed) {
   // Graphviz reads no string of over 16,384 bytes, and a character here takes up to five.
   constexpr std::size_t kLongestText = 3000;
   constexpr std::size_t kLongestLabel = 80;
@@ -85,11 +91,17 @@ std::string dot_attributes(const Drawing& drawing, const Node& node) {
   static constexpr std::array<std::string_view, kNodeTypes> kColours = {
       "#f8cecc", "#ffffff", "#e1d5e7", "#e1d5e7", "#dae8fc", "#d5e8d4", "#d5e8d4", "#ffe6cc"};
   const std::string_view name = drawing.graph.name(node);
+  if (drawing.names_only && is_placed) {
+    return fmt::format(R"(label="{}", id="{}", shape=box, tooltip="{}")",
+                       as_plain_text(name, kInString, kLongestPlacedLabel), node.id,
+                       as_plain_text(name, kInString, kLongestText));
+  }
   if (drawing.names_only) {
     return fmt::format(R"(label="{}", id="{}", shape=record)",
                        as_plain_text(name, "\\\"{}|<>", kLongestText), node.id);
   }
-  const std::string label = as_plain_text(name, kInString, kLongestLabel);
+  const std::string label =
+      as_plain_text(name, kInString, is_placed ? kLongestPlacedLabel : kLongestLabel);
   const std::string whole = as_plain_text(name, kInString, kLongestText);
   return fmt::format(R"(label="{}\n#{}: {}", fillcolor="{}"{})", label, node.id,
                      summary_of(drawing, node),
@@ -132,25 +144,48 @@ std::string graphml_data(const Drawing& drawing, const Node& node) {
   return text;
 }
 
-}  // namespace
-
-std::string dot_text(const Drawing& drawing) {
+// `positions` are those of the part's nodes and then of the missing ones, or empty.
+std::string dot_text(const Drawing& drawing, std::span<const Position> positions) {
+  const bool is_placed = !positions.empty();
   std::string text = "digraph {\n";
   if (!drawing.names_only) {
     text += fmt::format("  label=\"rank {}\"; labelloc=t;\n", drawing.rank);
     text += "  node [shape=box, style=filled, fontname=Helvetica];\n";
   }
-  for (const NodeIndex node : drawing.part.nodes) {
-    text += fmt::format("  {} [{}];\n", key_of(drawing.graph, node),
-                        dot_attributes(drawing, drawing.graph.nodes[node]));
-  }
+  std::size_t count = 0;
+  const auto add_node = [&](const std::string& key, const std::string& attributes) {
+    const std::string place =
+        is_placed ? fmt::format(R"(, pos="{},{}")", positions[count].x, positions[count].y) : "";
+    text += fmt::format("  {} [{}{}];\n", key, attributes, place);
+    ++count;
+  };
+  for (const NodeIndex node : drawing.part.nodes)
+    add_node(key_of(drawing.graph, node),
+             dot_attributes(drawing, drawing.graph.nodes[node], is_placed));
   for (const NodeId id : missing_ids(drawing.part))
-    text += fmt::format("  {0} [label=\"#{0}: not in the file\", style=dashed];\n", id);
+    add_node(std::to_string(id), fmt::format(R"(label="#{}: not in the file", style=dashed)", id));
   for_each_edge(drawing, [&](const std::string& from, const std::string& to, bool is_control) {
     text += fmt::format("  {} -> {} [arrowhead={}];\n", from, to, is_control ? "tee" : "normal");
   });
   return text + "}\n";
 }
+
+// Missing parents are placed like any others, under indices beyond the graph's.
+std::vector<Position> positions_of(const Drawing& drawing) {
+  GraphPart part = drawing.part;
+  std::map<NodeId, NodeIndex> stand_ins;
+  for (const NodeId id : missing_ids(part)) {
+    part.nodes.push_back(drawing.graph.size() + static_cast<NodeIndex>(stand_ins.size()));
+    stand_ins[id] = part.nodes.back();
+  }
+  for (const DanglingDependency& edge : part.dangling)
+    part.edges.push_back({stand_ins[edge.missing], edge.node});
+  return layered_layout(part, kCell);
+}
+
+}  // namespace
+
+std::string dot_text(const Drawing& drawing) { return dot_text(drawing, {}); }
 
 std::string graphml_text(const Drawing& drawing) {
   std::string text =
@@ -182,22 +217,24 @@ std::string graphml_text(const Drawing& drawing) {
 std::string lay_out(const Drawing& drawing, std::string_view format, const LayoutOptions& options) {
   constexpr std::string_view kLess =
       "choose a part with --nodes or --match, or write .graphml, which needs no layout";
-  const std::size_t nodes = drawing.part.nodes.size();
-  const std::size_t edges = drawing.part.edges.size() + drawing.part.dangling.size();
-  if (nodes + edges > options.max_drawn) {
-    throw Error(code::kLimit,
-                fmt::format("{} and {} are too many to lay out (the limit is {} together)",
-                            count_of(nodes, "node"), count_of(edges, "edge"), options.max_drawn),
-                fmt::format("{}; or raise --max_drawn and --timeout", kLess));
-  }
+  const GraphPart& part = drawing.part;
   const TemporaryFolder scratch;
   const Path source = scratch.path() / "graph";
   const Path result = scratch.path() / "drawn";
   const Path said = scratch.path() / "said";
-  write_file(source, dot_text(drawing), source);
-  const ProgramEnd end =
-      run_program({"dot", fmt::format("-T{}", format), "-o", result.string(), source.string()},
-                  said, options.timeout, options.progress);
+  const auto draw = [&](bool is_placed) {
+    write_file(source, is_placed ? dot_text(drawing, positions_of(drawing)) : dot_text(drawing),
+               source);
+    std::vector<std::string> words = {"dot", fmt::format("-T{}", format), "-o", result.string(),
+                                      source.string()};
+    // This engine keeps the given positions, and only draws straight edges.
+    if (is_placed) words.insert(words.begin() + 1, {"-Kneato", "-n2", "-Goutputorder=edgesfirst"});
+    return run_program(words, said, options.timeout, options.progress);
+  };
+  const bool is_large =
+      part.nodes.size() + part.edges.size() + part.dangling.size() > options.max_drawn;
+  ProgramEnd end = draw(is_large);
+  if (end == ProgramEnd::kTimedOut && !is_large) end = draw(true);
   const Limits any_size{.max_bytes = INT64_MAX};
   if (end == ProgramEnd::kSucceeded) return read_bytes(result, any_size);
   if (end == ProgramEnd::kNotStarted) {

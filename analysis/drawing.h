@@ -21,8 +21,9 @@ std::string dot_text(const Drawing& drawing);
 std::string graphml_text(const Drawing& drawing);
 
 struct LayoutOptions {
-  // Graphviz's time grows much faster than the graph.
-  std::uint64_t max_drawn = 5000;  // Nodes and edges.
+  // Graphviz's time to place nodes grows much faster than the graph, so etforge places those of a
+  // graph with more nodes and edges than this.
+  std::uint64_t max_drawn = 5000;
   Nanoseconds timeout = 60 * static_cast<Nanoseconds>(kNanosecondsPerSecond);
   Progress progress;  // Called while waiting, so that it can throw to stop Graphviz.
 };

@@ -8,6 +8,7 @@
 #include "etforge/trace/et_writer.h"
 #include "etforge/trace/group_file.h"
 #include "etforge/trace/json_writer.h"
+#include "etforge/trace/text_repair.h"
 #include "etforge/trace/wire.h"
 
 namespace etforge {
@@ -64,7 +65,9 @@ std::vector<Rank> ranks_present(const TraceSet& set, std::optional<Rank> wanted)
 }
 
 std::string export_trace(const Input& input, Rank rank) {
-  return messages_of(input, GroupNames(input.set), rank).bytes();
+  TraceMessages messages = messages_of(input, GroupNames(input.set), rank);
+  repair_text(messages);
+  return messages.bytes();
 }
 
 std::string export_json(const Input& input, std::span<const Rank> ranks, const Limits& limits,

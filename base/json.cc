@@ -216,4 +216,16 @@ std::string json_quote(std::string_view text) {
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
+std::string as_utf8(std::string_view text) {
+  std::string repaired;
+  while (!text.empty()) {
+    const std::string_view character =
+        text.substr(0, std::max(1, std::countl_one(static_cast<unsigned char>(text[0]))));
+    const bool is_valid = is_utf8(character);
+    repaired += is_valid ? character : "\uFFFD";
+    text.remove_prefix(is_valid ? character.size() : 1);
+  }
+  return repaired;
+}
+
 }  // namespace etforge

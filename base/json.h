@@ -75,5 +75,7 @@ class Json {
 std::string json_quote(std::string_view text);
 
 bool is_utf8(std::string_view text);
+// With U+FFFD for each byte that is no part of a character.
+std::string as_utf8(std::string_view text);
 
 }  // namespace etforge

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -39,9 +38,83 @@ constexpr auto kUnits = std::to_array<NamedUnit>({
     {"TFLOP", kFlops, kTera},   {"PFLOP", kFlops, kTera* kKilo},
 });
 
-const NamedUnit* find_named(std::string_view name) {
-  const auto* found = std::ranges::find(kUnits, name, &NamedUnit::name);
-  return found == kUnits.end() ? nullptr : found;
+// Units that are read, but that messages and files do not use.
+constexpr auto kRareUnits = std::to_array<NamedUnit>({
+    {"kB", kBytes, kKilo},
+    {"PB", kBytes, kTera* kKilo},
+    {"kiB", kBytes, 1LL << 10},
+    {"PiB", kBytes, 1LL << 50},
+    {"kb", kBytes, kKilo / 8},
+    {"Kb", kBytes, kKilo / 8},
+    {"nsec", kTime, 1},
+    {"usec", kTime, kKilo},
+    {"\u00B5s", kTime, kKilo},
+    {"\u03BCs", kTime, kKilo},
+    {"msec", kTime, kMega},
+    {"sec", kTime, kGiga},
+});
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+// The factor of "", "k", "m" (mega) and so on up to "e", or of "ki" and its like.
+std::optional<std::int64_t> factor_of(std::string_view prefix) {
+  if (prefix.empty()) return 1;
+  const std::size_t place = std::string_view("kmgtpe").find(prefix[0]);
+  if (place == std::string_view::npos || (prefix.size() > 1 && prefix.substr(1) != "i"))
+    return std::nullopt;
+  std::int64_t factor = 1;
+  for (std::size_t i = 0; i <= place; ++i) factor *= prefix.size() > 1 ? 1024 : kKilo;
+  return factor;
+}
+
+// A unit whose stem is a word, as in "Gbit" or "TFlops". Only the case of a lone B tells bytes from
+// bits, and only that of the last letter tells "FLOPs", an amount, from "FLOPS", a rate.
+std::optional<Unit> find_spelled_out(std::string_view name) {
+  struct Stem {
+    std::string_view word;
+    Measure measure;
+    std::int64_t denominator;
+  };
+  static constexpr auto kStems = std::to_array<Stem>({{"bit", kBytes, 8},
+                                                      {"bits", kBytes, 8},
+                                                      {"byte", kBytes, 1},
+                                                      {"bytes", kBytes, 1},
+                                                      {"bps", kBandwidth, 8 * kGiga},
+                                                      {"flop", kFlops, 1},
+                                                      {"flops", kFlopRate, kGiga},
+                                                      {"ops", kFlopRate, kGiga}});
+  if (name.ends_with("BPS")) return std::nullopt;
+  const std::string lower =
+      lower_case(name.ends_with("FLOPs") ? name.substr(0, name.size() - 1) : name);
+  for (const Stem& stem : kStems) {
+    if (!lower.ends_with(stem.word)) continue;
+    if (const auto factor = factor_of(lower.substr(0, lower.size() - stem.word.size())))
+      return Unit{stem.measure, *factor, name.ends_with("Bps") ? kGiga : stem.denominator};
+  }
+  return std::nullopt;
+}
+
+std::optional<Unit> find_named(std::string_view name) {
+  for (const auto units :
+       {std::span<const NamedUnit>(kUnits), std::span<const NamedUnit>(kRareUnits)}) {
+    const auto found = std::ranges::find(units, name, &NamedUnit::name);
+    if (found != units.end()) return Unit{found->measure, found->scale};
+  }
+  return find_spelled_out(name);
+}
+
+// Text that was pasted from a data sheet may have no-break or thin spaces.
+std::string without_blanks(std::string_view text) {
+  std::string kept(text);
+  for (const std::string_view blank : {" ", "\t", "\u00A0", "\u2009", "\u202F"}) {
+    for (std::size_t at = 0; (at = kept.find(blank, at)) != std::string::npos;)
+      kept.erase(at, blank.size());
+  }
+  return kept;
 }
 
 std::string scaled(double value, double step, std::span<const std::string_view> names) {
@@ -86,14 +159,15 @@ std::string describe(Measure measure) {
 
 std::optional<Unit> find_unit(std::string_view name) {
   const std::size_t slash = name.find('/');
-  const NamedUnit* top = find_named(name.substr(0, slash));
-  if (!top) return std::nullopt;
-  Unit unit{.measure = top->measure, .numerator = top->scale};
-  if (slash == std::string_view::npos) return unit;
-  const NamedUnit* bottom = find_named(name.substr(slash + 1));
-  if (!bottom || bottom->measure != kTime || top->measure == kTime) return std::nullopt;
+  const std::optional<Unit> top = find_named(name.substr(0, slash));
+  if (!top || slash == std::string_view::npos) return top;
+  const std::optional<Unit> bottom = find_named(name.substr(slash + 1));
+  if (!bottom || bottom->measure != kTime) return std::nullopt;
+  // "TFLOPS/s" says the second twice.
+  if (top->measure == kFlopRate && bottom->numerator == kGiga) return top;
+  if (top->measure.time != 0) return std::nullopt;
+  Unit unit{top->measure, top->numerator, top->denominator * bottom->numerator};
   unit.measure.time = -1;
-  unit.denominator = bottom->scale;
   return unit;
 }
 
@@ -105,11 +179,15 @@ std::vector<std::string> unit_names() {
 }
 
 std::optional<double> parse_quantity(std::string_view text, Measure measure) {
+  std::string plain = without_thousands_commas(text);
+  std::erase(plain, '_');
+  const std::string_view rest = plain;
   double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  const auto [end, error] = std::from_chars(rest.begin(), rest.end(), value);
   if (error != std::errc() || !std::isfinite(value)) return std::nullopt;
-  std::string_view name(end, text.end());
-  name.remove_prefix(std::min(name.find_first_not_of(" \t"), name.size()));
+  std::string name = without_blanks({end, rest.end()});
+  // Data sheets also write "TFLOPs" for a rate.
+  if (measure == kFlopRate && name.ends_with("FLOPs")) name += "/s";
   const std::optional<Unit> unit = find_unit(name);
   if (!unit || unit->measure != measure) return std::nullopt;
   return value * (static_cast<double>(unit->numerator) / static_cast<double>(unit->denominator));
@@ -138,11 +216,21 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
   return static_cast<std::uint64_t>(value);
 }
 
+std::optional<bool> parse_boolean(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  return std::nullopt;
+}
+
+std::string bare_letters(std::string_view word) {
+  std::string letters = lower_case(word);
+  std::erase_if(letters, [](char c) { return c == '-' || c == '_'; });
+  return letters;
+}
+
 std::optional<double> parse_megahertz(std::string_view given) {
-  std::string text;
-  for (const char c : given) {
-    if (c != ' ') text += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
+  std::string text = lower_case(without_blanks(without_thousands_commas(given)));
   double scale = 1;
   for (const auto& [unit, megahertz] :
        {std::pair<std::string_view, double>("ghz", 1e3), {"mhz", 1}, {"khz", 1e-3}, {"hz", 1e-6}}) {

@@ -53,8 +53,10 @@ struct Unit {
   std::int64_t denominator = 1;
 };
 
-// "MiB", "us", or a rate such as "GB/s".
+// "MiB", "us", or a rate such as "GB/s"; also as data sheets spell them, such as "Gbps" or
+// "TFLOPS".
 std::optional<Unit> find_unit(std::string_view name);
+// The usual spellings, without rates.
 std::vector<std::string> unit_names();
 
 // "450 GB/s" in base units (here bytes a nanosecond). Empty unless `text` is a number and a unit
@@ -66,6 +68,11 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 std::optional<double> parse_double(std::string_view text);
 // A whole number as people write it: "1024", "1,024", "1_024", "1024.0" or "1.024e3".
 std::optional<std::uint64_t> parse_count(std::string_view text);
+
+// "true", "yes", "on" or "1", or their opposites, in any case.
+std::optional<bool> parse_boolean(std::string_view text);
+// In lower case and without `-` and `_`, so that "All-Reduce" and "all_reduce" compare equal.
+std::string bare_letters(std::string_view word);
 
 // From "1500", "1500 MHz" or "1.5GHz". Empty unless it lies between 1 Hz and 10^18 Hz.
 std::optional<double> parse_megahertz(std::string_view given);

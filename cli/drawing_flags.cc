@@ -31,7 +31,7 @@ Flags with_drawing_flags(Flags own) {
   own.insert(own.end(), {{"nodes", "3,10-20", "Draw only the nodes with these ids"},
                          {"match", "TEXT", "Draw only the nodes whose name contains TEXT"},
                          {"around", "N", "Also draw what lies within N edges of those"},
-                         {"max_drawn", "N", "Limit on the nodes and edges that Graphviz is given"},
+                         {"max_drawn", "N", "Above so many nodes and edges, use a quick layout"},
                          {"timeout", "SECONDS", "Stop Graphviz after this long (default 60)"}});
   return own;
 }

@@ -60,8 +60,7 @@ InputOptions options_for(InputType type, const Arguments& arguments, Console& co
       throw Error(code::kUsage, "Text needs --num_npus");
     implied = {
         {"passes", std::to_string(arguments.number("num_passes", 1).value_or(1))},
-        {"npu_frequency", "1"},
-        {"updates", "false"},
+        {"dialect", "chakra"},
         {"groups", options.shape.dims || options.shape.num_dims ? "involved_dim" : "omitted"}};
   } else {
     options.num_npus.reset();

@@ -28,7 +28,12 @@ bool run_jsonizer(const Arguments& arguments, Console& console) {
 }
 
 bool run_visualizer(const Arguments& arguments, Console& console) {
-  const auto [input, output] = arguments.old_file_names();
+  auto [input, output] = arguments.old_file_names();
+  // A rank's number, as in "graph.0", is no suffix.
+  if (Path(output).extension().string().find_first_not_of(".0123456789") == std::string::npos) {
+    output += ".dot";
+    arguments.files()->note_output(output);
+  }
   const std::string suffix = Path(output).extension().string();
   if (suffix != ".dot" && suffix != ".pdf" && suffix != ".svg" && suffix != ".graphml")
     throw Error(code::kUsage, "--output_filename must end in .dot, .pdf, .svg or .graphml");
@@ -47,7 +52,7 @@ bool run_visualizer(const Arguments& arguments, Console& console) {
   } catch (const Error& error) {
     // DOT is of use without positions too.
     const std::string_view cause = error.diagnostic().code;
-    if (suffix != ".dot" || (cause != code::kLimit && cause != code::kGraphvizFailed)) throw;
+    if (suffix != ".dot" || cause != code::kGraphvizFailed) throw;
     if (!console.report({as_warning({cause, output + " has no layout: " + error.what()})}))
       return false;
     bytes = dot_text(drawing);
@@ -77,10 +82,11 @@ Command old_visualizer_command() {
           "Draw one trace file's graph.",
           "Nodes show their names. `etforge export` adds kinds, sizes and durations.",
           "  et_visualizer --input_filename workload.0.et --output_filename graph.pdf",
-          with_drawing_flags({{"input_filename", "ET", "The trace to read"},
-                              {"output_filename", "FILE", "Ends in .dot, .pdf, .svg or .graphml", 0,
-                               FlagUse::kOutput},
-                              {"max_nodes", "N", "Limit on the trace's nodes"}}),
+          with_drawing_flags(
+              {{"input_filename", "ET", "The trace to read"},
+               {"output_filename", "FILE",
+                "Ends in .pdf, .svg, .graphml or .dot, which is the default", 0, FlagUse::kOutput},
+               {"max_nodes", "N", "Limit on the trace's nodes"}}),
           run_visualizer};
 }
 

@@ -1,6 +1,6 @@
 etforge_library(converter
   SOURCES dot_file.cc find_recordings.cc flexflow.cc foreign.cc ledger.cc recording.cc text_file.cc
-          text_groups.cc text_workload.cc
+          text_groups.cc text_lines.cc text_workload.cc
           pytorch/arguments.cc pytorch/assign_groups.cc pytorch/assign_work.cc pytorch/build_graph.cc
           pytorch/call_facts.cc pytorch/call_nodes.cc pytorch/find_calls.cc
           pytorch/group_candidates.cc pytorch/group_tables.cc pytorch/json_repair.cc

@@ -99,7 +99,8 @@ class TaskGraph {
 
   NodeId id_of(std::string_view name) const {
     constexpr std::string_view kPrefix = "node";
-    if (!name.starts_with(kPrefix))
+    if (!name.starts_with(kPrefix) ||
+        name.find_first_not_of("0123456789", kPrefix.size()) != std::string_view::npos)
       fail(name, fmt::format("expected a name such as node7, not `{}`", name));
     return file_.whole_number(name.substr(kPrefix.size()), code::kBadFlexflow, "a task's id");
   }

@@ -10,6 +10,26 @@
 
 namespace etforge {
 
+namespace {
+
+// "1 048 576", "1'048'576" and "1.048.576" as "1,048,576", and "4096,0" as "4096.0".
+std::string with_english_marks(std::string_view number) {
+  constexpr std::size_t kGroup = 3;
+  std::string text(number.substr(number.starts_with('+') ? 1 : 0));
+  const std::size_t last = text.find_last_of(".,");
+  const bool has_decimal_comma = last != std::string::npos && text[last] == ',' &&
+                                 (text.size() != last + kGroup + 1 || text.find('.') < last);
+  if (has_decimal_comma || std::ranges::count(text, '.') > 1) std::ranges::replace(text, '.', ',');
+  if (has_decimal_comma) text[last] = '.';
+  for (const std::string_view mark : {" ", "'", "\u00A0", "\u2009", "\u2019", "\u202F"}) {
+    for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
+      text.replace(at, mark.size(), ",");
+  }
+  return text;
+}
+
+}  // namespace
+
 Diagnostic ForeignText::at(std::string_view part, std::string_view code, std::string message,
                            std::string hint) const {
   const auto offset = static_cast<std::size_t>(part.data() - text.data());
@@ -21,10 +41,12 @@ Diagnostic ForeignText::at(std::string_view part, std::string_view code, std::st
 
 std::uint64_t ForeignText::whole_number(std::string_view part, std::string_view code,
                                         std::string_view what) const {
-  const std::optional<std::uint64_t> value = parse_unsigned(part);
+  std::optional<std::uint64_t> value = parse_unsigned(part);
+  if (!value) value = parse_count(with_english_marks(part));
   if (value && *value <= INT64_MAX) return *value;
-  throw Error(at(part, code, fmt::format("expected {}, not `{}`", what, part),
-                 "write a whole number below 2^63, in digits only"));
+  throw Error(
+      at(part, code, fmt::format("expected {}, not `{}`", what, part),
+         "write a whole number from 0 to below 2^63, without a unit or marks between its digits"));
 }
 
 std::string_view ForeignText::node_name(std::string_view part) const {
@@ -56,7 +78,7 @@ ForeignParameters::ForeignParameters(const ForeignOptions& options,
 
 std::optional<std::uint64_t> ForeignParameters::count(const std::string& name) const {
   if (!values_.contains(name)) return std::nullopt;
-  const std::optional<std::uint64_t> value = parse_unsigned(values_.at(name));
+  const std::optional<std::uint64_t> value = parse_count(values_.at(name));
   if (value.value_or(0) == 0) refuse(name, "a whole number of at least 1");
   return value;
 }
@@ -68,10 +90,17 @@ std::optional<double> ForeignParameters::megahertz(const std::string& name) cons
   return value;
 }
 
+std::optional<bool> ForeignParameters::flag(const std::string& name) const {
+  if (!values_.contains(name)) return std::nullopt;
+  const std::optional<bool> value = parse_boolean(values_.at(name));
+  if (!value) refuse(name, "false or true");
+  return value;
+}
+
 std::optional<std::size_t> ForeignParameters::choice(const std::string& name,
                                                      std::span<const std::string> words) const {
   if (!values_.contains(name)) return std::nullopt;
-  const auto found = std::ranges::find(words, values_.at(name));
+  const auto found = std::ranges::find(words, bare_letters(values_.at(name)), bare_letters);
   if (found == words.end()) refuse(name, join_words(words, "or"));
   return static_cast<std::size_t>(found - words.begin());
 }

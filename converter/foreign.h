@@ -24,7 +24,8 @@ struct ForeignText {
 
   Diagnostic at(std::string_view part, std::string_view code, std::string message,
                 std::string hint = {}) const;
-  // `what` names the part in the message, as in "a size in bytes".
+  // In any form that has one meaning, such as "4096.0", "4,096" or "4.096e3". `what` names the part
+  // in the message, as in "a size in bytes".
   std::uint64_t whole_number(std::string_view part, std::string_view code,
                              std::string_view what) const;
   // A trace's strings must be UTF-8, or protobuf refuses the file.
@@ -57,6 +58,7 @@ class ForeignParameters {
 
   std::optional<std::uint64_t> count(const std::string& name) const;  // At least 1.
   std::optional<double> megahertz(const std::string& name) const;
+  std::optional<bool> flag(const std::string& name) const;
   // The value's place among `words`.
   std::optional<std::size_t> choice(const std::string& name,
                                     std::span<const std::string> words) const;

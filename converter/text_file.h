@@ -8,7 +8,7 @@
 
 #include "etforge/converter/foreign.h"
 
-// The syntax of ASTRA-sim 1.0's workload files.
+// The syntax of ASTRA-sim 1.0's workload files, with what SimAI has added to it.
 namespace etforge::text_file {
 
 enum class Keyword : std::uint8_t {
@@ -34,9 +34,13 @@ enum class Collective : std::uint8_t {
   kAllGather,
   kReduceScatter,
   kAllReduceAllToAll,
+  kBroadcast,
 };
-inline constexpr unsigned kCollectives = 6;
+inline constexpr unsigned kCollectives = 7;
 std::string_view name_of(Collective collective);
+
+// The group that a suffix on a collective chooses.
+enum class Suffix : std::uint8_t { kNone, kExperts, kExpertReplicas };
 
 // A number, and where the file has it.
 struct Count {
@@ -48,6 +52,7 @@ struct Count {
 struct Phase {
   Count cycles;
   Collective collective = Collective::kNone;
+  Suffix suffix = Suffix::kNone;
   std::string_view collective_word;
   Count bytes;
 };
@@ -70,6 +75,14 @@ struct Workload {
   std::size_t last_bottom_layer = 0;  // Of DLRM.
   std::optional<Count> model_parallel_npus;
   std::vector<Layer> layers;
+  bool has_checkpoints = false;
+
+  bool is_for_simai = false;  // It has something that only SimAI reads, such as any of the rest.
+  std::optional<Count> expert_parallel_npus;
+  std::optional<Count> pipeline_stages;
+  std::optional<Count> layers_in_stage;
+  std::optional<Count> microbatches;
+  std::optional<Count> num_npus;
 };
 
 // Whether a file that starts so is meant as one, if perhaps with a misspelt keyword.

@@ -33,7 +33,9 @@ TextGroups::Entry TextGroups::make(Reach reach, bool on_weights, std::string_vie
     reach = Reach::kAll;
   }
   const Axis axis = axis_of(reach);
-  if (axis.size() == 1 && num_npus_ > 1 && reach != Reach::kInner) {
+  const bool is_meant = reach == Reach::kInner || reach >= Reach::kExperts ||
+                        (workload_.num_npus && workload_.num_npus->value == num_npus_);
+  if (axis.size() == 1 && num_npus_ > 1 && !is_meant) {
     warn(word, "this collective and its like have groups of one NPU, and so move nothing",
          by_dimension ? fmt::format("the network's shape is {}; give another with --dims",
                                     shape().to_string())
@@ -45,7 +47,8 @@ TextGroups::Entry TextGroups::make(Reach reach, bool on_weights, std::string_vie
   if (!flags.empty())
     AttributeWriter(entry.extras).numbers(schema::kInvolvedDim, AttributeType::kBool, flags);
   entry.is_named = settings_.form == Form::kNamed || (flags.empty() && reach != Reach::kAll);
-  Annotations{.axis = on_weights ? "data" : "model"}.append_to(entry.extras);
+  const std::string_view usual_axis = on_weights ? "data" : "model";
+  Annotations{.axis = reach == Reach::kExperts ? "expert" : usual_axis}.append_to(entry.extras);
   entry.link = table_.index_of(Group(axis).with_communicator(entry.is_named ? 0 : Group::kUnnamed));
   return entry;
 }
@@ -53,8 +56,23 @@ TextGroups::Entry TextGroups::make(Reach reach, bool on_weights, std::string_vie
 Axis TextGroups::axis_of(Reach reach) {
   if (reach == Reach::kAll) return {1, num_npus_};
   const Rank inner = reach >= Reach::kInner ? model_parallel_npus() : shape().sizes[0];
-  return reach == Reach::kInner || reach == Reach::kFirstDimension ? Axis(1, inner)
-                                                                   : Axis(inner, num_npus_ / inner);
+  if (reach == Reach::kInner || reach == Reach::kFirstDimension) return {1, inner};
+  const Rank replicas = divide(num_npus_ / inner, workload_.pipeline_stages, "pipeline stages");
+  if (reach < Reach::kExperts) return {inner, replicas};
+  const Rank of_experts = divide(replicas, workload_.expert_parallel_npus, "sets of experts");
+  const Rank experts = replicas / of_experts;
+  return reach == Reach::kExperts ? Axis(inner, experts) : Axis(inner * experts, of_experts);
+}
+
+// `by` is 1 if the file does not have it.
+Rank TextGroups::divide(Rank npus, const std::optional<text_file::Count>& by,
+                        std::string_view into) const {
+  if (!by) return npus;
+  if (by->value != 0 && npus % by->value == 0) return static_cast<Rank>(npus / by->value);
+  throw Error(file_.at(by->word, code::kBadShape,
+                       fmt::format("{} cannot be divided among {} {}",
+                                   count_of(npus, "model-parallel group"), by->value, into),
+                       "change --num_npus"));
 }
 
 // Empty if `axis` is only a part of some dimension.

@@ -22,8 +22,10 @@ class TextGroups {
     kAll,
     kFirstDimension,
     kOtherDimensions,
-    kInner,  // A model-parallel group.
-    kOuter,  // One NPU of each of those.
+    kInner,           // A model-parallel group.
+    kOuter,           // One NPU of each of those in a pipeline stage.
+    kExperts,         // Neighbouring members of that.
+    kExpertReplicas,  // One NPU of each of those.
   };
   // How its node says so.
   enum class Form : std::uint8_t { kNamed, kInvolvedDim, kOmitted };
@@ -53,6 +55,7 @@ class TextGroups {
   std::vector<std::uint64_t> flags_of(Reach reach, const Axis& axis);
   const Shape& shape();
   Rank model_parallel_npus();
+  Rank divide(Rank npus, const std::optional<text_file::Count>& by, std::string_view into) const;
   void warn(std::string_view word, std::string message, std::string hint);
 
   const ForeignText& file_;

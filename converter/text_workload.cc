@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include "etforge/base/diagnostic_text.h"
 #include "etforge/converter/text_file.h"
 #include "etforge/converter/text_groups.h"
 #include "etforge/trace/annotations.h"
@@ -21,24 +20,34 @@ using text_file::Collective;
 using text_file::Keyword;
 using text_file::Layer;
 using text_file::Phase;
+using text_file::Suffix;
 using Reach = TextGroups::Reach;
+
+// The program whose reading of the file is followed.
+enum class Dialect : std::uint8_t { kAstraSim, kSimai, kChakra };
 
 struct TextSettings {
   std::uint64_t passes = 1;
-  std::optional<double> megahertz;
-  std::optional<bool> updates;
+  std::optional<Dialect> dialect;
+  double megahertz = 0;
+  bool updates = true;
   TextGroups::Settings groups;
 };
 
 TextSettings text_settings(const ForeignOptions& options) {
+  // A cycle is a nanosecond in both simulators. Chakra's converter writes it as a microsecond.
+  constexpr double kSimulatorMegahertz = 1000;
   using Names = std::vector<std::string>;
-  const ForeignParameters given(
-      options, Names{"passes", "npu_frequency", "updates", "model_parallel_NPU_group", "groups"});
+  const ForeignParameters given(options, Names{"passes", "dialect", "npu_frequency", "updates",
+                                               "model_parallel_NPU_group", "groups"});
   TextSettings settings{.passes = given.count("passes").value_or(1),
-                        .megahertz = given.megahertz("npu_frequency"),
                         .groups = {given.count("model_parallel_NPU_group")}};
-  if (const auto place = given.choice("updates", Names{"false", "true"}))
-    settings.updates = *place == 1;
+  if (const auto place = given.choice("dialect", Names{"astra-sim", "simai", "chakra"}))
+    settings.dialect = static_cast<Dialect>(*place);
+  const bool is_chakra = settings.dialect == Dialect::kChakra;
+  settings.megahertz =
+      given.megahertz("npu_frequency").value_or(is_chakra ? 1 : kSimulatorMegahertz);
+  settings.updates = given.flag("updates").value_or(!is_chakra);
   if (const auto place = given.choice("groups", Names{"named", "involved_dim", "omitted"}))
     settings.groups.form = static_cast<TextGroups::Form>(*place);
   return settings;
@@ -67,13 +76,16 @@ std::pair<Reach, Reach> reach_of(Keyword keyword) {
 // before. kNoNode among the parents is passed over.
 class TextSchedule {
  public:
-  TextSchedule(const ForeignText& file, const ForeignOptions& options, ForeignSet& result)
+  TextSchedule(const ForeignText& file, const text_file::Workload& workload,
+               const TextSettings& settings, const ForeignOptions& options, ForeignSet& result)
       : file_(file),
         limits_(options.limits),
         warnings_(result.warnings),
         graph_(result.set.graphs[0]),
-        settings_(text_settings(options)),
-        workload_(text_file::parse(file, warnings_)),
+        settings_(settings),
+        workload_(workload),
+        dialect_(settings.dialect.value_or(workload.is_for_simai ? Dialect::kSimai
+                                                                 : Dialect::kAstraSim)),
         layers_(workload_.layers),
         groups_(file, workload_, settings_.groups, options, result),
         weights_ready_(layers_.size(), kNoNode) {}
@@ -90,7 +102,8 @@ class TextSchedule {
     }
     add_to_header({.steps = settings_.passes}, {}, graph_);
     report_collectives();
-    report_timing();
+    report_dialect();
+    report_pipeline();
   }
 
  private:
@@ -129,9 +142,12 @@ class TextSchedule {
       if (i == 0) embedding = exchanged;
     }
     embedding = kNoNode;
+    const bool awaits_gradient =
+        workload_.keyword == Keyword::kDlrm || dialect_ == Dialect::kChakra;
     for (std::size_t i = layers_.size(); i-- > 0;) {
       const Layer& layer = layers_[i];
-      last = compute(layer, Pass::kWeightGradient, {last, i == 0 ? embedding : kNoNode});
+      last = compute(layer, Pass::kWeightGradient,
+                     {last, i == 0 && awaits_gradient ? embedding : kNoNode});
       weights_ready_[i] = exchange(layer, layer.weight_gradient, last);
       if (i > 0) last = compute(layer, Pass::kBackward, {last});
       if (is_dlrm && i == bottom + 1)
@@ -152,7 +168,9 @@ class TextSchedule {
       const NodeIndex input = compute(layer, Pass::kBackward, {last, gradient});
       gradient = i > 0 || sends_first ? exchange(layer, layer.input_gradient, input) : input;
       end_of_pass_ = gradient == input ? kNoNode : gradient;
-      last = compute(layer, Pass::kWeightGradient, {input});
+      // Only in SimAI does a transformer's weight gradient wait for that collective.
+      last = compute(layer, Pass::kWeightGradient,
+                     {sends_first && dialect_ == Dialect::kSimai ? gradient : input});
       weights_ready_[i] = exchange(layer, layer.weight_gradient, last);
     }
   }
@@ -183,7 +201,7 @@ class TextSchedule {
 
   Nanoseconds duration_of(const text_file::Count& cycles) const {
     const long double time =
-        static_cast<long double>(cycles.value) * kMicrosecond / settings_.megahertz.value_or(1);
+        static_cast<long double>(cycles.value) * kMicrosecond / settings_.megahertz;
     if (time <= kLongestDuration) return std::llround(time);
     throw Error(file_.at(cycles.word, code::kBadTextWorkload, "this lasts over 100 days",
                          "--set npu_frequency says how long a cycle is"));
@@ -196,13 +214,18 @@ class TextSchedule {
     if (!reach) reach = on_weights ? reach_of(layer.keyword).second : reach_of(layer.keyword).first;
     if (phase.collective == Collective::kNone || reach == Reach::kNobody) return last;
     issued_.insert(&phase);
+    // AICB writes a size of 0 for a collective that the layout does not need.
+    if (dialect_ == Dialect::kSimai && phase.bytes.value == 0) return last;
+    if (phase.suffix != Suffix::kNone)
+      reach = phase.suffix == Suffix::kExperts ? Reach::kExperts : Reach::kExpertReplicas;
     const TextGroups::Entry& group = groups_.of(*reach, on_weights, phase.collective_word);
     const bool is_marked =
         workload_.keyword == Keyword::kDataModel && &phase == &layer.input_gradient;
     const auto call = [&](CollectiveKind kind, Collective spelled) {
-      // An all-gather's size is what each member puts in.
-      const Total bytes =
-          Total{phase.bytes.value} * (kind == CollectiveKind::kAllGather ? group.size : 1);
+      // Except for SimAI, an all-gather's size is what each member puts in.
+      const bool is_shard = kind == CollectiveKind::kAllGather && dialect_ != Dialect::kSimai;
+      if (is_shard && group.size > 1 && first_gather_.empty()) first_gather_ = phase.bytes.word;
+      const Total bytes = Total{phase.bytes.value} * (is_shard ? group.size : 1);
       if (bytes > INT64_MAX)
         throw Error(file_.at(phase.bytes.word, code::kBadTextWorkload,
                              "the gathered buffer would have over 2^63 bytes"));
@@ -222,10 +245,10 @@ class TextSchedule {
       call(CollectiveKind::kAllToAll, Collective::kAllToAll);
     if (wanted == Collective::kAllGather) call(CollectiveKind::kAllGather, wanted);
     if (wanted == Collective::kReduceScatter) call(CollectiveKind::kReduceScatter, wanted);
+    if (wanted == Collective::kBroadcast) call(CollectiveKind::kBroadcast, wanted);
 
-    if (layer.update_cycles.value == 0 || group.size == 1) return last;
-    ++updates_;
-    return settings_.updates.value_or(false) ? compute(layer, Pass::kNone, {last}) : last;
+    if (!settings_.updates || layer.update_cycles.value == 0 || group.size == 1) return last;
+    return compute(layer, Pass::kNone, {last});
   }
 
   NodeIndex add(Node node, const std::string& name, const std::string& extras, Parents parents) {
@@ -262,50 +285,74 @@ class TextSchedule {
         "this is taken as an all-reduce and then an all-to-all, each of the size given", warnings_);
   }
 
-  // The defaults are those of Chakra's converter, which users compare with, but they are not what
-  // the file means.
-  void report_timing() {
-    std::vector<std::string> parts;
-    std::string flags;
-    if (!settings_.megahertz && std::ranges::any_of(graph_.nodes, &Node::duration)) {
-      parts.emplace_back("a cycle is taken as a microsecond");
-      flags += " --set npu_frequency=1GHz";
-    }
-    if (!settings_.updates && updates_ > 0) {
-      parts.push_back(
-          fmt::format("the update time is left out after {}", count_of(updates_, "collective")));
-      flags += " --set updates=true";
-    }
-    if (parts.empty()) return;
+  // Of the files that AICB writes for SimAI, these two kinds may have nothing that tells so.
+  void report_dialect() {
+    const bool may_be_simai =
+        workload_.keyword == Keyword::kMicro ||
+        (workload_.keyword == Keyword::kCheckpointedTransformer && !workload_.has_checkpoints);
+    if (settings_.dialect || !may_be_simai || first_gather_.empty()) return;
     warnings_.push_back(
-        as_warning({code::kAssumed,
-                    fmt::format("{}: as in Chakra's converter, {}", file_.name, join_words(parts)),
-                    "for the times of ASTRA-sim 1.0, add" + flags}));
+        as_warning(file_.at(first_gather_, code::kAssumed,
+                            "an all-gather's size is taken as what each member puts in, as in "
+                            "ASTRA-sim 1.0; for SimAI it is the whole buffer",
+                            "choose with --set dialect=astra-sim or --set dialect=simai")));
+  }
+
+  void report_pipeline() {
+    const std::optional<text_file::Count>& stages = workload_.pipeline_stages;
+    if (!stages || stages->value <= 1) return;
+    const auto count_in = [](const std::optional<text_file::Count>& count) {
+      return count ? std::max(static_cast<double>(count->value), 1.0) : 1.0;
+    };
+    const double bubble = (count_in(stages) - 1) / count_in(workload_.microbatches) /
+                          count_in(workload_.layers_in_stage);
+    warnings_.push_back(as_warning(file_.at(
+        stages->word, code::kLeftOut,
+        "the file lists the work of one pipeline stage, so the messages between stages and the "
+        "bubble are left out",
+        fmt::format(
+            "SimAI estimates the bubble as (pp - 1) / (ga * vpp), or {:.3g}% of the passes' time",
+            100 * bubble))));
   }
 
   const ForeignText& file_;
   const Limits& limits_;
   Diagnostics& warnings_;
   Graph& graph_;
-  TextSettings settings_;
-  text_file::Workload workload_;
+  const TextSettings& settings_;
+  const text_file::Workload& workload_;
+  Dialect dialect_;
   const std::vector<Layer>& layers_;
   TextGroups groups_;
   // What the next pass waits for: each layer for its own, and the first also for the other.
   std::vector<NodeIndex> weights_ready_;
   NodeIndex end_of_pass_ = kNoNode;
   std::set<const Phase*> issued_;
-  std::uint64_t updates_ = 0;
+  std::string_view first_gather_;  // The first all-gather whose size the dialect decides.
 };
+
+Rank num_npus_of(const ForeignText& file, const text_file::Workload& workload,
+                 const ForeignOptions& options) {
+  constexpr Rank kDefaultNpus = 64;
+  if (options.num_npus || !workload.num_npus) return options.num_npus.value_or(kDefaultNpus);
+  const text_file::Count& stated = *workload.num_npus;
+  if (stated.value == 0)
+    throw Error(file.at(stated.word, code::kBadTextWorkload, "there are no NPUs"));
+  if (stated.value > options.limits.max_npus)
+    exceed_limit(fmt::format("{} speaks of {}", file.name, count_of(stated.value, "NPU")),
+                 "max_npus", options.limits.max_npus);
+  return static_cast<Rank>(stated.value);
+}
 
 }  // namespace
 
 ForeignSet convert_text_workload(const ForeignText& file, const ForeignOptions& options) {
-  constexpr Rank kDefaultNpus = 64;
   ForeignSet result;
+  const TextSettings settings = text_settings(options);
+  const text_file::Workload workload = text_file::parse(file, result.warnings);
   result.set.graphs.emplace_back();
-  result.set.graph_of.assign(options.num_npus.value_or(kDefaultNpus), 0);
-  TextSchedule(file, options, result).build();
+  result.set.graph_of.assign(num_npus_of(file, workload, options), 0);
+  TextSchedule(file, workload, settings, options, result).build();
   return result;
 }
 

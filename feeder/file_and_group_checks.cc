@@ -10,10 +10,28 @@
 namespace etforge {
 namespace {
 
+Diagnostic bad_text_finding(const Graph& graph, const std::string& path, const BadText& bad) {
+  Diagnostic finding{.code = code::kBadName,
+                     .hint = "`etforge generate` writes U+FFFD for each stray byte"};
+  std::string place = "the header";
+  if (bad.place != BadText::Place::kHeader) {
+    place = bad.place == BadText::Place::kName ? "the name" : "an attribute";
+    if (const NodeIndex node = graph.find(bad.node); node != kNoNode)
+      place += " of " + describe_node(graph, node);
+    finding.nodes = {bad.node};
+  }
+  finding.message = fmt::format("in {}, {} is not UTF-8, so protobuf cannot read it", path, place);
+  return as_warning(std::move(finding));
+}
+
 void check_files(const TraceSet& set, FindingLog& log) {
   const Provenance& provenance = *set.provenance;
   for (Rank rank = 0; rank < set.num_npus(); ++rank) {
     const RankFile& file = provenance.files[rank];
+    if (const std::optional<BadText>& bad = file.facts.bad_text) {
+      log.add(code::kBadName, "", {&rank, 1},
+              [&] { return bad_text_finding(set.graph(rank), file.path, *bad); });
+    }
     if (file.path.empty() && model_facts(set.graph(rank)).stands_in == 0) {
       log.add(code::kMissingRank, "", {&rank, 1}, [&]() -> Diagnostic {
         if (!provenance.is_single_file) {

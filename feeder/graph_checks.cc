@@ -41,6 +41,8 @@ std::string why_unusable(const Attribute& attribute, Rank rank) {
   if (attribute.name == schema::kCommSrc || attribute.name == schema::kCommDst) {
     return fmt::format("of {}, but it runs on rank {}", *value, rank);
   }
+  if (attribute.name == schema::kCommType && *value > 0)
+    return fmt::format("of {}, which is out of range, or of a newer schema than etforge's", *value);
   return fmt::format("of {}, which is out of range", *value);
 }
 

@@ -2,7 +2,7 @@ etforge_library(generator
   SOURCES algorithm_source.cc attribute_values.cc budget.cc builtins.cc builtins_lists.cc
           builtins_mesh.cc builtins_numbers.cc builtins_operations.cc compile_code.cc
           compile_file.cc compile_names.cc emitter.cc lexer.cc machine.cc machine_calls.cc mesh.cc
-          number.cc operators.cc parse_expression.cc parser.cc rank_view.cc settings.cc source.cc stream_names.cc
+          number.cc operators.cc parse_expression.cc parse_number.cc parser.cc rank_view.cc settings.cc source.cc spellings.cc stream_names.cc
           value.cc workload.cc
           tensor/axis_set.cc tensor/backward.cc tensor/builtins_tape.cc tensor/builtins_tensor.cc
           tensor/dataflow.cc tensor/placement.cc tensor/recording.cc tensor/replay.cc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "etforge/generator/spellings.h"
 #include "etforge/trace/annotations.h"
 
 namespace etforge::language {
@@ -55,8 +56,14 @@ std::optional<std::uint32_t> find_builtin(std::string_view name) {
 const Builtin& builtin(std::uint32_t index) { return library()[index]; }
 
 std::optional<Value> find_constant(std::string_view name) {
-  if (name == "none") return Value::none();
+  if (name == "none" || name == "None") return Value::none();
+  if (name == "True" || name == "False") return Value::boolean(name == "True");
   if (std::ranges::count(words(), name) > 0) return make_string(name);
+  // Not `half`, `f16` and their like, which may be variables that were never defined.
+  const std::optional<DataType> type = find_data_type(name);
+  const std::string letters = bare_letters(name);
+  if (type && (letters == name_of(*type) || (letters.find("float") <= 1 && letters != "float")))
+    return make_string(name_of(*type));
   return std::nullopt;
 }
 

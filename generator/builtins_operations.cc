@@ -6,6 +6,7 @@
 
 #include "etforge/generator/arguments.h"
 #include "etforge/generator/machine.h"
+#include "etforge/generator/spellings.h"
 #include "etforge/trace/chunk_schedule.h"
 #include "etforge/trace/node_attributes.h"
 
@@ -71,8 +72,7 @@ Value compute(Machine& machine, Arguments arguments) {
   if (is_given(arguments[kFlops])) node.flops = to_flops(arguments[kFlops], "`flops`");
   if (is_given(arguments[kBytes])) node.bytes = to_bytes(arguments[kBytes], "`bytes`");
   Annotations notes;
-  if (is_given(arguments[kDtype]))
-    notes.dtype = to_enum<DataType>(arguments[kDtype], "`dtype`", kDataTypes);
+  if (is_given(arguments[kDtype])) notes.dtype = to_data_type(arguments[kDtype]);
   if (is_given(arguments[kKind]))
     notes.op = to_enum<OperatorClass>(arguments[kKind], "`kind`", kOperatorClasses);
   if (is_given(arguments[kShape])) {

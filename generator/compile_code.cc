@@ -20,6 +20,7 @@ bool may_assign(const Syntax& syntax) {
 // Whether an expression is there only for its value.
 bool is_only_a_value(const Syntax& syntax) {
   return syntax.kind == SyntaxKind::kNegate || syntax.kind == SyntaxKind::kBinary ||
+         syntax.kind == SyntaxKind::kChain ||
          (syntax.kind != SyntaxKind::kAsync && !may_assign(syntax));
 }
 
@@ -260,7 +261,11 @@ void Compiler::expression(const Syntax& syntax) {
       apply(Op::kNot);
       break;
     case SyntaxKind::kBinary:
+    case SyntaxKind::kLink:
       apply(Op::kBinary);
+      break;
+    case SyntaxKind::kChain:
+      for (const Syntax& part : syntax.children) expression(part);
       break;
     case SyntaxKind::kIndex:
       apply(Op::kIndex);
@@ -294,25 +299,21 @@ void Compiler::expression(const Syntax& syntax) {
 }
 
 void Compiler::conditional(const Syntax& syntax, bool wants_value) {
-  const std::vector<Syntax>& parts = syntax.children;
-  expression(parts[0]);
-  const std::size_t to_else = emit(parts[0], {Op::kJumpIfFalse});
-  block(parts[1], wants_value);
-  const bool has_else = parts.size() > 2;
-  if (!has_else && !wants_value) {
+  std::span<const Syntax> parts = syntax.children;
+  std::vector<std::size_t> to_end;
+  for (; parts.size() >= 2; parts = parts.subspan(2)) {
+    expression(parts[0]);
+    const std::size_t to_else = emit(parts[0], {Op::kJumpIfFalse});
+    block(parts[1], wants_value);
+    if (wants_value || parts.size() > 2) to_end.push_back(emit(syntax, {Op::kJump}));
     land(to_else);
-    return;
   }
-  const std::size_t to_end = emit(syntax, {Op::kJump});
-  land(to_else);
-  if (!has_else) {
+  if (!parts.empty()) {
+    block(parts[0], wants_value);
+  } else if (wants_value) {
     emit_constant(syntax, Value::none());
-  } else if (parts[2].kind == SyntaxKind::kIf) {
-    conditional(parts[2], wants_value);
-  } else {
-    block(parts[2], wants_value);
   }
-  land(to_end);
+  for (const std::size_t jump : to_end) land(jump);
 }
 
 void Compiler::logical(const Syntax& syntax) {
@@ -386,21 +387,31 @@ void Compiler::function(const Syntax& syntax) {
 }
 
 void Compiler::comprehension(const Syntax& syntax) {
-  const std::vector<Syntax>& parts = syntax.children;
   const Scope scope(*unit_);
   const Variable result{Storage::kLocal, add_local("")};
   emit(syntax, {Op::kList});
   emit(syntax, Op::kStore, result);
-  iterate(parts[1], parts[2], [&] {
-    if (parts.size() > 3) {
-      expression(parts[3]);
-      emit(parts[3],
+  comprehension_loop(syntax, 1, result.index);
+  emit(syntax, Op::kLoad, result);
+}
+
+// The `for` that is the child at `place`, with all that follows it.
+void Compiler::comprehension_loop(const Syntax& syntax, std::size_t place, std::uint32_t result) {
+  const std::vector<Syntax>& parts = syntax.children;
+  iterate(parts[place].children[0], parts[place].children[1], [&] {
+    std::size_t next = place + 1;
+    for (; next < parts.size() && parts[next].kind != SyntaxKind::kFor; ++next) {
+      expression(parts[next]);
+      emit(parts[next],
            {.op = Op::kJumpIfFalse, .a = static_cast<std::uint32_t>(unit_->loops.back().start)});
     }
+    if (next < parts.size()) {
+      comprehension_loop(syntax, next, result);
+      return;
+    }
     expression(parts[0]);
-    emit(syntax, {.op = Op::kAppend, .a = result.index});
+    emit(syntax, {.op = Op::kAppend, .a = result});
   });
-  emit(syntax, Op::kLoad, result);
 }
 
 void Compiler::async(const Syntax& syntax) {

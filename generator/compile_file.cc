@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -42,7 +43,7 @@ void Compiler::fail(const Syntax& where, std::string_view code, std::string mess
 void Compiler::warn_of_no_effect(const Source& file, Span span, std::string message,
                                  std::string hint) {
   constexpr std::size_t kMostWarnings = 10;
-  if (warnings_.size() == kMostWarnings) return;
+  if (warnings_.size() >= kMostWarnings) return;
   warnings_.push_back(as_warning({.code = code::kNoEffect,
                                   .message = std::move(message),
                                   .hint = std::move(hint),
@@ -81,7 +82,9 @@ Diagnostics Compiler::take_warnings() {
 const Module& Compiler::compile_file(Source file) {
   Module& module = modules_[identity_of(file)];
   module.source = static_cast<std::uint32_t>(program_.sources.size());
-  const Syntax tree = parse_file(program_.sources.emplace_back(std::move(file)));
+  Diagnostics doubts;
+  const Syntax tree = parse_file(program_.sources.emplace_back(std::move(file)), doubts);
+  append(warnings_, std::move(doubts));
   streams_.note(program_.sources.back(), tree);
   if (module.source == 0) program_.description = tree.comment;
 
@@ -162,6 +165,39 @@ Source Compiler::find_import(const Syntax& path) const {
        suggest(name, names_of(bundled_workloads())));
 }
 
+bool Compiler::is_open(std::uint32_t source) const {
+  return std::ranges::any_of(modules_, [&](const auto& entry) {
+    return entry.second.source == source && !entry.second.is_complete;
+  });
+}
+
+// Importing a file again only brings in its names. Other defaults for its parameters, or a second
+// name for it, show that a second run was expected.
+void Compiler::import_again(const Syntax& statement, const Module& module) {
+  const Module& importer = *unit_->module;
+  const Source& file = program_.sources[module.source];
+  bool expects_run = false;
+  for (const auto& [name, declared] : parameters_) {
+    const std::string& in_force = program_.parameters[declared.parameter].default_text;
+    if (declared.latest_source != importer.source || declared.first_source >= importer.source ||
+        importer.source < module.source || !module.exported(name))
+      continue;
+    if (declared.latest_default == in_force || is_open(declared.first_source)) continue;
+    expects_run = true;
+    warn_of_no_effect(
+        source(), declared.latest_span,
+        fmt::format("`{}` stays {}, as {} has run already", name, in_force, file.name),
+        fmt::format("import {} first", source().name));
+  }
+  for (const auto& [alias, binding] : importer.imported) {
+    const Module* other = binding.alias_of;
+    if (!other || statement.name.empty() || alias == statement.name) continue;
+    expects_run =
+        expects_run || other == &module || (!file.is_users && other->source < module.source);
+  }
+  if (expects_run) emit(statement, {.op = Op::kImportAgain, .a = module.source});
+}
+
 void Compiler::import(const Syntax& statement) {
   Source file = find_import(statement.children[0]);
   const auto known = modules_.find(identity_of(file));
@@ -169,16 +205,21 @@ void Compiler::import(const Syntax& statement) {
   if (module && !module->is_complete) {
     fail(statement, code::kBadImport, fmt::format("{} ends up importing itself", file.name));
   }
-  if (!module) {
+  if (module) {
+    import_again(statement, *module);
+  } else {
     if (open_files_ >= kDeepestImport) {
       fail(statement, code::kLimit,
            fmt::format("imports are nested more than {} deep", kDeepestImport));
     }
     // A file runs once, where it is first imported.
+    emit(statement, {Op::kBeginImport});
     emit(statement,
          {.op = Op::kClosure, .a = static_cast<std::uint32_t>(program_.functions.size())});
     emit(statement, {.op = Op::kCall, .a = static_cast<std::uint32_t>(program_.call_sites.size())});
     emit(statement, {Op::kPop});
+    emit(statement,
+         {.op = Op::kEndImport, .a = static_cast<std::uint32_t>(program_.sources.size())});
     program_.call_sites.emplace_back();
     const TextLocation here = locate(source(), statement.span);
     try {
@@ -230,6 +271,9 @@ std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, b
                       "declare it before the import");
   }
   entry->second.latest_source = here;
+  entry->second.latest_span = declared.span;
+  entry->second.latest_default = default_text;
+  parameter.is_bundled = parameter.is_bundled || !source().is_users;
   parameter.is_axis = is_axis;
   if (parameter.description.empty()) parameter.description = declared.comment;
   if (!is_first) emit(declared, Op::kLoad, {Storage::kGlobal, entry->second.global});

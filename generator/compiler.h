@@ -89,6 +89,8 @@ class Compiler {
   void hoist_name(const std::string& name);
   void declaration(const Syntax& statement);
   void import(const Syntax& statement);
+  bool is_open(std::uint32_t source) const;
+  void import_again(const Syntax& statement, const Module& module);
   Source find_import(const Syntax& path) const;
   void param(const Syntax& statement, bool is_dimension);
   void mesh(const Syntax& statement);
@@ -128,6 +130,7 @@ class Compiler {
   void call(const Syntax& syntax);
   void function(const Syntax& syntax);
   void comprehension(const Syntax& syntax);
+  void comprehension_loop(const Syntax& syntax, std::size_t place, std::uint32_t result);
   void async(const Syntax& syntax);
 
   Program& program_;
@@ -143,6 +146,8 @@ class Compiler {
     std::uint32_t first_source;
     Span first_span;
     std::uint32_t latest_source;
+    Span latest_span;
+    std::string latest_default;
     bool is_dimension = false;
   };
   std::map<std::string, Declared> parameters_;

@@ -117,7 +117,7 @@ class Lexer {
     if (c == '&' || c == '|' || c == '!') hint = "write `and`, `or` and `not`";
     if (c == '^') hint = "a power is written `**`";
     if (character == "\u201C" || character == "\u201D") hint = "use straight quotes";
-    if (character == "\u00B5" || character == "\u03BC") hint = "microseconds are written `us`";
+
     if (!is_utf8(character) || c == '\x7F' || (character.size() == 1 && c < ' ')) {
       fail(fmt::format("unexpected byte 0x{:02X}", static_cast<unsigned char>(c)),
            "save the file as UTF-8");
@@ -148,19 +148,26 @@ class Lexer {
     }
   }
 
+  // It may start with the micro sign or the Greek mu.
+  void skip_unit_word() {
+    if (accept("\u00B5") || accept("\u03BC") || starts_word(peek())) skip_while(continues_word);
+  }
+
   // A word after a number is a unit, whatever variables exist, unless it is a keyword.
   std::optional<Unit> read_unit() {
     const std::uint32_t number_end = at_;
     skip_while([](char c) { return c == ' ' || c == '\t'; });
-    accept("\xC2\xA0");
+    for (const std::string_view blank : {"\u00A0", "\u2009", "\u202F"}) accept(blank);
     const std::uint32_t word_start = at_;
-    if (starts_word(peek())) skip_while(continues_word);
+    skip_unit_word();
     const std::string_view word = text_.substr(word_start, at_ - word_start);
     if (const std::optional<Unit> unit = find_unit(word)) {
       const std::uint32_t word_end = at_;
+      // After a slash, a longer word such as `sec` may be a variable.
       if (accept("/")) {
-        skip_while(continues_word);
-        if (auto rate = find_unit(text_.substr(word_start, at_ - word_start))) return rate;
+        skip_unit_word();
+        const std::string_view name = text_.substr(word_start, at_ - word_start);
+        if (auto rate = find_unit(name); rate && name.ends_with('s')) return rate;
       }
       at_ = word_end;
       return unit;

@@ -8,6 +8,7 @@
 
 #include "etforge/generator/mesh.h"
 #include "etforge/generator/settings.h"
+#include "etforge/generator/spellings.h"
 #include "etforge/generator/tensor/tracer.h"
 
 namespace etforge::language {
@@ -65,6 +66,7 @@ Machine::Machine(const Program& program, const WorkloadOptions& options, Candida
       view_(options, std::move(candidates), std::move(split_off)),
       emitter_(options.limits),
       globals_(program.globals.size()),
+      has_emitted_(program.sources.size()),
       bindings_(program.call_sites.size()) {
   constants_.reserve(program.constants.size());
   for (const Value& constant : program.constants) constants_.push_back(clone(constant));
@@ -260,6 +262,15 @@ void Machine::execute_rare(const Instruction& instruction) {
     case Op::kDimension:
       top_[-1] = make_dimension(text_of(constants_[a]), top_[-1]);
       break;
+    case Op::kBeginImport:
+      push(Value::integer(emitter_.size()));
+      break;
+    case Op::kEndImport:
+      end_import(a);
+      break;
+    case Op::kImportAgain:
+      import_again(a);
+      break;
     case Op::kParam:
       set_parameter(a);
       break;
@@ -416,6 +427,18 @@ void Machine::begin_iteration(const Instruction& instruction) {
   locals_[instruction.a + 1] = Value::integer(0);
 }
 
+void Machine::end_import(std::uint32_t source) {
+  has_emitted_[source] = pop().as_int() != emitter_.size();
+}
+
+void Machine::import_again(std::uint32_t source) const {
+  if (!has_emitted_[source]) return;
+  throw Error(code::kBadImport,
+              fmt::format("this would run {} a second time, but a file runs only once",
+                          program_.sources[source].name),
+              "a workload holds one model; give each model a workload of its own");
+}
+
 void Machine::set_parameter(std::uint32_t index) {
   const Parameter& parameter = program_.parameters[index];
   Value& value = settled_top(1)[0];
@@ -423,7 +446,10 @@ void Machine::set_parameter(std::uint32_t index) {
   // One that a later file makes an axis is set by the mesh, which also takes `auto`.
   const auto setting = options_.settings.find(parameter.name);
   if (setting != options_.settings.end() && !(parameter.is_axis && setting->second == "auto")) {
-    value = parse_setting(parameter.name, setting->second, value);
+    const Value fallback = value;
+    value = parse_setting(parameter.name, setting->second, fallback);
+    if (value.is(Kind::kString) && fallback.is(Kind::kString))
+      value = make_string(usual_spelling(text_of(value), text_of(fallback), parameter, program_));
   }
   result_.parameters[index] = to_text(value);
 }

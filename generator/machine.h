@@ -89,6 +89,8 @@ class Machine {
   void make_closure(std::uint32_t function);
   void declare_cell(const Instruction& instruction);
   void begin_iteration(const Instruction& instruction);
+  void end_import(std::uint32_t source);
+  void import_again(std::uint32_t source) const;
   void set_parameter(std::uint32_t index);
   void declare_mesh();
 
@@ -111,6 +113,7 @@ class Machine {
 
   std::vector<Value> constants_;
   std::vector<Value> globals_;
+  std::vector<bool> has_emitted_;  // By source, for the imports that have run.
   std::vector<Value> stack_;
   std::vector<Frame> frames_;
   std::vector<Binding> bindings_;  // By call site.

@@ -13,6 +13,10 @@ namespace {
 constexpr unsigned kDeepestNative = 100;
 constexpr std::size_t kMostBuiltinParameters = 16;
 
+bool is_declaration(Op op) {
+  return op == Op::kParam || op == Op::kDimension || op == Op::kMesh || op == Op::kImportAgain;
+}
+
 }  // namespace
 
 void Machine::reserve_stack(std::size_t slots) {
@@ -178,7 +182,9 @@ void Machine::add_context(Diagnostic& diagnostic) {
   if (frames_.empty()) return;
   frames_.back().next = next_;
   // A refusal is about what the user asked for, and where bundled code noticed would not help.
-  if (diagnostic.code == code::kRequirement || diagnostic.code == code::kUnevenSplit) {
+  const bool was_declaring = next_ != code_ && is_declaration(next_[-1].op);
+  if (was_declaring || diagnostic.code == code::kRequirement ||
+      diagnostic.code == code::kUnevenSplit) {
     while (!frames_.empty() && !source().is_users) frames_.pop_back();
     if (frames_.empty()) return;
   }
@@ -195,6 +201,8 @@ void Machine::add_context(Diagnostic& diagnostic) {
       depth = kOutermostShown;
     }
     const std::string& name = frames_[depth].function->name;
+    // How the bundled files import each other is nothing that the user can change.
+    if (name.empty() && !program_.sources[frames_[depth - 1].function->source].is_users) continue;
     const TextLocation from = location_of(frames_[depth - 1]);
     diagnostic.notes.push_back(fmt::format(
         "{} at {}:{}:{}", name.empty() ? "imported" : fmt::format("in {}(), called", name),

@@ -30,15 +30,31 @@ Syntax literal(Span span, Value value) { return {.span = span, .literal = std::m
 
 }  // namespace
 
-Syntax Parser::expression() { return logical(SyntaxKind::kOr); }
+Syntax Parser::expression() {
+  const bool before = std::exchange(comma_separates_, false);
+  Syntax result = logical(SyntaxKind::kOr);
+  comma_separates_ = before;
+  return result;
+}
+
+Syntax Parser::item() {
+  const bool before = std::exchange(comma_separates_, true);
+  Syntax result = logical(SyntaxKind::kOr);
+  comma_separates_ = before;
+  return result;
+}
 
 Syntax Parser::logical(SyntaxKind kind) {
   const bool is_or = kind == SyntaxKind::kOr;
   const auto operand = [&] { return is_or ? logical(SyntaxKind::kAnd) : negation(); };
-  Syntax left = operand();
-  const Span start = left.span;
-  while (accept(is_or ? "or" : "and")) left = node(kind, start, std::move(left), operand());
-  return left;
+  Syntax first = operand();
+  const std::string_view keyword = is_or ? "or" : "and";
+  if (!is_at(keyword)) return first;
+  const Span start = first.span;
+  std::vector<Syntax> operands;
+  operands.push_back(std::move(first));
+  while (accept(keyword)) operands.push_back(operand());
+  return finish(kind, start, std::move(operands));
 }
 
 Syntax Parser::negation() {
@@ -76,12 +92,19 @@ Syntax Parser::comparison() {
 
 Syntax Parser::arithmetic(int level) {
   const auto operand = [&] { return level == kTightestLevel ? unary() : arithmetic(level + 1); };
-  Syntax left = operand();
+  Syntax first = operand();
+  const Span start = first.span;
+  std::vector<Syntax> links;
   for (auto op = operator_of(peek()); op && level_of(*op) == level; op = operator_of(peek())) {
     advance();
-    left = binary(*op, std::move(left), operand());
+    links.push_back(node(SyntaxKind::kLink, start, operand()));
+    links.back().op = *op;
   }
-  return left;
+  if (links.empty()) return first;
+  if (links.size() == 1)
+    return binary(links[0].op, std::move(first), std::move(links[0].children[0]));
+  links.insert(links.begin(), std::move(first));
+  return finish(SyntaxKind::kChain, start, std::move(links));
 }
 
 Syntax Parser::unary() {
@@ -140,7 +163,7 @@ Syntax Parser::expression_before_block() {
 }
 
 Syntax Parser::argument() {
-  if (peek().kind != TokenKind::kWord || second().spelling != "=") return expression();
+  if (peek().kind != TokenKind::kWord || second().spelling != "=") return item();
   const Token& name = advance();
   advance();
   Syntax result = node(SyntaxKind::kNamed, name.span, expression());
@@ -150,7 +173,7 @@ Syntax Parser::argument() {
 
 Syntax Parser::primary() {
   const Token& token = peek();
-  if (token.kind == TokenKind::kNumber) return literal(advance().span, token.value);
+  if (token.kind == TokenKind::kNumber) return number();
   if (token.kind == TokenKind::kOpenQuote) return string();
   if (token.kind == TokenKind::kWord) return word();
   if (accept("[")) return list(token);
@@ -203,17 +226,26 @@ Syntax Parser::string() {
 Syntax Parser::list(const Token& opening) {
   bool is_comprehension = false;
   std::vector<Syntax> parts = delimited(opening, "]", [&](std::vector<Syntax>& items) {
-    items.push_back(expression());
-    if (items.size() > 1 || !accept("for")) return;
+    items.push_back(item());
+    if (items.size() > 1 || !is_at("for")) return;
     is_comprehension = true;
-    items.push_back(patterns());
-    expect("in", "after the variable");
-    items.push_back(expression());
-    if (accept("if")) items.push_back(expression());
+    comprehension_clauses(items);
     if (is_at(",")) fail_expected("`]`");
   });
   return finish(is_comprehension ? SyntaxKind::kComprehension : SyntaxKind::kList, opening.span,
                 std::move(parts));
+}
+
+// Each `for` is a loop inside the one before.
+void Parser::comprehension_clauses(std::vector<Syntax>& parts) {
+  const Span start = peek().span;
+  if (!accept("for")) return;
+  const Nested nested(*this, true);
+  Syntax names = patterns();
+  expect("in", "after the variable");
+  parts.push_back(node(SyntaxKind::kFor, start, std::move(names), expression()));
+  while (accept("if")) parts.push_back(expression());
+  comprehension_clauses(parts);
 }
 
 Syntax Parser::record(const Token& opening) {
@@ -248,15 +280,16 @@ Syntax Parser::function(Span start, std::string_view name) {
 Syntax Parser::conditional(Span start) {
   const Nested nested(*this, skips_newlines_);
   std::vector<Syntax> parts;
-  parts.push_back(expression_before_block());
-  parts.push_back(block("after the condition"));
-  // `else` may start the next line.
-  std::size_t next = at_;
-  while (input_.tokens[next].kind == TokenKind::kNewline) ++next;
-  if (input_.tokens[next].spelling == "else") {
+  for (bool goes_on = true; goes_on;) {
+    parts.push_back(expression_before_block());
+    parts.push_back(block("after the condition"));
+    // `else` may start the next line.
+    std::size_t next = at_;
+    while (input_.tokens[next].kind == TokenKind::kNewline) ++next;
+    if (input_.tokens[next].spelling != "else") break;
     at_ = next + 1;
-    const Span inner = peek().span;
-    parts.push_back(accept("if") ? conditional(inner) : block("after `else`"));
+    goes_on = accept("if");
+    if (!goes_on) parts.push_back(block("after `else`"));
   }
   return finish(SyntaxKind::kIf, start, std::move(parts));
 }

@@ -242,9 +242,9 @@ Syntax Parser::pattern() {
     return finish(SyntaxKind::kName, name.span, {}, name.spelling);
   }
   const Token& opening = advance();
-  const auto item = [&](std::vector<Syntax>& items) { items.push_back(pattern()); };
+  const auto read = [&](std::vector<Syntax>& items) { items.push_back(pattern()); };
   return finish(SyntaxKind::kList, opening.span,
-                delimited(opening, opening.spelling == "[" ? "]" : ")", item));
+                delimited(opening, opening.spelling == "[" ? "]" : ")", read));
 }
 
 Syntax Parser::patterns() {
@@ -319,7 +319,15 @@ std::string Parser::first_comment() const {
   return result;
 }
 
-Syntax parse_file(const Source& source) { return Parser(source).file(); }
-Syntax parse_expression(const Source& source) { return Parser(source).lone_expression(); }
+Syntax parse_file(const Source& source, Diagnostics& warnings) {
+  return Parser(source, warnings).file();
+}
+
+Syntax parse_expression(const Source& source) {
+  Diagnostics warnings;
+  Syntax result = Parser(source, warnings).lone_expression();
+  if (!warnings.empty()) throw Error(code::kSyntax, warnings[0].message, warnings[0].hint);
+  return result;
+}
 
 }  // namespace etforge::language

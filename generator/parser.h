@@ -9,10 +9,12 @@
 
 namespace etforge::language {
 
-// Recursive descent. parser.cc has the statements, and parse_expression.cc the expressions.
+// Recursive descent. parser.cc has the statements, parse_expression.cc the expressions, and
+// parse_number.cc the commas between digits.
 class Parser {
  public:
-  explicit Parser(const Source& source) : source_(source), input_(tokenize(source)) {}
+  Parser(const Source& source, Diagnostics& warnings)
+      : source_(source), warnings_(warnings), input_(tokenize(source)) {}
 
   Syntax file();
   Syntax lone_expression();
@@ -51,12 +53,12 @@ class Parser {
     return finish(kind, start, std::move(all));
   }
   // Items separated by commas, after `opening` and up to `closing`.
-  template <typename Item>
-  std::vector<Syntax> delimited(const Token& opening, std::string_view closing, Item item) {
+  template <typename Read>
+  std::vector<Syntax> delimited(const Token& opening, std::string_view closing, Read read) {
     const Nested nested(*this, true);
     std::vector<Syntax> items;
     while (!is_at(closing) && peek().kind != TokenKind::kEnd) {
-      item(items);
+      read(items);
       if (!accept(",")) break;
     }
     expect_closing(closing, opening);
@@ -76,6 +78,8 @@ class Parser {
   std::string first_comment() const;
 
   Syntax expression();
+  // An expression that a comma ends: an item of a list, or an argument without a name.
+  Syntax item();
   Syntax expression_before_block();
   bool takes_block(const Syntax& callee) const;
   Syntax logical(SyntaxKind kind);
@@ -85,22 +89,28 @@ class Parser {
   Syntax unary();
   Syntax postfix();
   Syntax primary();
+  Syntax number();
+  bool digits_go_on(std::size_t comma) const;
+  void check_separating_comma(const Token& left, const Token& right);
   Syntax word();
   Syntax binary(Operator op, Syntax left, Syntax right);
   Syntax argument();
   Syntax string();
   Syntax list(const Token& opening);
+  void comprehension_clauses(std::vector<Syntax>& parts);
   Syntax record(const Token& opening);
   Syntax function(Span start, std::string_view name);
   Syntax conditional(Span start);
 
   const Source& source_;
+  Diagnostics& warnings_;
   Tokens input_;
   std::size_t at_ = 0;
   std::uint32_t taken_end_ = 0;
   unsigned depth_ = 0;
   bool skips_newlines_ = false;
   bool precedes_block_ = false;
+  bool comma_separates_ = false;
 };
 
 }  // namespace etforge::language

@@ -43,6 +43,9 @@ enum class Op : std::uint8_t {
   kUnwindStack,  // a: the same local
   kBeginAsync,   // stream or none ->
   kEndAsync,     // -> handle
+  kBeginImport,  // -> how many nodes there are
+  kEndImport,    // a: source. Notes whether it has emitted any.  that count ->
+  kImportAgain,  // a: source. Fails if it has, since it does not run a second time.
   kParam,        // a: parameter.  default -> value
   kDimension,    // a: the name's constant.  size -> dimension
   kMesh,         // sizes, none for `auto` -> axes, the first on top

@@ -4,28 +4,57 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/json.h"
 #include "etforge/generator/operators.h"
 #include "etforge/generator/syntax.h"
 
 namespace etforge::language {
 namespace {
 
+[[noreturn]] void refuse_expression() {
+  throw Error(code::kSyntax, "only literals and arithmetic on them can be set");
+}
+
+Value combine(Operator op, const Value& left, const Value& right) {
+  if (!left.is_number() || !right.is_number()) refuse_expression();
+  if (op == Operator::kRange) return make_range(left, right);
+  if (op > Operator::kPower) refuse_expression();
+  return calculate(op, left, right);
+}
+
+Value value_of_word(const std::string& word) {
+  if (word == "none" || word == "None") return Value::none();
+  if (word == "True" || word == "False") return Value::boolean(word == "True");
+  return make_string(word);
+}
+
 Value evaluate(const Syntax& syntax) {
   std::vector<Value> parts;
   parts.reserve(syntax.children.size());
   for (const Syntax& child : syntax.children) parts.push_back(evaluate(child));
-  const bool on_numbers = std::ranges::all_of(parts, &Value::is_number);
-  if (syntax.kind == SyntaxKind::kLiteral) return syntax.literal;
-  if (syntax.kind == SyntaxKind::kName)
-    return syntax.name == "none" ? Value::none() : make_string(syntax.name);
-  if (syntax.kind == SyntaxKind::kList) return make_list(std::move(parts));
-  if (syntax.kind == SyntaxKind::kRecord) return make_record(parts);
-  if (syntax.kind == SyntaxKind::kNegate && on_numbers) return negate(parts[0]);
-  if (syntax.kind == SyntaxKind::kBinary && on_numbers) {
-    if (syntax.op <= Operator::kPower) return calculate(syntax.op, parts[0], parts[1]);
-    if (syntax.op == Operator::kRange) return make_range(parts[0], parts[1]);
+  switch (syntax.kind) {
+    case SyntaxKind::kLiteral:
+      return syntax.literal;
+    case SyntaxKind::kName:
+      return value_of_word(syntax.name);
+    case SyntaxKind::kList:
+      return make_list(std::move(parts));
+    case SyntaxKind::kRecord:
+      return make_record(parts);
+    case SyntaxKind::kNegate:
+      if (!parts[0].is_number()) refuse_expression();
+      return negate(parts[0]);
+    case SyntaxKind::kBinary:
+      return combine(syntax.op, parts[0], parts[1]);
+    case SyntaxKind::kLink:
+      return parts[0];
+    case SyntaxKind::kChain:
+      for (std::size_t i = 1; i < parts.size(); ++i)
+        parts[0] = combine(syntax.children[i].op, parts[0], parts[i]);
+      return parts[0];
+    default:
+      refuse_expression();
   }
-  throw Error(code::kSyntax, "only literals and arithmetic on them can be set");
 }
 
 Value parse_value(std::string_view text) {
@@ -33,6 +62,11 @@ Value parse_value(std::string_view text) {
 }
 
 Value parse_like(std::string_view text, const Value& fallback) {
+  if (!is_utf8(text)) throw Error(code::kSyntax, "this is not valid UTF-8");
+  if (const std::optional<bool> flag = parse_boolean(text); flag && fallback.is(Kind::kBool))
+    return Value::boolean(*flag);
+  // No variable can be meant here, as it can in a file.
+  if (fallback.is_number() && text.ends_with("/sec")) text.remove_suffix(2);
   const bool is_quoted = text.starts_with('"') || text.starts_with('\'');
   if (fallback.is(Kind::kString) && !is_quoted) return make_string(text);
   if (fallback.is_sequence() && !text.starts_with('[') &&
@@ -65,6 +99,9 @@ Value parse_setting(std::string_view name, std::string_view text, const Value& f
   if (value.is_number() && value.measure() == measures::kPlain && takes_plain(fallback.measure())) {
     return std::move(value).with_measure(fallback.measure());
   }
+  // Data sheets also write "TFLOPs" for a rate.
+  if (fallback.measure() == measures::kFlopRate && text.ends_with("FLOPs"))
+    return parse_setting(name, std::string(text) + "/s", fallback);
   // A default written without a unit may still be a size.
   if (fallback.is_number() && fallback.measure() == measures::kPlain &&
       takes_plain(value.measure()))

@@ -19,18 +19,20 @@ enum class SyntaxKind : std::uint8_t {
   kString,         // parts
   kList,           // items; also a pattern, whose items are names or patterns
   kRecord,         // key, value, key, value, ...
-  kComprehension,  // item, pattern, sequence, [condition]
+  kComprehension,  // item, clauses: each a condition, or a kFor without its block
   kNegate,         // operand
   kNot,            // operand
   kBinary,         // left, right
-  kAnd,            // left, right
-  kOr,             // left, right
+  kChain,          // operand, links: `a + b - c`, which as binary nodes would be deep
+  kLink,           // operand
+  kAnd,            // operands
+  kOr,             // operands
   kField,          // owner
   kIndex,          // owner, index
   kCall,           // callee, arguments
   kNamed,          // [value]: a named argument, a function's parameter, or a mesh axis
   kFunction,       // parameters, body
-  kIf,             // condition, block, [block or if]
+  kIf,             // condition, block, condition, block, ..., [block]
   kAsync,          // [stream], block
   // Statements.
   kBlock,   // statements
@@ -60,9 +62,9 @@ struct Syntax {
 };
 
 // A kBlock for the file. Throws Error.
-Syntax parse_file(const Source& source);
+Syntax parse_file(const Source& source, Diagnostics& warnings);
 
-// The whole source as one expression. Throws Error.
+// The whole source as one expression. Throws Error, also for what in a file is a warning.
 Syntax parse_expression(const Source& source);
 
 }  // namespace etforge::language

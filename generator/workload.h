@@ -24,6 +24,7 @@ struct Parameter {
   std::string default_text;
   std::string description;
   bool is_axis = false;
+  bool is_bundled = false;  // A bundled file declares it, if perhaps not first.
 };
 
 struct WorkloadOptions {

@@ -5,7 +5,7 @@ etforge_library(graph
 
 etforge_library(trace
   SOURCES annotations.cc et_writer.cc folding.cc group_file.cc model_facts.cc rank_files.cc rank_set.cc
-          set_reader.cc set_writer.cc shape.cc trace_set.cc
+          set_reader.cc set_writer.cc shape.cc text_repair.cc trace_set.cc
   PUBLIC etforge::graph etforge::base
   PRIVATE fmt::fmt)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 
 #include "etforge/base/large_array.h"
 #include "etforge/trace/message_stream.h"
@@ -10,6 +11,29 @@
 
 namespace etforge {
 namespace {
+
+// Thrown on a sound file that has something which this version does not know.
+class TooNew : public std::runtime_error {
+ public:
+  TooNew(const std::string& what, const char* hint) : std::runtime_error(what), hint_(hint) {}
+
+  Error for_file(const std::string& name) const {
+    return {code::kNewerSchema, name + what(), hint_};
+  }
+
+ private:
+  const char* hint_;
+};
+
+// Chakra's enums are open and grow by a few values at a time. A far larger one is damage.
+[[noreturn, gnu::noinline]] void refuse_type(std::uint64_t type) {
+  constexpr std::uint64_t kMostPlausible = 127;
+  if (type > kMostPlausible) throw wire::Malformed("a node has no known type");
+  throw TooNew(" has a node of type " + std::to_string(type) +
+                   ", from a newer schema than etforge's, whose types end at " +
+                   std::to_string(kNodeTypes - 1),
+               "use a newer etforge, or write the trace without such nodes");
+}
 
 void expect(const wire::Field& field, wire::Type type) {
   if (field.type != type) throw wire::Malformed("a node's field has the wrong type");
@@ -111,7 +135,7 @@ class Decoder {
 
   static void set_type(const wire::Field& field, Node& node) {
     expect(field, wire::Type::kVarint);
-    if (field.bits >= kNodeTypes) throw wire::Malformed("a node has no known type");
+    if (field.bits >= kNodeTypes) refuse_type(field.bits);
     const auto type = static_cast<NodeType>(field.bits);
     if (node.type != NodeType::kInvalid && node.type != type)
       throw wire::Malformed("a node has two types");
@@ -127,7 +151,8 @@ class Decoder {
   bool read_own_header_attribute(const Attribute& attribute) {
     const auto value = static_cast<std::uint64_t>(attribute.integer().value_or(0));
     if (attribute.name == schema::kFormat) {
-      if (value > schema::kFormatVersion) throw wire::Malformed("a newer etforge wrote it");
+      if (value > schema::kFormatVersion)
+        throw TooNew(" was written by a newer etforge", "read it with that version");
       written_by_etforge_ = true;
     } else if (attribute.name == schema::kNodeCount) {
       file_.facts.promised_nodes = value;
@@ -282,6 +307,8 @@ TraceFile read_trace_file(const std::string& path, const ReadOptions& options) {
   TraceFile file;
   try {
     read_messages(stream, file, options);
+  } catch (const TooNew& news) {
+    throw news.for_file(path);
   } catch (const wire::Malformed& fault) {
     if (stream.offset() == 0) {
       throw Error(code::kBadTraceFile,
@@ -324,6 +351,8 @@ TraceFile decode_trace(const TraceMessages& messages, const std::string& name,
   try {
     decoder.read_header(messages.header.value_or(""));
     for (const std::string& node : messages.nodes) decoder.read_node(node);
+  } catch (const TooNew& news) {
+    throw news.for_file(name);
   } catch (const wire::Malformed& fault) {
     throw Error(code::kBadTraceFile, name + " is damaged after " +
                                          std::to_string(file.graph.size()) +

@@ -19,11 +19,20 @@ struct GroupReference {
   auto operator<=>(const GroupReference&) const = default;
 };
 
+// Where a file first has text that is not UTF-8.
+struct BadText {
+  enum class Place : std::uint8_t { kName, kAttribute, kHeader };
+
+  Place place = Place::kName;
+  NodeId node = 0;
+};
+
 // How a file was stored, which some consumers care about.
 struct FileFacts {
   bool is_gzip = false;
   bool has_header = true;
   bool is_old_schema = false;
+  std::optional<BadText> bad_text;  // Only the reader of a set looks for it, and repairs it.
   // The next two come from the header of a file that etforge wrote.
   std::optional<std::uint64_t> promised_nodes;
   Rank lowered_from = 0;  // How many ranks the set had before it was lowered, if it was.

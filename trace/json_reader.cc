@@ -47,7 +47,7 @@ class FeederNode {
       require(value.kind() == Json::Kind::kString, key, "a string");
       node_.set_name(value.text());
     } else if (key == "NodeType") {
-      node_.set_type(static_cast<ChakraProtoMsg::NodeType>(number(key, value, kNodeTypes - 1)));
+      node_.set_type(static_cast<ChakraProtoMsg::NodeType>(number(key, value, INT32_MAX)));
     } else if (key == "runtime") {
       node_.set_duration_micros(number(key, value));
     } else if (key == "data_deps" || key == "ctrl_deps" || key == "ctrlDeps") {

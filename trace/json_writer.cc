@@ -8,6 +8,7 @@
 
 #include "et_def.pb.h"
 #include "etforge/base/parallel.h"
+#include "etforge/trace/text_repair.h"
 
 namespace etforge {
 namespace {
@@ -29,16 +30,25 @@ std::vector<std::string> messages_to_json(const TraceMessages& messages, const s
                                           Diagnostics& warnings) {
   std::vector<std::string> texts(messages.nodes.size() + 1);
   std::atomic<std::uint64_t> incomplete = 0;
+  std::atomic<std::uint64_t> repairs = 0;
+  const std::string header = messages.header.value_or("");
   parallel_for(texts.size(), [&](std::size_t i) {
-    texts[i] = i == 0 ? message_to_json<ChakraProtoMsg::GlobalMetadata>(
-                            messages.header.value_or(""), incomplete)
-                      : message_to_json<ChakraProtoMsg::Node>(messages.nodes[i - 1], incomplete);
+    const std::string& stored = i == 0 ? header : messages.nodes[i - 1];
+    const std::optional<std::string> repaired =
+        i == 0 ? repaired_header(stored) : repaired_node(stored);
+    if (repaired) ++repairs;
+    const std::string& encoded = repaired ? *repaired : stored;
+    texts[i] = i == 0 ? message_to_json<ChakraProtoMsg::GlobalMetadata>(encoded, incomplete)
+                      : message_to_json<ChakraProtoMsg::Node>(encoded, incomplete);
     if (!texts[i].empty()) return;
-    throw Error(
-        code::kBadTraceFile,
-        fmt::format("message {} of {} has text that is not UTF-8, or a damaged field", i + 1, name),
-        "JSON cannot hold it; DOT and GraphML can");
+    throw Error(code::kBadTraceFile,
+                fmt::format("message {} of {} has a damaged field", i + 1, name),
+                "JSON cannot hold it; DOT and GraphML can");
   });
+  if (repairs > 0 && std::ranges::count(warnings, code::kBadName, &Diagnostic::code) == 0) {
+    warnings.push_back(as_warning(
+        {code::kBadName, name + " has text that is not UTF-8; each stray byte becomes U+FFFD"}));
+  }
   if (incomplete > 0 && std::ranges::count(warnings, code::kLeftOut, &Diagnostic::code) == 0) {
     warnings.push_back(
         as_warning({code::kLeftOut,

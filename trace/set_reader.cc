@@ -8,9 +8,11 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "etforge/base/json.h"
 #include "etforge/base/parallel.h"
 #include "etforge/trace/attribute.h"
 #include "etforge/trace/group_file.h"
+#include "etforge/trace/text_repair.h"
 
 namespace etforge {
 namespace {
@@ -150,7 +152,25 @@ class GraphStore {
 };
 
 TraceFile read_rank(const Path& path, Rank rank, const SetReadOptions& options) {
-  return options.read(path.string(), {.rank = rank, .limits = options.limits});
+  TraceFile file = options.read(path.string(), {.rank = rank, .limits = options.limits});
+  for (std::uint32_t link = 0; link < file.groups.size(); ++link) {
+    if (is_utf8(file.groups[link].name)) continue;
+    file.groups[link].name = as_utf8(file.groups[link].name);
+    const auto user = std::ranges::find_if(file.graph.nodes, [&](const Node& node) {
+      return node.type == NodeType::kCollective && node.link == link;
+    });
+    file.facts.bad_text = {BadText::Place::kAttribute, user->id};
+  }
+  return file;
+}
+
+// Once for each distinct graph, which is far less than once for each file.
+void repair_graphs(TraceSet& set, Provenance& provenance) {
+  std::vector<std::optional<BadText>> found(set.graphs.size());
+  parallel_for(found.size(), [&](std::size_t i) { found[i] = repair_text(set.graphs[i]); });
+  for (Rank rank = 0; rank < set.num_npus(); ++rank) {
+    if (const auto& bad = found[set.graph_of[rank]]) provenance.files[rank].facts.bad_text = bad;
+  }
 }
 
 // The ranks with files, and any beyond those that the set speaks of.
@@ -225,6 +245,7 @@ TraceSet read_trace_set(const RankFiles& files, const SetReadOptions& options) {
   });
 
   store.move_into(set);
+  repair_graphs(set, provenance);
   set.lowered_from = provenance.files[listed[0].first].facts.lowered_from;
   set.provenance = std::move(provenance);
   return set;

@@ -3,6 +3,7 @@
 
 #include "etforge/generator/arguments.h"
 #include "etforge/generator/machine.h"
+#include "etforge/generator/spellings.h"
 #include "etforge/generator/tensor/replay.h"
 #include "etforge/generator/tensor/tracer.h"
 
@@ -201,6 +202,11 @@ std::vector<Builtin> tensor_builtins() {
        }},
       {"bytes_of(dtype)",
        [](Machine&, Arguments a) { return ElementType::of(a[0]).bytes().to_value(); }},
+      {"dtype_name(word)",
+       [](Machine&, Arguments a) {
+         const auto type = find_data_type(to_string_value(a[0], "`word`"));
+         return type ? make_string(name_of(*type)) : a[0];
+       }},
       {"place(splits?, scatter?, pad?, spread?, overlap?)", place},
       {"input(dims, dtype?, gradient?, name?)", input},
       {"weight(name, dims, dtype?, role?)", weight},

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "etforge/generator/arguments.h"
+#include "etforge/generator/spellings.h"
 
 namespace etforge::language {
 namespace {
@@ -112,7 +113,7 @@ void Layout::check() const {
 
 ElementType ElementType::of(const Value& name) {
   if (name.is(Kind::kString) && text_of(name) == "index") return {.is_index = true};
-  return {to_enum<DataType>(name, "`dtype`", kDataTypes)};
+  return {to_data_type(name)};
 }
 
 Fraction ElementType::bytes() const {
