@@ -250,6 +250,7 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
       [&] { count_collectives(simulation, result); },
       [&] {
         result.unknown_work = find_unknown_work(set);
+        if (!device.stands_in_for.empty()) return;
         (result.unknown_work.nodes == 0 ? result.flop_utilisation : result.least_flop_utilisation) =
             time_at_peak(set, device) / std::max(static_cast<double>(result.time), 1.0);
       }};

@@ -63,8 +63,9 @@ struct Breakdown {
 
   ModelFacts model;
   Total peak_memory = 0;
-  // Of the peak, by matrix FLOPs that are not done a second time. 0 if there are none, or if
-  // some work is unknown; then only the second, a lower bound, is known.
+  // Of the peak, by matrix FLOPs that are not done a second time. If some work is unknown, only the
+  // second is set, as a lower bound. Both are 0 without FLOPs, and if the peaks are another
+  // device's.
   double flop_utilisation = 0;
   double least_flop_utilisation = 0;
   UnknownWork unknown_work;

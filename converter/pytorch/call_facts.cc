@@ -277,6 +277,11 @@ std::string learn_from_record(const Arguments& arguments, Call& call) {
   }
   learn_members(integer_in(arguments["Global rank start"]),
                 integer_in(arguments["Global rank stride"]), call);
+  // torchcomms records an all-gather's list of results as its input, and calls uneven shares `_v`.
+  if (call.kind == CollectiveKind::kAllGather && call.output_bytes &&
+      call.input_bytes > call.output_bytes)
+    std::swap(call.input_bytes, call.output_bytes);
+  call.is_uneven = call.is_uneven || name.ends_with("_v");
   return name;
 }
 

@@ -30,8 +30,10 @@ std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::
 }  // namespace
 
 bool has_backend(const ListedGroup& group, bool is_gloo) {
-  return group.backends.empty() ||
-         group.backends.find(is_gloo ? "gloo" : "ccl") != std::string::npos;
+  const auto has = [&](std::string_view name) { return holds_text(group.backends, name); };
+  if (group.backends.empty() || has(is_gloo ? "gloo" : "ccl")) return true;
+  // Back ends such as MPI serve the host and the device alike.
+  return (!has("gloo") && !has("ccl")) || (is_gloo && has("cpu:ccl"));
 }
 
 GroupCandidates::GroupCandidates(const Job& job) : job_(job) {

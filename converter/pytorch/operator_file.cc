@@ -76,6 +76,7 @@ struct RowStarts {
     add("attention", {.form = Form::kAttention});
     add("unknown", {.form = Form::kUnknown});
     add("transfer", {.form = Form::kTransfer});
+    add("host_transfer", {.form = Form::kHostTransfer});
     add("send", {.form = Form::kCall, .type = NodeType::kSend});
     add("recv", {.form = Form::kCall, .type = NodeType::kRecv});
     for (unsigned i = 0; i < kCollectiveKinds; ++i) {
@@ -125,25 +126,29 @@ class RowReader {
   }
 
  private:
-  OperatorRow read_row(const YAML::Node& map, bool is_kernel) const {
-    if (!map.IsMap() || !map["name"] || !map["is"])
-      file_.fail(map, "a row needs a `name`, and what it `is`",
+  OperatorRow read_row(const YAML::Node& written, bool is_kernel) const {
+    // With the keys that `<<` brings in.
+    const std::vector<YamlFile::Entry> entries =
+        written.IsMap() ? file_.entries(written) : std::vector<YamlFile::Entry>();
+    const auto value_of = [&](std::string_view key) {
+      for (const YamlFile::Entry& entry : entries) {
+        if (entry.key.Scalar() == key) return entry.value;
+      }
+      file_.fail(written, "a row needs a `name`, and what it `is`",
                  "as in `- {name: mylib::matmul, is: product}`");
-    file_.check_keys(map);
-    OperatorRow row = start_row(map["is"], is_kernel);
-    for (const YAML::Node& name : items_of(map["name"])) {
-      if (name.Scalar().empty()) file_.fail(map, "this row has an empty name");
-      row.names.push_back(name.Scalar());
+    };
+    const YAML::Node word = value_of("is");
+    OperatorRow row = start_row(word, is_kernel);
+    for (const YAML::Node& name : items_of(value_of("name"))) row.names.push_back(name.Scalar());
+    if (row.names.empty() || std::ranges::count(row.names, "") > 0)
+      file_.fail(written, "this row has an empty name");
+    for (const auto& [name, value] : entries) {
+      if (name.Scalar() == "name" || name.Scalar() == "is") continue;
+      const RowKey& key = find_key(name, row, word.Scalar(), is_kernel);
+      if (value.IsNull()) file_.fail(name, fmt::format("`{}` has no value", key.name));
+      std::visit([&](auto member) { read_value(value, row.*member); }, key.member);
     }
-    if (row.names.empty()) file_.fail(map, "this row has an empty name");
-    for (const auto& entry : map) {
-      if (entry.first.Scalar() == "name" || entry.first.Scalar() == "is") continue;
-      const RowKey& key = find_key(entry.first, row, map, is_kernel);
-      if (entry.second.IsNull())
-        file_.fail(entry.first, fmt::format("`{}` has no value", key.name));
-      std::visit([&](auto member) { read_value(entry.second, row.*member); }, key.member);
-    }
-    check_row(row, map);
+    check_row(row, written);
     return row;
   }
 
@@ -156,10 +161,12 @@ class RowReader {
     if (is_kernel && (set_of(row.form) & kFormulas) != 0)
       file_.fail(word, "a kernel has no recorded inputs, so its FLOPs cannot be worked out",
                  "put a row for the operator that launches it under `operators`");
+    if (is_kernel && row.form == Form::kHostTransfer)
+      file_.fail(word, "a kernel does not run on the host", "did you mean `transfer`?");
     return row;
   }
 
-  const RowKey& find_key(const YAML::Node& name, const OperatorRow& row, const YAML::Node& map,
+  const RowKey& find_key(const YAML::Node& name, const OperatorRow& row, std::string_view word,
                          bool is_kernel) const {
     std::vector<std::string> possible = {"name", "is"};
     for (const RowKey& key : kRowKeys) {
@@ -167,16 +174,15 @@ class RowReader {
       if (key.name == name.Scalar()) return key;
       possible.emplace_back(key.name);
     }
-    file_.fail(
-        name,
-        fmt::format("a row for {} that is `{}` has no key `{}`",
-                    is_kernel ? "a kernel" : "an operator", map["is"].Scalar(), name.Scalar()),
-        suggest_or_list(name.Scalar(), possible));
+    file_.fail(name,
+               fmt::format("a row for {} that is `{}` has no key `{}`",
+                           is_kernel ? "a kernel" : "an operator", word, name.Scalar()),
+               suggest_or_list(name.Scalar(), possible));
   }
 
   void check_row(const OperatorRow& row, const YAML::Node& map) const {
     if (row.columns.size() > 2)
-      file_.fail(map["columns"], "`columns` is an input, or an input and one of its dimensions");
+      file_.fail(map, "`columns` is an input, or an input and one of its dimensions");
     if (row.form == Form::kRecurrent && row.weights.empty())
       file_.fail(map, "a recurrent layer needs `weights`");
     if ((row.offsets == kNoPlace) != (row.longest == kNoPlace))

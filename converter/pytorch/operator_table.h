@@ -27,8 +27,9 @@ enum class Form : std::uint8_t {
   kConvolution,
   kRecurrent,
   kAttention,
-  kCall,      // A transfer of the row's kind.
-  kTransfer,  // One whose kind is in its arguments or its name.
+  kCall,          // A transfer of the row's kind.
+  kTransfer,      // One whose kind is in its arguments or its name.
+  kHostTransfer,  // Likewise, but the label itself lasts as long as the transfer, as Gloo's does.
 };
 
 struct OperatorRow {

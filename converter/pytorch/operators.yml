@@ -101,6 +101,7 @@ operators:
 
   # The labels of PyTorch's back ends, such as nccl:all_reduce and xccl:send.
   - {is: transfer, name: ["nccl:*", "rccl:*", "xccl:*", "hccl:*", "cncl:*", "mccl:*"]}
+  - {is: host_transfer, name: ["gloo:*", "mpi:*", "oneccl_bindings_for_pytorch::cpu_work::*"]}
 
   # PyTorch's symmetric memory.
   - {is: all_reduce, name: symm_mem::one_shot_all_reduce_copy*, input: 1, group: 3}
@@ -149,10 +150,10 @@ kernels:
   - {is: other, name: [triton_red_*, triton_per_*, triton_for_*, triton_spl_*]}
   - {is: unknown, name: triton_tem_*}
 
-  # NCCL, RCCL, MSCCL and Ascend's HCCL.
+  # NCCL, NCCLX, RCCL, MSCCL and Ascend's HCCL.
   - is: transfer
-    name: ["*ncclKernel*", "*ncclDevKernel*", "*ncclSymk*", "*ncclSymDev*", rccl*, msccl*,
-           "*mscclKernel*", "*mscclpp::*", hcom_*]
+    name: ["*ncclKernel*", "*ncclDevKernel*", "*ncclSymk*", "*ncclSymDev*", nccl*Kernel*,
+           rccl*, msccl*, "*mscclKernel*", "*mscclpp::*", hcom_*, "*ddaAll*Ipc*", "*ddaReduceScatterIpc*"]
 
   # The all-reduces of vLLM, SGLang, AITER, TensorRT-LLM, FlashInfer and PyTorch's symmetric memory.
   - {is: all_reduce, name: "*cross_device_reduce_*", group_size: 1}
@@ -170,15 +171,16 @@ kernels:
   - {is: send, name: ["*kuserbuffers_pushsend*", "*kuserbuffers_pullsend*"]}
   - {is: recv, name: ["*kuserbuffers_pushrecv*", "*kuserbuffers_pullrecv*"]}
 
-  # Sending tokens to experts and back: DeepEP, pplx-kernels, TensorRT-LLM and FlashInfer.
+  # Sending tokens to experts and back: DeepEP, MORI, pplx-kernels, TensorRT-LLM and FlashInfer.
   - {is: routing, name: "*deep_ep*_epilogue_impl*"}
   - {is: all_to_all, name: "*deep_ep*intranode::dispatch*", group_size: 0}
   - {is: all_to_all, name: "*deep_ep*intranode::combine*", group_size: 1}
   - is: all_to_all
     name: ["*deep_ep*::dispatch*", "*deep_ep*::combine*", "*deep_ep*::hybrid_*_impl*",
            "*dpsk::ep*::dispatch*", "*dpsk::ep*::combine*", "*::dispatchKernel<*", "*::combineKernel<*",
-           "*moeAllToAllKernel*", "*moeA2ADispatchKernel*", "*moeA2ACombineKernel*", "*ulysses_a2a_kernel*"]
-  - {is: routing, name: ["*deep_ep::*", "*dpsk::ep::*", "*moeA2A*"]}
+           "*moeAllToAllKernel*", "*moeA2ADispatchKernel*", "*moeA2ACombineKernel*", "*ulysses_a2a_kernel*",
+           "*EpDispatch*Node*Kernel*", "*EpCombine*Node*Kernel*", "*Ep*LowLatencyAsync*Transfer*"]
+  - {is: routing, name: ["*deep_ep::*", "*dpsk::ep::*", "*moeA2A*", EpDispatch*, EpCombine*, "*mori::moe::*"]}
 
   # These multiply matrices, whichever operator launched them.
   - is: unknown

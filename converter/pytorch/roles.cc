@@ -20,8 +20,6 @@ constexpr auto kRolePrefixes = std::to_array<Fragment<Role>>({
     {"c10d_functional::wait_tensor", Role::kWaitTensor},
     {"_c10d_functional::", Role::kFunctional},
     {"record_param_comms", Role::kCallRecord},
-
-    {"gloo:", Role::kGlooLabel},
 });
 
 // These group times, and say which kernels are bound by memory. No count of FLOPs depends on them.
@@ -116,6 +114,8 @@ NameFacts facts_of_operator(std::string_view name, const OperatorTable& table) {
       return {{Role::kLibraryCall}, row};
     case Form::kTransfer:
       return {{Role::kDeviceLabel}, row};
+    case Form::kHostTransfer:
+      return {{Role::kGlooLabel}, row};
     default:
       return {{Role::kMatrix}, row};
   }

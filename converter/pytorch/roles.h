@@ -24,7 +24,7 @@ enum class Role : std::uint8_t {
   kWaitTensor,
   kCallRecord,   // record_param_comms
   kDeviceLabel,  // Of a back end whose transfers run on the device, such as nccl:all_reduce.
-  kGlooLabel,
+  kGlooLabel,    // Of Gloo, or of another back end whose transfers run on the host.
   kLibraryCall,  // A transfer that does not go through c10d.
   kTransferKernel,
 };
