@@ -129,6 +129,8 @@ TEST_CASE("bare kernels: a transfer of unknown size is marked, and keeps its tim
   const auto [kernel, call] = GENERATE(
       std::pair("void deep_ep::internode_ll::dispatch<true, 3, 10, 7168>(void*)", "all_to_all"),
       std::pair("void dpsk::ep::internode::combine<false, 8>(int4*)", "all_to_all"),
+      std::pair("EpDispatchIntraNodeKernel_bf16", "all_to_all"),
+      std::pair("void mori::moe::EpCombineInterNodeV1Kernel<float>(int)", "all_to_all"),
       std::pair("void deep_ep::elastic::hybrid_dispatch_impl<true>()", "all_to_all"),
       std::pair("void (anonymous namespace)::dispatchKernel<10u, true, true>(int*)", "all_to_all"),
       std::pair(
@@ -157,6 +159,52 @@ TEST_CASE("bare kernels: a library's transfer does not queue behind NCCL's on th
   });
   CHECK(converted.time_of("deep_ep::internode::dispatch<8>") == 150);
   CHECK(converted.replay() == 205);
+}
+
+TEST_CASE("bare kernels: NCCL's early names, from a thread without operators as Horovod's is") {
+  const Converted converted = convert_job(2, [](Recorder& run, int) {
+    run.op("aten::relu", 0, 10);
+    run.gpu("ncclAllReduceRingLLKernel_sum_f32(ncclColl)", run.runtime("cudaLaunchKernel", 5, 2, 2),
+            9, 40);
+  });
+  CHECK(converted.calls() == Calls{"all_reduce 0 on 0-1"});
+  CHECK(converted[Count::kUnknownSizes] == 2);
+}
+
+TEST_CASE("transfers: MPI's and oneCCL's labels start in the call, and outlast it") {
+  const std::string label =
+      GENERATE("mpi:all_reduce", "oneccl_bindings_for_pytorch::cpu_work::allreduce");
+  const Converted converted = convert_job(4, [&](Recorder& run, int rank) {
+    run.groups(fmt::format(
+        R"([{{"pg_name": "0", "ranks": [], "group_size": 4, "backend_config": "cpu:mpi,cuda:mpi"}},
+            {{"pg_name": "p{0}", "ranks": [{0}, {1}], "backend_config": "cpu:mpi,cuda:mpi"}}])",
+        rank % 2, rank % 2 + 2));
+    const int start = 10 + 50 * (rank / 2);
+    run.op("aten::relu", 0, start);
+    run.op("c10d::allreduce_", start, 5, {floats(8 + rank % 2), opaque()});
+    run.op(label, start + 2, 100 - start);
+    run.op("aten::add", 104, 6);
+  });
+  CHECK(converted.calls(3) == Calls{"all_reduce 36 on 1, 3"});
+  CHECK(converted.set.graph(0).nodes[converted.all(label).back()].duration == 40 * kMicrosecond);
+  CHECK(converted.replay() == Approx(110).margin(5));
+  CHECK(converted.warnings().empty());
+}
+
+TEST_CASE("transfers: torchcomms has no c10d operator, and swaps an all-gather's tensors") {
+  const Converted converted = convert_job(2, [](Recorder& run, int rank) {
+    const auto gather = [&](const std::string& name, double start, int all, int own) {
+      run.op("record_param_comms", start, 10).args = fmt::format(
+          R"("Collective name": "{}", "In msg nelems": {}, "Out msg nelems": {}, "dtype": "Float",
+             "Group size": 2, "Process Group Name": "main")",
+          name, all, own);
+      run.kernel("ncclDevKernel_Generic", start + 2, start + 6, 20);
+    };
+    gather("all_gather", 0, 16, 8);
+    gather("all_gather_v", 40, 12, 4 + 4 * rank);
+  });
+  CHECK(converted.calls() == Calls{"all_gather 64 on 0-1", "all_gather 48 on 0-1"});
+  CHECK(converted.warnings().empty());
 }
 
 TEST_CASE("transfers: the copies that a call launches, if it launches no kernel") {
