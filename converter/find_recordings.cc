@@ -14,10 +14,6 @@ namespace {
 // is empty or cannot be read may have been one.
 enum class Content : std::uint8_t { kOther, kRecording, kLost, kTimeline };
 
-// How analysis/chrome_trace.h begins a timeline. No profiler lays its text out like this.
-constexpr std::string_view kTimelineStart =
-    "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n{\"ph\":\"M\"";
-
 bool starts_recording(const std::string& start) {
   const std::size_t first = start.find_first_not_of(" \t\r\n");
   const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };

@@ -52,10 +52,11 @@ constexpr std::array<CountInfo, kCounts> kInfos = {{
     {kDropped, "missing_kernels", "kernels that were launched but not recorded"},
     {kDropped, "backward_waits", "recorded waits for work that came later"},
     {kDropped, "unknown_sizes", "sizes of calls, which were not recorded"},
+    {kDropped, "unknown_kinds", "kinds of calls inside a CUDA graph, which their kernels do not name"},
     {kDropped, "unmatched_calls", "calls without a kind or partner, now plain time"},
     {kDropped, "merged_gpus", "further GPUs of a rank, whose events now count for its one NPU"},
-    {kDropped, "unknown_work", "FLOPs of matrix operators, whose shapes were not recorded"},
-    {kDropped, "unknown_kernels", "FLOPs of kernels or operators whose work is unknown"},
+    {kDropped, "unknown_work", "FLOP counts of matrix operators, whose shapes were not recorded"},
+    {kDropped, "unknown_kernels", "FLOP counts of kernels or operators whose work is unknown"},
 }};
 
 constexpr std::string_view kShapesHint =
@@ -75,6 +76,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, kSizeLosses>
 
 std::string_view hint_for(Count count) {
   if (count == Count::kUnknownWork) return kShapesHint;
+  if (count == Count::kUnknownKinds)
+    return "a SendRecv kernel was taken for an all-to-all, and any other for an all-reduce";
   if (count != Count::kUnknownKernels) return "";
   return "they keep their recorded times; record with shapes and without CUDA graphs, and give "
          "other libraries' operators rows with --operators";

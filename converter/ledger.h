@@ -55,6 +55,7 @@ enum class Count : std::uint8_t {
   kMissingKernels,
   kBackwardWaits,
   kUnknownSizes,
+  kUnknownKinds,
   kUnmatchedCalls,
   kMergedGpus,
   kUnknownWork,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,10 @@ struct Conversion {
   TraceSet set;
   ConversionReport report;
 };
+
+// How analysis/chrome_trace.h begins a timeline. No profiler lays its text out like this.
+inline constexpr std::string_view kTimelineStart =
+    "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n{\"ph\":\"M\"";
 
 // The recordings that `input` names, by name: itself, those in the folder, or if that has no JSON
 // those in its subfolders. Empty and unreadable JSON files beside them count too. Never throws.

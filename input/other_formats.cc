@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/input_file.h"
+#include "etforge/converter/recording.h"
 
 namespace etforge {
 namespace {
@@ -41,6 +42,8 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {"an XPlane profile of JAX or TensorFlow", kRecord, ".xplane.pb", ""},
     {"a Perfetto trace", kRecord, ".pftrace", ""},
     {"a Perfetto trace", kRecord, ".perfetto-trace", ""},
+    {"a timeline that etforge wrote, and no recording",
+     "open it in Perfetto, or name the input that it was simulated from", "", kTimelineStart},
     {"the output of rocprofv3", kRecord, ".json", "\"rocprofiler-sdk-tool\"",
      OtherFormat::kAnywhere},
 });

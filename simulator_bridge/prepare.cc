@@ -1,5 +1,7 @@
 #include "etforge/simulator_bridge/prepare.h"
 
+#include <algorithm>
+
 #include "etforge/feeder/verify.h"
 #include "etforge/simulator_bridge/astra_checks.h"
 #include "etforge/simulator_bridge/control_repair.h"
@@ -10,6 +12,16 @@
 #include "etforge/simulator_bridge/recorded_device.h"
 
 namespace etforge {
+namespace {
+
+// Without any, Chakra traces are the same whatever the device.
+bool has_modelled_durations(const TraceSet& set) {
+  return std::ranges::any_of(set.graphs, [](const Graph& graph) {
+    return std::ranges::count(graph.nodes, DurationOrigin::kModelled, &Node::origin) > 0;
+  });
+}
+
+}  // namespace
 
 std::string_view name_of(Target target) {
   return target == Target::kAstraSim ? "astra-sim" : "chakra";
@@ -43,9 +55,11 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
                  const FoldOptions& options) {
   Diagnostics findings = restore_source(set, options);
   if (has_errors(findings)) return {std::move(set), std::move(findings)};
-  append(findings, target == Target::kAstraSim
-                       ? check_use_of_platform(set, platform, TimedBy::kAstraSim)
-                       : check_stand_in_device(platform.system));
+  if (target == Target::kAstraSim) {
+    append(findings, check_use_of_platform(set, platform, TimedBy::kAstraSim));
+  } else if (!platform.system.device.stands_in_for.empty() && has_modelled_durations(set)) {
+    append(findings, check_stand_in_device(platform.system));
+  }
   append(findings, verify(set, options));
   require_all_ranks(findings);
   if (target == Target::kAstraSim) {

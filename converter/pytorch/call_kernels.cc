@@ -51,7 +51,10 @@ class KernelFinder {
   bool may_be_transfer(const Call& call, const Activity& activity) const {
     const Event& event = *activity.event;
     if (call.group_size == 1 || event.kind == EventKind::kMemset) return false;
-    const bool is_own = is_part_of_call(run_.operators[activity.op].role());
+    // A back end's label need not be a known one.
+    const Operator& op = run_.operators[activity.op];
+    const bool is_own =
+        is_part_of_call(op.role()) || (op.event && op.event->kind == EventKind::kLabel);
     if (event.kind == EventKind::kKernel) return is_own && event.row == kNoRow;
     if (holds_text(event.name, "PtoP")) return true;
     if (!is_own || holds_text(event.name, "HtoD") || holds_text(event.name, "DtoH")) return false;
@@ -123,6 +126,15 @@ class KernelFinder {
     return call.type && !had_kind;
   }
 
+  // RCCL has one kernel for all kinds, and NCCL one for all messages. Every member replays its
+  // graph, so such a kernel there can be matched as a collective, and need not count as compute.
+  void guess_kind(const Activity& kernel, Call& call) const {
+    call.type = NodeType::kCollective;
+    call.kind = holds_text(kernel.event->name, "SendRecv") ? CollectiveKind::kAllToAll
+                                                           : CollectiveKind::kAllReduce;
+    ++run_.ledger[Count::kUnknownKinds];
+  }
+
   // Batched calls have one kernel, which is launched after the last of them.
   std::vector<Index> take_batch(const Activity& kernel, std::deque<Index>& next) const {
     std::vector<Index> batch;
@@ -154,6 +166,7 @@ class KernelFinder {
       }
       if (batch.size() == 1 && learn_from(kernel, run_.calls[batch[0]]))
         ++run_.ledger[Count::kGuessedKinds];
+      if (kernel.is_in_graph && !run_.calls[batch[0]].type) guess_kind(kernel, run_.calls[batch[0]]);
       for (const Index call : batch) {
         run_.calls[call].is_on_device = true;
         attach(run_, call, index);

@@ -186,7 +186,7 @@ TEST_CASE("transfers: MPI's and oneCCL's labels start in the call, and outlast i
     run.op("aten::add", 104, 6);
   });
   CHECK(converted.calls(3) == Calls{"all_reduce 36 on 1, 3"});
-  CHECK(converted.set.graph(0).nodes[converted.all(label).back()].duration == 40 * kMicrosecond);
+  CHECK(std::ranges::find(converted.set.graph(0).nodes, true, &Node::is_collective)->duration == 40 * kMicrosecond);
   CHECK(converted.replay() == Approx(110).margin(5));
   CHECK(converted.warnings().empty());
 }
@@ -204,6 +204,18 @@ TEST_CASE("transfers: torchcomms has no c10d operator, and swaps an all-gather's
     gather("all_gather_v", 40, 12, 4 + 4 * rank);
   });
   CHECK(converted.calls() == Calls{"all_gather 64 on 0-1", "all_gather 48 on 0-1"});
+  CHECK(converted.warnings().empty());
+}
+
+TEST_CASE("transfers: a kernel of any name, under the label of any back end") {
+  const Converted converted = convert_job(2, [](Recorder& run, int) {
+    run.groups(R"([{"pg_name": "0", "ranks": [], "group_size": 2, "backend_config": "npu:new"}])");
+    run.op("c10d::allreduce_", 0, 10, {floats(8), opaque()});
+    run.op("new:all_reduce", 1, 8);
+    run.kernel("ring_sum", 3, 6, 50);
+  });
+  CHECK(converted.calls() == Calls{"all_reduce 32 on 0-1"});
+  CHECK(converted.node("ring_sum").is_collective());
   CHECK(converted.warnings().empty());
 }
 
