@@ -46,7 +46,7 @@ YamlFile::YamlFile(std::string_view text, std::string_view name, std::string_vie
   try {
     root_ = YAML::Load(text_);
   } catch (const YAML::DeepRecursion& error) {
-    throw Error({.code = code::kBadSystem,
+    throw Error({.code = error_code_,
                  .message = "lists and maps are nested too deeply here",
                  .location = etforge::locate(name_, text_, std::max(error.mark.pos, 0))});
   } catch (const YAML::Exception& error) {

@@ -18,6 +18,7 @@ class YamlFile {
            std::string_view error_code = code::kBadSystem);
 
   const YAML::Node& root() const { return root_; }
+  const std::string& text() const { return text_; }  // With blanks in place of tabs.
   TextLocation locate(const YAML::Node& node) const;
   [[noreturn]] void fail(const YAML::Node& node, std::string message, std::string hint = {}) const;
   struct Entry {

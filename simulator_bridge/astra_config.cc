@@ -271,6 +271,8 @@ std::optional<AstraConfig> AstraConfig::read(const Path& folder, const Limits& l
   const YamlFile network_file(network->text, network->name);
   AstraConfig config{system->bytes, network->bytes, std::string(kNoRemoteMemory),
                      Json::parse(system->text, system->name), parse_network(network_file)};
+  // Nor can ASTRA-sim read YAML that is indented with tabs.
+  if (network->text.find('\t') != std::string::npos) config.network_text = network_file.text();
   constexpr std::size_t kNetworkKeys = 4;
   config.has_other_network_keys = network_file.root().size() > kNetworkKeys;
   if (config.settings.kind() != Json::Kind::kObject)

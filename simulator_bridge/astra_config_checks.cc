@@ -59,10 +59,7 @@ Diagnostics check_network_types(const AstraConfig& config) {
                fmt::format("write {}", config.network[d].size)}};
     }
   }
-  if (config.network_text.find("\n\t") == std::string::npos) return {};
-  return {{code::kAstraConfig,
-           "network.yml: ASTRA-sim cannot read lines that are indented with tabs",
-           "indent with blanks"}};
+  return {};
 }
 
 Diagnostics check_memory_file(const AstraConfig& config) {

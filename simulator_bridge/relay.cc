@@ -67,7 +67,9 @@ class Relay {
     }
     const std::vector<Rank> firsts = renumber(relayed.set.graph_of);
     check_nodes_held(set, firsts, limits);
-    for (const Rank rank : firsts) number_tags(set.graph_of[rank], duties[rank]);
+    for (const Rank rank : firsts) collect_tags(set.graph_of[rank], duties[rank]);
+    std::int64_t next_tag = kFirstRelayTag;
+    for (auto& entry : tags_) entry.second = next_tag++;
 
     relayed.set.graphs.resize(firsts.size());
     relayed.originals.resize(firsts.size());
@@ -138,13 +140,11 @@ class Relay {
     return duties;
   }
 
-  // A tag for each way and original tag keeps apart the messages that share a hop.
-  void number_tags(GraphIndex graph, const Duties& duties) {
+  void collect_tags(GraphIndex graph, const Duties& duties) {
     for (std::size_t link = 0; link < duties.ways_out.size(); ++link) {
       if (duties.ways_out[link] == kDirect) continue;
       for (const Send& send : messages_[graph].sends[link])
-        tags_.try_emplace({duties.ways_out[link], send.node->tag},
-                          kFirstRelayTag + std::ssize(tags_));
+        tags_.try_emplace({ways_[duties.ways_out[link]], send.node->tag});
     }
   }
 
@@ -160,13 +160,13 @@ class Relay {
         continue;
       }
       node.link = peers.index_of(sends ? ways_[way].front() : reversed(ways_[way].back()));
-      node.tag = tags_.at({way, node.tag});
+      node.tag = tags_.at({ways_[way], node.tag});
     }
 
     // A sender may name one rank in several ways, so its messages are merged by their turns.
-    std::vector<std::tuple<WayIndex, std::uint32_t, Send>> passing;
+    std::vector<std::tuple<Way, std::uint32_t, Send>> passing;
     for (const auto& [sender, link, way, hop] : duties.forwards) {
-      for (const Send& send : messages_[sender].sends[link]) passing.emplace_back(way, hop, send);
+      for (const Send& send : messages_[sender].sends[link]) passing.emplace_back(ways_[way], hop, send);
     }
     std::ranges::sort(passing);
     for (const auto& [way, hop, send] : passing) {
@@ -176,7 +176,7 @@ class Relay {
                   .bytes = send.node->bytes,
                   .tag = tags_.at({way, send.node->tag}),
                   .name = graph.strings.intern(sends ? "relay/send" : "relay/recv"),
-                  .link = peers.index_of(sends ? ways_[way][hop + 1] : reversed(ways_[way][hop])),
+                  .link = peers.index_of(sends ? way[hop + 1] : reversed(way[hop])),
                   .type = type};
         node.forms = standard_forms(node);
         if (sends) graph.dependencies.emplace_back(graph.size() - 1);
@@ -201,7 +201,9 @@ class Relay {
   std::vector<GraphMessages> messages_;
   std::vector<Way> ways_;
   std::map<Way, WayIndex> way_numbers_;
-  std::map<std::pair<WayIndex, std::int64_t>, std::int64_t> tags_;
+  // A tag for each way and original tag keeps apart the messages that share a hop. The key is the
+  // way itself, since its index depends on how the graphs name their peers.
+  std::map<std::pair<Way, std::int64_t>, std::int64_t> tags_;
 };
 
 }  // namespace

@@ -214,7 +214,7 @@ TEST_CASE("the page of a sweep plots its results, and shows names as text") {
       "sweep gpt2 --num_npus 4 --set layers=2 --set global_batch=4 --vary tp=1,2 --vary "
       "'recompute=full,</script><b>'",
       browser, scratch);
-  CHECK(browser.text_of("main") == Containing{"Best simulated for each tp"});
+  CHECK(browser.text_of("main") == Containing{"Best step time for each tp"});
   CHECK(browser.text_of("main") == Containing{"recompute=</script><b>"});
   CHECK(browser.text_of("main") != Containing{"NaN"});
   CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "1");
