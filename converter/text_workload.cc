@@ -1,5 +1,5 @@
 // A keyword selects two things: the order of a pass, and the NPUs of each column's collectives.
-// Where Chakra's converter knows the keyword, nodes have its names, order and edges.
+// Where Chakra's converter knows the keyword, nodes have its names and order.
 #include "etforge/converter/text_workload.h"
 
 #include <algorithm>
@@ -131,11 +131,14 @@ class TextSchedule {
   void add_data_parallel_pass() {
     const bool is_dlrm = workload_.keyword != Keyword::kData;
     const std::size_t bottom = workload_.last_bottom_layer;
+    // The top layers need the embeddings. Chakra's converter waits one layer earlier.
+    const std::size_t first_user =
+        dialect_ == Dialect::kChakra ? std::max<std::size_t>(bottom, 1) : bottom + 1;
     NodeIndex last = kNoNode;
     NodeIndex embedding = kNoNode;
     for (std::size_t i = 0; i < layers_.size(); ++i) {
       const Layer& layer = layers_[i];
-      const NodeIndex lookup = i == std::max<std::size_t>(bottom, 1) ? embedding : kNoNode;
+      const NodeIndex lookup = i == first_user ? embedding : kNoNode;
       last = compute(layer, Pass::kForward, {last, weights_ready_[i], lookup});
       if (!is_dlrm || layer.forward.collective != Collective::kAllToAll) continue;
       const NodeIndex exchanged = exchange(layer, layer.forward, last, Reach::kAll);
