@@ -129,19 +129,17 @@ class RowReader {
     if (!map.IsMap() || !map["name"] || !map["is"])
       file_.fail(map, "a row needs a `name`, and what it `is`",
                  "as in `- {name: mylib::matmul, is: product}`");
-    file_.check_keys(map);
     OperatorRow row = start_row(map["is"], is_kernel);
     for (const YAML::Node& name : items_of(map["name"])) {
       if (name.Scalar().empty()) file_.fail(map, "this row has an empty name");
       row.names.push_back(name.Scalar());
     }
     if (row.names.empty()) file_.fail(map, "this row has an empty name");
-    for (const auto& entry : map) {
-      if (entry.first.Scalar() == "name" || entry.first.Scalar() == "is") continue;
-      const RowKey& key = find_key(entry.first, row, map, is_kernel);
-      if (entry.second.IsNull())
-        file_.fail(entry.first, fmt::format("`{}` has no value", key.name));
-      std::visit([&](auto member) { read_value(entry.second, row.*member); }, key.member);
+    for (const YamlFile::Entry& entry : file_.entries(map)) {
+      if (entry.key.Scalar() == "name" || entry.key.Scalar() == "is") continue;
+      const RowKey& key = find_key(entry.key, row, map, is_kernel);
+      if (entry.value.IsNull()) file_.fail(entry.key, fmt::format("`{}` has no value", key.name));
+      std::visit([&](auto member) { read_value(entry.value, row.*member); }, key.member);
     }
     check_row(row, map);
     return row;
