@@ -19,6 +19,31 @@ TEST_CASE("quantities tell bits from bytes, and powers of ten from powers of two
     CHECK(!parse_quantity(text, measures::kBandwidth));
 }
 
+TEST_CASE("quantities may be spelled as in data sheets") {
+  for (const char* text : {"400Gbps", "400 Gbit/s", "400 gbps", "50 GBps", "50 GByte/sec",
+                           "400,000 Mbps", "0.4\u00A0Tbps", "50 GB / s"}) {
+    INFO(text);
+    CHECK(parse_quantity(text, measures::kBandwidth).value_or(0) == Approx(50));
+  }
+  for (const char* text : {"989TFLOPS", "989 TFLOPs", "989 TFlops", "989 TOPS", "989 TFLOPS/s"}) {
+    INFO(text);
+    CHECK(parse_quantity(text, measures::kFlopRate) == 989'000);
+  }
+  for (const char* text : {"500\u00B5s", "500 \u03BCs", "500 usec", "0.5 msec"})
+    CHECK(parse_quantity(text, measures::kTime) == 500'000);
+  CHECK(parse_quantity("64kB", measures::kBytes) == 64'000);
+  // Bits or bytes.
+  for (const char* text : {"400 GBPS", "400 gb/s"})
+    CHECK(!parse_quantity(text, measures::kBandwidth));
+}
+
+TEST_CASE("a count may have any form that has one meaning") {
+  for (const char* text : {"1024", "1,024", "1_024", "1024.0", "1.024e3"})
+    CHECK(parse_count(text) == 1024U);
+  for (const char* text : {"1.024", "1.000", "1,24", "10,24", "-1", "0.5", ""})
+    CHECK(!parse_count(text));
+}
+
 TEST_CASE("text is the same in any encoding and with any line ends") {
   const std::string expected = "\u00E9\U0001F600\nb\n";
   CHECK(decode_text("\xEF\xBB\xBF\u00E9\U0001F600\r\nb\r", "") == expected);

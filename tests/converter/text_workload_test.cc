@@ -52,7 +52,8 @@ TEST_CASE("text workloads give the graph of Chakra's converter") {
     const Scratch scratch;
     scratch.write("net.txt", slurp(entry.path()));
     const Outcome outcome =
-        run("etforge generate net.txt --dims 2x2 --set passes=2 --target chakra -o new && "
+        run("etforge generate net.txt --dims 2x2 --set passes=2 --set dialect=chakra "
+"--target chakra -o new && "
             "chakra_converter Text --input net.txt --output old --num-npus 2 --num-passes 2",
             scratch);
     REQUIRE(outcome.status == 0);
@@ -63,18 +64,14 @@ TEST_CASE("text workloads give the graph of Chakra's converter") {
   CHECK(compared == 7);
 }
 
-TEST_CASE("at 1 GHz a text workload's cycles are nanoseconds, and its updates count") {
+TEST_CASE("a text workload's cycles are nanoseconds, and its updates count") {
   const Scratch scratch;
   scratch.write("net.txt",
                 "DISTRIBUTED_INFERENCE\n2\n"
                 "a -1 1234 ALLGATHER 100 0 NONE 0 0 NONE 0 7\n"
                 "b -1 4321 NONE 0 0 NONE 0 0 NONE 0 9\n");
   const Json stats = Json::parse(
-      run("etforge stats net.txt --json --num_npus 4 --set passes=3 --set npu_frequency=1GHz "
-          "--set updates=true",
-          scratch)
-          .out,
-      "stats");
+      run("etforge stats net.txt --json --num_npus 4 --set passes=3", scratch).out, "stats");
   CHECK(stats["findings"].items().empty());
   CHECK(stats["given_time_ns"].as_unsigned() == 4U * 3 * (1234 + 7 + 4321));
   CHECK(stats["collectives"].items().at(0)["bytes"].as_unsigned() == 4U * 3 * (4 * 100));
@@ -88,7 +85,7 @@ TEST_CASE("ASTRA-sim finishes every text workload") {
     if (entry.path().extension() != ".txt") continue;
     for (const std::string flags :
          {"--dims 8", "--dims 8x2 --set passes=2",
-          "--dims 2x4x2 --set npu_frequency=1GHz --set updates=true --set passes=2"}) {
+          "--dims 2x4x2 --set dialect=chakra --set passes=2"}) {
       const Scratch scratch;
       const Outcome outcome = run("etforge generate " + entry.path().string() + " " + flags +
                                       " -o out && out/run_astra_sim.sh",
