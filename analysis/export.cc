@@ -64,9 +64,9 @@ std::vector<Rank> ranks_present(const TraceSet& set, std::optional<Rank> wanted)
               fmt::format("there is no rank {}; the input has {}", *wanted, format_ranks(ranks)));
 }
 
-std::string export_trace(const Input& input, Rank rank) {
+std::string export_trace(const Input& input, Rank rank, Diagnostics& warnings) {
   TraceMessages messages = messages_of(input, GroupNames(input.set), rank);
-  repair_text(messages);
+  if (repair_text(messages)) warnings.push_back(repair_warning(fmt::format("rank {}", rank)));
   return messages.bytes();
 }
 

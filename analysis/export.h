@@ -14,7 +14,7 @@ namespace etforge {
 std::vector<Rank> ranks_present(const TraceSet& set, std::optional<Rank> wanted = {});
 
 // One rank's .et file.
-std::string export_trace(const Input& input, Rank rank);
+std::string export_trace(const Input& input, Rank rank, Diagnostics& warnings);
 
 // One JSON document with those ranks, and with the groups and the system, so that it is as good an
 // input as its source.

@@ -1,4 +1,5 @@
 #include "etforge/cli/drawing_flags.h"
+#include "etforge/base/thousands.h"
 
 #include <algorithm>
 
@@ -9,6 +10,7 @@ namespace {
 
 // From "3,10-20,90-".
 void add_id_runs(const std::string& list, Selection& selection) {
+  refuse_thousands_commas(list);
   for (std::size_t at = 0; at <= list.size();) {
     const std::string_view run = std::string_view(list).substr(at, list.find(',', at) - at);
     at += run.size() + 1;

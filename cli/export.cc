@@ -62,7 +62,7 @@ bool run_export(const Arguments& arguments, Console& console) {
     return true;
   }
   Diagnostics warnings;
-  const std::string bytes = suffix == ".et" ? export_trace(input, ranks[0])
+  const std::string bytes = suffix == ".et" ? export_trace(input, ranks[0], warnings)
                                             : export_json(input, ranks, options.limits, warnings,
                                                           console.progress("Writing"));
   if (!console.report(std::move(warnings))) return false;

@@ -145,7 +145,8 @@ std::string write_recorded_rank(Input& input, const Conversion& conversion,
       node.origin = DurationOrigin::kGiven;
     }
   }
-  replace_file(conversion.output, export_trace(input, ranks[0]));
+  Diagnostics repairs;  // Stays empty, since a recording is JSON and so has only UTF-8.
+  replace_file(conversion.output, export_trace(input, ranks[0], repairs));
   return fmt::format("Wrote {} of rank {} to {}",
                      count_of(input.set.graph(ranks[0]).size(), "node"), ranks[0],
                      conversion.output);

@@ -1,4 +1,5 @@
 #include "etforge/cli/shared_flags.h"
+#include "etforge/base/thousands.h"
 
 #include <algorithm>
 #include <array>
@@ -122,6 +123,7 @@ Input load_input(const Arguments& arguments, const InputOptions& options, Consol
 
 std::optional<RankSet> ranks_of(const Arguments& arguments, std::string_view flag) {
   const std::string text = arguments.text(flag).value_or("all");
+  refuse_thousands_commas(text);
   std::optional<RankSet> ranks = RankSet::parse(text);
   if (!ranks && text != "all")
     throw Error(code::kUsage, fmt::format("--{} takes ranks, not `{}`", flag, text),

@@ -16,6 +16,15 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool starts_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool continues_word(char c) { return starts_word(c) || is_digit(c); }
 
+// nccl-tests takes "8G" for 2^33, and others for a power of ten.
+std::string unit_hint(std::string_view word) {
+  constexpr std::string_view kPrefixes = "KMGTPkmgtp";
+  const std::size_t place = word.size() == 1 ? kPrefixes.find(word) : std::string_view::npos;
+  if (place == std::string_view::npos) return suggest_or_list(word, unit_names());
+  return fmt::format("for a size write `{0}iB` or `{0}B`, and for a count all its digits",
+                     kPrefixes[place % (kPrefixes.size() / 2)]);
+}
+
 class Lexer {
  public:
   explicit Lexer(const Source& source) : source_(source), text_(source.text) {}
@@ -117,7 +126,6 @@ class Lexer {
     if (c == '&' || c == '|' || c == '!') hint = "write `and`, `or` and `not`";
     if (c == '^') hint = "a power is written `**`";
     if (character == "\u201C" || character == "\u201D") hint = "use straight quotes";
-
     if (!is_utf8(character) || c == '\x7F' || (character.size() == 1 && c < ' ')) {
       fail(fmt::format("unexpected byte 0x{:02X}", static_cast<unsigned char>(c)),
            "save the file as UTF-8");
@@ -176,7 +184,7 @@ class Lexer {
         std::to_array<std::string_view>({"", "and", "or", "not", "in", "if", "else", "for"});
     if (std::ranges::find(kMayFollow, word) == kMayFollow.end()) {
       start_ = word_start;
-      fail(fmt::format("`{}` is not a unit", word), suggest_or_list(word, unit_names()));
+      fail(fmt::format("`{}` is not a unit", word), unit_hint(word));
     }
     at_ = number_end;
     return std::nullopt;

@@ -36,11 +36,19 @@ bool Parser::digits_go_on(std::size_t comma) const {
          is_only_digits(left);
 }
 
-// `[128,256]` is two numbers, but nobody means two by `[1,024]`, and few by `[1,500 MiB]`.
+// `[128,256]` is two numbers, but nobody means two by `[1,024]`, and few by `[1,500 MiB]` or four by
+// `[1,500, 2,500]`.
 void Parser::check_separating_comma(const Token& left, const Token& right) {
+  const auto is_spaced_comma = [&](const Token& token) {
+    return token.spelling == "," && source_.text[token.span.end] == ' ';
+  };
   const bool is_padded = has_leading_zero(right) && !has_leading_zero(left);
   const bool is_group = can_start_thousands(left) && leading_digits(right) == kGroup;
-  if (!is_padded && !(is_group && right.value.measure() != measures::kPlain)) return;
+  // A list or a call has opened before `left`, and the last token is no number.
+  const bool stands_out = right.value.measure() != measures::kPlain ||
+                          is_spaced_comma(input_.tokens[at_ - 2]) ||
+                          is_spaced_comma(input_.tokens[at_ + 2]);
+  if (!is_padded && !(is_group && stands_out)) return;
   const Span span{left.span.start, right.span.end};
   const Diagnostic finding{
       .code = is_padded ? code::kSyntax : code::kAssumed,

@@ -8,6 +8,7 @@
 #include "etforge/simulator_bridge/duration.h"
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/folding.h"
+#include "etforge/base/thousands.h"
 
 namespace etforge {
 namespace {
@@ -26,6 +27,7 @@ double percentage(std::string_view key, std::string_view text, double least, dou
 
 void add_entry(std::vector<Slowed>& entries, std::string_view ranks, double percent,
                std::size_t dimension) {
+  refuse_thousands_commas(ranks);
   std::optional<RankSet> set = RankSet::parse(ranks);
   if (!set)
     throw Error(code::kBadSystem, fmt::format("`{}` is no list of ranks", ranks),

@@ -2,6 +2,7 @@
 #include "etforge/trace/json_reader.h"
 
 #include <algorithm>
+#include <type_traits>
 #include <array>
 #include <mutex>
 #include <set>
@@ -203,12 +204,23 @@ class JsonTraceReader {
     }
   }
 
+  void check_type_name(std::string_view piece) const {
+    const Json node = small_value(piece);
+    const Json& type = node["type"];
+    ChakraProtoMsg::NodeType known{};
+    if (type.kind() != Json::Kind::kString || !type.text().ends_with("_NODE") ||
+        ChakraProtoMsg::NodeType_Parse(type.text(), &known))
+      return;
+    fail(piece, fmt::format("the type {} is from a newer schema than etforge's, or misspelt", type.text()), code::kNewerSchema);
+  }
+
   template <typename Message>
   std::string encode(std::string_view piece) const {
     constexpr std::size_t kLongestReason = 200;
     Message message;
     const auto status = google::protobuf::util::JsonStringToMessage(std::string(piece), &message);
     if (status.ok()) return message.SerializeAsString();
+    if constexpr (std::is_same_v<Message, ChakraProtoMsg::Node>) check_type_name(piece);
     const std::string reason(status.message());
     fail(piece, fmt::format("this does not fit Chakra's schema: {}",
                             reason.substr(0, std::min(reason.find('\n'), kLongestReason))));

@@ -45,10 +45,8 @@ std::vector<std::string> messages_to_json(const TraceMessages& messages, const s
                 fmt::format("message {} of {} has a damaged field", i + 1, name),
                 "JSON cannot hold it; DOT and GraphML can");
   });
-  if (repairs > 0 && std::ranges::count(warnings, code::kBadName, &Diagnostic::code) == 0) {
-    warnings.push_back(as_warning(
-        {code::kBadName, name + " has text that is not UTF-8; each stray byte becomes U+FFFD"}));
-  }
+  if (repairs > 0 && std::ranges::count(warnings, code::kBadName, &Diagnostic::code) == 0)
+    warnings.push_back(repair_warning(name));
   if (incomplete > 0 && std::ranges::count(warnings, code::kLeftOut, &Diagnostic::code) == 0) {
     warnings.push_back(
         as_warning({code::kLeftOut,

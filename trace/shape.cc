@@ -8,17 +8,41 @@
 
 #include "etforge/base/diagnostic.h"
 #include "etforge/base/units.h"
+#include "etforge/base/thousands.h"
 
 namespace etforge {
+
+namespace {
+
+// Commas separate the sizes, unless an `x` does: "8,4,2", but "8 x 1,024".
+std::vector<std::uint64_t> sizes_in(std::string_view given) {
+  constexpr std::string_view kTimes = "\u00D7";
+  std::string text(given);
+  std::ranges::replace(text, 'X', 'x');
+  for (std::size_t at = 0; (at = text.find(kTimes, at)) != std::string::npos;)
+    text.replace(at, kTimes.size(), "x");
+  const char separator = text.find('x') == std::string::npos ? ',' : 'x';
+  if (separator == ',') refuse_thousands_commas(text);
+  std::vector<std::uint64_t> sizes;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    std::string size = text.substr(start, end - start);
+    size.erase(size.find_last_not_of(' ') + 1);  // npos + 1 is 0.
+    size.erase(0, size.find_first_not_of(' '));
+    sizes.push_back(parse_count(size).value_or(0));
+    start = end + 1;
+  }
+  return sizes;
+}
+
+}  // namespace
 
 Shape Shape::parse(std::string_view text) {
   constexpr std::uint64_t kMostRanks = std::numeric_limits<std::int32_t>::max();
   Shape shape;
   std::uint64_t product = 1;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of("xX,", start), text.size());
-    const std::uint64_t size = parse_unsigned(text.substr(start, end - start)).value_or(0);
-    if (size == 0) {
+  for (const std::uint64_t size : sizes_in(text)) {
+if (size == 0) {
       throw Error(code::kUsage, fmt::format("`{}` is not a network shape", text),
                   "give the sizes innermost first, as in --dims 8x4x2");
     }
@@ -27,7 +51,6 @@ Shape Shape::parse(std::string_view text) {
       throw Error(code::kLimit, fmt::format("{} is more NPUs than a trace can number", text));
     }
     shape.sizes.push_back(static_cast<Rank>(size));
-    start = end + 1;
   }
   return shape;
 }

@@ -65,12 +65,17 @@ std::optional<std::string> repaired_header(std::string_view encoded) {
   return repaired(encoded, Content::kHeader);
 }
 
-void repair_text(TraceMessages& messages) {
-  if (messages.header)
-    messages.header = repaired_header(*messages.header).value_or(*messages.header);
-  for (std::string& node : messages.nodes) {
-    if (std::optional<std::string> sound = repaired_node(node)) node = std::move(*sound);
-  }
+bool repair_text(TraceMessages& messages) {
+  bool has_repaired = false;
+  const auto repair = [&](std::string& message, Content content) {
+    std::optional<std::string> sound = repaired(message, content);
+    if (!sound) return;
+    message = std::move(*sound);
+    has_repaired = true;
+  };
+  if (messages.header) repair(*messages.header, Content::kHeader);
+  for (std::string& node : messages.nodes) repair(node, Content::kNode);
+  return has_repaired;
 }
 
 std::optional<BadText> repair_text(Graph& graph) {
@@ -96,6 +101,10 @@ std::optional<BadText> repair_text(Graph& graph) {
     first = first.value_or(BadText{BadText::Place::kHeader});
   }
   return first;
+}
+
+Diagnostic repair_warning(const std::string& name) {
+  return as_warning({code::kBadName, name + " has text that is not UTF-8; each stray byte becomes U+FFFD"});
 }
 
 }  // namespace etforge
