@@ -225,11 +225,16 @@ class Parser {
   }
 
   void read_layer() {
+    constexpr const char* kColumnsHint = "a layer has 12 columns, or 13 under HYBRID_CUSTOMIZED";
+    if (cells_.size() < kColumns)
+      fail(line_end_, fmt::format("this line has only {}", count_of(cells_.size(), "column")),
+           kColumnsHint);
     Layer layer{.name = file_.node_name(word("the layer's name")), .keyword = workload_.keyword};
     const std::string_view reserved = word("the reserved column");
     if (!is_reserved_column(reserved)) {
       fail(reserved, fmt::format("expected the reserved column, which is -1, not `{}`", reserved),
-           "if it is a part of the layer's name, take out the space");
+           cells_.size() > kColumns ? "if it is a part of the layer's name, take out the space"
+                                    : "");
     }
     layer.forward = read_phase("forward");
     layer.input_gradient = read_phase("input gradient's");
@@ -242,7 +247,7 @@ class Parser {
       if (layer.keyword == Keyword::kCustomized)
         fail(own, "HYBRID_CUSTOMIZED selects no dimensions for a layer");
     }
-    end_line("a layer's last column", "a layer has 12 columns, or 13 under HYBRID_CUSTOMIZED");
+    end_line("a layer's last column", kColumnsHint);
     workload_.layers.push_back(layer);
   }
 
