@@ -1,4 +1,5 @@
 #include "etforge/analysis/stats.h"
+#include <numeric>
 
 #include "etforge/base/parallel.h"
 
@@ -76,6 +77,7 @@ Stats measure(const TraceSet& set) {
   std::vector<Tallies> tallies(set.graphs.size());
   parallel_for(tallies.size(), [&](std::size_t i) { tallies[i] = tally(set.graphs[i]); });
   const std::vector<Rank> ranks = recorded_ranks_by_graph(set);
+  stats.recorded_npus = std::max(std::accumulate(ranks.begin(), ranks.end(), Rank{0}), Rank{1});
   for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
     if (ranks[i] == 0) continue;
     for (const auto& [key, sum] : tallies[i]) add(set.graphs[i], sum, ranks[i], stats);

@@ -20,6 +20,7 @@ struct Stats {
   };
 
   Rank num_npus = 0;
+  Rank recorded_npus = 0;  // Without stand-ins, which the sums leave out.
   Total nodes = 0;
   Total compute_nodes = 0;
   Total flops = 0;

@@ -17,7 +17,7 @@ std::string work_table(const Stats& stats) {
   Table table("lrr");
   table.add({"", "all ranks", "mean for a rank"});
   const auto add = [&](std::string label, Total total, auto format) {
-    if (total > 0) table.add({std::move(label), format(total), format(total / stats.num_npus)});
+    if (total > 0) table.add({std::move(label), format(total), format(total / stats.recorded_npus)});
   };
   add("Nodes", stats.nodes, format_count);
   add("Compute nodes", stats.compute_nodes, format_count);
@@ -73,7 +73,7 @@ std::string axis_table(const Stats& stats) {
   for (const auto& [key, traffic] : stats.by_axis) {
     has_axes = has_axes || !key.first.empty();
     table.add({key.first.empty() ? "(no axis)" : key.first, key.second, format_count(traffic.count),
-               bytes_text(traffic), bytes_text(traffic, stats.num_npus)});
+               bytes_text(traffic), bytes_text(traffic, stats.recorded_npus)});
   }
   return has_axes ? "\nTraffic by axis\n" + table.text() : "";
 }

@@ -51,7 +51,7 @@ constexpr std::array<CountInfo, kCounts> kInfos = {{
     {kDropped, "unlinked_operators", "host operators outside what the device trace covers"},
     {kDropped, "missing_kernels", "kernels that were launched but not recorded"},
     {kDropped, "backward_waits", "recorded waits for work that came later"},
-    {kDropped, "unknown_sizes", "sizes of calls, which were not recorded"},
+    {kDropped, "unknown_sizes", "sizes of calls, which the recording does not give"},
     {kDropped, "unknown_kinds", "kinds of calls inside a CUDA graph, which their kernels do not name"},
     {kDropped, "unmatched_calls", "calls without a kind or partner, now plain time"},
     {kDropped, "merged_gpus", "further GPUs of a rank, whose events now count for its one NPU"},
