@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/simulator_bridge/system_file.h"
+#include "etforge/base/diagnostic_text.h"
 
 namespace etforge {
 namespace {
@@ -65,12 +66,17 @@ System system_for_recording(const std::string& product, Bytes memory, std::uint6
 
   device.stands_in_for = product.empty() ? "device without a name" : product;
   constexpr std::uint64_t kMostUnits = 1'000'000;
+    std::vector<std::string> figures;
   if (bytes > 0 && bytes <= kLargestQuantity) {
     device.memory = bytes;
-    device.stands_in_for += " with " + format_bytes(static_cast<Total>(bytes));
+    figures.push_back(format_bytes(static_cast<Total>(bytes)));
   }
-  if (units > 0 && units <= kMostUnits) device.units = static_cast<double>(units);
-  return system;
+  if (units > 0 && units <= kMostUnits) {
+    device.units = static_cast<double>(units);
+    figures.push_back(count_of(units, "SM"));
+  }
+  if (!figures.empty()) device.stands_in_for += " with " + join_words(figures, "and");
+return system;
 }
 
 Diagnostics check_stand_in_device(const System& system) {
