@@ -17,7 +17,8 @@ std::string logging_settings(const Path& log) {
   return fmt::format(
       "[[sink]]\nname = \"nodes\"\ntype = \"basic_file_sink_mt\"\nfilename = {}\ntruncate = "
       "true\n\n"
-      "[[logger]]\nname = \"workload\"\nsinks = [\"nodes\"]\nlevel = \"debug\"\n",
+      "[[logger]]\nname = \"workload\"\nsinks = [\"nodes\"]\nlevel = \"debug\"\n"
+      "flush_level = \"info\"\n",
       json_quote(log.string()));
 }
 

@@ -58,7 +58,7 @@ Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOption
       graph = std::move(expansion.set.graphs[expanded]);
     }
     apply(chaining.changes[owner], graph);
-    mark_lowered(graph, expansion.originals[expanded], source.graph(rank), options.config);
+    mark_lowered(graph, expansion.originals[expanded], source.graph(rank), rank, options.config);
   });
 
   if (expansion.hidden_host_time > 0) {

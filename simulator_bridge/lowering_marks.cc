@@ -19,7 +19,7 @@ constexpr std::string_view kAddedEdges = "etforge.added_deps";
 constexpr std::string_view kWas = "etforge.was";
 
 // The places in the list `etforge.was`. A collective's group follows, as strides and sizes or as
-// members. So does a relayed message's peer, as its kind, its value, and strides and sizes.
+// members. So does the distance from a relayed message's rank to its peer.
 enum Was : std::uint8_t {
   kType,
   kKind,
@@ -41,7 +41,7 @@ std::uint32_t ordinary(std::uint32_t communicator) {
 }
 
 std::vector<std::uint64_t> describe_original(const Graph& graph, const Node& node,
-                                             const Node& lowered, bool is_relayed) {
+                                             const Node& lowered) {
   const bool needs_duration =
       node.origin != DurationOrigin::kModelled &&
       (lowered.duration != node.duration || lowered.origin == DurationOrigin::kModelled);
@@ -57,13 +57,6 @@ std::vector<std::uint64_t> describe_original(const Graph& graph, const Node& nod
       static_cast<std::uint64_t>(node.tag),
       0,
       0};
-  if (is_relayed) {
-    const Peer& peer = graph.peers[node.link];
-    was.insert(was.end(),
-               {static_cast<std::uint64_t>(peer.kind), static_cast<std::uint64_t>(peer.value)});
-    for (const Axis::Digit digit : peer.axis.digits())
-      was.insert(was.end(), {digit.stride, digit.size});
-  }
   if (!node.is_collective()) return was;
   const Group& group = graph.groups[node.link];
   was[kCommunicator] = ordinary(group.communicator());
@@ -76,9 +69,10 @@ std::vector<std::uint64_t> describe_original(const Graph& graph, const Node& nod
 
 class Marker {
  public:
-  Marker(Graph& lowered, const Graph& source, const AstraConfig& config)
+  Marker(Graph& lowered, const Graph& source, Rank rank, const AstraConfig& config)
       : graph_(lowered),
         source_(source),
+        rank_(rank),
         shape_(config.shape()),
         tracks_memory_(config.is_on("track-local-mem")),
         expanded_groups_(std::exchange(lowered.groups, {})),
@@ -109,7 +103,11 @@ class Marker {
     // Most nodes share a few extras, and change in the same way or not at all.
     Key key{original.extras, original.type, node.type, added_edges, {}};
     std::vector<std::uint64_t>& was = std::get<4>(key);
-    if (is_changed) was = describe_original(source_, original, node, is_relayed);
+    if (is_changed) was = describe_original(source_, original, node);
+    if (is_relayed) {
+      const Rank num_npus = shape_.num_npus();
+      was.push_back((source_.peers[original.link].of(rank_) + num_npus - rank_) % num_npus);
+    }
     auto& [cached_key, cached] =
         recent_[(static_cast<std::size_t>(original.extras) * 4 + added_edges) % recent_.size()];
     if (!has_dimensions && cached_key == key) {
@@ -171,6 +169,7 @@ class Marker {
 
   Graph& graph_;
   const Graph& source_;
+  Rank rank_;
   Shape shape_;
   bool tracks_memory_;
   std::vector<Group> expanded_groups_;
@@ -274,10 +273,10 @@ class Raiser {
             .on_host = was[kOnHost] != 0,
             .stands_alone = was[kStandsAlone] != 0};
     if (node.is_message()) {
-      const std::optional<Peer> own =
-          was.size() > kFixedPart ? restore_peer(was.subspan(kFixedPart)) : peer;
-      if (own) node.link = peers_.index_of(*own);
-      return own.has_value();
+      const bool is_relayed = was.size() > kFixedPart;
+      if (is_relayed && !within(kFixedPart, num_npus_)) return false;
+      node.link = peers_.index_of(
+          is_relayed ? Peer{Peer::Kind::kShift, was[kFixedPart], Axis(1, num_npus_)} : peer);
     }
     if (node.type != NodeType::kCollective) return true;
     const std::optional<Group> group = restore_group(was.subspan(kFixedPart), was[kIsList] != 0);
@@ -285,16 +284,6 @@ class Raiser {
       node.link = groups_.index_of(
           group->with_communicator(ordinary(static_cast<std::uint32_t>(was[kCommunicator]))));
     return group.has_value();
-  }
-
-  std::optional<Peer> restore_peer(std::span<const std::int64_t> numbers) const {
-    if (numbers.size() < 2 || numbers[0] < 0 || numbers[0] > static_cast<int>(Peer::Kind::kAt) ||
-        numbers[1] < 0)
-      return std::nullopt;
-    const std::optional<Group> along = restore_group(numbers.subspan(2), false);
-    const auto kind = static_cast<Peer::Kind>(numbers[0]);
-    if (!along || (kind == Peer::Kind::kAt && numbers[1] >= along->size())) return std::nullopt;
-    return Peer{kind, numbers[1], along->axis()};
   }
 
   std::optional<Group> restore_group(std::span<const std::int64_t> numbers, bool is_list) const {
@@ -324,8 +313,8 @@ class Raiser {
 }  // namespace
 
 void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Graph& source,
-                  const AstraConfig& config) {
-  Marker marker(lowered, source, config);
+                  Rank rank, const AstraConfig& config) {
+  Marker marker(lowered, source, rank, config);
   for (NodeIndex index = 0; index < lowered.size(); ++index) marker.mark(index, originals[index]);
 }
 

@@ -9,9 +9,10 @@
 // and what a changed node was.
 namespace etforge {
 
-// Gives the nodes of `lowered` their final extras and groups. `originals` is as in Expansion.
+// Gives the nodes of `lowered` their final extras and groups. `originals` is as in Expansion, and
+// `rank` is any rank that has the graph.
 void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Graph& source,
-                  const AstraConfig& config);
+                  Rank rank, const AstraConfig& config);
 
 // Where each node of its source is in a lowered graph. Of any other graph, all nodes.
 std::vector<NodeIndex> original_nodes(const Graph& graph);

@@ -15,7 +15,11 @@ constexpr std::int64_t kFirstRelayTag = kFirstOwnTag + (kFirstOwnTag >> 1U);
 
 // The way from one rank to another, as a shift along each dimension in which they differ. It is
 // the same for all pairs that lie alike, so those can keep sharing their graphs.
-using Way = std::vector<Peer>;
+struct Way {
+  std::vector<Peer> hops;
+  Rank distance;  // From the sender to the receiver, which the lowering's marks record.
+  auto operator<=>(const Way&) const = default;
+};
 using WayIndex = std::uint32_t;
 constexpr WayIndex kDirect = ~WayIndex{0};
 
@@ -89,11 +93,11 @@ class Relay {
 
   WayIndex way_between(Rank from, Rank to) {
     if (!crosses_several(from, to)) return kDirect;
-    Way way;
+    Way way{.distance = (to + shape_.num_npus() - from) % shape_.num_npus()};
     for (std::size_t d = shape_.count(); d-- > 0;) {
       const Axis axis = shape_.axis(d);
       const Rank places = (axis.index_of(to) + axis.size() - axis.index_of(from)) % axis.size();
-      if (places != 0) way.push_back({Peer::Kind::kShift, places, axis});
+      if (places != 0) way.hops.push_back({Peer::Kind::kShift, places, axis});
     }
     const auto [entry, is_new] = way_numbers_.try_emplace(way, ways_.size());
     if (is_new) ways_.push_back(std::move(way));
@@ -130,8 +134,8 @@ class Relay {
         duties[rank].ways_in.push_back(messages_[graph].receives[link] ? way_between(peer, rank)
                                                                        : kDirect);
         Rank holder = rank;
-        for (std::uint32_t hop = 0; out != kDirect && hop + 1 < ways_[out].size(); ++hop) {
-          holder = static_cast<Rank>(ways_[out][hop].of(holder));
+        for (std::uint32_t hop = 0; out != kDirect && hop + 1 < ways_[out].hops.size(); ++hop) {
+          holder = static_cast<Rank>(ways_[out].hops[hop].of(holder));
           duties[holder].forwards.push_back({graph, link, out, hop});
         }
       }
@@ -159,14 +163,16 @@ class Relay {
         node.link = peers.index_of(direct_peers[node.link]);
         continue;
       }
-      node.link = peers.index_of(sends ? ways_[way].front() : reversed(ways_[way].back()));
+      node.link =
+          peers.index_of(sends ? ways_[way].hops.front() : reversed(ways_[way].hops.back()));
       node.tag = tags_.at({ways_[way], node.tag});
     }
 
     // A sender may name one rank in several ways, so its messages are merged by their turns.
     std::vector<std::tuple<Way, std::uint32_t, Send>> passing;
     for (const auto& [sender, link, way, hop] : duties.forwards) {
-      for (const Send& send : messages_[sender].sends[link]) passing.emplace_back(ways_[way], hop, send);
+      for (const Send& send : messages_[sender].sends[link])
+        passing.emplace_back(ways_[way], hop, send);
     }
     std::ranges::sort(passing);
     for (const auto& [way, hop, send] : passing) {
@@ -176,7 +182,7 @@ class Relay {
                   .bytes = send.node->bytes,
                   .tag = tags_.at({way, send.node->tag}),
                   .name = graph.strings.intern(sends ? "relay/send" : "relay/recv"),
-                  .link = peers.index_of(sends ? way[hop + 1] : reversed(way[hop])),
+                  .link = peers.index_of(sends ? way.hops[hop + 1] : reversed(way.hops[hop])),
                   .type = type};
         node.forms = standard_forms(node);
         if (sends) graph.dependencies.emplace_back(graph.size() - 1);

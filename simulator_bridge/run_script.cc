@@ -27,7 +27,20 @@ fi
 ulimit -n "$(ulimit -H -n)" 2>/dev/null || true
 
 output=$(mktemp)
-trap 'rm -f "$output"' EXIT
+logging=$(mktemp)
+trap 'rm -f "$output" "$logging"' EXIT
+# Its usual logger writes in the background, and would lose the results if it crashed as it exits.
+cat > "$logging" <<'END'
+[[sink]]
+name = "none"
+type = "null_sink_mt"
+
+[[logger]]
+name = "workload"
+sinks = ["none"]
+level = "trace"
+flush_level = "info"
+END
 {
   "$simulator" \
     --workload-configuration=workload \
@@ -35,6 +48,7 @@ trap 'rm -f "$output"' EXIT
     --network-configuration=network.yml \
     --remote-memory-configuration=remote_memory.json \
     --comm-group-configuration=comm_group.json \
+    --logging-configuration="$logging" \
     "$@" 2>&1 || echo "ASTRA-sim exited with status $?"
 } | tee "$output"
 

@@ -52,10 +52,11 @@ void require_same(const std::string& a, const std::string& b) {
   const auto ours = folder_content(a);
   const auto theirs = folder_content(b);
   REQUIRE(ours.size() == theirs.size());
+  std::vector<std::string> differing;
   for (const auto& [name, bytes] : ours) {
-    INFO(name);
-    REQUIRE((theirs.at(name) == bytes));
+    if (theirs.at(name) != bytes) differing.push_back(name);
   }
+  REQUIRE(differing == std::vector<std::string>());
 }
 
 // Removes or changes one node that some other rank or node relies on. False if there is none.

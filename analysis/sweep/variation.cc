@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/thousands.h"
 #include "etforge/generator/workload.h"
 
 namespace etforge {
@@ -97,16 +98,6 @@ std::vector<std::string> slow_part_values(const std::string& name, std::string_v
   return values;
 }
 
-// No value is written with a leading zero, so the comma before one marks thousands.
-void refuse_thousands(std::string_view before, std::string_view item) {
-  const std::size_t digits = std::min(item.find_first_not_of("0123456789"), item.size());
-  if (digits != 3 || item[0] != '0' || before.empty() ||
-      std::isdigit(static_cast<unsigned char>(before.back())) == 0)
-    return;
-  throw Error(code::kUsage, fmt::format("`{},{}` would be two values", before, item),
-              fmt::format("if it is one, write {}{}", before, item));
-}
-
 }  // namespace
 
 Variation Variation::parse(std::string_view text) {
@@ -119,9 +110,8 @@ Variation Variation::parse(std::string_view text) {
     variation.values = slow_part_values(variation.name, text.substr(equals + 1));
     return variation;
   }
-  std::string_view before;
+  refuse_thousands_commas(text.substr(equals + 1));
   for (const std::string_view item : split_outside_lists(text.substr(equals + 1), ',')) {
-    refuse_thousands(std::exchange(before, item), item);
     const std::optional<Amount> first = Amount::parse(item.substr(0, item.find(':')));
     if (item.empty()) throw Error(code::kUsage, fmt::format("`{}` has an empty value", text));
     // Half of its readers would expect the last to be left out.

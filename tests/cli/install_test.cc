@@ -37,7 +37,7 @@ TEST_CASE("an outside project links Chakra's two feeders, and all the other libr
       "outside/with_v1 v1.et; outside/with_v3 v3.et; outside/with_all out", Scratch());
   INFO(outcome.err);
   CHECK(outcome.status == 0);
-  CHECK(outcome.out == "6 nodes\n");
+  CHECK(outcome.out == "n2n1 4096\nn2n1 4096\n6 nodes\n");
 }
 
 }  // namespace etforge::test
