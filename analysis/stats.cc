@@ -1,4 +1,5 @@
 #include "etforge/analysis/stats.h"
+
 #include <numeric>
 
 #include "etforge/base/parallel.h"

@@ -1,9 +1,10 @@
 #include "etforge/cli/drawing_flags.h"
-#include "etforge/base/thousands.h"
 
 #include <algorithm>
 
 #include <fmt/format.h>
+
+#include "etforge/base/thousands.h"
 
 namespace etforge::cli {
 namespace {

@@ -1,11 +1,12 @@
 #include "etforge/cli/shared_flags.h"
-#include "etforge/base/thousands.h"
 
 #include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
 #include <unistd.h>
+
+#include "etforge/base/thousands.h"
 
 namespace etforge::cli {
 namespace {

@@ -17,7 +17,8 @@ std::string work_table(const Stats& stats) {
   Table table("lrr");
   table.add({"", "all ranks", "mean for a rank"});
   const auto add = [&](std::string label, Total total, auto format) {
-    if (total > 0) table.add({std::move(label), format(total), format(total / stats.recorded_npus)});
+    if (total > 0)
+      table.add({std::move(label), format(total), format(total / stats.recorded_npus)});
   };
   add("Nodes", stats.nodes, format_count);
   add("Compute nodes", stats.compute_nodes, format_count);

@@ -109,7 +109,8 @@ void analyse(Run& run, const pytorch::OperatorTable& table, const RecordingOptio
 void number_ranks(Job& job, const RecordingOptions& options) {
   // A lone trace without calls or groups is a job of its own, whatever number is in its name.
   Run& first = job.runs[0];
-  if (job.runs.size() == 1 && first.calls.empty() && options.num_npus == 0 && pytorch::listed_groups(first).empty() &&
+  if (job.runs.size() == 1 && first.calls.empty() && options.num_npus == 0 &&
+      pytorch::listed_groups(first).empty() &&
       (!first.device || first.device->header["distributedInfo"]["rank"].is_null()))
     first.rank = 0;
   const bool states_size = std::ranges::any_of(job.runs, [](const Run& run) {

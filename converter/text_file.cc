@@ -129,7 +129,7 @@ class Parser {
 
   void end_line(std::string_view after, std::string hint = {}) const {
     if (at_end()) return;
-    fail({cells_[next_].data(), line_end_.data()}, fmt::format("nothing should follow {}", after),
+    fail({cells_[next_].begin(), line_end_.begin()}, fmt::format("nothing should follow {}", after),
          std::move(hint));
   }
 

@@ -195,7 +195,9 @@ void Machine::add_context(Diagnostic& diagnostic) {
   };
   diagnostic.location = location_of(frames_.back());
   // The calls show the user's part in a fault. In a bundled model that can only be a setting.
-  const bool has_users_code = std::ranges::any_of(frames_, [&](const Frame& frame) { return program_.sources[frame.function->source].is_users; });
+  const bool has_users_code = std::ranges::any_of(frames_, [&](const Frame& frame) {
+    return program_.sources[frame.function->source].is_users;
+  });
   for (std::size_t depth = frames_.size() - 1; depth > 0 && has_users_code; --depth) {
     if (frames_.size() - depth > kInnermostShown && depth > kOutermostShown + 1) {
       diagnostic.notes.push_back(

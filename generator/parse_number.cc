@@ -36,7 +36,8 @@ bool Parser::digits_go_on(std::size_t comma) const {
          is_only_digits(left);
 }
 
-// `[128,256]` is two numbers, but nobody means two by `[1,024]`, and few by `[1,500 MiB]` or four by
+// `[128,256]` is two numbers, but nobody means two by `[1,024]`, and few by `[1,500 MiB]` or four
+// by
 // `[1,500, 2,500]`.
 void Parser::check_separating_comma(const Token& left, const Token& right) {
   const auto is_spaced_comma = [&](const Token& token) {

@@ -36,7 +36,7 @@ Diagnostics InputOptions::compile(const std::string& name) {
 }
 
 std::optional<Path> InputOptions::group_file_of_system() const {
-  const Path file = Path(system) / kGroupFileName;
+  Path file = Path(system) / kGroupFileName;
   // In an output folder, it belongs to the traces there.
   if (!is_folder(system) || !is_file(file) || Manifest::read(system, limits)) return std::nullopt;
   return file;

@@ -61,7 +61,7 @@ void EarlierOutput::refuse_replacing_input(bool keeps_input) const {
 RankChecksums EarlierOutput::keep_other_ranks(const TraceSet& set, const GroupNames& groups,
                                               const RankSet& written) {
   if (!manifest_ || manifest_->rank_files != set.num_npus()) return {};
-  const RankChecksums own = rank_checksums(
+  RankChecksums own = rank_checksums(
       set, groups, [&](Rank rank) { return !written.contains(rank) && traces_.contains(rank); });
   // One trace that differs shows that all are of another job.
   if (!std::ranges::includes(traces_, own)) return {};

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
+#include "etforge/base/thousands.h"
 #include "etforge/simulator_bridge/duration.h"
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/folding.h"
-#include "etforge/base/thousands.h"
 
 namespace etforge {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "etforge/simulator_bridge/system_file.h"
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/simulator_bridge/system_file.h"
 
 namespace etforge {
 namespace {
@@ -66,7 +66,7 @@ System system_for_recording(const std::string& product, Bytes memory, std::uint6
 
   device.stands_in_for = product.empty() ? "device without a name" : product;
   constexpr std::uint64_t kMostUnits = 1'000'000;
-    std::vector<std::string> figures;
+  std::vector<std::string> figures;
   if (bytes > 0 && bytes <= kLargestQuantity) {
     device.memory = bytes;
     figures.push_back(format_bytes(static_cast<Total>(bytes)));
@@ -76,7 +76,7 @@ System system_for_recording(const std::string& product, Bytes memory, std::uint6
     figures.push_back(count_of(units, "SM"));
   }
   if (!figures.empty()) device.stands_in_for += " with " + join_words(figures, "and");
-return system;
+  return system;
 }
 
 Diagnostics check_stand_in_device(const System& system) {

@@ -46,9 +46,10 @@ struct Duties {
   auto operator<=>(const Duties&) const = default;
 };
 
-class Relay {
+class MessageRelay {
  public:
-  Relay(const Expansion& expansion, const Shape& shape) : source_(expansion), shape_(shape) {}
+  MessageRelay(const Expansion& expansion, const Shape& shape)
+      : source_(expansion), shape_(shape) {}
 
   bool is_needed() const {
     for (Rank rank = 0; rank < source_.set.num_npus(); ++rank) {
@@ -215,7 +216,7 @@ class Relay {
 }  // namespace
 
 void relay_messages(Expansion& expansion, const Shape& shape, const Limits& limits) {
-  if (Relay relay(expansion, shape); shape.count() > 1 && relay.is_needed())
+  if (MessageRelay relay(expansion, shape); shape.count() > 1 && relay.is_needed())
     expansion = std::move(relay).run(limits);
 }
 

@@ -56,7 +56,8 @@ void require_same(const std::string& a, const std::string& b) {
   for (const auto& [name, bytes] : ours) {
     if (theirs.at(name) != bytes) differing.push_back(name);
   }
-  REQUIRE(differing == std::vector<std::string>());
+  CAPTURE(differing);
+  REQUIRE(differing.empty());
 }
 
 // Removes or changes one node that some other rank or node relies on. False if there is none.

@@ -2,10 +2,10 @@
 #include "etforge/trace/json_reader.h"
 
 #include <algorithm>
-#include <type_traits>
 #include <array>
 #include <mutex>
 #include <set>
+#include <type_traits>
 
 #include <fmt/format.h>
 #include <google/protobuf/util/json_util.h>
@@ -211,7 +211,9 @@ class JsonTraceReader {
     if (type.kind() != Json::Kind::kString || !type.text().ends_with("_NODE") ||
         ChakraProtoMsg::NodeType_Parse(type.text(), &known))
       return;
-    fail(piece, fmt::format("the type {} is from a newer schema than etforge's, or misspelt", type.text()), code::kNewerSchema);
+    fail(piece,
+         fmt::format("the type {} is from a newer schema than etforge's, or misspelt", type.text()),
+         code::kNewerSchema);
   }
 
   template <typename Message>

@@ -7,8 +7,8 @@
 #include <fmt/ranges.h>
 
 #include "etforge/base/diagnostic.h"
-#include "etforge/base/units.h"
 #include "etforge/base/thousands.h"
+#include "etforge/base/units.h"
 
 namespace etforge {
 
@@ -42,7 +42,7 @@ Shape Shape::parse(std::string_view text) {
   Shape shape;
   std::uint64_t product = 1;
   for (const std::uint64_t size : sizes_in(text)) {
-if (size == 0) {
+    if (size == 0) {
       throw Error(code::kUsage, fmt::format("`{}` is not a network shape", text),
                   "give the sizes innermost first, as in --dims 8x4x2");
     }

@@ -104,7 +104,8 @@ std::optional<BadText> repair_text(Graph& graph) {
 }
 
 Diagnostic repair_warning(const std::string& name) {
-  return as_warning({code::kBadName, name + " has text that is not UTF-8; each stray byte becomes U+FFFD"});
+  return as_warning(
+      {code::kBadName, name + " has text that is not UTF-8; each stray byte becomes U+FFFD"});
 }
 
 }  // namespace etforge

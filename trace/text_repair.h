@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "etforge/trace/et_reader.h"
 #include "etforge/base/diagnostic.h"
+#include "etforge/trace/et_reader.h"
 
 // Protobuf refuses a message that has a string which is not UTF-8. A repair puts U+FFFD for each
 // stray byte.

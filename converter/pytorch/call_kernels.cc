@@ -166,7 +166,8 @@ class KernelFinder {
       }
       if (batch.size() == 1 && learn_from(kernel, run_.calls[batch[0]]))
         ++run_.ledger[Count::kGuessedKinds];
-      if (kernel.is_in_graph && !run_.calls[batch[0]].type) guess_kind(kernel, run_.calls[batch[0]]);
+      if (kernel.is_in_graph && !run_.calls[batch[0]].type)
+        guess_kind(kernel, run_.calls[batch[0]]);
       for (const Index call : batch) {
         run_.calls[call].is_on_device = true;
         attach(run_, call, index);

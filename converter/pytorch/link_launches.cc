@@ -92,7 +92,8 @@ class LaunchLinker {
         run_.captures.push_back({INT64_MIN, call.end});
         missing_kernels_ = 0;
       }
-      if (open_captures_ > 0 && --open_captures_ == 0) run_.captures.back().end = call.end;
+      if (open_captures_ == 1) run_.captures.back().end = call.end;
+      if (open_captures_ > 0) --open_captures_;
     } else if (open_captures_ == 0 && holds_text(call.name, "Launch") &&
                holds_text(call.name, "Kernel") && is_in_window(call.start)) {
       ++missing_kernels_;

@@ -237,7 +237,7 @@ class CallMatcher {
     const Nanoseconds start =
         batch.size() > 1 ? call.span.start : std::clamp(free_since, call.span.start, call.span.end);
     free_since = std::max(free_since, call.span.end);
-    return static_cast<Nanoseconds>(Total(call.span.end - start) *
+    return static_cast<Nanoseconds>(static_cast<Total>(call.span.end - start) *
                                     (call.input_bytes.value_or(0) + 1) / all);
   }
 

@@ -36,7 +36,7 @@ class AlgorithmLibrary {
     auto operator<=>(const Level&) const = default;
   };
 
-  explicit AlgorithmLibrary(const Limits& limits) : limits_(limits) {}
+  explicit AlgorithmLibrary(Limits limits) : limits_(std::move(limits)) {}
 
   // Its names hide the bundled ones, and those of earlier workloads.
   void add(const Workload& workload, WorkloadOptions options);

@@ -165,10 +165,12 @@ TEST_CASE("a graph that is too large for Graphviz to place is drawn whole, witho
   // A tree, whose root lacks its parent.
   std::string text;
   for (std::size_t id = 1; id <= kNodes; ++id)
-    text += "id=" + std::to_string(id) + " type=COMP_NODE name=n deps=" + std::to_string(id / 2) + "\n";
+    text +=
+        "id=" + std::to_string(id) + " type=COMP_NODE name=n deps=" + std::to_string(id / 2) + "\n";
   scratch.write("t.0.et", ProtoTrace::from_text(text).bytes());
   output_of("chakra_visualizer --input_filename t.0.et --output_filename t.dot", scratch);
-  CHECK(output_of(R"(grep -o 'pos="[0-9][^"]*"' t.dot | sort -u | wc -l)", scratch) == std::to_string(kNodes + 1) + "\n");
+  CHECK(output_of(R"(grep -o 'pos="[0-9][^"]*"' t.dot | sort -u | wc -l)", scratch) ==
+        std::to_string(kNodes + 1) + "\n");
   output_of("etforge export t.0.et -o t.svg", scratch);
   CHECK(output_of(R"(grep -c 'class="edge"' t.svg)", scratch) == std::to_string(kNodes) + "\n");
 }

@@ -53,7 +53,7 @@ TEST_CASE("text workloads give the graph of Chakra's converter") {
     scratch.write("net.txt", slurp(entry.path()));
     const Outcome outcome =
         run("etforge generate net.txt --dims 2x2 --set passes=2 --set dialect=chakra "
-"--target chakra -o new && "
+            "--target chakra -o new && "
             "chakra_converter Text --input net.txt --output old --num-npus 2 --num-passes 2",
             scratch);
     REQUIRE(outcome.status == 0);
@@ -83,9 +83,8 @@ TEST_CASE("ASTRA-sim finishes every text workload") {
   int finished = 0;
   for (const auto& entry : std::filesystem::directory_iterator(*shared / "pytorch/text")) {
     if (entry.path().extension() != ".txt") continue;
-    for (const std::string flags :
-         {"--dims 8", "--dims 8x2 --set passes=2",
-          "--dims 2x4x2 --set dialect=chakra --set passes=2"}) {
+    for (const std::string flags : {"--dims 8", "--dims 8x2 --set passes=2",
+                                    "--dims 2x4x2 --set dialect=chakra --set passes=2"}) {
       const Scratch scratch;
       const Outcome outcome = run("etforge generate " + entry.path().string() + " " + flags +
                                       " -o out && out/run_astra_sim.sh",

@@ -186,7 +186,8 @@ TEST_CASE("transfers: MPI's and oneCCL's labels start in the call, and outlast i
     run.op("aten::add", 104, 6);
   });
   CHECK(converted.calls(3) == Calls{"all_reduce 36 on 1, 3"});
-  CHECK(std::ranges::find(converted.set.graph(0).nodes, true, &Node::is_collective)->duration == 40 * kMicrosecond);
+  CHECK(std::ranges::find(converted.set.graph(0).nodes, true, &Node::is_collective)->duration ==
+        40 * kMicrosecond);
   CHECK(converted.replay() == Approx(110).margin(5));
   CHECK(converted.warnings().empty());
 }

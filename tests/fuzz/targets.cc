@@ -16,13 +16,13 @@ namespace etforge::fuzz {
 namespace {
 
 // Small, so that no input that keeps to them takes long.
-const Limits kLimits = {.max_npus = 64,
-                        .max_steps = 200'000,
-                        .max_nodes = 5'000,
-                        .max_total_nodes = 20'000,
-                        .max_call_depth = 100,
-                        .max_bytes = 1U << 20U,
-                        .max_memory = 256U << 20U};
+const Limits small_limits = {.max_npus = 64,
+                             .max_steps = 200'000,
+                             .max_nodes = 5'000,
+                             .max_total_nodes = 20'000,
+                             .max_call_depth = 100,
+                             .max_bytes = 1U << 20U,
+                             .max_memory = 256U << 20U};
 
 Path saved(const std::string& name, std::string_view bytes) {
   static const TemporaryFolder folder;
@@ -49,7 +49,7 @@ void read_back_first_rank(const TraceSet& set) {
 
 // As `stats`, `simulate` and `generate` do.
 void use_input(const Input& input) {
-  const FoldOptions folding{.limits = kLimits};
+  const FoldOptions folding{.limits = small_limits};
   measure(input.set).to_json();
   const Platform platform = input.platform();
   const Simulation simulation = simulate(input.set, platform, {.folding = folding});
@@ -61,14 +61,14 @@ void use_input(const Input& input) {
 }
 
 void use_file(const std::string& name, std::string_view bytes, InputOptions options = {}) {
-  options.limits = kLimits;
+  options.limits = small_limits;
   options.usual_num_npus = 4;
   use_input(Input::load(saved(name, bytes), options));
 }
 
 void use_language(std::string_view bytes) {
   use_input(Input::from_workload({"fuzz.workload", decode_text(bytes, "fuzz.workload")}, "fuzz",
-                                 {.usual_num_npus = 4, .limits = kLimits}));
+                                 {.usual_num_npus = 4, .limits = small_limits}));
 }
 
 void use_trace(std::string_view bytes) { use_file("one.0.et", bytes); }
@@ -85,7 +85,7 @@ void use_recording(std::string_view bytes) {
     bytes.remove_prefix(std::min(part.size() + 1, bytes.size()));
     files.push_back(saved(std::string(1, static_cast<char>('a' + files.size())) + ".json", part));
   } while (!bytes.empty() && files.size() < kMostFiles);
-  use_input(Input::load_all(files, {.limits = kLimits}));
+  use_input(Input::load_all(files, {.limits = small_limits}));
 }
 
 void use_log(std::string_view bytes) {
@@ -103,7 +103,8 @@ void use_system(std::string_view bytes) {
       all_reduce(1 MiB, over = tp); all_to_all(1 MiB, over = dp)
       async { send(1 MiB, to = dp.next) }; recv(1 MiB, from = dp.prev))"};
   use_input(Input::from_workload(
-      step, "step", {.num_npus = 16, .system = saved("system.yml", bytes), .limits = kLimits}));
+      step, "step",
+      {.num_npus = 16, .system = saved("system.yml", bytes), .limits = small_limits}));
 }
 
 constexpr std::array kAllTargets = std::to_array<FuzzTarget>({{"language", use_language},

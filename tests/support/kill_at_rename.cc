@@ -1,12 +1,12 @@
 // A library for LD_PRELOAD that kills the program just before its $KILL_AT_RENAME-th rename.
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 
 #include <fcntl.h>
 
-extern "C" int renameat(int, const char*, int, const char*) noexcept;
-
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved.
 extern "C" int rename(const char* from, const char* to) noexcept {
   static std::atomic<long> count = 0;
   const char* last = std::getenv("KILL_AT_RENAME");

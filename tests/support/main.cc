@@ -7,6 +7,7 @@
 
 #include "support/environment.h"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception fails the test, as it should.
 int main(int argc, char** argv) {
   return etforge::test::exit_status(Catch::Session().run(argc, argv) != 0);
 }
