@@ -4,7 +4,10 @@
 #include "etforge/base/folder_switch.h"
 
 #include <csignal>
+#include <cstdio>
 #include <set>
+
+#include <fcntl.h>
 
 #include "etforge/base/staging.h"
 
@@ -47,7 +50,7 @@ class FolderSwitch {
     for (const std::string& name : outgoing) {
       if (!fs::exists(fs::symlink_status(own_ / "new" / name))) fs::remove(folder_ / name);
     }
-    for (const std::string& name : names) fs::rename(own_ / "new" / name, folder_ / name);
+    for (const std::string& name : names) move_in(name);
     fs::rename(own_ / "old", incoming);
     fs::remove_all(own_);
   }
@@ -87,6 +90,15 @@ class FolderSwitch {
   void replace_by_link(const Path& entry, const Path& destination) const {
     fs::create_symlink(destination, own_ / "link");
     fs::rename(own_ / "link", entry);
+  }
+
+  // A rename over an entry would make ext4 write the file to the disk at once. An exchange does
+  // not.
+  void move_in(const std::string& name) const {
+    const Path file = own_ / "new" / name;
+    const Path place = folder_ / name;
+    if (::renameat2(AT_FDCWD, file.c_str(), AT_FDCWD, place.c_str(), RENAME_EXCHANGE) != 0)
+      fs::rename(file, place);
   }
 
   void redirect(const std::string& name) const { replace_by_link(folder_ / name, link_for(name)); }

@@ -86,9 +86,11 @@ std::vector<NameMeaning> meanings_of(const std::string& name, bool prefers_recor
       meanings.empty() ? prefers_recordings && !recordings.empty() : is_output;
   if (!prefixes.empty() && !is_passed_over)
     meanings.push_back({"the traces in that folder", shell_word((path / prefixes[0]).string())});
-  if (!recordings.empty())
+  if (!recordings.empty()) {
     meanings.push_back({"the recording in that folder",
-                        shell_word(recordings[0].parent_path().string()) + "/*.json*"});
+                        shell_word(recordings[0].string()) +
+                            (recordings.size() > 1 ? " and its other files" : "")});
+  }
   if (const Path config = path / "config.json"; is_file(config) && recordings.empty())
     meanings.push_back({"the model in that folder", shell_word(config.string())});
   return meanings;

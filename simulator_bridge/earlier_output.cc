@@ -102,6 +102,15 @@ bool EarlierOutput::has_edits(const std::string& name, const Manifest& next,
          !(next_traces.contains(*rank) && found == next_traces.at(*rank));
 }
 
+void EarlierOutput::carry_over_edits(Manifest& next) const {
+  if (!manifest_) return;
+  for (const auto& [name, checksum] : manifest_->checksums) {
+    if (next.checksums.contains(name) && manifest_->is_edited(folder_.path(), name, limits_) &&
+        !next.is_edited(folder_.path(), name, limits_))
+      next.checksums[name] = checksum;
+  }
+}
+
 Diagnostics EarlierOutput::keep_edits(const Manifest& next, const StagedFolder& staged) const {
   std::vector<std::string> names = entries_of(folder_.path());
   std::erase_if(names, [&](const std::string& name) {

@@ -34,6 +34,10 @@ class EarlierOutput {
   // Leaves in place a link to a file with this content. Returns whether there is one.
   bool keep_link(const std::string& name, const std::string& content);
 
+  // Where `next` takes over an edited file as it is, gives it the checksum from before the edit, so
+  // that the file still counts as the user's.
+  void carry_over_edits(Manifest& next) const;
+
   // Stages under another name each outgoing file that is neither as it was written nor as `next`
   // describes it.
   Diagnostics keep_edits(const Manifest& next, const StagedFolder& staged) const;

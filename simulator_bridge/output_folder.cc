@@ -150,8 +150,9 @@ class FolderWriter {
     traces.merge(add_traces(staged));
     manifest_.set_traces(traces);
     written_.has_all_ranks = !manifest_.ranks;
-    staged.write(std::string(Manifest::kFileName), manifest_.text());
     written_.warnings = earlier.keep_edits(manifest_, staged);
+    earlier.carry_over_edits(manifest_);
+    staged.write(std::string(Manifest::kFileName), manifest_.text());
     staged.commit();
   }
 

@@ -15,7 +15,8 @@ struct Interval {
 
 // Sorts the intervals, and cuts from each what earlier ones cover.
 void remove_overlaps(std::vector<Interval>& intervals) {
-  std::ranges::sort(intervals);
+  // They are nearly in order already, which suits a merge sort.
+  std::ranges::stable_sort(intervals);
   Nanoseconds covered = 0;
   for (Interval& interval : intervals) {
     interval.start = std::max(interval.start, covered);

@@ -25,7 +25,11 @@ struct Sequence {
     nodes.resize(std::llround(side.share * static_cast<double>(nodes.size())));
   }
   const Node& node(std::size_t i) const { return graph.nodes[nodes[i]]; }
-  Call call(std::size_t i) const { return {*TransferKind::of(graph, node(i)), node(i).bytes}; }
+  Call call(std::size_t i) const {
+    const bool is_unknown = node(i).bytes == 0 && is_amount_unknown(graph, node(i));
+    return {*TransferKind::of(graph, node(i)),
+            is_unknown ? std::nullopt : std::optional(node(i).bytes)};
+  }
 
   const Graph& graph;
   std::vector<NodeIndex> nodes;
@@ -190,8 +194,8 @@ std::int64_t reach_for(std::size_t calls) {
 }
 
 double bytes_at_stake(const CallDifference& difference) {
-  const auto a = static_cast<double>(difference.calls[0].bytes);
-  const auto b = static_cast<double>(difference.calls[1].bytes);
+  const auto a = static_cast<double>(difference.calls[0].bytes.value_or(0));
+  const auto b = static_cast<double>(difference.calls[1].bytes.value_or(0));
   if (difference.kind >= Kind::kMoved) return 0;
   return (difference.kind == Kind::kChanged && a != b ? std::abs(a - b) : a) *
          static_cast<double>(difference.count * difference.ranks.size());

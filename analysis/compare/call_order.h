@@ -21,7 +21,7 @@ struct CallDifference {
   };
   struct Call {
     TransferKind kind;
-    Bytes bytes = 0;
+    std::optional<Bytes> bytes;  // Empty if it is unknown.
     auto operator<=>(const Call&) const = default;
   };
 

@@ -141,7 +141,8 @@ std::vector<TransferKind> main_transfers(const Profile& side, double least_part 
   for (const auto& [kind, traffic] : side.traffic) all += traffic.bytes;
   std::vector<TransferKind> kinds;
   for (const auto& [kind, traffic] : side.traffic) {
-    if ((kind.members > 1 || kind.type == NodeType::kSend) && traffic.bytes > least_part * all)
+    if ((kind.members > 1 || kind.type == NodeType::kSend) &&
+        (traffic.has_unknown_size || traffic.bytes > least_part * all))
       kinds.push_back(kind);
   }
   return kinds;

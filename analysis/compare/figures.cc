@@ -124,14 +124,16 @@ void compare_traffic(Comparison& comparison) {
       const auto found = side.traffic.find(kind);
       return found == side.traffic.end() ? Profile::Traffic() : found->second;
     };
-    const Figure bytes = figure_of(comparison, "bytes of " + kind.text(), kBytes,
-                                   [&](const Profile& side) { return traffic(side).bytes; });
+    const Figure bytes =
+        figure_of(comparison, "bytes of " + kind.text(), kBytes, [&](const Profile& side) {
+          return traffic(side).has_unknown_size ? std::nullopt : std::optional(traffic(side).bytes);
+        });
     comparison.traffic.push_back(
         {kind,
          figure_of(comparison, "calls of " + kind.text(), kCalls,
                    [&](const Profile& side) { return traffic(side).count; }),
          bytes});
-    if (kind.members == 1) continue;
+    if (kind.members == 1 || !bytes.values[0] || !bytes.values[1]) continue;
     figures.push_back(bytes);
     auto& [differing, of_a] = sums[kind.name()];
     differing += std::abs(bytes.values[1].value_or(0) - bytes.values[0].value_or(0));

@@ -38,6 +38,7 @@ void add_graph(const Graph& graph, GraphIndex index, double weight, Profile& pro
     if (const std::optional<TransferKind> kind = TransferKind::of(graph, node)) {
       Profile::Traffic& traffic = profile.traffic[*kind];
       traffic.count += weight;
+      traffic.has_unknown_size |= annotations.of(node).is_amount_unknown;
       traffic.bytes += weight * static_cast<double>(node.bytes);
     } else if (node.type == NodeType::kCompute && node.flops > 0) {
       const Annotations& notes = annotations.of(node);

@@ -16,6 +16,7 @@ struct Profile {
   struct Traffic {
     double count = 0;
     double bytes = 0;
+    bool has_unknown_size = false;  // Then `bytes` is only a part.
   };
   // {batch, m, n, k}
   using ProductShape = std::array<std::uint64_t, 4>;

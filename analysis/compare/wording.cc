@@ -22,9 +22,13 @@ std::string counted(std::uint64_t count, const TransferKind& kind) {
   return count_of(count, noun);
 }
 
+std::string size_of(const CallDifference::Call& call) {
+  return "of " + (call.bytes ? format_bytes(*call.bytes) : "unknown size");
+}
+
 // "of 32 KiB over 8 ranks"
 std::string extent(const CallDifference::Call& call) {
-  return "of " + format_bytes(call.bytes) +
+  return size_of(call) +
          (call.kind.members == 0 ? "" : " over " + count_of(call.kind.members, "rank"));
 }
 
@@ -39,7 +43,7 @@ std::string sentence_of(const CallDifference& difference) {
       return fmt::format("B has {} that A lacks", calls);
     case CallDifference::Kind::kChanged:
       return fmt::format("{} in A {} {} in B", calls, verb,
-                         a.kind == b.kind ? "of " + format_bytes(b.bytes) : extent(b));
+                         a.kind == b.kind ? size_of(b) : extent(b));
     case CallDifference::Kind::kMoved:
       return fmt::format("{} {} in another place in B", calls, verb);
     case CallDifference::Kind::kOtherRanks:

@@ -1,6 +1,7 @@
 // A call's transfer is the kernels with a transfer's row that it launches. Without any, it is
-// whatever else without a row the call launches itself: other back ends have their own names, and
-// NCCL may use the copy engines. What an operator inside the call launches only packs or unpacks.
+// whatever else the call launches itself, those without a row first: other back ends have their own
+// names, and NCCL may use the copy engines. What an operator inside the call launches only packs or
+// unpacks.
 #include "etforge/converter/pytorch/call_kernels.h"
 
 #include <algorithm>
@@ -55,13 +56,24 @@ class KernelFinder {
     const Operator& op = run_.operators[activity.op];
     const bool is_own =
         is_part_of_call(op.role()) || (op.event && op.event->kind == EventKind::kLabel);
-    if (event.kind == EventKind::kKernel) return is_own && event.row == kNoRow;
+    if (event.kind == EventKind::kKernel) return is_own;
     if (holds_text(event.name, "PtoP")) return true;
     if (!is_own || holds_text(event.name, "HtoD") || holds_text(event.name, "DtoH")) return false;
     // On a group of one, which old traces do not tell, NCCL just copies the buffer.
     return call.group_size > 1 || call.is_library ||
            (activity.runtime != kNone &&
             holds_text(run_.runtime[activity.runtime].event->name, "Batch"));
+  }
+
+  // How strongly an event is taken for its call's transfer.
+  enum class Likelihood : std::uint8_t { kNever, kKnownAsOtherWork, kPossible, kNamedAsTransfer };
+
+  Likelihood likelihood_of(const Call& call, const Activity& activity) const {
+    if (is_named_transfer(activity)) return Likelihood::kNamedAsTransfer;
+    if (!may_be_transfer(call, activity)) return Likelihood::kNever;
+    const bool has_row =
+        activity.event->kind == EventKind::kKernel && activity.event->row != kNoRow;
+    return has_row ? Likelihood::kKnownAsOtherWork : Likelihood::kPossible;
   }
 
   // Some calls multiply each part of their buffer as it arrives.
@@ -74,11 +86,9 @@ class KernelFinder {
 
   void attach_own(Index index, const std::vector<Index>& launched) {
     const Call& call = run_.calls[index];
-    const bool has_named =
-        std::ranges::any_of(launched, [&](Index i) { return is_named_transfer(at(i)); });
-    const auto moves_data = [&](Index i) {
-      return has_named ? is_named_transfer(at(i)) : may_be_transfer(call, at(i));
-    };
+    Likelihood best = Likelihood::kKnownAsOtherWork;
+    for (const Index i : launched) best = std::max(best, likelihood_of(call, at(i)));
+    const auto moves_data = [&](Index i) { return likelihood_of(call, at(i)) == best; };
     std::vector<Stretch> stretches;
     std::map<Index, std::size_t> stretch_of;  // By its latest event.
     for (const Index i : launched) {

@@ -112,10 +112,14 @@ std::vector<Candidate> GroupCandidates::fitting_groups(Index run, const Call& ca
     std::erase_if(found, [&](const Candidate& candidate) { return candidate.members != said; });
     return {found.empty() ? Candidate{said, call.group_name, call.group_description} : found[0]};
   }
-  if (found.empty()) found = regular_groups(run, call);
   const auto is_unlikely = [&](const Candidate& candidate) {
     return call.likely_group_size != std::ssize(*candidate.members);
   };
+  // A serving stack's own groups are not among those that PyTorch lists.
+  if (found.empty() || (call.likely_group_size && std::ranges::all_of(found, is_unlikely))) {
+    std::vector<Candidate> regular = regular_groups(run, call);
+    if (found.empty() || !std::ranges::all_of(regular, is_unlikely)) found = std::move(regular);
+  }
   if (!std::ranges::all_of(found, is_unlikely)) std::erase_if(found, is_unlikely);
   if (found.empty()) found.push_back({world_, call.group_name});
   return found;

@@ -132,7 +132,7 @@ operators:
   - {is: all_gather, name: trtllm::allgather*, members: 2, uneven: true}
   - {is: reduce_scatter, name: trtllm::reducescatter*, members: 2}
   # These only prepare a call.
-  - {is: other, name: [fsdp::*, FSDP::*, "*::*alltoall*prepare*"]}
+  - {is: other, name: [fsdp::*, FSDP::*, "*::*prepare*", "*::init_*", "*::register_*", "*::*workspace*"]}
   # Any library's all-reduce starts with its buffer: those of vLLM, SGLang, AITER, FlashInfer,
   # FBGEMM and DeepSpeed do. Its other collectives need a row for their size.
   - {is: all_reduce, name: ["*::*all_reduce*", "*::*allreduce*"]}
@@ -145,8 +145,10 @@ operators:
     name: [fbgemm::*, "*CppNode<SplitLookupFunction*", prims::*, _C_cache_ops::*, torchvision::*]
 
 kernels:
-  # Inductor names a kernel after all that it fused, so only the start says what it is.
+  # Inductor names a kernel after all that it fused, so the start says what it is. A reduction
+  # that names a product may be one, as in decoding.
   - {is: elementwise, name: triton_poi_*}
+  - {is: unknown, name: [triton_red_*mm_*, triton_per_*mm_*, triton_red_*_mv_*, triton_per_*_mv_*]}
   - {is: other, name: [triton_red_*, triton_per_*, triton_for_*, triton_spl_*]}
   - {is: unknown, name: triton_tem_*}
 
@@ -187,7 +189,7 @@ kernels:
     name: ["*cutlass*", "*xmma*", "*nvjet*", "*Cijk_*", "*matmul*", "bmm_*", "*flash_fwd*", "*flash_bwd*",
            "*flash::*", "*mha*", "*attn*", "*attention*", "*Attention*", "*arlin*", "*fused_moe*"]
   - {is: other, name: "*fbgemm*"}
-  - {is: unknown, name: ["*gemm*", "*Gemm*", "*gemv*", "*grouped_conv*"]}
+  - {is: unknown, name: ["*gemm*", "*Gemm*", "*gemv*", "*grouped_conv*", "*mul_mat*", "*_linear_kernel*"]}
 
   # These do not.
   - {is: norm, name: ["*rmsnorm*", "*Rmsnorm*", "*layernorm*", "*groupnorm*"]}

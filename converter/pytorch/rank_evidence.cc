@@ -59,6 +59,7 @@ RankEvidence find_rank_evidence(const RecordedFile& file) {
     if (role == Role::kCallRecord && records.size() < kMostRecords) records.push_back(&record);
   };
   for (const Batch& batch : file.batches) {
+    if (!batch.has_calls_or_groups) continue;
     for (const HostNode& node : batch.nodes) {
       if (node.meaning.role == Role::kGroupTable) run.group_tables.push_back(&node);
       note(node);

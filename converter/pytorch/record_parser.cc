@@ -280,7 +280,7 @@ class RecordParser {
     if (!event.is_on_device()) event.carried = batch.text->keep(encode_carried(is_node));
     if (is_node && !kind) {
       if (fields_.id < 0) reject_record();
-      batch.nodes.push_back({event, fields_.id, *fields_.parent, fields_.thread});
+      batch.add(HostNode{event, fields_.id, *fields_.parent, fields_.thread});
       if (!fields_.start || event.meaning.role == Role::kRoot) return;
     }
     event.start = fields_.start.value_or(0);
@@ -295,7 +295,7 @@ class RecordParser {
     event.correlation = fields_.correlation;
     event.external_id = fields_.external_id;
     if (is_node) event.node = std::max<std::int64_t>(kind ? *fields_.parent : fields_.id, 0);
-    batch.events.push_back(event);
+    batch.add(event);
   }
 
   // Names repeat, so each is looked up in the table about once on a thread.

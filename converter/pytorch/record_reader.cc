@@ -169,8 +169,7 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
       std::erase_if(batch.events, [](const Event& event) { return event.node != kUnknown; });
     file.has_nodes = file.has_nodes || !batch.nodes.empty();
     file.has_events = file.has_events || !batch.events.empty();
-    file.has_device_events =
-        file.has_device_events || std::ranges::any_of(batch.events, &Event::is_on_device);
+    file.has_device_events |= batch.has_device_events;
   }
   count_passed_over(file);
   return file;

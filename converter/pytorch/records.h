@@ -86,6 +86,25 @@ struct Batch {
   std::vector<Event> events;
   std::shared_ptr<TextArena> text = std::make_shared<TextArena>();
   PassedOver passed_over;
+  // These save later passes a scan of all records, most of which have left the cache by then.
+  bool has_calls_or_groups = false;
+  bool has_device_events = false;
+  bool has_rank_labels = false;
+
+  void add(const HostNode& node) {
+    note_role(node.meaning.role);
+    nodes.push_back(node);
+  }
+  void add(const Event& event) {
+    note_role(event.meaning.role);
+    has_device_events |= event.is_on_device();
+    has_rank_labels |= event.label != RankLabel();
+    events.push_back(event);
+  }
+  void note_role(Role role) {
+    has_calls_or_groups |=
+        role == Role::kCall || role == Role::kCallRecord || role == Role::kGroupTable;
+  }
 };
 
 struct ParseOptions {

@@ -56,7 +56,7 @@ std::vector<RecordedFile> share_out(RecordedFile file, RankOf rank_of) {
       RecordedFile& part = parts[rank_of(event)];
       if (part.batches.empty() || part.batches.back().text != batch.text)
         part.batches.push_back({.text = batch.text});
-      part.batches.back().events.push_back(event);
+      part.batches.back().add(event);
       part.has_device_events = part.has_device_events || event.is_on_device();
     }
     batch = {};
@@ -103,23 +103,27 @@ std::vector<RecordedFile> split_by_label(RecordedFile file, const std::vector<Ra
 }  // namespace
 
 std::vector<std::int64_t> gpus_of(const RecordedFile& file) {
+  if (!file.has_device_events) return {};
   return distinct(
       file, [](const Event& event) { return event.kind == EventKind::kKernel; }, process_or_device);
 }
 
 std::vector<RecordedFile> split_ranks(RecordedFile file) {
   std::vector<RecordedFile> files;
-  const auto labels = distinct(
-      file, [](const Event&) { return true; }, [](const Event& event) { return event.label; });
-  if (labels.size() > 1 && !file.has_nodes) return split_by_label(std::move(file), labels);
+  if (!file.has_nodes && std::ranges::any_of(file.batches, &Batch::has_rank_labels)) {
+    const auto labels = distinct(
+        file, [](const Event&) { return true; }, [](const Event& event) { return event.label; });
+    if (labels.size() > 1) return split_by_label(std::move(file), labels);
+  }
 
   // Without labels, several processes that have a GPU each are taken to be in the order of their
   // GPUs.
-  const auto hosts = distinct(
-      file, [](const Event& event) { return event.kind == EventKind::kOperator; },
-      process_or_device);
   const std::vector<std::int64_t> gpus =
-      hosts.size() > 1 && !file.has_nodes ? gpus_of(file) : std::vector<std::int64_t>();
+      file.has_nodes ? std::vector<std::int64_t>() : gpus_of(file);
+  const auto is_operator = [](const Event& event) { return event.kind == EventKind::kOperator; };
+  const std::vector<std::int64_t> hosts = gpus.size() < 2
+                                              ? std::vector<std::int64_t>()
+                                              : distinct(file, is_operator, process_or_device);
   if (gpus.size() < 2 || gpus.size() != hosts.size()) {
     files.push_back(std::move(file));
     return files;

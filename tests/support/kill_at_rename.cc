@@ -1,15 +1,20 @@
 // A library for LD_PRELOAD that kills the program just before its $KILL_AT_RENAME-th rename.
 #include <atomic>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 
 #include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved.
-extern "C" int rename(const char* from, const char* to) noexcept {
+extern "C" int renameat2(int from_folder, const char* from, int to_folder, const char* to,
+                         unsigned flags) noexcept {
   static std::atomic<long> count = 0;
   const char* last = std::getenv("KILL_AT_RENAME");
   if (last && ++count == std::strtol(last, nullptr, 10)) std::raise(SIGKILL);
-  return renameat(AT_FDCWD, from, AT_FDCWD, to);
+  return static_cast<int>(syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));
+}
+
+extern "C" int rename(const char* from, const char* to) noexcept {
+  return renameat2(AT_FDCWD, from, AT_FDCWD, to, 0);
 }
