@@ -47,7 +47,8 @@ include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
 # Each folder uses only those before it.
-foreach(folder base trace feeder generator converter simulator_bridge input analysis cli)
+foreach(folder base trace feeder verifier generator converter system cost simulator simulator_bridge
+               driver collectives input analysis search cli)
   etforge_add_folder(${folder})
 endforeach()
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <tuple>
 
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 #include "etforge/trace/model_facts.h"
 #include "etforge/trace/unknown_work.h"
 

@@ -10,7 +10,7 @@
 
 #include "etforge/analysis/layered_layout.h"
 #include "etforge/base/json.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/base/process.h"
 
 namespace etforge {

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/trace/et_writer.h"
-#include "etforge/trace/group_file.h"
-#include "etforge/trace/json_writer.h"
-#include "etforge/trace/text_repair.h"
+#include "etforge/trace/io/et_writer.h"
+#include "etforge/trace/io/group_file.h"
+#include "etforge/trace/io/json_writer.h"
+#include "etforge/trace/io/text_repair.h"
 #include "etforge/trace/wire.h"
 
 namespace etforge {

@@ -6,7 +6,7 @@
 
 #include "etforge/analysis/chrome_trace.h"
 #include "etforge/analysis/timeline.h"
-#include "etforge/simulator_bridge/astra_log.h"
+#include "etforge/simulator_bridge/runner/astra_log.h"
 
 namespace etforge {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "etforge/converter/recording.h"
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/converter/pytorch/recording.h"
+#include "etforge/driver/simulate.h"
 
 namespace etforge {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 
 namespace etforge {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 
 // Timelines in Chrome's trace event format.
 namespace etforge {

@@ -11,8 +11,8 @@
 #include <fmt/ranges.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/simulator_bridge/simulation.h"
-#include "etforge/simulator_bridge/system_file.h"
+#include "etforge/driver/simulate.h"
+#include "etforge/system/system_file.h"
 #include "published.h"
 
 namespace etforge::bench {

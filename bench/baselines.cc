@@ -10,10 +10,10 @@
 
 #include "et_def.pb.h"
 #include "etforge/base/files.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/base/parallel.h"
 #include "etforge/feeder/file_feeder.h"
-#include "etforge/trace/set_reader.h"
+#include "etforge/trace/io/set_reader.h"
 
 namespace etforge::bench {
 namespace {

@@ -4,7 +4,7 @@ etforge_library(cli
           log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc output.cc programs.cc
           prove.cc report.cc shard_flag.cc shared_flags.cc simulate.cc simulation_flags.cc stats.cc
           sweep.cc sweep_text.cc table.cc trace_link.cc verify.cc
-  PRIVATE etforge::analysis etforge::trace_json cxxopts::cxxopts fmt::fmt)
+  PRIVATE etforge::search etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
 # Where the compiler sees into operator new, it takes each delete for a mismatch.
 set_source_files_properties(allocator.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

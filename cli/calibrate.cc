@@ -4,11 +4,11 @@
 #include <fmt/ranges.h>
 
 #include "etforge/analysis/calibrate/calibration.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
-#include "etforge/simulator_bridge/recorded_device.h"
-#include "etforge/simulator_bridge/system_file.h"
+#include "etforge/system/recorded_device.h"
+#include "etforge/system/system_file.h"
 
 namespace etforge::cli {
 namespace {

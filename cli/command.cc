@@ -6,8 +6,9 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
+#include "etforge/base/version.h"
 #include "etforge/cli/table.h"
-#include "etforge/simulator_bridge/manifest.h"
+#include "etforge/driver/manifest.h"
 
 namespace etforge::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/report/page.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/comparison_text.h"
 #include "etforge/cli/shared_flags.h"
 

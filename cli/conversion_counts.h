@@ -4,7 +4,7 @@
 #include <string>
 
 #include "etforge/base/json.h"
-#include "etforge/converter/recording.h"
+#include "etforge/converter/pytorch/recording.h"
 
 namespace etforge::cli {
 

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/drawing_flags.h"
 #include "etforge/cli/shared_flags.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/cost/cost_model.h"
 
 namespace etforge::cli {
 namespace {

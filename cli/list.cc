@@ -8,7 +8,7 @@
 #include "etforge/cli/table.h"
 #include "etforge/generator/workload.h"
 #include "etforge/input/input.h"
-#include "etforge/simulator_bridge/system_file.h"
+#include "etforge/system/system_file.h"
 
 namespace etforge::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/timeline.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/command.h"
 
 namespace etforge::cli {

@@ -6,12 +6,12 @@
 
 #include "etforge/analysis/export.h"
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/shared_flags.h"
-#include "etforge/feeder/verify.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/cost/cost_model.h"
 #include "etforge/trace/attribute.h"
-#include "etforge/trace/set_writer.h"
+#include "etforge/trace/io/set_writer.h"
+#include "etforge/verifier/verify.h"
 
 namespace etforge::cli {
 namespace {

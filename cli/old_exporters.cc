@@ -1,10 +1,10 @@
 // Chakra's jsonizer and visualizer.
 #include <fmt/format.h>
 
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/drawing_flags.h"
-#include "etforge/trace/json_writer.h"
-#include "etforge/trace/rank_files.h"
+#include "etforge/trace/io/json_writer.h"
+#include "etforge/trace/io/rank_files.h"
 
 namespace etforge::cli {
 namespace {

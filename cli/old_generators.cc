@@ -6,9 +6,9 @@
 
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
-#include "etforge/feeder/verify.h"
 #include "etforge/input/old_cases.h"
-#include "etforge/trace/set_writer.h"
+#include "etforge/trace/io/set_writer.h"
+#include "etforge/verifier/verify.h"
 
 namespace etforge::cli {
 namespace {

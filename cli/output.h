@@ -5,7 +5,7 @@
 
 #include "etforge/analysis/replay.h"
 #include "etforge/cli/shared_flags.h"
-#include "etforge/simulator_bridge/prepare.h"
+#include "etforge/driver/prepare.h"
 
 namespace etforge::cli {
 

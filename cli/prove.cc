@@ -6,7 +6,7 @@
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
-#include "etforge/input/algorithms/library.h"
+#include "etforge/collectives/library.h"
 
 namespace etforge::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/report/page.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/simulation_flags.h"
 
 namespace etforge::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "etforge/base/shards.h"
+#include "etforge/base/output/shards.h"
 #include "etforge/cli/arguments.h"
 
 namespace etforge::cli {

@@ -2,7 +2,7 @@
 
 #include "etforge/analysis/simulated_run.h"
 #include "etforge/analysis/timeline.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/breakdown_text.h"
 #include "etforge/cli/simulation_flags.h"
 

@@ -42,9 +42,9 @@ SimulationOptions simulation_options(const Arguments& arguments) {
     return options;
   }
   const char* from_environment = std::getenv("ASTRA_SIM");
-  options.astra.program =
+  options.astra.program.path =
       arguments.text("astra_sim").value_or(from_environment ? from_environment : "");
-  if (options.astra.program.empty())
+  if (options.astra.program.path.empty())
     throw Error(code::kAstraFailed, "--engine astra-sim needs ASTRA-sim's executable",
                 "name it with --astra_sim PATH or $ASTRA_SIM, or use --engine astra-model");
   if (const std::optional<std::string> text = arguments.text("timeout")) {
@@ -53,7 +53,7 @@ SimulationOptions simulation_options(const Arguments& arguments) {
     if (!time || !(*time > 0))
       throw Error(code::kUsage,
                   fmt::format("--timeout takes seconds, or a time such as 500ms, not `{}`", *text));
-    options.astra.timeout =
+    options.astra.program.timeout =
         static_cast<Nanoseconds>(std::min(*time, static_cast<double>(kLongestDuration)));
   }
   return options;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "etforge/cli/shared_flags.h"
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 
 // What the commands that simulate an INPUT have in common.
 namespace etforge::cli {

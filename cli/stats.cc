@@ -7,8 +7,8 @@
 
 #include "etforge/cli/shared_flags.h"
 #include "etforge/cli/table.h"
-#include "etforge/feeder/graph_checks.h"
-#include "etforge/simulator_bridge/lowering_marks.h"
+#include "etforge/simulator_bridge/lowering/lowering_marks.h"
+#include "etforge/verifier/graph_checks.h"
 
 namespace etforge::cli {
 namespace {

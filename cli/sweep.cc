@@ -1,4 +1,4 @@
-#include "etforge/analysis/sweep/sweep.h"
+#include "etforge/search/sweep.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 #include "etforge/analysis/report/page.h"
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/shard_flag.h"
 #include "etforge/cli/simulation_flags.h"
 #include "etforge/cli/sweep_text.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "etforge/analysis/sweep/sweep.h"
+#include "etforge/search/sweep.h"
 
 namespace etforge::cli {
 

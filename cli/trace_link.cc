@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/cli/command.h"
-#include "etforge/converter/recording.h"
+#include "etforge/converter/pytorch/recording.h"
 
 namespace etforge::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "etforge/feeder/verify.h"
+#include "etforge/verifier/verify.h"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "etforge/cli/shared_flags.h"
-#include "etforge/simulator_bridge/astra_checks.h"
+#include "etforge/simulator_bridge/checks/astra_checks.h"
 
 namespace etforge::cli {
 namespace {

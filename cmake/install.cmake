@@ -14,10 +14,11 @@ endfunction()
 
 etforge_install_libraries(feeder input_file graph feeder)
 etforge_install_libraries(chakra schema chakra_common chakra_feeder_v1 chakra_feeder_v3)
-etforge_install_libraries(all base trace trace_json verifier generator converter simulator_bridge input analysis)
+etforge_install_libraries(all base trace trace_json verifier generator converter system cost simulator
+                          simulator_bridge driver collectives input analysis search)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/etforge)
-install(DIRECTORY base trace feeder generator converter simulator_bridge input analysis
+install(DIRECTORY base trace feeder verifier generator converter system cost simulator simulator_bridge driver collectives input analysis search
   DESTINATION ${headers} FILES_MATCHING PATTERN "*.h"
   PATTERN devices EXCLUDE PATTERN systems EXCLUDE PATTERN page EXCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/trace/schema/et_def.pb.h trace/et_def.proto DESTINATION ${headers}/trace/schema)

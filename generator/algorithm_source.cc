@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/generator/machine.h"
+#include "etforge/generator/vm/machine.h"
 
 namespace etforge {
 namespace language {

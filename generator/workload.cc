@@ -9,7 +9,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/base/suggest.h"
-#include "etforge/generator/machine.h"
+#include "etforge/generator/vm/machine.h"
 
 namespace etforge {
 namespace {

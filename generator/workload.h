@@ -1,15 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "etforge/base/limits.h"
-#include "etforge/generator/source.h"
-#include "etforge/trace/shape.h"
+#include "etforge/generator/compile/parameter.h"
+#include "etforge/generator/ranks/workload_options.h"
+#include "etforge/generator/syntax/source.h"
 #include "etforge/trace/trace_set.h"
 
 namespace etforge {
@@ -17,26 +14,6 @@ namespace etforge {
 namespace language {
 struct Program;
 }
-
-// A `param` or a mesh axis.
-struct Parameter {
-  std::string name;
-  std::string default_text;
-  std::string description;
-  bool is_axis = false;
-  bool is_bundled = false;  // A bundled file declares it, if perhaps not first.
-};
-
-struct WorkloadOptions {
-  std::map<std::string, std::string> settings;  // As after --set.
-  std::optional<Rank> num_npus;
-  std::string num_npus_source = "--num_npus";  // For messages.
-  Rank usual_num_npus = 64;                    // Without `num_npus`, if the mesh can stretch to it.
-  // The network for so many NPUs. Called only if the workload asks, from one thread at a time.
-  std::function<Shape(Rank num_npus)> shape = [](Rank count) { return Shape{{count}}; };
-  bool fold = true;
-  Limits limits;
-};
 
 struct Generated {
   TraceSet set;  // Modelled durations are still 0.

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "etforge/base/json.h"
-#include "etforge/generator/source.h"
+#include "etforge/generator/syntax/source.h"
 
 namespace etforge {
 

@@ -6,13 +6,13 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/input_file.h"
-#include "etforge/converter/dot_file.h"
-#include "etforge/converter/recording.h"
-#include "etforge/converter/text_file.h"
+#include "etforge/converter/flexflow/dot_file.h"
+#include "etforge/converter/pytorch/recording.h"
+#include "etforge/converter/text/text_file.h"
+#include "etforge/driver/platform.h"
 #include "etforge/input/hugging_face.h"
 #include "etforge/input/other_formats.h"
-#include "etforge/simulator_bridge/platform.h"
-#include "etforge/trace/json_reader.h"
+#include "etforge/trace/io/json_reader.h"
 
 namespace etforge {
 namespace {

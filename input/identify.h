@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "etforge/generator/source.h"
-#include "etforge/trace/rank_files.h"
+#include "etforge/generator/syntax/source.h"
+#include "etforge/trace/io/rank_files.h"
 
 namespace etforge {
 

@@ -6,14 +6,14 @@
 #include <fmt/ranges.h>
 
 #include "etforge/base/suggest.h"
-#include "etforge/converter/flexflow.h"
-#include "etforge/converter/text_workload.h"
+#include "etforge/collectives/expansion.h"
+#include "etforge/converter/flexflow/flexflow.h"
+#include "etforge/converter/text/text_workload.h"
+#include "etforge/driver/simulate.h"
 #include "etforge/generator/workload.h"
-#include "etforge/input/algorithms/expansion.h"
 #include "etforge/input/other_formats.h"
 #include "etforge/input/sorted_settings.h"
-#include "etforge/simulator_bridge/simulation.h"
-#include "etforge/trace/group_file.h"
+#include "etforge/trace/io/group_file.h"
 
 namespace etforge {
 namespace {
@@ -221,6 +221,9 @@ void Input::expand(const InputOptions& options, AlgorithmLibrary library, bool h
   if (!is_workload_ && std::ranges::none_of(set.graphs, has_collectives))
     throw Error(code::kBadAlgorithm, "these traces have no collective to expand",
                 "if they are expanded already, start from their source");
+  Diagnostics repairs = restore_source(set, options.folding());
+  if (const Diagnostic* fault = first_error(repairs)) throw Error(*fault);
+  append(library.warnings, std::move(repairs));
   set = expand_collectives(
       std::move(set), rules, library, [&] { return platform().system.shape(); }, options.folding());
   append(warnings, std::move(library.warnings));

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "etforge/base/progress.h"
-#include "etforge/converter/recording.h"
-#include "etforge/generator/source.h"
+#include "etforge/converter/pytorch/recording.h"
+#include "etforge/driver/output_folder.h"
+#include "etforge/generator/syntax/source.h"
 #include "etforge/input/identify.h"
-#include "etforge/simulator_bridge/output_folder.h"
-#include "etforge/trace/rank_files.h"
+#include "etforge/trace/io/rank_files.h"
 
 namespace etforge {
 

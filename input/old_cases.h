@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "etforge/simulator_bridge/manifest.h"
+#include "etforge/base/settings.h"
 
 namespace etforge {
 

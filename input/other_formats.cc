@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/input_file.h"
-#include "etforge/converter/recording.h"
+#include "etforge/converter/pytorch/recording.h"
 
 namespace etforge {
 namespace {

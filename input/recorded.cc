@@ -10,7 +10,7 @@
 #include "etforge/input/input.h"
 #include "etforge/input/other_formats.h"
 #include "etforge/input/sorted_settings.h"
-#include "etforge/simulator_bridge/recorded_device.h"
+#include "etforge/system/recorded_device.h"
 #include "etforge/trace/model_facts.h"
 
 namespace etforge {

@@ -6,9 +6,9 @@
 #include "etforge/base/file_log.h"
 #include "etforge/input/input.h"
 #include "etforge/input/sorted_settings.h"
-#include "etforge/simulator_bridge/system_file.h"
-#include "etforge/trace/json_reader.h"
-#include "etforge/trace/set_reader.h"
+#include "etforge/system/system_file.h"
+#include "etforge/trace/io/json_reader.h"
+#include "etforge/trace/io/set_reader.h"
 
 namespace etforge {
 namespace {

@@ -40,7 +40,7 @@ add_executable(trace_tool support/trace_tool.cc)
 target_link_libraries(trace_tool PRIVATE etforge_test_protobuf)
 set_target_properties(trace_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(etforge_test_support STATIC support/models.cc support/random_program.cc support/sets.cc)
-target_link_libraries(etforge_test_support PUBLIC etforge_test_main etforge::analysis fmt::fmt)
+target_link_libraries(etforge_test_support PUBLIC etforge_test_main etforge::search fmt::fmt)
 add_executable(replay_transcript support/replay_transcript.cc)
 target_link_libraries(replay_transcript PRIVATE etforge_test_main)
 target_compile_definitions(replay_transcript PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
@@ -69,9 +69,9 @@ etforge_tests(etforge_tests
           base/base_test.cc
           support/skip_test.cc
           cli/output_safety_test.cc
-          feeder/feeder_test.cc feeder/reference_data_test.cc
+          feeder/feeder_test.cc verifier/reference_data_test.cc
           generator/graph_test.cc
-          simulator_bridge/real_astra_sim_test.cc simulator_bridge/simulation_test.cc
+          simulator_bridge/real_astra_sim_test.cc simulator/simulation_test.cc
           trace/axis_test.cc trace/et_file_test.cc
           workloads/layouts_test.cc workloads/models_test.cc workloads/strategies_test.cc
   LIBRARIES etforge_test_support etforge_test_protobuf fmt::fmt)
@@ -87,8 +87,8 @@ foreach(tests etforge_tests formats_tests)
 endforeach()
 
 etforge_tests(analysis_tests
-  SOURCES analysis/calibrate_test.cc analysis/compare_test.cc analysis/sweep_test.cc
-          input/algorithms_test.cc simulator_bridge/imperfections_test.cc
+  SOURCES analysis/calibrate_test.cc analysis/compare_test.cc search/sweep_test.cc
+          collectives/algorithms_test.cc system/imperfections_test.cc
   LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(analysis_tests etforge)
 

@@ -3,12 +3,6 @@ etforge_library(graph
   SOURCES attribute.cc axis.cc et_reader.cc graph.cc group.cc node.cc old_schemas.cc
   PUBLIC etforge::input_file)
 
-etforge_library(trace
-  SOURCES annotations.cc et_writer.cc folding.cc group_file.cc model_facts.cc rank_files.cc rank_set.cc
-          set_reader.cc set_writer.cc shape.cc text_repair.cc trace_set.cc unknown_work.cc
-  PUBLIC etforge::graph etforge::base
-  PRIVATE fmt::fmt)
-
 # The generated classes of the schema. etforge's own reader and writer do without them.
 set(schema_dir ${CMAKE_CURRENT_BINARY_DIR}/schema)
 file(MAKE_DIRECTORY ${schema_dir})
@@ -19,10 +13,13 @@ add_custom_command(
 add_library(etforge_schema STATIC ${schema_dir}/et_def.pb.cc)
 add_library(etforge::schema ALIAS etforge_schema)
 target_include_directories(etforge_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${schema_dir}>)
+set_target_properties(etforge_schema PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(etforge_schema PUBLIC protobuf::libprotobuf)
 
 # Traces as JSON, which is the one part of the programs that uses those classes.
 etforge_library(trace_json
-  SOURCES json_reader.cc json_writer.cc
+  SOURCES io/json_reader.cc io/json_writer.cc
   PUBLIC etforge::trace
   PRIVATE etforge::schema fmt::fmt simdjson::simdjson)
+
+etforge_library(trace PUBLIC etforge::graph etforge::base PRIVATE fmt::fmt)

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/calibrate/fit.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/cost/cost_model.h"
 
 namespace etforge {
 namespace {
@@ -15,7 +15,7 @@ constexpr double kLeastShare = 1e-6;
 constexpr double kShortestOverhead = 1;
 constexpr double kLongestOverhead = 1e8;
 
-using Selection = std::function<bool(const Sample&)>;
+using SampleFilter = std::function<bool(const Sample&)>;
 
 // Work without a class is priced as a product, or if it has no FLOPs by its bytes.
 OperatorClass priced_as(const Sample& sample) {
@@ -34,7 +34,7 @@ class Fitter {
 
   void fit_device() {
     std::vector<Constant> speeds;
-    const auto add_speed = [&](Constant speed, const Selection& keep) {
+    const auto add_speed = [&](Constant speed, const SampleFilter& keep) {
       if (std::optional<Constant> chosen = choose_speed(
               std::move(speed),
               [&](const Sample& sample) { return sample.is_compute() && keep(sample); }))
@@ -72,7 +72,7 @@ class Fitter {
   void fit_network() {
     bool is_first = true;
     for (std::size_t d = 0; d < system_.network.size(); ++d) {
-      const Selection crosses = [d](const Sample& sample) {
+      const SampleFilter crosses = [d](const Sample& sample) {
         return !sample.is_compute() && sample.dimension() == d;
       };
       const std::vector<const Sample*> all = select(crosses);
@@ -110,7 +110,7 @@ class Fitter {
   }
 
  private:
-  std::vector<const Sample*> select(const Selection& keep) const {
+  std::vector<const Sample*> select(const SampleFilter& keep) const {
     std::vector<const Sample*> chosen;
     for (const Sample& sample : samples_.all) {
       if (!sample.is_held_out && keep(sample)) chosen.push_back(&sample);
@@ -128,7 +128,7 @@ class Fitter {
 
   // `chosen`, which is sorted, and those of `more` that ran alone.
   std::vector<const Sample*> with_lone(const std::vector<const Sample*>& chosen,
-                                       const Selection& more) const {
+                                       const SampleFilter& more) const {
     return select([&](const Sample& sample) {
       return std::ranges::binary_search(chosen, &sample) || (sample.ran_alone && more(sample));
     });
@@ -159,7 +159,7 @@ class Fitter {
 
   // Gives a speed the samples that ran alone, or if those are too few to speak for the rest, all.
   // It is judged before the fit, since some speed could be found to explain even the tiniest node.
-  std::optional<Constant> choose_speed(Constant speed, const Selection& keep) {
+  std::optional<Constant> choose_speed(Constant speed, const SampleFilter& keep) {
     speed.samples = with_lone({}, keep);
     const std::vector<const Sample*> all = select(keep);
     // Company can only slow a node, so lone ones that are the slower are not typical.

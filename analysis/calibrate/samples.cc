@@ -5,7 +5,7 @@
 
 #include "etforge/analysis/breakdown.h"
 #include "etforge/analysis/transfer_kind.h"
-#include "etforge/simulator_bridge/cost_model.h"
+#include "etforge/cost/cost_model.h"
 
 namespace etforge {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "etforge/simulator_bridge/engine/network_costs.h"
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/cost/network_costs.h"
+#include "etforge/driver/simulate.h"
 
 namespace etforge {
 

@@ -9,9 +9,9 @@
 #include "etforge/analysis/compare/figures.h"
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
-#include "etforge/feeder/verify.h"
-#include "etforge/simulator_bridge/lowering_marks.h"
+#include "etforge/simulator_bridge/lowering/lowering_marks.h"
 #include "etforge/trace/model_facts.h"
+#include "etforge/verifier/verify.h"
 
 namespace etforge {
 namespace {

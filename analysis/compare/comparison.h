@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "etforge/analysis/compare/call_order.h"
+#include "etforge/driver/simulate.h"
 #include "etforge/input/input.h"
-#include "etforge/simulator_bridge/simulation.h"
 
 namespace etforge {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "etforge/analysis/breakdown.h"
-#include "etforge/simulator_bridge/duration.h"
+#include "etforge/trace/duration.h"
 
 namespace etforge {
 namespace {

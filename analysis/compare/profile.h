@@ -7,7 +7,7 @@
 #include <span>
 
 #include "etforge/analysis/transfer_kind.h"
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 #include "etforge/trace/annotations.h"
 
 namespace etforge {

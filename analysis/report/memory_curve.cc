@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "etforge/simulator_bridge/lowering_marks.h"
+#include "etforge/simulator_bridge/lowering/lowering_marks.h"
 
 namespace etforge {
 namespace {

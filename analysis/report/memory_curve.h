@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 #include "etforge/trace/model_facts.h"
 
 namespace etforge {

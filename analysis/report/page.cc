@@ -7,7 +7,7 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/gzip.h"
-#include "etforge/simulator_bridge/manifest.h"
+#include "etforge/base/version.h"
 
 namespace etforge {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "etforge/base/json.h"
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 
 namespace etforge {
 

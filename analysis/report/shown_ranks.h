@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
 
 namespace etforge {
 

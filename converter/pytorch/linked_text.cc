@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "etforge/base/parallel.h"
-#include "etforge/converter/pytorch/json_repair.h"
+#include "etforge/converter/pytorch/records/json_repair.h"
 
 namespace etforge::pytorch {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "etforge/converter/pytorch/run.h"
+#include "etforge/converter/pytorch/passes/run.h"
 
 namespace etforge::pytorch {
 

@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "etforge/base/files.h"
-#include "etforge/converter/ascii.h"
-#include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/common/ascii.h"
 #include "etforge/converter/pytorch/rank_evidence.h"
+#include "etforge/converter/pytorch/records/arguments.h"
 
 namespace etforge::pytorch {
 namespace {

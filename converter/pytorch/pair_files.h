@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "etforge/converter/pytorch/run.h"
+#include "etforge/converter/pytorch/passes/run.h"
 
 namespace etforge::pytorch {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "etforge/converter/pytorch/call_facts.h"
-#include "etforge/converter/pytorch/groups.h"
+#include "etforge/converter/pytorch/job/groups.h"
+#include "etforge/converter/pytorch/passes/call_facts.h"
 
 namespace etforge::pytorch {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "etforge/converter/pytorch/records.h"
+#include "etforge/converter/pytorch/records/records.h"
 
 namespace etforge::pytorch {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/converter/pytorch/arguments.h"
+#include "etforge/converter/pytorch/records/arguments.h"
 
 namespace etforge::pytorch {
 namespace {

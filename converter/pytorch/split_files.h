@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "etforge/converter/pytorch/records.h"
+#include "etforge/converter/pytorch/records/records.h"
 
 namespace etforge::pytorch {
 

@@ -3,7 +3,7 @@ etforge_library(chakra_common
   PUBLIC etforge::feeder etforge::schema)
 
 etforge_library(chakra_feeder_v1
-  SOURCES node_table.cc v1/et_feeder.cc v1/et_feeder_node.cc
+  SOURCES v1/node_table.cc v1/et_feeder.cc v1/et_feeder_node.cc
   PUBLIC etforge::schema
   PRIVATE etforge::chakra_common)
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "etforge/generator/rank_view.h"
+#include "etforge/generator/ranks/rank_view.h"
 #include "etforge/generator/tensor/tensor.h"
 
 namespace etforge::language {

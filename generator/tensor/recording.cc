@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/generator/number.h"
+#include "etforge/generator/values/number.h"
 
 namespace etforge::language {
 namespace {

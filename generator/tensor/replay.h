@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "etforge/generator/emitter.h"
+#include "etforge/generator/ranks/emitter.h"
 #include "etforge/generator/tensor/recording.h"
 
 namespace etforge::language {

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "etforge/generator/arguments.h"
-#include "etforge/generator/spellings.h"
+#include "etforge/generator/values/arguments.h"
+#include "etforge/generator/values/data_types.h"
 
 namespace etforge::language {
 namespace {

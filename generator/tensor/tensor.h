@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "etforge/generator/tensor/axis_set.h"
-#include "etforge/generator/value.h"
+#include "etforge/generator/values/number.h"
+#include "etforge/generator/values/value.h"
 #include "etforge/trace/annotations.h"
 
 // Dimensions and tensors. They describe data, and hold none.
@@ -95,9 +96,17 @@ enum class Role : std::uint8_t {
 inline constexpr unsigned kRoles = 5;
 std::string_view name_of(Role role);
 
-struct DimValue : Object {
+struct DimValue final : OpaqueObject {
   static constexpr Kind kKind = Kind::kDim;
   explicit DimValue(Dim value) : dim(std::move(value)) {}
+
+  bool equals(const OpaqueObject& other) const override {
+    return dim.name == static_cast<const DimValue&>(other).dim.name;
+  }
+  std::string printed(bool is_nested) const override {
+    return is_nested ? dim.to_text() : format_number(dim.size.to_value());
+  }
+
   Dim dim;
 };
 
@@ -106,11 +115,15 @@ inline void replace_by_size(Value& value) {
   if (value.is(Kind::kDim)) value = value.as<DimValue>().dim.size.to_value();
 }
 
-struct Tensor : Object {
+struct Tensor final : OpaqueObject {
   static constexpr Kind kKind = Kind::kTensor;
 
   bool is_like(const Tensor& other) const;
   std::string to_text() const;
+  bool equals(const OpaqueObject& other) const override {
+    return is_like(static_cast<const Tensor&>(other));
+  }
+  std::string printed(bool /*is_nested*/) const override { return to_text(); }
 
   std::uint64_t id = 0;  // Unique in an evaluation.
   std::string name;

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "etforge/generator/operators.h"
 #include "etforge/generator/tensor/recording.h"
+#include "etforge/generator/values/operators.h"
 
 namespace etforge::language {
 

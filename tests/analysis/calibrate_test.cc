@@ -4,7 +4,7 @@
 #include "etforge/analysis/calibrate/calibration.h"
 #include "etforge/analysis/compare/comparison.h"
 #include "etforge/analysis/simulated_run.h"
-#include "etforge/simulator_bridge/system_file.h"
+#include "etforge/system/system_file.h"
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/models.h"

@@ -7,8 +7,8 @@
 
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/json.h"
-#include "etforge/feeder/verify.h"
-#include "etforge/simulator_bridge/simulation.h"
+#include "etforge/driver/simulate.h"
+#include "etforge/verifier/verify.h"
 #include "support/catch.h"
 #include "support/environment.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "etforge/converter/recording.h"
+#include "etforge/converter/pytorch/recording.h"
 #include "etforge/trace/annotations.h"
 
 namespace etforge::test {

@@ -6,11 +6,11 @@
 #include "etforge/analysis/breakdown.h"
 #include "etforge/analysis/stats.h"
 #include "etforge/analysis/timeline.h"
-#include "etforge/base/output_file.h"
+#include "etforge/base/output/output_file.h"
 #include "etforge/base/process.h"
 #include "etforge/input/input.h"
-#include "etforge/trace/et_writer.h"
-#include "etforge/trace/group_file.h"
+#include "etforge/trace/io/et_writer.h"
+#include "etforge/trace/io/group_file.h"
 
 namespace etforge::fuzz {
 namespace {

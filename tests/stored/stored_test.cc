@@ -3,8 +3,8 @@
 // that turns out to have been wrong.
 #include <filesystem>
 
-#include "etforge/analysis/sweep/journal.h"
 #include "etforge/base/json.h"
+#include "etforge/search/journal.h"
 #include "support/catch.h"
 #include "support/environment.h"
 

@@ -3,7 +3,7 @@
 
 #include <google/protobuf/text_format.h>
 
-#include "etforge/trace/et_writer.h"
+#include "etforge/trace/io/et_writer.h"
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/proto_trace.h"

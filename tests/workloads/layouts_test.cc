@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "etforge/feeder/verify.h"
 #include "etforge/generator/workload.h"
+#include "etforge/verifier/verify.h"
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/models.h"

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/simulator_bridge/lowering_marks.h"
+#include "etforge/simulator_bridge/lowering/lowering_marks.h"
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/sets.h"

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/feeder/play.h"
+#include "etforge/verifier/play.h"
 #include "support/catch.h"
 #include "support/models.h"
 #include "support/sets.h"

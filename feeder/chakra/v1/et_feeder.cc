@@ -1,6 +1,6 @@
 #include "et_feeder.h"
 
-#include "etforge/feeder/chakra/node_table.h"
+#include "etforge/feeder/chakra/v1/node_table.h"
 
 namespace Chakra {
 

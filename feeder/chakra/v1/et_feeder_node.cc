@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "etforge/feeder/chakra/attribute_value.h"
-#include "etforge/feeder/chakra/node_table.h"
+#include "etforge/feeder/chakra/v1/node_table.h"
 
 namespace Chakra {
 namespace {

@@ -1,0 +1,7 @@
+#include "etforge/base/version.h"
+
+namespace etforge {
+
+std::string_view tool_version() { return ETFORGE_VERSION; }
+
+}  // namespace etforge

@@ -1,0 +1,1 @@
+etforge_library(collectives PUBLIC etforge::generator etforge::verifier PRIVATE fmt::fmt)

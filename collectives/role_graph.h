@@ -1,0 +1,23 @@
+// The expanded graph of the ranks that do the same in every call.
+#pragma once
+
+#include <vector>
+
+#include "etforge/collectives/call_tags.h"
+#include "etforge/collectives/placement.h"
+
+namespace etforge {
+
+// Ranks that get the same graph, by their first.
+struct RankRole {
+  Rank rank = 0;
+  std::vector<Seat> seats;  // By use.
+  // By use, if it has uneven calls: the place in the group of each member of the schedule.
+  std::vector<std::vector<Rank>> places;
+};
+
+// `uses` are those of the role's graph in the matched set.
+Graph expand_role(const Matching& matching, const GraphUses& uses, const CallTags& tags,
+                  const RankRole& role);
+
+}  // namespace etforge

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "etforge/converter/pytorch/job/groups.h"
+#include "etforge/trace/graph.h"
+
+namespace etforge::pytorch {
+
+// Gives the next node this edge, unless it has it already.
+inline void depend_once(Graph& graph, Dependency edge) {
+  const auto own = graph.dependencies.begin() + graph.dependency_starts.back();
+  if (std::find(own, graph.dependencies.end(), edge) == graph.dependencies.end())
+    graph.dependencies.push_back(edge);
+}
+
+// Adds matched calls to a graph, each after the one before on its group or its channel.
+class CallNodes {
+ public:
+  CallNodes(const Job& job, Graph& graph)
+      : job_(job), graph_(graph), groups_(graph.groups), peers_(graph.peers) {}
+
+  // `node` gives its name and place. Its other dependencies must have been pushed, and `extras` are
+  // its attributes so far.
+  NodeIndex append(const Call& call, Node node, Annotations notes, std::string extras = {});
+
+ private:
+  const Job& job_;
+  Graph& graph_;
+  LinkTable<Group> groups_;
+  LinkTable<Peer> peers_;
+  std::map<Index, std::uint32_t> links_;  // By the job's group.
+  std::map<std::tuple<NodeType, std::uint32_t, std::int64_t>, NodeIndex> latest_;
+};
+
+// Gives each rank that was not recorded a graph with just its ends of the others' calls. It is
+// always there first, so those calls take what they took in the recording.
+void add_stand_ins(const Job& job, TraceSet& set);
+
+}  // namespace etforge::pytorch

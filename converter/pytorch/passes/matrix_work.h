@@ -1,0 +1,31 @@
+// The FLOPs and bytes of matrix products, attention, convolutions and recurrent layers, from their
+// shapes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "etforge/converter/pytorch/records/operator_table.h"
+#include "etforge/trace/annotations.h"
+
+namespace etforge::pytorch {
+
+struct Argument;
+class Arguments;
+
+struct MatrixWork {
+  Flops flops = 0;
+  Bytes bytes = 0;
+  Annotations notes;        // Its class, dtype and shape.
+  bool is_guessed = false;  // The inputs leave open how much of attention is masked or padding.
+};
+
+// Empty if the inputs do not tell.
+std::optional<MatrixWork> matrix_work(const OperatorRow& row, const Arguments& arguments);
+std::optional<MatrixWork> attention_work(const OperatorRow& row, const Arguments& arguments);
+
+// Products of the shape {batch, m, n, k}, which read and write `elements` of the operand's type.
+MatrixWork work_of(OperatorClass op, std::vector<std::uint64_t> shape, std::uint64_t elements,
+                   const Argument& operand);
+
+}  // namespace etforge::pytorch

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "etforge/converter/pytorch/records/records.h"
+
+namespace etforge::pytorch {
+
+// How many readable bytes must follow the text.
+inline constexpr std::size_t kParserPadding = 64;
+
+// Adds the host nodes and Kineto events of a JSON array to `batch`. Each record is known by its
+// fields, whatever the schema. Returns false, and adds none, if the text is not sound.
+bool parse_records(std::string_view array, const ParseOptions& options, Batch& batch);
+
+// A stricter check than that: it also reads the values that parse_records() passes over.
+bool is_sound_json(std::string_view text);
+
+}  // namespace etforge::pytorch

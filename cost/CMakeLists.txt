@@ -1,0 +1,1 @@
+etforge_library(cost PUBLIC etforge::system PRIVATE fmt::fmt)

@@ -1,0 +1,1 @@
+etforge_library(driver PUBLIC etforge::simulator_bridge PRIVATE fmt::fmt)

@@ -1,0 +1,268 @@
+#include "etforge/driver/platform.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "etforge/base/file_log.h"
+#include "etforge/base/suggest.h"
+#include "etforge/simulator_bridge/config/astra_edits.h"
+#include "etforge/system/recorded_device.h"
+#include "etforge/system/system_file.h"
+
+namespace etforge {
+namespace {
+
+const System& default_system() {
+  static const System system = *find_bundled_system(kDefaultSystem);
+  return system;
+}
+
+// Runs `change`, and names the flag in its error.
+template <typename Change>
+void as_setting(std::string_view prefix, const std::string& key, const std::string& value,
+                Change change) {
+  try {
+    change();
+  } catch (const Error& error) {
+    // A fault in a file that the value names is that file's.
+    if (error.diagnostic().location || error.diagnostic().code == code::kForeignFile) throw;
+    throw Error(code::kBadSetting,
+                fmt::format("--set {}.{}={}: {}", prefix, key, value, error.what()),
+                error.diagnostic().hint);
+  }
+}
+
+bool is_size(const std::string& key) {
+  return key.starts_with("network.") && key.ends_with(".size");
+}
+
+Diagnostics find_idle_imperfections(const System& system,
+                                    const std::vector<std::string>& given_keys) {
+  Diagnostics warnings;
+  for (const Imperfections::Entry& entry : system.imperfections.slow_links) {
+    if (system.network[entry.dimension].size > 1) continue;
+    warnings.push_back(as_warning(
+        {code::kIgnoredSetting,
+         fmt::format("the slow links are in dimension {}, which a job of the shape {} does not use",
+                     entry.dimension, system.shape().to_string())}));
+    break;
+  }
+  const auto is_given = [&](std::string_view key) {
+    return std::ranges::count(given_keys, key) > 0;
+  };
+  if (is_given("system.seed") && !is_given("system.jitter") && system.imperfections.jitter == 0)
+    warnings.push_back(
+        as_warning({code::kIgnoredSetting, "--seed changes nothing without --jitter"}));
+  return warnings;
+}
+
+}  // namespace
+
+std::vector<Path> configuration_files(const Path& folder, Limits limits) {
+  limits.files = std::make_shared<FileLog>();
+  try {
+    Manifest::read(folder, limits);
+    AstraConfig::read(folder, limits);
+  } catch (const Error&) {
+    return limits.files->files_read();  // Whoever uses them says what is wrong.
+  }
+  return limits.files->files_read();
+}
+
+PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(request)) {
+  if (!request_.system.empty()) {
+    adopt_name_or_file();
+  } else if (request_.input_system) {
+    system_ = *request_.input_system;
+  } else if (!request_.input_folder || !adopt_folder(*request_.input_folder, true)) {
+    system_ = default_system();
+    is_default_ = true;
+  }
+  // Another device would undo what was set of the one before.
+  std::ranges::stable_partition(request_.system_settings, [](const auto& setting) {
+    return setting.first == "device" || setting.first == "device.base";
+  });
+  for (const auto& [key, value] : request_.system_settings) {
+    if (is_size(key)) apply_setting(system_, key, value);
+  }
+
+  const ShapeRequest& shape = request_.shape;
+  if (shape.dims && shape.num_dims && shape.dims->count() != *shape.num_dims) {
+    throw Error(code::kBadShape,
+                fmt::format("--num_dims is {}, but --dims {} has {}", *shape.num_dims,
+                            shape.dims->to_string(), shape.dims->count()));
+  }
+  if (!users_files_) return;
+  const Shape fixed = users_files_->shape();
+  if (shape.dims.value_or(fixed) != fixed ||
+      shape.num_dims.value_or(fixed.count()) != fixed.count() ||
+      std::ranges::any_of(request_.system_settings, is_size, &Settings::value_type::first)) {
+    throw Error(code::kBadShape,
+                fmt::format("{} fixes the shape at {}", num_npus_source(), fixed.to_string()),
+                "edit that file, or choose another system with --system");
+  }
+}
+
+void PlatformChoice::apply_setting(System& system, const std::string& key,
+                                   const std::string& value) const {
+  as_setting("system", key, value, [&] { system.set(key, value, request_.limits); });
+}
+
+void PlatformChoice::adopt_name_or_file() {
+  const std::string& name = request_.system;
+  if (is_file(name)) {
+    system_ = parse_system(read_text(name, request_.limits), name, request_.limits);
+  } else if (std::optional<System> bundled = find_bundled_system(name);
+             bundled && (bundled->name == name || !is_folder(name))) {
+    system_ = std::move(*bundled);
+  } else if (!is_folder(name) && find_embedded(bundled_devices(), name)) {
+    const std::optional<System> usual = system_with_device(name);
+    throw Error(code::kBadSystem, fmt::format("`{}` is a device, which has no network", name),
+                usual ? fmt::format("the system {} is built of it", usual->name) : "");
+  } else if (!is_folder(name)) {
+    throw Error(code::kBadSystem,
+                fmt::format("`{}` is neither a bundled system, a file nor a folder", name),
+                suggest_or_list(name, names_of(bundled_systems())));
+  } else if (!adopt_folder(name, false)) {
+    throw Error(code::kBadSystem, fmt::format("{} lacks ASTRA-sim's {} or {}", name,
+                                              kAstraSystemFile, kAstraNetworkFile));
+  }
+}
+
+// False if the folder has no system.
+bool PlatformChoice::adopt_folder(const Path& folder, bool is_input) {
+  const std::optional<Manifest> manifest = Manifest::read(folder, request_.limits);
+  system_ = manifest ? stored_system(manifest->system, (folder / Manifest::kFileName).string())
+                     : default_system();
+  std::optional<AstraConfig> files = AstraConfig::read(folder, request_.limits);
+  std::optional<AstraConfig> written;
+  if (manifest) {
+    written = AstraConfig::for_system(system_);
+    for (const auto& [key, value] : manifest->astra_settings)
+      written->set(key, value, request_.limits);
+  }
+  const auto is_edited = [&](std::string_view name) {
+    return manifest->is_edited(folder, name, request_.limits);
+  };
+  const bool is_as_written =
+      manifest &&
+      (!files || files->has_same_values(*written) ||
+       std::ranges::none_of(std::array{kAstraSystemFile, kAstraNetworkFile, kAstraMemoryFile},
+                            is_edited));
+  if (is_as_written && is_input && !manifest->has_users_astra_files) {
+    request_.astra_settings.insert(request_.astra_settings.begin(),
+                                   manifest->astra_settings.begin(),
+                                   manifest->astra_settings.end());
+    return true;
+  }
+
+  users_files_ = std::move(files);
+  users_folder_ = folder;
+  if (!users_files_) return manifest.has_value();
+  if (!manifest) {
+    system_.name = folder.string();
+    adopt_astra_files(*users_files_, system_);
+  } else if (!is_as_written) {
+    adopt_astra_edits(*written, *users_files_, system_);
+  }
+  // A job of one NPU was written with a second.
+  if (system_.shape().num_npus() == 1) system_.network[0].size = users_files_->shape().num_npus();
+  return true;
+}
+
+std::optional<Rank> PlatformChoice::num_npus() const {
+  if (users_files_) return users_files_->shape().num_npus();
+  return request_.shape.dims ? std::optional(request_.shape.dims->num_npus()) : std::nullopt;
+}
+
+std::string PlatformChoice::num_npus_source() const {
+  if (users_files_)
+    return fmt::format("the network in {}", users_folder_.empty() ? "." : users_folder_.string());
+  return request_.shape.dims ? "--dims " + request_.shape.dims->to_string() : "";
+}
+
+Device PlatformChoice::device() const {
+  System system = system_;
+  for (const auto& [key, value] : request_.system_settings) {
+    if (!key.starts_with("network.")) apply_setting(system, key, value);
+  }
+  return system.device;
+}
+
+System PlatformChoice::for_any_size(System settled) const {
+  std::vector<Dimension>& network = settled.network;
+  // The traces' involved_dim may have given it other dimensions too.
+  const bool has_chosen_dimensions =
+      !request_.shape.dims && !request_.shape.num_dims && network.size() == system_.network.size();
+  for (std::size_t d = 0; has_chosen_dimensions && d < network.size(); ++d) {
+    network[d].size = system_.network[d].size;
+    network[d].granularity = system_.network[d].granularity;
+    network[d].wraps_around = system_.network[d].wraps_around;
+  }
+  if (std::ranges::count(network, Dimension::kAuto, &Dimension::size) == 0)
+    network.back().size = Dimension::kAuto;
+  return settled;
+}
+
+Diagnostics PlatformChoice::check_shape(const Shape& shape) const {
+  if (!request_.shape.dims && !request_.shape.num_dims) return {};
+  // A system that was stored with traces has the sizes of their job, and not of its hardware.
+  const bool is_stored =
+      (request_.system.empty() || is_folder(request_.system)) &&
+      std::ranges::count(system_.network, Dimension::kAuto, &Dimension::size) == 0;
+  // Whoever gives a dimension another topology describes hardware of their own.
+  System system = system_;
+  for (const auto& [key, value] : request_.system_settings) {
+    for (std::size_t d = 0; d < system.network.size(); ++d) {
+      if (key == fmt::format("network.{}.topology", d)) system.network[d].size = Dimension::kAuto;
+    }
+  }
+  return is_stored ? Diagnostics() : check_requested_shape(system, shape);
+}
+
+Platform PlatformChoice::settle(Rank num_npus, std::optional<std::size_t> flags) const {
+  Platform platform{.system = system_,
+                    .astra_settings = request_.astra_settings,
+                    .has_users_astra_files = users_files_.has_value(),
+                    .given_keys = request_.given_keys};
+  // A job of one rank runs in ASTRA-sim files for two.
+  if (const std::optional<Rank> fixed = this->num_npus();
+      fixed && *fixed != num_npus && !(users_files_ && *fixed == 2 && num_npus == 1)) {
+    throw Error(code::kBadShape,
+                fmt::format("{} gives {}, but the traces have {}", num_npus_source(),
+                            count_of(*fixed, "NPU"), count_of(num_npus, "rank")));
+  }
+  if (!users_files_) {
+    ShapeRequest shape = request_.shape;
+    if (is_default_ && !shape.num_dims) shape.num_dims = flags;
+    platform.note = settle_shape(platform.system, num_npus, shape);
+    platform.warnings = check_shape(platform.system.shape());
+  }
+  for (const auto& [key, value] : request_.system_settings) {
+    if (!is_size(key)) apply_setting(platform.system, key, value);
+  }
+
+  platform.system.imperfections.check(platform.system.shape());
+  append(platform.warnings, find_idle_imperfections(platform.system, request_.given_keys));
+  platform.astra = AstraConfig::for_system(platform.system);
+  if (users_files_) {
+    // The user's files stay as they are, unless a setting asks for more.
+    const AstraConfig generated = std::exchange(platform.astra, *users_files_);
+    for (const auto& [key, value] : request_.system_settings) {
+      if (key.starts_with("network."))
+        std::tie(platform.astra.network, platform.astra.network_text) =
+            std::tie(generated.network, generated.network_text);
+      if (key.starts_with("remote_memory."))
+        std::tie(platform.astra.remote_memory, platform.astra.memory_text) =
+            std::tie(generated.remote_memory, generated.memory_text);
+    }
+  }
+  for (const auto& [key, value] : request_.astra_settings)
+    as_setting("astra", key, value, [&] { platform.astra.set(key, value, request_.limits); });
+  return platform;
+}
+
+}  // namespace etforge

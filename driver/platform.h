@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "etforge/driver/manifest.h"
+#include "etforge/simulator_bridge/config/astra_config.h"
+#include "etforge/system/system_shape.h"
+
+namespace etforge {
+
+// A system with its shape settled, and the ASTRA-sim files that go with it.
+struct Platform {
+  System system;
+  AstraConfig astra;
+  Settings astra_settings;  // What --set changed in those.
+  bool has_users_astra_files = false;
+  bool wants_ns3_files = false;
+  std::vector<std::string> given_keys;  // As in the request.
+  Diagnostics warnings;
+  std::string note;  // On how the job was fitted to the network.
+};
+
+struct PlatformRequest {
+  std::string system;                // A bundled name, a file or a folder; empty for the default.
+  std::optional<Path> input_folder;  // Whose own system is the default, if it has one.
+  ShapeRequest shape;
+  Settings system_settings;  // Without the prefixes `system.` and `astra.`.
+  Settings astra_settings;
+  Limits limits;
+  std::optional<System> input_system;  // The default, for an input that carries its system.
+  // The `system.` and `astra.` keys that the user set for this run, not those that were stored.
+  std::vector<std::string> given_keys;
+};
+
+// The files of a folder that say what its system is: a manifest and ASTRA-sim's.
+std::vector<Path> configuration_files(const Path& folder, Limits limits);
+
+// The choice of a platform, made before the number of NPUs is known. Throws Error.
+class PlatformChoice {
+ public:
+  explicit PlatformChoice(PlatformRequest request);
+
+  // The number of NPUs, if ASTRA-sim files or --dims fix it.
+  std::optional<Rank> num_npus() const;
+  // What fixes it, for messages.
+  std::string num_npus_source() const;
+  Device device() const;
+  // As it was chosen, without the settings, and fit for any number of NPUs.
+  System system() const { return for_any_size(system_); }
+  // Gives a settled system the sizes that it was chosen with, one of them `auto`.
+  System for_any_size(System settled) const;
+  // `flags` is the length of the traces' involved_dim, for when nothing else gives the shape.
+  Platform settle(Rank num_npus, std::optional<std::size_t> flags = {}) const;
+
+ private:
+  bool adopt_folder(const Path& folder, bool is_input);
+  void adopt_name_or_file();
+  void apply_setting(System& system, const std::string& key, const std::string& value) const;
+  Diagnostics check_shape(const Shape& shape) const;
+
+  PlatformRequest request_;
+  System system_;
+  bool is_default_ = false;
+  std::optional<AstraConfig> users_files_;
+  Path users_folder_;
+};
+
+}  // namespace etforge

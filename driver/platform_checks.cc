@@ -1,0 +1,106 @@
+#include "etforge/driver/platform_checks.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "etforge/system/recorded_device.h"
+#include "etforge/trace/duration.h"
+
+namespace etforge {
+namespace {
+
+bool is_unknown_to_astra(const std::string& key) {
+  constexpr std::array<std::string_view, 5> kEndings = {".ramp", ".reduction_efficiency",
+                                                        ".wraps_around", ".communication_share",
+                                                        ".communication_launch_time"};
+  return std::ranges::any_of(kEndings,
+                             [&](std::string_view ending) { return key.ends_with(ending); });
+}
+
+// The ranks from one group of the axis to the next that it does not interleave with.
+Rank span_of(const Axis& axis) {
+  return axis.digits().empty() ? 1 : axis.digits().back().stride * axis.digits().back().size;
+}
+
+// Whether the axis's groups would each fit an innermost block, but some lie across two.
+bool is_split(const Axis& axis, const System& system) {
+  const Shape shape = system.shape();
+  const Rank block = shape.sizes[0];
+  return system.network[0].topology != Topology::kRing && shape.num_npus() > block &&
+         span_of(axis) <= block && block % span_of(axis) != 0;
+}
+
+Diagnostic split_warning(const Graph& graph, const Node& node, const System& system) {
+  const Axis& axis = graph.groups[node.link].axis();
+  const std::string_view name = Annotations::decode(graph.extras(node)).axis;
+  const Shape shape = system.shape();
+  const Rank block = largest_divisor(shape.num_npus(), shape.sizes[0], span_of(axis));
+  return as_warning({code::kSplitGroups,
+                     fmt::format("some groups of {} span {} and so lie across two blocks of {}, "
+                                 "where the slower links set their pace",
+                                 name.empty() ? describe_node(graph, &node - graph.nodes.data())
+                                              : fmt::format("`{}`", name),
+                                 count_of(span_of(axis), "NPU"), shape.sizes[0]),
+                     block == 0 ? ""
+                                : fmt::format("--dims {}x{} keeps each group within a block", block,
+                                              shape.num_npus() / block)});
+}
+
+Diagnostics find_split_groups(const TraceSet& set, const System& system) {
+  Diagnostics warnings;
+  std::set<Axis> reported;
+  for (const Graph& graph : set.graphs) {
+    for (std::uint32_t link = 0; link < graph.groups.size(); ++link) {
+      const Group& group = graph.groups[link];
+      if (!group.is_axis() || !is_split(group.axis(), system) ||
+          !reported.insert(group.axis()).second)
+        continue;
+      const auto call = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+        return node.is_collective() && node.link == link && !has_own_time(node);
+      });
+      if (call != graph.nodes.end()) warnings.push_back(split_warning(graph, *call, system));
+    }
+  }
+  return warnings;
+}
+
+Diagnostics check_remote_memory(const TraceSet& set, const Platform& platform) {
+  if (platform.astra.remote_memory || std::ranges::none_of(set.graphs, uses_remote_memory))
+    return {};
+  return {as_warning(
+      {code::kAssumed,
+       fmt::format("ASTRA-sim's files give no remote memory, so each NPU loads and stores at {}",
+                   platform.system.get("remote_memory.bandwidth")),
+       "describe it in remote_memory.json, or with --set system.remote_memory.bandwidth=..."})};
+}
+
+Diagnostics find_ignored_settings(const Platform& platform, TimedBy timed_by) {
+  const bool is_builtin = timed_by == TimedBy::kBuiltin;
+  std::set<std::string> ignored;
+  for (const std::string& key : platform.given_keys) {
+    if (is_builtin ? key.starts_with("astra.") : is_unknown_to_astra(key)) ignored.insert(key);
+  }
+  if (ignored.empty()) return {};
+  return {as_warning(
+      {code::kIgnoredSetting,
+       fmt::format("{} nothing like `{}`, so setting {} changes no time there",
+                   is_builtin ? "the builtin engine has" : "ASTRA-sim has",
+                   fmt::join(ignored, "` or `"), ignored.size() == 1 ? "it" : "them"),
+       is_builtin ? "`astra.` keys are for generate, and for --engine astra-model or astra-sim"
+                  : "only `etforge simulate` with its builtin engine models that"})};
+}
+
+}  // namespace
+
+Diagnostics check_use_of_platform(const TraceSet& set, const Platform& platform, TimedBy timed_by) {
+  Diagnostics warnings = find_ignored_settings(platform, timed_by);
+  append(warnings, check_stand_in_device(platform.system));
+  append(warnings, find_split_groups(set, platform.system));
+  append(warnings, check_remote_memory(set, platform));
+  return warnings;
+}
+
+}  // namespace etforge

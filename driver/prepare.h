@@ -1,0 +1,28 @@
+#pragma once
+
+#include "etforge/driver/platform.h"
+#include "etforge/trace/folding.h"
+
+namespace etforge {
+
+enum class Target : std::uint8_t { kAstraSim, kChakra };
+inline constexpr unsigned kTargets = 2;
+std::string_view name_of(Target target);
+
+struct Prepared {
+  TraceSet set;  // Fit to be written only if the findings have no error.
+  Diagnostics findings;
+};
+
+// Repairs control dependencies, and undoes an earlier lowering. After an error the set is of no
+// use.
+Diagnostics restore_source(TraceSet& set, const FoldOptions& options);
+
+// That ASTRA-sim's files cannot hold the system's slow links, as an error.
+Diagnostic even_links_finding();
+
+// All that comes before writing: undoes an earlier lowering, repairs control dependencies,
+// verifies, models durations, and for ASTRA-sim lowers and verifies again.
+Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options);
+
+}  // namespace etforge

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "etforge/driver/output_folder.h"
+#include "etforge/simulator/simulation.h"
+#include "etforge/simulator_bridge/runner/astra_runner.h"
+
+namespace etforge {
+
+enum class EngineKind : std::uint8_t { kBuiltin, kAstraModel, kAstraSim };
+inline constexpr unsigned kEngineKinds = 3;
+std::string_view name_of(EngineKind kind);
+
+// How the engine astra-sim runs the real program.
+struct AstraRun {
+  AstraProgram program;
+  Path folder;  // Where the folder is kept; a temporary one if empty.
+  Origin origin;
+  bool keeps_input = false;  // As in Portion.
+  Limits limits;
+  Progress progress;
+};
+
+struct SimulationOptions {
+  EngineKind engine = EngineKind::kBuiltin;
+  // Model the durations of transfers, and of compute nodes with work, even where they have their
+  // own.
+  bool recosts_transfers = false;
+  bool recosts_compute = false;
+  // Whether the user expects the system to decide the time, so that durations which it cannot
+  // change get a warning.
+  bool expects_new_durations = false;
+  // Whether the set was read from files that came with the platform's ASTRA-sim configuration. The
+  // two ASTRA-sim engines then run it as it is, if they can.
+  bool is_ready_for_astra = false;
+  FoldOptions folding;
+  AstraRun astra;
+
+  bool recosts() const { return recosts_transfers || recosts_compute; }
+};
+
+// Whether compute nodes take their own durations in this engine. ASTRA-sim's roofline replaces
+// them.
+bool uses_compute_durations(EngineKind engine, const Platform& platform);
+
+// Verifies the set, and runs it.
+Simulation simulate(TraceSet set, const Platform& platform, const SimulationOptions& options);
+// Runs a set that prepare() has lowered in astra-model, without verifying it again. The result has
+// no `set`, and must not outlive `lowered`. Empty if that engine cannot model the configuration.
+std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraConfig& config,
+                                           const FoldOptions& folding);
+// For measured durations, which already hold whatever slowed the run: the builtin engine, without
+// the system's imperfections.
+Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding);
+
+}  // namespace etforge

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/generator/values/budget.h"
+#include "etforge/generator/values/number.h"
+
+// The built-in functions as the compiler and the interpreter see them. builtins/ defines them.
+namespace etforge::language {
+
+class Machine;
+
+// One for each parameter, unset if it was left out; or all that were given to a variadic function.
+// They lie on the machine's stack, which Machine::call() may move: take what is needed after it.
+using Arguments = std::span<Value>;
+
+struct Builtin {
+  using Run = Value (*)(Machine&, Arguments);
+
+  // `signature` is "name" for a value such as `rank`, or "name(a, b?, ~c)" or "name(...)". `?`
+  // marks an optional parameter, and `~` one that may stay a coordinate.
+  Builtin(std::string_view signature, Run function);
+
+  std::string name;
+  std::vector<std::string> parameters;
+  std::vector<bool> is_required;
+  std::vector<bool> keeps_coordinate;
+  bool is_variadic = false;
+  bool is_property = false;
+  bool takes_dimensions = false;  // Otherwise it gets their sizes.
+  Run run;
+};
+
+std::optional<std::uint32_t> find_builtin(std::string_view name);
+const Builtin& builtin(std::uint32_t index);
+// Words that stand for themselves, such as `bf16`, and `none`.
+std::optional<Value> find_constant(std::string_view name);
+std::vector<std::string> builtin_names();
+
+// The library, by file.
+std::vector<Builtin> number_builtins();
+std::vector<Builtin> list_builtins();
+std::vector<Builtin> mesh_builtins();
+std::vector<Builtin> operation_builtins();
+std::vector<Builtin> attribute_builtins();
+std::vector<Builtin> tensor_builtins();
+std::vector<Builtin> tape_builtins();
+
+// `owner.name` for an axis or a peer, and `a * b` for axes.
+Value get_rank_field(Machine& machine, const Value& owner, const std::string& name);
+Value join_axes(Machine& machine, const Value& inner, const Value& outer);
+
+// The same for dimensions, tensors and tapes: `owner.name`, `dim @ axis`, and `+ - * /`.
+Value get_tensor_field(Machine& machine, const Value& owner, const std::string& name);
+Value split_dimension(Machine& machine, const Value& dim, const Value& axis);
+Value combine_tensors(Machine& machine, Operator op, const Value& left, const Value& right);
+Value make_dimension(const std::string& name, const Value& size);
+
+// The `attrs` of an operation, encoded as a node's attributes.
+std::string encode_attributes(const Value& attrs, Budget& budget);
+
+}  // namespace etforge::language

@@ -1,0 +1,319 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "etforge/base/suggest.h"
+#include "etforge/generator/compile/compiler.h"
+
+namespace etforge::language {
+namespace {
+
+constexpr unsigned kDeepestImport = 100;
+
+std::string identity_of(const Source& source) {
+  std::error_code ignored;
+  return source.path.empty() ? source.name
+                             : std::filesystem::weakly_canonical(source.path, ignored).string();
+}
+
+}  // namespace
+
+const Module::Binding* Module::exported(const std::string& name) const {
+  if (name.starts_with('_')) return nullptr;
+  for (const auto* scope : {&own, &imported}) {
+    if (const auto found = scope->find(name); found != scope->end()) return &found->second;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Module::names() const {
+  std::vector<std::string> all;
+  for (const auto* scope : {&own, &imported}) {
+    for (const auto& [name, binding] : *scope) all.push_back(name);
+  }
+  return all;
+}
+
+void Compiler::fail(const Syntax& where, std::string_view code, std::string message,
+                    std::string hint) const {
+  fail_at(source(), where.span, code, std::move(message), std::move(hint));
+}
+
+void Compiler::warn_of_no_effect(const Source& file, Span span, std::string message,
+                                 std::string hint) {
+  constexpr std::size_t kMostWarnings = 10;
+  if (warnings_.size() >= kMostWarnings) return;
+  warnings_.push_back(as_warning({.code = code::kNoEffect,
+                                  .message = std::move(message),
+                                  .hint = std::move(hint),
+                                  .location = locate(file, span)}));
+}
+
+// One that was meant as an import's default, but is misspelt.
+void Compiler::warn_of_unused_parameters() {
+  if (program_.sources.size() == 1) return;
+  std::vector<bool> is_used(program_.globals.size());
+  for (const Function& function : program_.functions) {
+    for (const Instruction& instruction : function.code) {
+      if (instruction.op == Op::kLoad && instruction.storage == Storage::kGlobal)
+        is_used[instruction.a] = true;
+    }
+  }
+  std::vector<std::string> imported;
+  for (const auto& [name, declared] : parameters_) {
+    if (declared.first_source != 0) imported.push_back(name);
+  }
+  for (const auto& [name, declared] : parameters_) {
+    if (declared.first_source == 0 && !is_used[declared.global] && !declared.is_dimension &&
+        !program_.parameters[declared.parameter].is_axis)
+      warn_of_no_effect(program_.sources[0], declared.first_span,
+                        fmt::format("nothing uses the parameter `{}`", name),
+                        suggest(name, imported));
+  }
+}
+
+Diagnostics Compiler::take_warnings() {
+  warn_of_unused_parameters();
+  append(warnings_, streams_.warnings());
+  return std::move(warnings_);
+}
+
+const Module& Compiler::compile_file(Source file) {
+  Module& module = modules_[identity_of(file)];
+  module.source = static_cast<std::uint32_t>(program_.sources.size());
+  Diagnostics doubts;
+  const Syntax tree = parse_file(program_.sources.emplace_back(std::move(file)), doubts);
+  append(warnings_, std::move(doubts));
+  streams_.note(program_.sources.back(), tree);
+  if (module.source == 0) program_.description = tree.comment;
+
+  Unit unit{.function = &program_.functions.emplace_back(Function{.source = module.source}),
+            .module = &module};
+  Unit* const importer = std::exchange(unit_, &unit);
+  ++open_files_;
+  for (const Syntax& statement : tree.children) hoist(statement);
+  for (const Syntax& each : tree.children) statement(each, false);
+  emit_constant(tree, Value::none());
+  emit(tree, {Op::kReturn});
+  --open_files_;
+  unit_ = importer;
+  module.is_complete = true;
+  return module;
+}
+
+// A function may use top-level names that are defined further down.
+void Compiler::hoist(const Syntax& statement) {
+  switch (statement.kind) {
+    case SyntaxKind::kLet: {
+      std::vector<const Syntax*> patterns = {statement.children.data()};
+      while (!patterns.empty()) {
+        const Syntax* pattern = patterns.back();
+        patterns.pop_back();
+        if (pattern->kind == SyntaxKind::kName) hoist_name(pattern->name);
+        for (const Syntax& item : pattern->children) patterns.push_back(&item);
+      }
+      break;
+    }
+    case SyntaxKind::kDefine:
+      hoist_name(statement.children[0].name);
+      break;
+    case SyntaxKind::kParam:
+      hoist_name(statement.name);
+      break;
+    case SyntaxKind::kDimensions:
+    case SyntaxKind::kMesh:
+      for (const Syntax& axis : statement.children) hoist_name(axis.name);
+      break;
+    default:
+      break;
+  }
+}
+
+void Compiler::hoist_name(const std::string& name) {
+  const Module::Binding binding{static_cast<std::uint32_t>(program_.globals.size())};
+  if (unit_->module->own.emplace(name, binding).second) program_.globals.push_back(name);
+}
+
+void Compiler::declaration(const Syntax& statement) {
+  if (!is_top_level())
+    fail(statement, code::kSyntax,
+         "`import`, `param`, `dim` and `mesh` belong at the top level of a file");
+  if (statement.kind == SyntaxKind::kImport) import(statement);
+  if (statement.kind == SyntaxKind::kParam) param(statement, false);
+  if (statement.kind == SyntaxKind::kDimensions) {
+    for (const Syntax& each : statement.children) param(each, true);
+  }
+  if (statement.kind == SyntaxKind::kMesh) mesh(statement);
+}
+
+// A file beside the importer comes before a bundled one, unless it is the importer itself.
+Source Compiler::find_import(const Syntax& path) const {
+  std::string name = text_of(path.literal);
+  if (!source().path.empty()) {
+    for (const std::string& spelling : {name + ".workload", name}) {
+      const Path file = source().path.parent_path() / spelling;
+      std::error_code ignored;
+      const bool is_self = std::filesystem::equivalent(file, source().path, ignored);
+      if (is_file(file) && !(is_self && Source::bundled(name))) return Source::read(file, limits_);
+    }
+  }
+  if (name.ends_with(".workload")) name.resize(name.rfind('.'));
+  if (std::optional<Source> bundled = Source::bundled(name)) return std::move(*bundled);
+  fail(path, code::kBadImport,
+       fmt::format("there is no workload \"{}\", neither beside this file nor bundled", name),
+       suggest(name, names_of(bundled_workloads())));
+}
+
+bool Compiler::is_open(std::uint32_t source) const {
+  return std::ranges::any_of(modules_, [&](const auto& entry) {
+    return entry.second.source == source && !entry.second.is_complete;
+  });
+}
+
+// Importing a file again only brings in its names. Other defaults for its parameters, or a second
+// name for it, show that a second run was expected.
+void Compiler::import_again(const Syntax& statement, const Module& module) {
+  const Module& importer = *unit_->module;
+  const Source& file = program_.sources[module.source];
+  bool expects_run = false;
+  for (const auto& [name, declared] : parameters_) {
+    const std::string& in_force = program_.parameters[declared.parameter].default_text;
+    if (declared.latest_source != importer.source || declared.first_source >= importer.source ||
+        importer.source < module.source || !module.exported(name))
+      continue;
+    if (declared.latest_default == in_force || is_open(declared.first_source)) continue;
+    expects_run = true;
+    warn_of_no_effect(
+        source(), declared.latest_span,
+        fmt::format("`{}` stays {}, as {} has run already", name, in_force, file.name),
+        fmt::format("import {} first", source().name));
+  }
+  for (const auto& [alias, binding] : importer.imported) {
+    const Module* other = binding.alias_of;
+    if (!other || statement.name.empty() || alias == statement.name) continue;
+    expects_run =
+        expects_run || other == &module || (!file.is_users && other->source < module.source);
+  }
+  if (expects_run) emit(statement, {.op = Op::kImportAgain, .a = module.source});
+}
+
+void Compiler::import(const Syntax& statement) {
+  Source file = find_import(statement.children[0]);
+  const auto known = modules_.find(identity_of(file));
+  const Module* module = known == modules_.end() ? nullptr : &known->second;
+  if (module && !module->is_complete) {
+    fail(statement, code::kBadImport, fmt::format("{} ends up importing itself", file.name));
+  }
+  if (module) {
+    import_again(statement, *module);
+  } else {
+    if (open_files_ >= kDeepestImport) {
+      fail(statement, code::kLimit,
+           fmt::format("imports are nested more than {} deep", kDeepestImport));
+    }
+    // A file runs once, where it is first imported.
+    emit(statement, {Op::kBeginImport});
+    emit(statement,
+         {.op = Op::kClosure, .a = static_cast<std::uint32_t>(program_.functions.size())});
+    emit(statement, {.op = Op::kCall, .a = static_cast<std::uint32_t>(program_.call_sites.size())});
+    emit(statement, {Op::kPop});
+    emit(statement,
+         {.op = Op::kEndImport, .a = static_cast<std::uint32_t>(program_.sources.size())});
+    program_.call_sites.emplace_back();
+    const TextLocation here = locate(source(), statement.span);
+    try {
+      module = &compile_file(std::move(file));
+    } catch (Error& error) {
+      error.diagnostic().notes.push_back(
+          fmt::format("imported at {}:{}:{}", here.file, here.line, here.column));
+      throw;
+    }
+  }
+  if (!statement.name.empty()) {
+    unit_->module->imported[statement.name] = {.alias_of = module};
+    return;
+  }
+  for (const std::string& name : module->names()) {
+    if (const Module::Binding* binding = module->exported(name))
+      unit_->module->imported[name] = *binding;
+  }
+}
+
+// Returns the parameter's number, and whether this is its first declaration. All files share one
+// namespace in which the first wins, so a file sets the defaults of another by declaring them
+// before it imports that one.
+std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, bool is_axis) {
+  const std::string& name = declared.name;
+  if (name == "system" || name == "astra" || name == "layout") {
+    fail(declared, code::kSyntax,
+         fmt::format("`{}` is reserved, and cannot name a parameter or an axis", name));
+  }
+  const std::uint32_t here = unit_->module->source;
+  const Declared fresh{static_cast<std::uint32_t>(program_.parameters.size()),
+                       unit_->module->own.at(name).global, here, declared.span, here};
+  const auto [entry, is_first] = parameters_.emplace(name, fresh);
+  std::string default_text = "auto";
+  for (const Syntax& value : declared.children) default_text = text_at(source(), value.span);
+  if (is_first) program_.parameters.push_back({name, default_text});
+  Parameter& parameter = program_.parameters[entry->second.parameter];
+  if (!is_first && (entry->second.latest_source == here || parameter.is_axis)) {
+    fail(
+        declared, code::kSyntax,
+        fmt::format("`{}` is already {}", name, parameter.is_axis ? "a mesh axis" : "a parameter"));
+  }
+  // Files are numbered as they are opened, so a later one is an import of this one.
+  if (const std::uint32_t first = entry->second.first_source;
+      first > here && default_text != parameter.default_text) {
+    warn_of_no_effect(source(), declared.span,
+                      fmt::format("`{}` stays {}, as {} declared it first", name,
+                                  parameter.default_text, program_.sources[first].name),
+                      "declare it before the import");
+  }
+  entry->second.latest_source = here;
+  entry->second.latest_span = declared.span;
+  entry->second.latest_default = default_text;
+  parameter.is_bundled = parameter.is_bundled || !source().is_users;
+  parameter.is_axis = is_axis;
+  if (parameter.description.empty()) parameter.description = declared.comment;
+  if (!is_first) emit(declared, Op::kLoad, {Storage::kGlobal, entry->second.global});
+  return {entry->second.parameter, is_first};
+}
+
+void Compiler::param(const Syntax& statement, bool is_dimension) {
+  if (const auto [number, is_first] = add_parameter(statement, false); is_first) {
+    expression(statement.children[0]);
+    emit(statement, {.op = Op::kParam, .a = number});
+  }
+  if (is_dimension) {
+    parameters_.at(statement.name).is_dimension = true;
+    emit(statement, {.op = Op::kDimension, .a = constant(make_string(statement.name))});
+  }
+  emit(statement, Op::kStore, declare(statement, statement.name));
+}
+
+void Compiler::mesh(const Syntax& statement) {
+  if (!program_.mesh.empty()) fail(statement, code::kBadMesh, "a workload has only one mesh");
+  for (const Syntax& axis : statement.children) {
+    const auto [number, is_first] = add_parameter(axis, true);
+    program_.mesh.push_back(number);
+    if (!is_first) continue;
+    if (axis.children.empty()) {
+      emit_constant(axis, Value::none());
+    } else {
+      expression(axis.children[0]);
+    }
+  }
+  emit(statement, {Op::kMesh});
+  for (const Syntax& axis : statement.children) emit(axis, Op::kStore, declare(axis, axis.name));
+}
+
+Program compile(Source source, const Limits& limits) {
+  Program program;
+  Compiler compiler(program, limits);
+  compiler.compile_file(std::move(source));
+  program.warnings = compiler.take_warnings();
+  return program;
+}
+
+}  // namespace etforge::language

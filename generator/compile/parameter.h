@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace etforge {
+
+// A `param` or a mesh axis.
+struct Parameter {
+  std::string name;
+  std::string default_text;
+  std::string description;
+  bool is_axis = false;
+  bool is_bundled = false;  // A bundled file declares it, if perhaps not first.
+};
+
+}  // namespace etforge

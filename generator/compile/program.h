@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "etforge/generator/compile/parameter.h"
+#include "etforge/generator/syntax/source.h"
+#include "etforge/generator/values/number.h"
+
+namespace etforge::language {
+
+// Instructions of a stack machine. The comments give the operands `a` and `b`, and the stack
+// before and after.
+enum class Op : std::uint8_t {
+  kConstant,     // a: constant.  -> value
+  kPop,          // value ->
+  kLoad,         // a: variable.  -> value
+  kStore,        // a: variable.  value ->
+  kDeclare,      // a: local. Gives it a new cell, if it is captured; b: whether to keep its value.
+  kUpdate,       // a: variable, b: how many keys, with `operation`.  keys value ->
+  kProperty,     // a: built-in value, such as `rank`.  -> value
+  kNegate,       // value -> value
+  kNot,          // value -> value
+  kBinary,       // With `operation`.  left right -> value
+  kField,        // a: the name's constant.  owner -> value
+  kIndex,        // owner index -> value
+  kFormat,       // a: count.  parts -> string
+  kList,         // a: count.  items -> list
+  kRecord,       // a: count.  keys and values -> record
+  kUnpack,       // a: count.  list -> items, the first on top
+  kAppend,       // a: the local that holds a list.  item ->
+  kClosure,      // a: function.  -> closure
+  kCall,         // a: call site.  callee arguments -> result
+  kReturn,       // value ->
+  kJump,         // a: target
+  kJumpIfFalse,  // a: target.  condition ->
+  kJumpIfSet,    // a: target, b: local
+  kIterate,      // a: two locals, the sequence and the place; b: 1 if no early exit.  sequence ->
+  kNext,         // a: target when done, b: the same locals.  -> item
+  kMarkStack,    // a: local. Notes the stack's height, for `break` and `continue`.
+  kUnwindStack,  // a: the same local
+  kBeginAsync,   // stream or none ->
+  kEndAsync,     // -> handle
+  kBeginImport,  // -> how many nodes there are
+  kEndImport,    // a: source. Notes whether it has emitted any.  that count ->
+  kImportAgain,  // a: source. Fails if it has, since it does not run a second time.
+  kParam,        // a: parameter.  default -> value
+  kDimension,    // a: the name's constant.  size -> dimension
+  kMesh,         // sizes, none for `auto` -> axes, the first on top
+};
+
+// Where the variable of a kLoad, kStore, kUpdate or kDeclare is.
+enum class Storage : std::uint8_t { kLocal, kLocalCell, kCaptured, kGlobal };
+
+struct Instruction {
+  Op op;
+  Storage storage = Storage::kLocal;
+  Operator operation = Operator::kAssign;
+  std::uint32_t a = 0;
+  std::uint32_t b = 0;
+};
+
+struct Function {
+  struct Capture {
+    bool is_local;  // Of the enclosing function; otherwise one of its captures.
+    std::uint32_t index;
+  };
+
+  std::string name;  // Empty for a file's top level.
+  std::uint32_t source = 0;
+  std::vector<std::string> parameters;
+  std::vector<bool> is_required;
+  std::uint32_t locals = 0;  // The parameters come first.
+  std::vector<Capture> captures;
+  std::vector<Instruction> code;
+  std::vector<Span> spans;  // By instruction.
+};
+
+struct CallSite {
+  std::uint32_t positional = 0;
+  std::vector<std::string> names;  // Of the arguments after those.
+};
+
+// A workload and its imports, compiled. Evaluations on several threads share it, so they must
+// copy its constants without counting references.
+struct Program {
+  std::deque<Source> sources;
+  std::deque<Function> functions;  // The first is the main file's top level.
+  std::vector<Value> constants;
+  std::vector<CallSite> call_sites;
+  std::vector<std::string> globals;
+  std::vector<Parameter> parameters;
+  std::vector<std::uint32_t> mesh;  // The parameter of each axis, innermost first.
+  std::string description;
+  Diagnostics warnings;
+};
+
+// Throws Error.
+Program compile(Source source, const Limits& limits);
+
+}  // namespace etforge::language

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "etforge/base/limits.h"
+#include "etforge/generator/values/rank_values.h"
+#include "etforge/trace/annotations.h"
+#include "etforge/trace/model_facts.h"
+
+namespace etforge::language {
+
+[[noreturn]] void memory_overflows();
+
+// Builds one class's graph from its operations in program order. A node's id is its index.
+class Emitter {
+ public:
+  // Until all classes are known, the i-th string tag is kFirstStringTag - i.
+  static constexpr std::int64_t kFirstStringTag = std::numeric_limits<std::int64_t>::min() / 2;
+
+  explicit Emitter(const Limits& limits);
+
+  // Adds the node after what came before it. `notes` need not name the stream; `attributes` are
+  // the user's own, encoded.
+  void emit(Node node, std::string_view name, const Annotations& notes,
+            std::string_view attributes) {
+    node.extras = extras_for(notes, attributes);
+    emit(node, name);
+  }
+  // The two halves of that. Extras can be used again for as long as stream() is the same.
+  StringId extras_for(const Annotations& notes, std::string_view attributes);
+  void emit(Node node, std::string_view name);
+  const void* stream() const { return blocks_.back().stream; }
+  NodeIndex size() const { return graph_.size(); }
+
+  // Takes memory from the next node on, or with a negative size gives it back.
+  void change_memory(MemoryKind kind, std::int64_t bytes);
+  ModelFacts& facts() { return facts_; }
+
+  std::uint32_t link_to(const Group& group) { return groups_.index_of(group); }
+  std::uint32_t link_to(const AxisValue& axis, Rank num_npus);
+  std::uint32_t link_to(const Peer& peer) { return peers_.index_of(peer); }
+  std::int64_t string_tag(const std::string& tag);
+  // Messages to oneself emit nothing, but must still match.
+  void note_self_message(const Node& node);
+
+  // An empty name means no stream.
+  void begin_async(const std::string& stream);
+  std::vector<NodeIndex> end_async();
+  void wait(std::span<const NodeIndex> nodes);
+  void wait(const std::string& stream);
+
+  // Throws Error if a message to oneself is unmatched.
+  Graph finish(Rank rank);
+  std::vector<std::string> string_tags() const;
+
+ private:
+  struct Stream {
+    std::string name;
+    std::vector<NodeIndex> tail;
+  };
+  struct Block {
+    std::vector<NodeIndex> frontier;  // What its next node must wait for.
+    std::vector<NodeIndex> nested;    // The ends of the blocks within it.
+    Stream* own_stream = nullptr;
+    const Stream* stream = nullptr;  // Its own, or that of a block around it.
+    std::uint64_t serial = 0;
+  };
+  struct LatestCall {
+    NodeIndex node = kNoNode;
+    std::size_t depth = 0;
+    std::uint64_t block = 0;
+  };
+
+  void prune(std::vector<NodeIndex>& nodes);
+  void follow_earlier_collective(std::uint32_t link);
+  void log_memory();
+
+  const Limits& limits_;
+  Graph graph_;
+  LinkTable<Group> groups_;
+  LinkTable<Peer> peers_;
+  std::vector<Block> blocks_;
+  std::uint64_t blocks_opened_ = 0;
+  std::map<std::string, Stream> streams_;
+  std::vector<LatestCall> latest_calls_;     // By group.
+  std::vector<std::uint32_t> link_of_axis_;  // By axis id.
+  std::map<std::tuple<const Stream*, DataType, std::string>, StringId, std::less<>> plain_extras_;
+  std::map<std::string, std::int64_t> string_tags_;
+  std::map<std::int64_t, std::array<std::vector<Bytes>, 2>> self_messages_;  // Sends, receives.
+  std::vector<NodeIndex> implied_;
+  ModelFacts facts_;
+  std::array<std::int64_t, kMemoryKinds> held_{};
+  std::array<std::int64_t, kMemoryKinds> logged_{};
+  bool memory_has_changed_ = false;
+  std::vector<MemoryEvent> memory_log_;
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/generator/values/number.h"
+#include "etforge/trace/group.h"
+
+// The values that speak of ranks and of the graph.
+namespace etforge::language {
+
+// A mesh axis, a network dimension, a product or part of those, or a group([...]).
+struct AxisValue : Object {
+  static constexpr Kind kKind = Kind::kAxis;
+  AxisValue(Group members, std::string label, std::uint32_t number)
+      : group(std::move(members)), name(std::move(label)), id(number) {}
+
+  Group group;
+  std::string name;
+  std::uint32_t id;  // The same for equal groups within one evaluation.
+};
+
+struct PeerValue : Object {
+  static constexpr Kind kKind = Kind::kPeer;
+  PeerValue(Peer which, Value along) : peer(std::move(which)), axis(std::move(along)) {}
+
+  Peer peer;
+  Value axis;
+};
+
+// A number that is not yet known to be the same on all ranks of the class: a rank's index on an
+// axis, after some arithmetic. Only variables and arguments hold one; it is settled before it goes
+// anywhere else.
+struct Coordinate : Object {
+  static constexpr Kind kKind = Kind::kCoordinate;
+  struct Step {
+    Operator op;
+    std::int64_t operand;
+  };
+  Coordinate(Value along, std::int64_t largest) : axis(std::move(along)), bound(largest) {}
+
+  Value axis;
+  std::vector<Step> steps;
+  std::int64_t bound;  // On its magnitude, which shows that no rank's value overflows.
+};
+
+// What an async block gives: the nodes with which it ends.
+struct Handle : Object {
+  static constexpr Kind kKind = Kind::kHandle;
+  explicit Handle(std::vector<NodeIndex> last) : nodes(std::move(last)) {}
+  std::vector<NodeIndex> nodes;
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,99 @@
+#include "etforge/generator/values/value.h"
+
+#include <fmt/format.h>
+
+#include "etforge/base/diagnostic.h"
+
+namespace etforge::language {
+
+void destroy(Object* object) {
+  constexpr int kDeepest = 64;
+  thread_local int depth = 0;
+  thread_local std::vector<Object*>* deferred = nullptr;
+  if (depth >= kDeepest) {
+    deferred->push_back(object);
+    return;
+  }
+  if (depth++ > 0) {
+    delete object;
+  } else {
+    std::vector<Object*> later;
+    deferred = &later;
+    delete object;
+    while (!later.empty()) {
+      const Object* next = later.back();
+      later.pop_back();
+      delete next;
+    }
+    deferred = nullptr;
+  }
+  --depth;
+}
+
+Value* Record::find(const Value& key) {
+  // Names in a program are shared constants, so a pointer usually decides.
+  for (Field& field : fields) {
+    if (field.key.is_identical(key)) return &field.value;
+  }
+  return find(text_of(key));
+}
+
+Value* Record::find(std::string_view key) {
+  for (Field& field : fields) {
+    if (text_of(field.key) == key) return &field.value;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Record::keys() const {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  for (const Field& field : fields) names.push_back(text_of(field.key));
+  return names;
+}
+
+std::string describe_kind(const Value& value) {
+  switch (value.kind()) {
+    case Kind::kInt:
+    case Kind::kFloat:
+    case Kind::kRatio:
+    case Kind::kCoordinate:
+      return describe(value.measure());
+    case Kind::kBool:
+      return "a boolean";
+    case Kind::kString:
+      return "a string";
+    case Kind::kList:
+      return "a list";
+    case Kind::kRecord:
+      return "a record";
+    case Kind::kRange:
+      return "a range";
+    case Kind::kBuiltin:
+    case Kind::kClosure:
+    case Kind::kMethod:
+      return "a function";
+    case Kind::kAxis:
+      return "an axis";
+    case Kind::kPeer:
+      return "a peer";
+    case Kind::kDim:
+      return "a dimension";
+    case Kind::kTensor:
+      return "a tensor";
+    case Kind::kTape:
+      return "a tape";
+    case Kind::kHandle:
+      return "an async handle";
+    default:
+      return "none";
+  }
+}
+
+void wrong_type(std::string_view what, std::string_view expected, const Value& value) {
+  throw Error(code::kWrongType,
+              fmt::format("{} must be {}, but it is {}", what, expected, describe_kind(value)),
+              value.is(Kind::kAxis) ? kAxisHint : "");
+}
+
+}  // namespace etforge::language

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "etforge/generator/compile/builtin_table.h"
+#include "etforge/generator/compile/program.h"
+#include "etforge/generator/ranks/emitter.h"
+#include "etforge/generator/ranks/rank_view.h"
+#include "etforge/generator/values/operators.h"
+
+namespace etforge::language {
+
+class Tracer;
+
+struct ClassResult {
+  std::vector<Rank> ranks;
+  Rank num_npus = 0;
+  Graph graph;
+  std::vector<std::string> string_tags;
+  std::vector<std::string> parameters;  // The value of each, as text.
+  std::vector<std::string> printed;
+  bool has_algorithms = false;
+};
+
+// Runs a program for one class of ranks. Calls live on the heap, so a program's recursion is not
+// this one's. machine.cc has the instructions, and machine_calls.cc calls and error reports.
+class Machine {
+ public:
+  Machine(const Program& program, const WorkloadOptions& options, Candidates candidates,
+          RankView::SplitOff split_off);
+  ~Machine();
+
+  // Throws Error, with the place, the calls that led there and the rank.
+  ClassResult run();
+
+  // After run(): calls the top-level function of this name. Throws Error as run() does.
+  Value call_global(const std::string& name, std::initializer_list<Value> arguments);
+
+  // For built-in functions.
+  RankView& view() { return view_; }
+  Emitter& emitter() { return emitter_; }
+  Budget& budget() { return budget_; }
+  Tracer& tracer();
+  Value call(const Value& callee, std::initializer_list<Value> arguments);
+  void print(std::string line) { result_.printed.push_back(std::move(line)); }
+  void note_algorithm() { result_.has_algorithms = true; }
+  const std::string& name_of_function(const Value& closure) const {
+    return program_.functions[closure.as<Closure>().function].name;
+  }
+  // The file whose code is running.
+  const Source& source() const { return program_.sources[frames_.back().function->source]; }
+
+ private:
+  struct Frame {
+    const Function* function;
+    const Instruction* next;  // Kept up to date only while it is not the running one.
+    std::size_t locals;       // Where they start on the stack. The callee lies just below.
+  };
+  // Which parameter each named argument of a call site went to, last time.
+  struct Binding {
+    const void* callee = nullptr;
+    std::vector<std::uint32_t> slots;
+  };
+  struct Signature {
+    const std::string& name;
+    const std::vector<std::string>& parameters;
+    const std::vector<bool>& is_required;
+  };
+
+  // Slots above the top hold nothing, so they need no clearing.
+  void push(Value value) { new (top_++) Value(std::move(value)); }
+  Value pop() { return std::move(*--top_); }
+  void drop_to(const Value* height) {
+    while (top_ > height) pop();
+  }
+  std::span<Value> settled_top(std::size_t count);
+
+  void execute(std::size_t until_depth);
+  void execute_rare(const Instruction& instruction);
+  Value& variable(const Instruction& instruction);
+  [[noreturn]] void fail_unset() const;
+  void binary(Operator op, Value& left, Value right);
+  void update(const Instruction& instruction);
+  void get_field(const Value& name);
+  void format(std::size_t count);
+  void unpack(std::size_t count);
+  void make_closure(std::uint32_t function);
+  void declare_cell(const Instruction& instruction);
+  void begin_iteration(const Instruction& instruction);
+  void end_import(std::uint32_t source);
+  void import_again(std::uint32_t source) const;
+  void set_parameter(std::uint32_t index);
+  void declare_mesh();
+
+  void reserve_stack(std::size_t slots);
+  void invoke(const CallSite& site, Binding& binding);
+  void bind(const Signature& signature, const CallSite& site, Binding& binding,
+            std::size_t positional);
+  void enter(const Function& function);
+  void leave();
+  void call_builtin(const Builtin& function, std::size_t count);
+  void add_context(Diagnostic& diagnostic);
+
+  const Program& program_;
+  const WorkloadOptions& options_;
+  Budget budget_;
+  RankView view_;
+  Emitter emitter_;
+  ClassResult result_;
+  std::unique_ptr<Tracer> tracer_;
+
+  std::vector<Value> constants_;
+  std::vector<Value> globals_;
+  std::vector<bool> has_emitted_;  // By source, for the imports that have run.
+  std::vector<Value> stack_;
+  std::vector<Frame> frames_;
+  std::vector<Binding> bindings_;  // By call site.
+  Value* top_ = nullptr;
+  Value* locals_ = nullptr;
+  const Instruction* code_ = nullptr;
+  const Instruction* next_ = nullptr;
+  unsigned native_depth_ = 0;
+  // Cells can form cycles, through a local function that calls itself. They are cut at the end.
+  std::vector<Value> cells_;
+  std::size_t cells_kept_ = 0;
+  std::vector<Value> named_;
+  std::string text_;
+};
+
+}  // namespace etforge::language

@@ -1,0 +1,1 @@
+etforge_library(search PUBLIC etforge::analysis PRIVATE fmt::fmt)

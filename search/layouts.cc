@@ -1,0 +1,331 @@
+#include "etforge/search/layouts.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "etforge/base/parallel.h"
+#include "etforge/generator/workload.h"
+#include "etforge/input/sorted_settings.h"
+#include "etforge/search/probe.h"
+#include "etforge/search/variation.h"
+
+namespace etforge {
+namespace {
+
+using Numbers = std::vector<std::uint64_t>;
+
+Numbers divisors(std::uint64_t number) {
+  Numbers found;
+  for (std::uint64_t i = 1; i <= number / i; ++i) {
+    if (number % i != 0) continue;
+    found.push_back(i);
+    if (i != number / i) found.push_back(number / i);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+// Empty unless the parameter's value is a plain number. Any two of those can be multiplied.
+std::optional<std::uint64_t> number_of(const std::string& name, std::string text) {
+  std::erase(text, '_');
+  const std::optional<std::uint64_t> number = parse_unsigned(text);
+  if (number.value_or(0) > INT32_MAX)
+    throw Error(code::kBadSweep, fmt::format("layout=auto takes at most {} for {}, not {}",
+                                             format_count(INT32_MAX), name, format_count(*number)));
+  return number;
+}
+
+// What decides the work of one micro-batch.
+struct Core {
+  std::uint64_t tp = 1;
+  std::uint64_t cp = 1;
+  std::uint64_t ep = 1;
+  std::uint64_t micro_batch = 1;
+  std::string recompute = "none";
+};
+
+class LayoutLister {
+ public:
+  LayoutLister(const std::string& name, const InputOptions& options, EngineKind engine)
+      : name_(name),
+        options_(options),
+        times_transfers_(engine == EngineKind::kBuiltin && options.expansions.empty()) {
+    if (!options.compiled)
+      throw Error(code::kBadSweep,
+                  fmt::format("layout=auto needs a model or a workload, which {} is not", name));
+    for (const Parameter& parameter : options.compiled->parameters())
+      defaults_[parameter.name] = parameter.default_text;
+    SortedSettings sorted = sort_settings(options);
+    given_ = std::move(sorted.parameters);
+    const PlatformChoice choice(sorted.platform);
+    num_npus_ =
+        options.num_npus.value_or(choice.num_npus().value_or(WorkloadOptions().usual_num_npus));
+    const Platform platform = choice.settle(num_npus_);
+    system_ = platform.system;
+    keeps_durations_ = uses_compute_durations(engine, platform);
+  }
+
+  std::vector<Candidate> run() { return Probe::suits(defaults_) ? of_model() : of_mesh(); }
+
+ private:
+  std::optional<std::uint64_t> given_number(const std::string& name) const {
+    const auto found = given_.find(name);
+    if (found == given_.end() || found->second == "auto") return std::nullopt;
+    const std::optional<std::uint64_t> number = number_of(name, found->second);
+    if (!number || (*number == 0 && name != "zero"))
+      throw Error(code::kBadSweep, fmt::format("layout=auto needs a plain number for {}, not `{}`",
+                                               name, found->second));
+    return number;
+  }
+
+  Numbers choices(const std::string& name, Numbers all) const {
+    const std::optional<std::uint64_t> own = given_number(name);
+    return own ? Numbers{*own} : std::move(all);
+  }
+
+  std::string setting(const std::string& name) const {
+    std::string text = given_.contains(name) ? given_.at(name) : defaults_.at(name);
+    std::erase(text, '"');
+    return text;
+  }
+
+  Settings unless_given(const Settings& all) const {
+    Settings kept;
+    std::ranges::copy_if(all, std::back_inserter(kept),
+                         [&](const auto& each) { return !given_.contains(each.first); });
+    return kept;
+  }
+
+  // Of a workload that counts its own work, only the axes are known.
+  std::vector<Candidate> of_mesh() const {
+    // With the NPUs that are left.
+    std::vector<std::pair<Settings, std::uint64_t>> layouts = {{{}, num_npus_}};
+    for (const char* axis : {"tp", "cp", "pp"}) {
+      if (!defaults_.contains(axis)) continue;
+      decltype(layouts) longer;
+      for (const auto& [settings, left] : layouts) {
+        for (const std::uint64_t size : choices(axis, divisors(left))) {
+          if (left % size == 0)
+            longer.emplace_back(settings, left / size)
+                .first.emplace_back(axis, std::to_string(size));
+        }
+      }
+      layouts = std::move(longer);
+    }
+    if (!layouts.empty() && layouts[0].first.empty())
+      throw Error(code::kBadSweep,
+                  fmt::format("{} has no tp, cp or pp for layout=auto to vary", name_));
+    std::vector<Candidate> candidates;
+    candidates.reserve(layouts.size());
+    for (const auto& [settings, left] : layouts) candidates.push_back({unless_given(settings)});
+    return candidates;
+  }
+
+  static Settings settings_of(const Core& core) {
+    return {{"tp", std::to_string(core.tp)},
+            {"cp", std::to_string(core.cp)},
+            {"ep", std::to_string(core.ep)},
+            {"recompute", core.recompute},
+            {"micro_batch", std::to_string(core.micro_batch)}};
+  }
+
+  // The fewest replicas that have room for its experts.
+  std::uint64_t replicas_for(const Core& core) const {
+    return setting("expert_tp") == "false" ? core.ep / std::gcd(core.ep, core.tp * core.cp)
+                                           : core.ep;
+  }
+
+  bool divides_job(const Core& core) const {
+    const std::uint64_t replica = core.tp * core.cp;
+    return num_npus_ % replica == 0 && num_npus_ / replica % replicas_for(core) == 0;
+  }
+
+  Probe probe(const Core& core) const {
+    const std::uint64_t replicas = replicas_for(core);
+    const Settings plain = {{"pp", "1"},
+                            {"vp", "1"},
+                            {"dp", "auto"},
+                            {"schedule", "1f1b"},
+                            {"stage_layers", "[]"},
+                            {"steps", "1"},
+                            {"zero", "0"},
+                            {"keep_root", "false"},
+                            {"overlap", "false"},
+                            {"shard_size", std::to_string(replicas)},
+                            {"global_batch", std::to_string(core.micro_batch * replicas)}};
+    return {name_, with_settings(with_settings(options_, settings_of(core)), plain), system_,
+            static_cast<Rank>(core.tp * core.cp * replicas)};
+  }
+
+  // Calls use(i, probe) for the cores that the workload takes. Returns its refusal of each other.
+  std::vector<std::string> try_cores(
+      const std::vector<Core>& cores,
+      const std::function<void(std::size_t, const Probe&)>& use) const {
+    std::vector<std::string> refusals(cores.size());
+    parallel_for(cores.size(), [&](std::size_t i) {
+      run_serially([&] {
+        try {
+          use(i, probe(cores[i]));
+        } catch (const Error& error) {
+          refusals[i] = error.what();
+        }
+      });
+    });
+    return refusals;
+  }
+
+  // The sizes that the model takes on one axis. For each other reason, the smallest size is
+  // refused.
+  Numbers usable_sizes(const std::string& axis, std::uint64_t Core::* size, const Core& base,
+                       std::vector<Candidate>& refused) const {
+    std::vector<Core> cores;
+    for (const std::uint64_t each : choices(axis, divisors(num_npus_))) {
+      Core core = base;
+      core.*size = each;
+      if (divides_job(core)) cores.push_back(core);
+    }
+    const std::vector<std::string> refusals = try_cores(cores, [](std::size_t, const Probe&) {});
+    Numbers usable;
+    for (std::size_t i = 0; i < cores.size(); ++i) {
+      if (refusals[i].empty()) {
+        usable.push_back(cores[i].*size);
+      } else if (i == 0 || refusals[i - 1].empty()) {
+        refused.push_back(
+            {.settings = {{axis, std::to_string(cores[i].*size)}}, .refusal = refusals[i]});
+      }
+    }
+    return usable;
+  }
+
+  // The numbers of stages that leave whole micro-batches for each replica.
+  Numbers stage_counts(const Core& core) const {
+    const std::uint64_t left = num_npus_ / (core.tp * core.cp);
+    Numbers counts = choices("pp", divisors(left));
+    std::erase_if(counts, [&](std::uint64_t pp) {
+      const std::uint64_t dp = left / pp;
+      return left % pp != 0 || given_number("dp").value_or(dp) != dp ||
+             dp % replicas_for(core) != 0 || batch_ % (core.micro_batch * dp) != 0;
+    });
+    return counts;
+  }
+
+  // Interleaving is tried where the layers fill the stages, but for the two at the ends.
+  Numbers chunk_counts(const Spread& spread, const Probe& probe) const {
+    Numbers counts = {setting("schedule") == "dualpipe_v" ? 2U : 1U};
+    if (!probe.layers()) return choices("vp", counts);
+    const std::uint64_t layers = *probe.layers();
+    const bool interleaves = setting("schedule") == "1f1b" && spread.stages > 1 &&
+                             spread.microbatches % spread.stages == 0;
+    for (std::uint64_t vp = 2; interleaves && vp * spread.stages <= layers + 2; ++vp) {
+      if (divide_up(layers, vp * spread.stages) * vp * spread.stages <= layers + 2)
+        counts.push_back(vp);
+    }
+    counts = choices("vp", counts);
+    std::erase_if(counts, [&](std::uint64_t vp) { return vp * spread.stages > layers + 2; });
+    return counts;
+  }
+
+  std::vector<Candidate> spread_out(const Core& core, const Probe& probe) const {
+    std::vector<Candidate> candidates;
+    const bool trains = probe.parameter("mode") == "train";
+    for (const std::uint64_t pp : stage_counts(core)) {
+      const std::uint64_t dp = num_npus_ / (core.tp * core.cp * pp);
+      Spread spread{
+          .stages = pp,
+          .microbatches = batch_ / (core.micro_batch * dp),
+          .sharers = core.cp * dp,
+          .is_regular = (setting("schedule") == "1f1b" || setting("schedule") == "gpipe") &&
+                        setting("stage_layers") == "[]",
+          .has_same_transfers = times_transfers_};
+      for (const std::uint64_t vp : chunk_counts(spread, probe)) {
+        for (const std::uint64_t zero :
+             choices("zero", trains && spread.sharers > 1 ? Numbers{0, 1, 2, 3} : Numbers{0})) {
+          std::tie(spread.chunks, spread.zero) = std::pair(vp, zero);
+          Settings settings = settings_of(core);
+          settings.insert(settings.begin() + 2,
+                          {{"pp", std::to_string(pp)}, {"vp", std::to_string(vp)}});
+          settings.insert(settings.begin() + 5, {"zero", std::to_string(zero)});
+          Candidate& candidate = candidates.emplace_back(
+              Candidate{unless_given(settings), keeps_durations_ ? probe.least_time(spread) : 0,
+                        probe.least_memory(spread)});
+          if (static_cast<double>(candidate.least_memory) > system_.device.memory) {
+            candidate.is_too_large = true;
+            candidate.refusal = fmt::format(
+                "it needs at least {}, but the device has {}", format_bytes(candidate.least_memory),
+                format_bytes(static_cast<Total>(system_.device.memory)));
+          }
+        }
+      }
+    }
+    return candidates;
+  }
+
+  std::vector<Core> list_cores(std::vector<Candidate>& refused) const {
+    const Core base{given_number("tp").value_or(1), given_number("cp").value_or(1),
+                    given_number("ep").value_or(1), given_number("micro_batch").value_or(1)};
+    // What fails here would fail in every layout.
+    if (!divides_job(base)) return {};
+    const bool trains = probe(base).parameter("mode") == "train";
+    std::vector<std::string> recomputes = {"none", "selective", "full"};
+    if (!trains || given_.contains("recompute")) recomputes = {setting("recompute")};
+    const Numbers tps = usable_sizes("tp", &Core::tp, base, refused);
+    const Numbers cps = usable_sizes("cp", &Core::cp, base, refused);
+    const Numbers eps = usable_sizes("ep", &Core::ep, base, refused);
+    std::vector<Core> cores;
+    for (std::size_t i = 0; i < tps.size() * cps.size() * eps.size(); ++i) {
+      for (const std::uint64_t micro_batch : choices("micro_batch", divisors(batch_))) {
+        Core core{tps[i / eps.size() / cps.size()], cps[i / eps.size() % cps.size()],
+                  eps[i % eps.size()], micro_batch};
+        if (num_npus_ % (core.tp * core.cp) != 0 || stage_counts(core).empty()) continue;
+        for (const std::string& recompute : recomputes)
+          cores.emplace_back(core).recompute = recompute;
+      }
+    }
+    return cores;
+  }
+
+  std::vector<Candidate> of_model() {
+    const std::optional<std::uint64_t> given = given_number("global_batch");
+    batch_ = given ? *given : number_of("global_batch", defaults_.at("global_batch")).value_or(0);
+    if (batch_ == 0) {
+      throw Error(
+          code::kBadSweep,
+          "layout=auto needs a fixed global_batch, or each layout's step would do other work",
+          fmt::format("give one, as with --set global_batch={}", num_npus_));
+    }
+    std::vector<Candidate> all;
+    const std::vector<Core> cores = list_cores(all);
+    std::vector<std::vector<Candidate>> of_core(cores.size());
+    const std::vector<std::string> refusals = try_cores(
+        cores,
+        [&](std::size_t i, const Probe& probe) { of_core[i] = spread_out(cores[i], probe); });
+    for (std::size_t i = 0; i < cores.size(); ++i) {
+      if (!refusals[i].empty())
+        all.push_back({.settings = unless_given(settings_of(cores[i])), .refusal = refusals[i]});
+      std::ranges::move(of_core[i], std::back_inserter(all));
+    }
+    return all;
+  }
+
+  const std::string& name_;
+  const InputOptions& options_;
+  bool times_transfers_;
+  // ASTRA-sim's roofline has its own, of which a probe knows nothing.
+  bool keeps_durations_ = true;
+  std::map<std::string, std::string> defaults_;
+  std::map<std::string, std::string> given_;
+  Rank num_npus_ = 0;
+  System system_;
+  std::uint64_t batch_ = 0;
+};
+
+}  // namespace
+
+std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
+                                    EngineKind engine) {
+  return LayoutLister(name, options, engine).run();
+}
+
+}  // namespace etforge

@@ -1,0 +1,58 @@
+// Many configurations of one input, ranked. docs/sweeps.md has the rules.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "etforge/base/output/shards.h"
+#include "etforge/search/trial.h"
+#include "etforge/search/variation.h"
+
+namespace etforge {
+
+struct SweepOptions {
+  InputOptions input;
+  SimulationOptions simulation;
+  std::vector<Variation> variations;  // `layout` may be among them.
+  // Of each combination's layouts, those that cannot be among so many best are dropped; 0 drops
+  // none.
+  std::size_t best = 0;
+  std::uint64_t limit = UINT64_MAX;  // On the trials of this run.
+  Path journal;
+  Shard shard;
+  Progress progress;
+};
+
+enum class Ranking : std::uint8_t { kStepTime, kTimePerToken, kTimePerSample };
+
+// The same whatever threads, shards and stops it took.
+struct SweepResult {
+  struct Row {
+    Settings settings;
+    Trial trial;
+    std::size_t combination = 0;  // Of the settings other than the layout, by number.
+    Total least_memory = 0;       // Of a layout that was dropped for it.
+  };
+
+  std::vector<Row> results;  // Best first, and those that fit before the others.
+  std::vector<Row> rejected;
+  Ranking ranking = Ranking::kStepTime;
+  std::size_t configurations = 0;
+  std::size_t dropped_for_memory = 0;  // Among the rejected, without a trial.
+  std::size_t dropped_as_slow = 0;
+  // These are about this run.
+  std::size_t resumed = 0;
+  std::size_t untried = 0;
+  std::vector<std::uint32_t> missing_shards;
+  Diagnostics warnings;
+
+  // What `ranking` goes by, in nanoseconds.
+  double ranked_time(const Trial& trial) const;
+  Json to_json() const;
+  std::string to_csv() const;
+};
+
+// Throws Error.
+SweepResult sweep(const std::string& name, const SweepOptions& options);
+
+}  // namespace etforge

@@ -1,0 +1,145 @@
+#include "etforge/search/trial.h"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "etforge/analysis/breakdown.h"
+#include "etforge/base/suggest.h"
+
+namespace etforge {
+namespace {
+
+Trial refused_for(const Diagnostic& fault) {
+  if (fault.code == code::kInterrupted || fault.code == code::kForeignFile ||
+      fault.code == code::kUsage)
+    throw Error(fault);
+  const bool is_transient =
+      std::ranges::count(std::array{code::kAstraFailed, code::kWriteFailed, code::kReadFailed,
+                                    code::kNoSpace, code::kLimit},
+                         fault.code) > 0;
+  return {
+      is_suggestion(fault.hint) ? fmt::format("{}; {}", fault.message, fault.hint) : fault.message,
+      is_transient};
+}
+
+// A trial has its own way to say that it does not fit.
+void keep_warnings(const Diagnostics& findings, Trial& trial) {
+  for (const Diagnostic& each : findings) {
+    if (each.code != code::kOutOfMemory &&
+        std::ranges::count(trial.warnings, each.code, &Diagnostic::code) == 0)
+      trial.warnings.push_back(as_warning({each.code, each.message, each.hint}));
+  }
+}
+
+// A Diagnostic does not own its code.
+std::string_view lasting_code(const std::string& code) {
+  static std::mutex mutex;
+  static std::set<std::string> codes;
+  const std::scoped_lock lock(mutex);
+  return *codes.insert(code).first;
+}
+
+Diagnostics warnings_from_json(const Json& list) {
+  Diagnostics warnings;
+  for (const Json& each : list.items()) {
+    warnings.push_back(as_warning(
+        {lasting_code(each["code"].text()), each["message"].text(), each["hint"].text()}));
+  }
+  return warnings;
+}
+
+Json warnings_to_json(const Diagnostics& warnings) {
+  Json list = Json::array();
+  for (const Diagnostic& each : warnings) {
+    Json entry = Json::object({{"code", each.code}, {"message", each.message}});
+    if (!each.hint.empty()) entry.add("hint", each.hint);
+    list.push(std::move(entry));
+  }
+  return list;
+}
+
+}  // namespace
+
+Trial Trial::run(const std::string& name, const InputOptions& options, SimulationOptions simulation,
+                 bool times_misfits) {
+  try {
+    Input input = Input::load(name, options);
+    const Platform platform = input.platform();
+    const Total memory = etforge::peak_memory(input.set).total;
+    Trial trial{.num_npus = input.num_npus(),
+                .peak_memory = static_cast<std::uint64_t>(std::min<Total>(memory, UINT64_MAX))};
+    if (static_cast<double>(memory) > platform.system.device.memory) {
+      trial.reason = fmt::format("it needs {}, but the device has {}", format_bytes(memory),
+                                 format_bytes(static_cast<Total>(platform.system.device.memory)));
+      trial.is_too_large = true;
+      if (!times_misfits) return trial;
+    }
+    input.complete(simulation, options);
+    const Simulation run = simulate(std::move(input.set), platform, simulation);
+    if (const Diagnostic* fault = first_error(run.findings)) return refused_for(*fault);
+    keep_warnings(input.warnings, trial);
+    keep_warnings(run.findings, trial);
+    const Breakdown result = break_down(run, platform.system.device);
+    trial.steps = result.steps();
+    trial.time = result.time;
+    trial.compute = result.compute;
+    trial.exposed = result.exposed;
+    trial.tokens = result.model.tokens;
+    trial.samples = result.model.samples;
+    trial.flop_utilisation = result.flop_utilisation;
+    return trial;
+  } catch (const Error& error) {
+    return refused_for(error.diagnostic());
+  }
+}
+
+Trial Trial::from_json(const Json& json) {
+  const auto number = [&](std::string_view key) { return json[key].as_unsigned().value_or(0); };
+  const std::string& reason = json["reason"].text();
+  const std::uint64_t time = number("step_time_ns");
+  const std::uint64_t compute = number("compute_ns");
+  const std::uint64_t exposed = number("exposed_comm_ns");
+  if (time > INT64_MAX || Total{compute} + exposed > time ||
+      (number("steps") == 0 && reason.empty()))
+    throw Error(code::kBadSweep, "this is no result of a trial");
+  // A trial that is invalid has no memory.
+  return {.reason = reason,
+          .is_too_large = !reason.empty() && number("peak_memory_bytes") > 0,
+          .num_npus = number("num_npus"),
+          .steps = number("steps"),
+          .time = static_cast<Nanoseconds>(time),
+          .compute = static_cast<Nanoseconds>(compute),
+          .exposed = static_cast<Nanoseconds>(exposed),
+          .peak_memory = number("peak_memory_bytes"),
+          .tokens = number("tokens_per_step"),
+          .samples = number("samples_per_step"),
+          .flop_utilisation = json["model_flop_utilisation"].as_double().value_or(0),
+          .warnings = warnings_from_json(json["warnings"])};
+}
+
+Json Trial::to_json(Json object) const {
+  const auto add_if_known = [&](const char* key, auto figure) {
+    if (figure > 0) object.add(key, figure);
+  };
+  if (is_timed()) object.add("step_time_ns", time);
+  add_if_known("peak_memory_bytes", peak_memory);
+  if (is_timed()) {
+    object.add("fits", fits());
+    object.add("num_npus", num_npus);
+    object.add("steps", steps);
+    object.add("compute_ns", compute);
+    object.add("exposed_comm_ns", exposed);
+    object.add("idle_ns", time - compute - exposed);
+  }
+  add_if_known("tokens_per_step", tokens);
+  add_if_known("samples_per_step", samples);
+  add_if_known("model_flop_utilisation", flop_utilisation);
+  if (!reason.empty()) object.add("reason", reason);
+  if (!warnings.empty()) object.add("warnings", warnings_to_json(warnings));
+  return object;
+}
+
+}  // namespace etforge

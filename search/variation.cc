@@ -1,0 +1,217 @@
+#include "etforge/search/variation.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "etforge/base/thousands.h"
+#include "etforge/generator/workload.h"
+
+namespace etforge {
+namespace {
+
+constexpr std::size_t kMostCombinations = 1'000'000;
+
+[[noreturn]] void refuse_so_many() {
+  throw Error(code::kBadSweep,
+              fmt::format("these are more than {} combinations", format_count(kMostCombinations)));
+}
+
+// Not within brackets, so that a value may be a list.
+std::vector<std::string_view> split_outside_lists(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    depth += static_cast<int>(text[i] == '[') - static_cast<int>(text[i] == ']');
+    if (text[i] != separator || depth != 0) continue;
+    parts.push_back(text.substr(start, i - start));
+    start = i + 1;
+  }
+  parts.push_back(text.substr(start));
+  return parts;
+}
+
+struct Amount {
+  static std::optional<Amount> parse(std::string_view text) {
+    const std::size_t end = std::min(text.find_first_not_of("0123456789.-"), text.size());
+    const std::optional<double> number = parse_double(text.substr(0, end));
+    return number ? std::optional(Amount{*number, text.substr(end)}) : std::nullopt;
+  }
+
+  double number = 0;
+  std::string_view unit;
+};
+
+void add_range(std::string_view item, const Amount& first, std::vector<std::string>& values) {
+  const std::vector<std::string_view> parts = split_outside_lists(item, ':');
+  const bool multiplies =
+      parts.size() == 3 && (parts[2].starts_with('*') || parts[2].starts_with('x'));
+  const std::optional<Amount> last = Amount::parse(parts[1]);
+  const std::optional<Amount> step = parts.size() == 2
+                                         ? Amount{1, first.unit}
+                                         : Amount::parse(parts[2].substr(multiplies ? 1 : 0));
+  const bool is_sound = parts.size() <= 3 && last && step && last->unit == first.unit &&
+                        last->number >= first.number &&
+                        (multiplies ? step->unit.empty() && step->number > 1 && first.number > 0
+                                    : step->unit == first.unit && step->number > 0);
+  if (!is_sound) {
+    throw Error(code::kUsage, fmt::format("`{}` is no range", item),
+                "write FIRST:LAST, FIRST:LAST:STEP or FIRST:LAST:x2, rising and in one unit");
+  }
+  // The slack keeps the last of 0:0.3:0.1, and must never hold a whole step.
+  const double last_step = multiplies ? last->number * (step->number - 1) : step->number;
+  const double end = last->number + std::min(1e-9 * std::abs(last->number), last_step / 2);
+  for (int steps = 0;; ++steps) {
+    const double value = multiplies ? first.number * std::pow(step->number, steps)
+                                    : first.number + steps * step->number;
+    if (value > end) break;
+    if (values.size() >= kMostCombinations) refuse_so_many();
+    // Only a fraction has rounding errors to hide.
+    values.push_back(value == std::floor(value) ? fmt::format("{:.0f}{}", value, first.unit)
+                                                : fmt::format("{:.12g}{}", value, first.unit));
+  }
+}
+
+std::uint64_t whole_number(const std::string& name, const std::string& value, std::uint64_t most) {
+  const std::uint64_t number = parse_unsigned(value).value_or(0);
+  if (number > 0 && number <= most) return number;
+  throw Error(code::kBadSetting,
+              fmt::format("{} takes a whole number from 1 to {}, not `{}`", name, most, value));
+}
+
+bool is_slow_part(const std::string& name) { return name == "slow_rank" || name == "slow_link"; }
+
+// Their lists of ranks have commas of their own, so a value ends only at a percent sign.
+std::vector<std::string> slow_part_values(const std::string& name, std::string_view text) {
+  std::vector<std::string> values(1);
+  for (const std::string_view item : split_outside_lists(text, ',')) {
+    if (values.back().ends_with('%')) values.emplace_back();
+    values.back().append(values.back().empty() ? "" : ",").append(item);
+  }
+  for (const std::string& value : values) slow_part_setting(name, value);
+  return values;
+}
+
+}  // namespace
+
+Variation Variation::parse(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos || equals == 0)
+    throw Error(code::kUsage, fmt::format("--vary takes NAME=VALUES, not `{}`", text),
+                "as in --vary tp=1,2,4");
+  Variation variation{std::string(text.substr(0, equals))};
+  if (is_slow_part(variation.name)) {
+    variation.values = slow_part_values(variation.name, text.substr(equals + 1));
+    return variation;
+  }
+  refuse_thousands_commas(text.substr(equals + 1));
+  for (const std::string_view item : split_outside_lists(text.substr(equals + 1), ',')) {
+    const std::optional<Amount> first = Amount::parse(item.substr(0, item.find(':')));
+    if (item.empty()) throw Error(code::kUsage, fmt::format("`{}` has an empty value", text));
+    // Half of its readers would expect the last to be left out.
+    if (const std::size_t dots = item.find("..");
+        dots != std::string_view::npos && Amount::parse(item.substr(0, dots))) {
+      throw Error(code::kUsage, fmt::format("`{}` does not say whether its end counts", item),
+                  fmt::format("write {}:{}, which includes it", item.substr(0, dots),
+                              item.substr(dots + 2)));
+    }
+    if (first && item.find(':') != std::string_view::npos) {
+      add_range(item, *first, variation.values);
+    } else {
+      variation.values.emplace_back(item);
+    }
+  }
+  std::set<std::string> seen;
+  std::erase_if(variation.values,
+                [&](const std::string& value) { return !seen.insert(value).second; });
+  return variation;
+}
+
+std::vector<Settings> all_combinations(const std::vector<Variation>& variations) {
+  std::vector<Settings> all(1);
+  for (const Variation& variation : variations) {
+    if (all.size() * variation.values.size() > kMostCombinations) refuse_so_many();
+    std::vector<Settings> longer;
+    for (const Settings& start : all) {
+      for (const std::string& value : variation.values)
+        longer.emplace_back(start).emplace_back(variation.name, value);
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+InputOptions with_settings(InputOptions options, const Settings& settings) {
+  const bool has_own_jitter =
+      options.compiled &&
+      std::ranges::count(options.compiled->parameters(), "jitter", &Parameter::name) > 0;
+  const auto is_jitter = [&](const Settings::value_type& setting) {
+    return setting.first == "system.jitter" ||
+           (setting.first == "jitter" && (setting.second.ends_with('%') || !has_own_jitter));
+  };
+  const bool has_jitter =
+      std::ranges::any_of(options.settings, is_jitter) || std::ranges::any_of(settings, is_jitter);
+  for (const auto& [name, value] : settings) {
+    if (name == "num_npus") {
+      options.num_npus = whole_number(name, value, options.limits.max_npus);
+    } else if (name == "dims") {
+      options.shape.dims = Shape::parse(value);
+    } else if (name == "num_dims") {
+      options.shape.num_dims = whole_number(name, value, kMostDimensions);
+    } else if (name == "system") {
+      options.system = value;
+    } else if ((name == "jitter" && is_jitter({name, value})) || (name == "seed" && has_jitter)) {
+      options.settings.emplace_back("system." + name, value);
+    } else if (is_slow_part(name)) {
+      options.settings.push_back(slow_part_setting(name, value));
+    } else if (name == "expand") {
+      options.expansions.push_back(value);
+    } else {
+      options.settings.emplace_back(name, value);
+    }
+  }
+  return options;
+}
+
+Diagnostics find_overridden(const InputOptions& options, const std::vector<Variation>& variations) {
+  const std::map<std::string, bool> is_flag_given = {
+      {"num_npus", options.num_npus.has_value()},
+      {"dims", options.shape.dims.has_value()},
+      {"num_dims", options.shape.num_dims.has_value()},
+      {"system", !options.system.empty()}};
+  Diagnostics warnings;
+  for (const Variation& variation : variations) {
+    const std::string& name = variation.name;
+    const auto is_set = [&](const std::string& key) {
+      return std::ranges::count(options.settings, key, &Settings::value_type::first) > 0;
+    };
+    const bool is_flag = is_flag_given.contains(name)
+                             ? is_flag_given.at(name)
+                             : (name == "jitter" || name == "seed") && is_set("system." + name);
+    if (!is_flag && !is_set(name)) continue;
+    warnings.push_back(as_warning({code::kIgnoredSetting,
+                                   fmt::format("{}{} has no effect, since {} is varied",
+                                               is_flag ? "--" : "--set ", name, name),
+                                   "leave it out, or add its value to --vary"}));
+  }
+  return warnings;
+}
+
+bool varies_layout(const std::vector<Variation>& variations) {
+  return std::ranges::count(variations, "layout", &Variation::name) > 0;
+}
+
+std::string settings_text(const Settings& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings)
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
+  return text;
+}
+
+}  // namespace etforge

@@ -1,0 +1,1 @@
+etforge_library(simulator PUBLIC etforge::cost etforge::verifier PRIVATE fmt::fmt)

@@ -1,0 +1,207 @@
+#include "etforge/simulator/builtin_rules.h"
+
+#include <algorithm>
+#include <map>
+
+#include "etforge/cost/network_costs.h"
+#include "etforge/simulator/group_traits.h"
+#include "etforge/simulator/link_claims.h"
+#include "etforge/simulator/link_sharing.h"
+#include "etforge/trace/duration.h"
+#include "etforge/trace/group_plan.h"
+
+namespace etforge {
+namespace {
+
+using Endpoint = Matching::Endpoint;
+
+class BuiltinRules : public Rules {
+ public:
+  BuiltinRules(const Matching& matching, const System& system)
+      : matching_(matching),
+        system_(system),
+        shares_remote_memory_(system.remote_memory.pool_size(system.shape()) > 1),
+        claims_(matching, system),
+        uneven_(matching.teams().size()),
+        sharing_(claims_.resources()) {}
+
+  // A recorded duration already holds what other streams took from it.
+  std::optional<SlotKind> slot_of(const Node& node) const override {
+    return node.is_device_compute() && node.origin != DurationOrigin::kRecorded
+               ? std::optional(SlotKind::kCompute)
+               : std::nullopt;
+  }
+  bool fills_slots_eagerly() const override { return false; }
+  bool keeps_recorded_transfers() const override { return true; }
+
+  bool start_alone(Engine& engine, Endpoint which) override {
+    const Node& node = node_of(which);
+    if (node.is_collective() || node.is_message()) return false;
+    ending_.assign(1, which);
+    const Nanoseconds duration = system_.imperfections.duration_on(
+        matching_.first_rank(which.owner), matching_.graph(which.owner), node);
+    if (node.is_device_compute() && node.origin == DurationOrigin::kModelled && node.duration > 0) {
+      uses_.assign(1, {LinkClaims::device(which.owner), 1});
+      start_flow(static_cast<double>(duration), 0);
+    } else if (node.is_memory() && !has_own_time(node)) {
+      // A class lies within one pool, and each of its ranks has this flow.
+      const std::size_t flows = shares_remote_memory_ ? matching_.ranks(which.owner).size() : 1;
+      uses_.assign(1, {claims_.remote_memory(which.owner), static_cast<double>(flows)});
+      const Link& link = system_.remote_memory.link;
+      start_flow(static_cast<double>(node.bytes) / link.bandwidth, link.latency);
+    } else {
+      engine.end_at(which, engine.now() + duration);
+    }
+    return true;
+  }
+
+  void start_call(Engine& engine, const Matching::Call& call) override {
+    const std::size_t team = &call.team - matching_.teams().data();
+    const LinkClaims::OfTeam& layout = claims_.of_team(team);
+    ending_.clear();
+    uses_.clear();
+    // Members that came early recorded their wait too, so the shortest time is the transfer's.
+    Nanoseconds recorded = kLongestDuration;
+    for (const Matching::Team::Member& member : call.team.members) {
+      const Node& node =
+          node_of(ending_.emplace_back(Endpoint{member.owner, member.calls[call.sequence]}));
+      recorded = std::min(recorded, has_own_time(node) ? node.duration : 0);
+      uses_.push_back({LinkClaims::device(member.owner), system_.device.communication_share});
+    }
+    if (recorded > 0 || layout.footprint.levels.empty()) {
+      for (const Endpoint node : ending_) engine.end_at(node, engine.now() + recorded);
+      return;
+    }
+    const Node& first = node_of(ending_[0]);
+    if (is_uneven(matching_.graph(ending_[0].owner), first)) {
+      transfer_ = uneven_transfer(team);
+    } else {
+      price_collective(first.kind, first.bytes, layout.footprint, system_, transfer_);
+    }
+    start_transfer(layout.claims);
+  }
+
+  void start_message(Engine& engine, Endpoint send) override {
+    const Node& node = node_of(send);
+    const LinkClaims::OfPeer& layout = claims_.of_peer(send.owner, node.link);
+    if (has_own_time(node) || layout.route.legs.empty()) {
+      engine.end_at(send, engine.now() + node.duration);
+      return;
+    }
+    price_message(node.bytes, layout.route, system_, transfer_);
+    ending_.assign(1, send);
+    uses_.clear();
+    start_transfer(layout.claims);
+  }
+
+  Nanoseconds next_event(Nanoseconds now) override { return sharing_.next_end(now); }
+
+  void advance(Engine& engine) override {
+    while (const std::optional<LinkSharing::FlowId> id = sharing_.take_ended(engine.now())) {
+      for (const Endpoint node : flows_[*id].nodes)
+        engine.end_at(node, engine.now() + flows_[*id].latency);
+    }
+  }
+
+ private:
+  struct Flow {
+    std::vector<Endpoint> nodes;
+    Nanoseconds latency = 0;
+  };
+
+  // Every member of such a call is a class of its own.
+  const Transfer& uneven_transfer(std::size_t team) {
+    std::vector<StringId> key;
+    key.reserve(ending_.size());
+    for (const Endpoint node : ending_) key.push_back(node_of(node).extras);
+    const auto [known, is_new] = uneven_[team].try_emplace(std::move(key));
+    if (!is_new) return known->second;
+    std::vector<Rank> members;
+    std::vector<std::vector<Bytes>> sizes;
+    for (const Matching::Team::Member& member : matching_.teams()[team].members) {
+      sizes.push_back(
+          Annotations::decode(matching_.graph(member.owner).strings[known->first[members.size()]])
+              .send_sizes);
+      members.push_back(member.rank);
+    }
+    price_uneven(members, sizes, claims_.of_team(team).footprint, system_, known->second);
+    return known->second;
+  }
+
+  const Node& node_of(Endpoint which) const {
+    return matching_.graph(which.owner).nodes[which.node];
+  }
+
+  void start_transfer(const std::vector<LinkClaims::Claim>& claims) {
+    for (const auto& [resource, part, speed] : claims)
+      uses_.push_back({resource, transfer_.busy[part] / speed});
+    start_flow(transfer_.work, transfer_.latency);
+  }
+
+  void start_flow(double work, double latency) {
+    const LinkSharing::FlowId id = sharing_.start(work, uses_);
+    if (id == flows_.size()) flows_.emplace_back();
+    flows_[id].nodes.swap(ending_);
+    flows_[id].latency = to_duration(latency);
+  }
+
+  const Matching& matching_;
+  const System& system_;
+  bool shares_remote_memory_;
+  LinkClaims claims_;
+  // By team, and then by the members' extras.
+  std::vector<std::map<std::vector<StringId>, Transfer>> uneven_;
+  LinkSharing sharing_;
+  std::vector<Flow> flows_;
+  // Of the flow that is being started.
+  Transfer transfer_;
+  std::vector<LinkSharing::Use> uses_;
+  std::vector<Endpoint> ending_;
+};
+
+// Moving a group along the outermost dimension changes nothing. Other moves matter if the group
+// straddles dimensions, or has only some of the links of a fully connected one.
+RankTraits position_traits(const Group& group, const System& system) {
+  const Shape shape = system.shape();
+  GroupPlanner planner(group, shape);
+  std::vector<Axis> telling;
+  if (planner.is_uniform()) {
+    for (const GroupPlan::Factor& factor : planner.plan_for(0).factors) {
+      const Dimension& dimension = system.network[factor.dimension];
+      if (dimension.topology == Topology::kFullyConnected && factor.group.size() < dimension.size)
+        telling.push_back(shape.axis(factor.dimension));
+    }
+  } else {
+    const bool has_own_links = system.network.back().topology == Topology::kFullyConnected;
+    telling.emplace_back(1, shape.stride(shape.count() - (has_own_links ? 0 : 1)));
+  }
+  return coordinate_traits(std::move(telling));
+}
+
+}  // namespace
+
+FoldOptions builtin_folding(const TraceSet& set, const System& system, FoldOptions options) {
+  const auto of_peer = [&system](Rank rank, Rank peer, Signature& signature) {
+    for (const Route::Leg& leg : Route::between(rank, peer, system.network).legs)
+      signature.insert(signature.end(),
+                       {static_cast<std::uint32_t>(leg.dimension), leg.hops, leg.link});
+    signature.push_back(~0U);
+  };
+  const Rank pool_size = system.remote_memory.pool_size(system.shape());
+  const bool has_pools = pool_size > 1 && std::ranges::any_of(set.graphs, uses_remote_memory);
+  options.traits = [&system, pool_size, has_pools,
+                    of_links = link_traits(set, of_peer, [&](const Group& group) {
+                      return position_traits(group, system);
+                    })](Rank rank, Signature& signature) {
+    if (has_pools) signature.push_back(rank / pool_size);
+    of_links(rank, signature);
+    system.imperfections.describe(rank, signature);
+  };
+  return options;
+}
+
+std::unique_ptr<Rules> builtin_rules(const Matching& matching, const System& system) {
+  return std::make_unique<BuiltinRules>(matching, system);
+}
+
+}  // namespace etforge

@@ -1,0 +1,86 @@
+#include "etforge/simulator/link_sharing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "etforge/trace/duration.h"
+
+namespace etforge {
+
+void LinkSharing::note_change(std::size_t link) {
+  if (!std::exchange(links_[link].has_changed, true)) changed_.push_back(link);
+}
+
+LinkSharing::FlowId LinkSharing::start(double work, std::span<const Use> uses) {
+  if (unused_.empty()) {
+    unused_.push_back(flows_.size());
+    flows_.emplace_back();
+  }
+  const FlowId id = unused_.back();
+  unused_.pop_back();
+  Flow& flow = flows_[id];
+  flow.work = work;
+  flow.uses.clear();
+  for (const Use& use : uses) {
+    const auto load = static_cast<std::uint64_t>(use.share * kFull);
+    flow.uses.emplace_back(use.link, load);
+    links_[use.link].load += load;
+    links_[use.link].flows.push_back(id);
+    note_change(use.link);
+  }
+  return id;
+}
+
+void LinkSharing::reschedule(FlowId id, Nanoseconds now) {
+  Flow& flow = flows_[id];
+  std::uint64_t load = kFull;
+  for (const auto& [link, own] : flow.uses) load = std::max(load, links_[link].load);
+  if (load == flow.load) return;
+  if (flow.load != 0)
+    flow.work -= static_cast<double>(now - flow.since) * kFull / static_cast<double>(flow.load);
+  flow.since = now;
+  flow.load = load;
+  flow.end = now + to_duration(std::max(flow.work * static_cast<double>(load) / kFull, 1.0));
+  ends_.emplace(flow.end, id, ++flow.version);
+}
+
+void LinkSharing::drop_stale_ends() {
+  // Where many flows share a link, each change leaves as many stale entries.
+  if (ends_.size() > 2 * flows_.size()) {
+    std::vector<decltype(ends_)::value_type> current;
+    for (FlowId id = 0; id < flows_.size(); ++id) {
+      if (flows_[id].load != 0) current.emplace_back(flows_[id].end, id, flows_[id].version);
+    }
+    ends_ = decltype(ends_)({}, std::move(current));
+  }
+  while (!ends_.empty() && std::get<2>(ends_.top()) != flows_[std::get<1>(ends_.top())].version)
+    ends_.pop();
+}
+
+Nanoseconds LinkSharing::next_end(Nanoseconds now) {
+  for (const std::size_t link : changed_) {
+    links_[link].has_changed = false;
+    for (const FlowId id : links_[link].flows) reschedule(id, now);
+  }
+  changed_.clear();
+  drop_stale_ends();
+  return ends_.empty() ? Rules::kNoEvent : std::get<0>(ends_.top());
+}
+
+std::optional<LinkSharing::FlowId> LinkSharing::take_ended(Nanoseconds now) {
+  drop_stale_ends();
+  if (ends_.empty() || std::get<0>(ends_.top()) != now) return std::nullopt;
+  const FlowId id = std::get<1>(ends_.top());
+  ++flows_[id].version;
+  flows_[id].load = 0;
+  for (const auto& [link, load] : flows_[id].uses) {
+    links_[link].load -= load;
+    std::erase(links_[link].flows, id);
+    note_change(link);
+  }
+  unused_.push_back(id);
+  return id;
+}
+
+}  // namespace etforge

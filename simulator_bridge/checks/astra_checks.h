@@ -1,0 +1,28 @@
+#pragma once
+
+#include "etforge/simulator_bridge/config/astra_config.h"
+#include "etforge/trace/folding.h"
+#include "etforge/verifier/graph_checks.h"
+#include "etforge/verifier/matching.h"
+
+namespace etforge {
+
+// ASTRA-sim compares tags modulo this.
+inline constexpr std::int64_t kAstraTags = 500'000'000;
+
+// For findings that the lowering repairs.
+inline constexpr std::string_view kRewriteHint =
+    "`etforge generate` rewrites the set so that ASTRA-sim runs it";
+
+// verify(), and all that ASTRA-sim would stall on, abort on or misprice with this configuration.
+Diagnostics verify_for_astra(const TraceSet& set, const AstraConfig& config, FoldOptions options);
+
+// The parts of that which need no graph.
+Diagnostics check_astra_config(const AstraConfig& config);
+Diagnostics check_astra_files(const TraceSet& set, const AstraConfig& config);
+// The part for one graph.
+void check_astra_nodes(const GraphUnderCheck& subject, const AstraConfig& config);
+// The part that warns of wrong times. The set must have as many ranks as the network.
+void check_astra_pricing(const Matching& matching, const AstraConfig& config, FindingLog& log);
+
+}  // namespace etforge

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etforge/base/files.h"
+#include "etforge/system/system.h"
+
+namespace etforge {
+
+inline constexpr std::string_view kAstraSystemFile = "system.json";
+inline constexpr std::string_view kAstraNetworkFile = "network.yml";
+inline constexpr std::string_view kAstraMemoryFile = "remote_memory.json";
+
+// What ASTRA-sim takes for a key of system.json.
+enum class AstraKeyType : std::uint8_t { kInteger, kSwitch, kNumber, kWord, kList };
+const std::map<std::string, AstraKeyType>& astra_keys();
+
+// ASTRA-sim's three configuration files: their bytes, and what they say. The functions throw Error.
+struct AstraConfig {
+  std::string system_text;
+  std::string network_text;
+  std::string memory_text;
+
+  Json settings;                   // system.json
+  std::vector<Dimension> network;  // In our units.
+  std::optional<RemoteMemory> remote_memory;
+  bool has_other_network_keys = false;  // Such as a changed ASTRA-sim reads.
+  // Further files that system.json names, by their names in an output folder.
+  std::map<std::string, std::string> named_files;
+
+  // ASTRA-sim has no dimension of size 1, so those are left out, and a job of one NPU gets a
+  // second.
+  static AstraConfig for_system(const System& system);
+  // Empty if the folder lacks the system or the network file. They may have other names. Relative
+  // paths in them are looked for in the folder and, unless it is where ASTRA-sim `runs_in`, also
+  // in the working folder and in those above the folder.
+  static std::optional<AstraConfig> read(const Path& folder, const Limits& limits,
+                                         bool runs_in = false);
+
+  // Sets a key of system.json.
+  void set(const std::string& key, std::string_view text, const Limits& limits = {});
+
+  // Whether the files say the same, however they are laid out.
+  bool has_same_values(const AstraConfig& other) const;
+
+  Shape shape() const { return shape_of(network); }
+  // No further from 0 than kLargestQuantity.
+  double number(std::string_view key, double fallback = 0) const;
+  // As ASTRA-sim reads a switch: anything but the number 0 is on.
+  bool is_on(std::string_view key) const;
+  std::uint64_t splits() const;
+  // The roofline's peak, in FLOPs a nanosecond.
+  double peak_flops() const;
+  // The congestion-aware back end, which takes one dimension, aborts on a message that needs less
+  // than a nanosecond on its link.
+  Bytes least_message_size() const;
+};
+
+// Whether two figures differ by no more than writing them into those files explains.
+bool is_same_figure(double a, double b);
+
+}  // namespace etforge

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "etforge/simulator_bridge/config/astra_config.h"
+
+namespace etforge {
+
+// By name, the files that ASTRA-sim's ns-3 back end needs in place of network.yml. Throws Error
+// unless every dimension is a switch.
+std::map<std::string, std::string> ns3_files(const AstraConfig& config);
+
+}  // namespace etforge

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "etforge/simulator_bridge/config/astra_config.h"
+#include "etforge/trace/folding.h"
+
+namespace etforge {
+
+struct Lowered {
+  TraceSet set;
+  // What was given up, and what verify_for_astra() says of the result.
+  Diagnostics findings;
+};
+
+// Rewrites a set into the dialect that ASTRA-sim runs correctly with `config`; docs/astra-sim.md
+// lists the rules. `source` must have passed verify(), have its durations, and not be lowered.
+// The system's remote memory gives the times of loads and stores.
+Lowered lower(TraceSet source, const AstraConfig& config, const System& system,
+              const FoldOptions& options);
+
+}  // namespace etforge

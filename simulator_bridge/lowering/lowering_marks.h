@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "etforge/simulator_bridge/config/astra_config.h"
+#include "etforge/trace/trace_set.h"
+
+// The attributes by which a lowered graph remembers its source: which nodes and edges were added,
+// and what a changed node was.
+namespace etforge {
+
+// Gives the nodes of `lowered` their final extras and groups. `originals` is as in Expansion, and
+// `rank` is any rank that has the graph.
+void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Graph& source,
+                  Rank rank, const AstraConfig& config);
+
+// Where each node of its source is in a lowered graph. Of any other graph, all nodes.
+std::vector<NodeIndex> original_nodes(const Graph& graph);
+
+// The set that a lowered one was made from; any other set as it is. Throws Error on damaged marks.
+TraceSet raise(TraceSet set);
+
+}  // namespace etforge

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "etforge/simulator_bridge/config/astra_config.h"
+
+namespace etforge {
+
+// ASTRA-sim charges only the lowest dimension in which the two ranks differ.
+Nanoseconds astra_message_time(const AstraConfig& config, Rank from, Rank to, Bytes bytes);
+
+inline bool is_direct(std::string_view algorithm) {
+  return algorithm.starts_with("direct") || algorithm.starts_with("oneDirect");
+}
+
+// One of ASTRA-sim's algorithms, moving one chunk among some ranks.
+class AstraPhase {
+ public:
+  // Times stop here, so that two can be added. The engine refuses far earlier ones.
+  static constexpr Nanoseconds kLatest = INT64_MAX / 2;
+
+  // `times` has an entry for each rank, or one for all if they are symmetric. It goes in as when
+  // they start, and comes out as when they end.
+  AstraPhase(const AstraConfig& config, std::span<const Rank> ranks, Nanoseconds step_delay,
+             std::vector<Nanoseconds>& times);
+
+  // Throws Error on an algorithm that is not modelled.
+  void run(std::string_view algorithm, CollectiveKind kind, Bytes size);
+
+ private:
+  Nanoseconds message(std::size_t from, std::size_t to, Bytes bytes) const;
+  Nanoseconds reduction(Bytes bytes) const;
+  void add(Nanoseconds time);
+  // Each rank i waits for a message from source(i).
+  template <typename Source>
+  void exchange(Source source, Bytes bytes);
+
+  void ring(CollectiveKind kind, Bytes piece);
+  void direct(std::size_t window, Bytes piece, Nanoseconds reducing);
+  void halve(Bytes size);
+  void double_up(Bytes size);
+  void tree(Bytes size);
+
+  const AstraConfig& config_;
+  std::span<const Rank> ranks_;
+  Nanoseconds step_delay_;
+  double memory_bandwidth_;
+  std::vector<Nanoseconds>& times_;
+  std::vector<Nanoseconds> before_;
+};
+
+}  // namespace etforge

@@ -1,0 +1,177 @@
+#include "etforge/simulator_bridge/model/astra_rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "etforge/cost/network_costs.h"
+#include "etforge/simulator/group_traits.h"
+#include "etforge/simulator_bridge/config/astra_algorithms.h"
+#include "etforge/simulator_bridge/model/astra_collectives.h"
+#include "etforge/simulator_bridge/model/astra_phase.h"
+#include "etforge/trace/duration.h"
+#include "etforge/trace/group_plan.h"
+#include "etforge/trace/io/et_writer.h"
+
+namespace etforge {
+namespace {
+
+class AstraRules : public Rules {
+ public:
+  AstraRules(const Matching& matching, const AstraConfig& config, Diagnostics& findings)
+      : matching_(matching),
+        config_(config),
+        findings_(findings),
+        replays_(config.is_on("replay-only")),
+        uses_roofline_(config.is_on("roofline-enabled")),
+        peak_(config.peak_flops() * kNanosecondsPerSecond),
+        memory_bandwidth_(config.number("local-mem-bw") * kNanosecondsPerSecond),
+        micros_(matching.set().graphs.size()) {
+    for (GraphIndex i = 0; i < micros_.size(); ++i) {
+      MicrosecondRounder rounder;
+      micros_[i].reserve(matching.set().graphs[i].size());
+      for (const Node& node : matching.set().graphs[i].nodes)
+        micros_[i].push_back(rounder.next(node.duration));
+    }
+    teams_.reserve(matching.teams().size());
+    for (const Matching::Team& team : matching.teams())
+      teams_.emplace_back(config, matching.catalogue()[team.ordinal], team.members[0].rank,
+                          team.members.size() == 1, approximations_);
+  }
+
+  std::optional<SlotKind> slot_of(const Node& node) const override {
+    if (node.is_device_compute()) return SlotKind::kCompute;
+    return takes_communication_slot(node) ? std::optional(SlotKind::kCommunication) : std::nullopt;
+  }
+  bool fills_slots_eagerly() const override { return true; }
+
+  bool start_alone(Engine& engine, Matching::Endpoint which) override {
+    const Node& node = matching_.graph(which.owner).nodes[which.node];
+    const bool meets_others =
+        node.is_message() || (node.is_collective() && node.kind != CollectiveKind::kBroadcast);
+    if (meets_others && !replays_) return false;
+    const GraphIndex graph = matching_.set().graph_of[matching_.first_rank(which.owner)];
+    const bool is_on_roofline = node.type == NodeType::kCompute && uses_roofline_ && !replays_;
+    engine.end_at(
+        which, engine.now() + (is_on_roofline ? roofline_time(node)
+                                              : std::max<Nanoseconds>(
+                                                    micros_[graph][which.node] * kMicrosecond, 1)));
+    return true;
+  }
+
+  void start_call(Engine& engine, const Matching::Call& call) override {
+    const auto node_of = [&](const Matching::Team::Member& member) {
+      return Matching::Endpoint{member.owner, member.calls[call.sequence]};
+    };
+    times_.clear();
+    for (const Matching::Team::Member& member : call.team.members)
+      times_.push_back(engine.start_of(node_of(member)));
+    const Matching::Endpoint first = node_of(call.team.members[0]);
+    const Graph& graph = matching_.graph(first.owner);
+    const Node& node = graph.nodes[first.node];
+    const std::size_t known = approximations_.size();
+    teams_[&call.team - matching_.teams().data()].run(node.kind, astra_comm_size(graph, node),
+                                                      times_);
+    if (approximations_.size() > known) report_approximations();
+    for (std::size_t i = 0; i < times_.size(); ++i)
+      engine.end_at(node_of(call.team.members[i]), std::max(times_[i], engine.now() + 1));
+  }
+
+  void start_message(Engine& engine, Matching::Endpoint send) override {
+    const Graph& graph = matching_.graph(send.owner);
+    const Node& node = graph.nodes[send.node];
+    const Rank rank = matching_.first_rank(send.owner);
+    engine.end_at(
+        send, engine.now() + astra_message_time(config_, rank,
+                                                static_cast<Rank>(graph.peers[node.link].of(rank)),
+                                                node.bytes));
+  }
+
+ private:
+  Nanoseconds roofline_time(const Node& node) const {
+    const auto flops = static_cast<double>(node.flops);
+    const double rate =
+        std::min(peak_, memory_bandwidth_ * (flops / static_cast<double>(node.bytes)));
+    return to_duration(std::floor(flops / rate * kNanosecondsPerSecond));
+  }
+
+  void report_approximations() {
+    std::erase_if(findings_,
+                  [](const Diagnostic& finding) { return finding.code == code::kApproximate; });
+    for (const std::string& message : approximations_)
+      findings_.push_back(
+          as_warning({code::kApproximate, message, "--engine astra-sim gives the exact times"}));
+  }
+
+  const Matching& matching_;
+  const AstraConfig& config_;
+  Diagnostics& findings_;
+  bool replays_;
+  bool uses_roofline_;
+  double peak_;  // These two are per second, so that they round as in ASTRA-sim.
+  double memory_bandwidth_;
+  std::vector<std::vector<Nanoseconds>> micros_;  // By graph and node, as in the files.
+  std::set<std::string> approximations_;
+  std::vector<AstraCollectives> teams_;
+  AstraCollectives::Times times_;
+};
+
+// Members whose links differ must be told apart, which their coordinates do.
+RankTraits place_traits(const Group& group, const AstraConfig& config) {
+  const Shape shape = config.shape();
+  GroupPlanner planner(group, shape);
+  if (!planner.is_uniform()) return coordinate_traits({Axis(1, shape.num_npus())});
+  const GroupPlan plan = planner.plan_for(0);
+  const bool is_on_ring = config.network[plan.factors[0].dimension].topology == Topology::kRing;
+  if (plan.factors.size() == 1 && (plan.is_whole_dimensions || !is_on_ring) &&
+      group.axis().digits().size() == 1)
+    return {};
+  std::vector<Axis> spanned;
+  spanned.reserve(plan.factors.size());
+  for (const GroupPlan::Factor& factor : plan.factors)
+    spanned.push_back(shape.axis(factor.dimension));
+  const bool is_hierarchical =
+      (group.communicator() == Group::kUnnamed || group.size() == shape.num_npus()) &&
+      std::ranges::none_of(kAstraCollectives, [&](CollectiveKind kind) {
+        return AstraAlgorithms(config, kind).is_flat();
+      });
+  if (is_hierarchical) return {};
+  return coordinate_traits(std::move(spanned));
+}
+
+}  // namespace
+
+FoldOptions astra_folding(const TraceSet& set, const AstraConfig& config, FoldOptions options) {
+  const auto of_peer = [&config, shape = config.shape()](Rank rank, Rank peer,
+                                                         Signature& signature) {
+    const std::size_t d = shape.innermost_between(rank, peer);
+    signature.push_back(d);
+    signature.push_back(hops_between(config.network[d], rank / shape.stride(d) % shape.sizes[d],
+                                     peer / shape.stride(d) % shape.sizes[d]));
+  };
+  options.traits =
+      link_traits(set, of_peer, [&](const Group& group) { return place_traits(group, config); });
+  options.places_matter = true;
+  return options;
+}
+
+std::unique_ptr<Rules> astra_rules(const Matching& matching, const AstraConfig& config,
+                                   Diagnostics& findings) {
+  return std::make_unique<AstraRules>(matching, config, findings);
+}
+
+Diagnostics check_astra_model(const AstraConfig& config) {
+  Diagnostics findings;
+  for (const std::string& key : config.settings.keys()) {
+    const bool is_custom =
+        key.ends_with("-implementation-custom") || key == "per-node-custom-implementation";
+    if (is_custom || (key == "model-shared-bus" && config.is_on(key)))
+      findings.push_back({code::kNotModelled,
+                          fmt::format("astra-model does not model the setting `{}`", key),
+                          "use --engine astra-sim"});
+  }
+  return findings;
+}
+
+}  // namespace etforge

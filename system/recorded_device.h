@@ -1,0 +1,21 @@
+// Which bundled system describes the device that a run was recorded on.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "etforge/system/system.h"
+
+namespace etforge {
+
+// The bundled system with the device that a driver calls so, as in "NVIDIA A100-SXM4-80GB".
+std::optional<System> system_with_device(std::string_view product);
+
+// That system, or else the default one. If its device is not the recorded one, it has the recorded
+// memory and units, and is marked as a stand-in. A memory or a count of units of 0 is unknown.
+System system_for_recording(const std::string& product, Bytes memory, std::uint64_t units);
+
+// A warning if the system's device is such a stand-in.
+Diagnostics check_stand_in_device(const System& system);
+
+}  // namespace etforge

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etforge/base/json.h"
+#include "etforge/base/limits.h"
+#include "etforge/system/imperfections.h"
+#include "etforge/trace/annotations.h"
+#include "etforge/trace/shape.h"
+
+// The hardware that a trace set runs on. Rates are in bytes or FLOPs a nanosecond, which is GB/s
+// and GFLOP/s. The functions throw Error.
+namespace etforge {
+
+// Bounds on a system's sizes, rates and times that keep all that is derived from them finite. A
+// time may also be 0.
+inline constexpr double kSmallestQuantity = 1e-9;
+inline constexpr double kLargestQuantity = 1e18;
+
+// docs/systems.md says what each constant means. The defaults are typical of a recent GPU.
+struct Device {
+  std::string name;
+  std::string base;  // The bundled device that it started from, if any.
+  // The device that a recording ran on, if this one only stands in for it. Its peaks are then not
+  // those of the run.
+  std::string stands_in_for;
+  std::array<double, kDataTypes> peak_flops{};  // 0 for a type that it lacks.
+  double memory = 0;                            // Bytes.
+  double memory_bandwidth = 0;
+
+  // By class: the share of the peak that a large matrix operator reaches, or the share of the
+  // bandwidth that any other does. 0 stands for `memory_efficiency`.
+  std::array<double, kOperatorClasses> efficiency{0, 0.75, 0.5, 0.55};
+  double memory_efficiency = 0.8;
+  double narrow_efficiency = 0.75;
+  double units = 128;
+  double matmul_ramp = 256;
+  double attention_ramp = 512;
+  double communication_share = 0.2;
+  double launch_time = 3000;
+  double communication_launch_time = 8000;
+
+  double peak(DataType type) const { return peak_flops.at(static_cast<std::size_t>(type)); }
+  double efficiency_of(OperatorClass op) const {
+    const double own = efficiency.at(static_cast<std::size_t>(op));
+    return own > 0 ? own : memory_efficiency;
+  }
+  // What adding two buffers reaches, in whole GB/s if it is that fast.
+  double streaming_bandwidth() const {
+    const double exact = memory_bandwidth * efficiency_of(OperatorClass::kElementwise);
+    return exact < 100 ? exact : std::round(exact);
+  }
+};
+
+struct Link {
+  double bandwidth = 0;  // In one direction.
+  double latency = 0;    // Of one hop.
+};
+
+// What load() and store() cross.
+struct RemoteMemory {
+  // Besides these two, `shared_by` may be any number of neighbouring NPUs.
+  static constexpr Rank kAll = 0;
+  static constexpr Rank kNode = ~Rank{0};
+
+  Link link;
+  Rank shared_by = 1;  // How many NPUs share the link's bandwidth.
+
+  // The NPUs that share one link in a job of this shape.
+  Rank pool_size(const Shape& shape) const;
+};
+
+enum class Topology : std::uint8_t { kRing, kSwitch, kFullyConnected };
+inline constexpr unsigned kTopologies = 3;
+std::string_view name_of(Topology topology);
+
+struct Dimension {
+  static constexpr Rank kAuto = 0;
+  Topology topology = Topology::kSwitch;
+  Rank size = kAuto;
+  Link link;
+  double efficiency = 0.8;
+  double ramp = 20'000;
+  double reduction_efficiency = 0;  // 0 if the switch cannot reduce.
+  Rank granularity = 0;             // If not 0, a job may take any multiple of so many NPUs.
+  bool wraps_around = true;         // Whether a ring's ends are joined.
+  // ASTRA-sim has no efficiency, so one that the user chose lowers the bandwidth in its files.
+  bool astra_uses_efficiency = false;
+
+  double astra_bandwidth() const {
+    return link.bandwidth * (astra_uses_efficiency ? efficiency : 1);
+  }
+};
+
+Shape shape_of(std::span<const Dimension> network);
+
+struct System {
+  std::string name;
+  Device device;
+  std::vector<Dimension> network;  // Innermost first.
+  RemoteMemory remote_memory;
+  Imperfections imperfections;
+
+  Shape shape() const { return shape_of(network); }
+
+  // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s". The limits are for
+  // reading a device's file.
+  void set(std::string_view key, std::string_view text, const Limits& limits = {});
+  // Changes the hardware, but keeps the efficiencies and launch times that were calibrated, unless
+  // `next` has calibrated ones too.
+  void replace_device(Device next);
+  // Whether the key names a map or a list, such as "device.efficiency".
+  bool has_section(std::string_view key) const;
+  // The text that set() takes for a key with one value.
+  std::string get(std::string_view key) const;
+  // In the layout of a system file, and with every digit that parse_system() needs to get it back.
+  Json to_json() const;
+};
+
+inline constexpr std::size_t kMostDimensions = 10;  // ASTRA-sim skips any beyond these.
+
+}  // namespace etforge

@@ -1,0 +1,34 @@
+// System and device files, bundled and the user's. The functions throw Error.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "etforge/base/embedded_file.h"
+#include "etforge/base/files.h"
+#include "etforge/system/system.h"
+
+namespace etforge {
+
+inline constexpr std::string_view kDefaultSystem = "dgx-h100";
+
+std::span<const EmbeddedFile> bundled_systems();
+std::span<const EmbeddedFile> bundled_devices();
+
+// A bundled name may be written in capitals too.
+std::optional<System> find_bundled_system(std::string_view name);
+// A bundled device, or else the one in that file.
+Device load_device(const std::string& name, const Limits& limits = {});
+bool is_device_file(std::string_view text, std::string_view name);
+
+// From the text of the system file `name`. Files that it names are looked for beside it.
+System parse_system(std::string_view text, std::string_view name, const Limits& limits = {});
+// From what System::to_json() gave, in this release or an earlier one.
+System stored_system(const Json& json, std::string_view name);
+
+// A file that parse_system() reads back, under whatever name it gets.
+std::string system_text(const System& system, const std::string& comment);
+
+}  // namespace etforge

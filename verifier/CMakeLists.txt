@@ -1,0 +1,1 @@
+etforge_library(verifier PUBLIC etforge::feeder etforge::trace PRIVATE fmt::fmt)

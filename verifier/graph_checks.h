@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "etforge/verifier/finding_log.h"
+#include "etforge/verifier/outline.h"
+
+namespace etforge {
+
+// One graph with the ranks that share it, for checks that need no other rank.
+struct GraphUnderCheck {
+  const Graph& graph;
+  const Outline& outline;
+  std::span<const Rank> ranks;
+  FindingLog& log;
+
+  // `rank 3, node 7 "name"`, for the lowest rank.
+  std::string where(NodeIndex node) const;
+  // Reports "<where> <what>".
+  void report(std::string_view code, std::string_view variant, NodeIndex node,
+              std::string_view what, std::string_view hint = {},
+              Severity severity = Severity::kError) const;
+};
+
+// Runs `check` on every graph, in parallel.
+Diagnostics check_each_graph(const TraceSet& set, const Outlines& outlines,
+                             const std::function<void(const GraphUnderCheck&)>& check);
+
+// Ids, edges, attributes and peers, and the order of collectives on each group.
+void check_graph(const GraphUnderCheck& subject, Rank num_npus);
+
+// Missing and shortened files, and groups that are unknown, malformed or used by outsiders.
+Diagnostics check_files_and_groups(const TraceSet& set);
+
+}  // namespace etforge

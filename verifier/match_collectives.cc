@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include <fmt/format.h>
+
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/base/parallel.h"
+#include "etforge/trace/annotations.h"
+#include "etforge/verifier/matching.h"
+
+namespace etforge {
+namespace {
+
+using Member = Matching::Team::Member;
+
+bool has_root(CollectiveKind kind) {
+  using enum CollectiveKind;
+  return kind == kBroadcast || kind == kReduce || kind == kGather || kind == kScatter;
+}
+
+// Finds the first thing on which the members of one team disagree.
+class TeamCheck {
+ public:
+  TeamCheck(const Matching& matching, const Matching::Team& team)
+      : matching_(matching),
+        team_(team),
+        group_(matching.catalogue()[team.ordinal]),
+        first_(team.members[0]) {}
+
+  std::optional<Diagnostic> run() const {
+    for (const Member& other : std::span(team_.members).subspan(1)) {
+      if (other.calls.data() == first_.calls.data()) continue;  // They share an outline.
+      if (auto finding = compare(other)) return finding;
+    }
+    const Graph& skeleton = matching_.outline(first_.owner).skeleton();
+    for (std::size_t k = 0; k < first_.calls.size(); ++k) {
+      if (!is_uneven(skeleton, skeleton.nodes[first_.calls[k]])) continue;
+      if (auto finding = compare_uneven(k)) return finding;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Graph& graph(const Member& member) const { return matching_.graph(member.owner); }
+  const Node& node(const Member& member, std::size_t k) const {
+    return graph(member).nodes[member.calls[k]];
+  }
+  Annotations annotations(const Member& member, std::size_t k) const {
+    return Annotations::decode(graph(member).extras(node(member, k)));
+  }
+
+  std::string describe(const Member& member, std::size_t k) const {
+    const Node& call = node(member, k);
+    return fmt::format("rank {} runs {}{} of {} B ({})", member.rank,
+                       is_uneven(graph(member), call) ? "uneven " : "", name_of(call.kind),
+                       call.bytes, describe_node(graph(member), member.calls[k]));
+  }
+
+  std::string group_text() const {
+    return "the group of ranks " + format_ranks(group_.members(first_.rank));
+  }
+
+  Diagnostic disagreement(std::string_view code, std::string_view what, const Member& other,
+                          std::size_t k) const {
+    return {.code = code,
+            .message = fmt::format("{} disagrees on {}: as collective {}, {}, but {}", group_text(),
+                                   what, k + 1, describe(first_, k), describe(other, k)),
+            .nodes = {node(first_, k).id, node(other, k).id}};
+  }
+
+  bool has_same_calls_in_other_order(const Member& other) const {
+    const auto sorted_calls = [&](const Member& member) {
+      std::vector<std::pair<CollectiveKind, Bytes>> calls;
+      calls.reserve(member.calls.size());
+      for (std::size_t k = 0; k < member.calls.size(); ++k)
+        calls.emplace_back(node(member, k).kind, node(member, k).bytes);
+      std::ranges::sort(calls);
+      return calls;
+    };
+    return sorted_calls(first_) == sorted_calls(other);
+  }
+
+  std::optional<Diagnostic> compare_call(const Member& other, std::size_t k) const {
+    const Node& ours = node(first_, k);
+    const Node& theirs = node(other, k);
+    const bool uneven = is_uneven(graph(first_), ours);
+    const bool same_kind = ours.kind == theirs.kind && uneven == is_uneven(graph(other), theirs);
+    if (!same_kind || (ours.bytes != theirs.bytes && !uneven)) {
+      if (ours.kind != theirs.kind || ours.bytes != theirs.bytes) {
+        if (has_same_calls_in_other_order(other)) {
+          return disagreement(code::kCollectiveOrder, "the order of its collectives", other, k);
+        }
+      }
+      return same_kind ? disagreement(code::kCollectiveSize, "a collective's size", other, k)
+                       : disagreement(code::kCollectiveKind, "a collective's kind", other, k);
+    }
+    if (has_root(ours.kind) && annotations(first_, k).root != annotations(other, k).root) {
+      return disagreement(code::kCollectiveRoot,
+                          fmt::format("a root (member {} or {})", annotations(first_, k).root,
+                                      annotations(other, k).root),
+                          other, k);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Diagnostic> compare(const Member& other) const {
+    const std::size_t common = std::min(first_.calls.size(), other.calls.size());
+    std::size_t k = 0;
+    std::optional<Diagnostic> finding;
+    while (k < common && !(finding = compare_call(other, k))) ++k;
+    if (first_.calls.size() == other.calls.size()) return finding;
+    const Member& longer = first_.calls.size() > common ? first_ : other;
+    return Diagnostic{.code = code::kCollectiveCount,
+                      .message = fmt::format(
+                          "on {}, rank {} runs {} but rank {} runs {}; they part where {}",
+                          group_text(), first_.rank, count_of(first_.calls.size(), "collective"),
+                          other.rank, other.calls.size(), describe(longer, k)),
+                      .nodes = {node(longer, k).id}};
+  }
+
+  // Every member of such a group is a class of its own, so members are in the group's order.
+  std::optional<Diagnostic> compare_uneven(std::size_t k) const {
+    const std::size_t size = team_.members.size();
+    std::vector<Annotations> all;
+    for (const Member& member : team_.members) {
+      all.push_back(annotations(member, k));
+      if (all.back().send_sizes.size() == size && all.back().recv_sizes.size() == size) continue;
+      return Diagnostic{.code = code::kBadAttribute,
+                        .message = fmt::format("{}, but lacks a size for each of {}",
+                                               describe(member, k), count_of(size, "member")),
+                        .nodes = {node(member, k).id}};
+    }
+    for (std::size_t from = 0; from < size; ++from) {
+      for (std::size_t to = 0; to < size; ++to) {
+        if (all[from].send_sizes[to] == all[to].recv_sizes[from]) continue;
+        const Member& sender = team_.members[from];
+        return Diagnostic{
+            .code = code::kCollectiveSize,
+            .message = fmt::format("{} and sends {} B of it to rank {}, which expects {} B",
+                                   describe(sender, k), all[from].send_sizes[to],
+                                   team_.members[to].rank, all[to].recv_sizes[from]),
+            .nodes = {node(sender, k).id, node(team_.members[to], k).id}};
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Matching& matching_;
+  const Matching::Team& team_;
+  const Group& group_;
+  const Member& first_;
+};
+
+}  // namespace
+
+Matching::Team Matching::form_team(ClassIndex owner, std::uint32_t link,
+                                   std::vector<std::vector<bool>>& has_team) const {
+  const Rank rank = first_rank(owner);
+  Team team{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[link], .first_call = calls_};
+  std::unordered_set<ClassIndex> seen;
+  for (const Rank member : catalogue_[team.ordinal].members(rank)) {
+    const ClassIndex member_class = folding_.class_of[member];
+    if (!seen.insert(member_class).second) continue;
+    team.members.push_back({member_class, member, {}});
+    const std::vector<std::uint32_t>& ordinals = catalogue_.ordinals(set_.graph_of[member]);
+    const auto found = std::ranges::find(ordinals, team.ordinal);
+    if (found == ordinals.end()) continue;
+    const auto member_link = static_cast<std::size_t>(found - ordinals.begin());
+    team.members.back().calls = outline(member_class).collectives[member_link];
+    has_team[member_class][member_link] = true;
+  }
+  return team;
+}
+
+void Matching::match_collectives(FindingLog& log) {
+  std::vector<std::vector<bool>> has_team(classes());
+  for (ClassIndex owner = 0; owner < classes(); ++owner)
+    has_team[owner].resize(graph(owner).groups.size());
+  for (ClassIndex owner = 0; owner < classes(); ++owner) {
+    for (std::uint32_t link = 0; link < has_team[owner].size(); ++link) {
+      if (has_team[owner][link]) continue;
+      teams_.push_back(form_team(owner, link, has_team));
+      calls_ += teams_.back().members[0].calls.size();
+    }
+  }
+
+  std::vector<std::optional<Diagnostic>> findings(teams_.size());
+  parallel_for(teams_.size(), [&](std::size_t i) {
+    findings[i] = TeamCheck(*this, teams_[i]).run();
+    for (const Member& member : teams_[i].members) {
+      for (std::uint32_t k = 0; k < member.calls.size(); ++k) {
+        matches_[member.owner][member.calls[k]].call = {static_cast<std::uint32_t>(i), k};
+      }
+    }
+  });
+  for (std::size_t i = 0; i < teams_.size(); ++i) {
+    if (!findings[i]) continue;
+    for (const Member& member : teams_[i].members) {
+      log.add(findings[i]->code, "", ranks(member.owner), [&] { return *findings[i]; });
+    }
+  }
+}
+
+}  // namespace etforge

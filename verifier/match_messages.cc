@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/base/parallel.h"
+#include "etforge/verifier/matching.h"
+
+namespace etforge {
+namespace {
+
+using Message = Matching::Message;
+
+std::pair<Rank, std::int64_t> channel_of(const Message& message) {
+  return {message.peer, message.tag};
+}
+
+// Pairs the messages of one class's first rank with those of its peers.
+class MessageMatcher {
+ public:
+  MessageMatcher(const Matching& matching, ClassIndex owner, FindingLog& log)
+      : matching_(matching), owner_(owner), rank_(matching.first_rank(owner)), log_(log) {}
+
+  // `opposite` has every class's receives if `own` are sends, and the other way round.
+  void match(std::span<const Message> own, const std::vector<std::vector<Message>>& opposite,
+             std::vector<Matching::Match>& matches) {
+    while (!own.empty()) {
+      const Rank peer = own[0].peer;
+      const ClassIndex peer_class = matching_.folding().class_of[peer];
+      const std::span<const Message> theirs = addressed_to_us(peer, opposite[peer_class]);
+      auto next = theirs.begin();
+      for (; !own.empty() && own[0].peer == peer; own = own.subspan(1)) {
+        while (next != theirs.end() && next->tag < own[0].tag) ++next;
+        if (next == theirs.end() || next->tag != own[0].tag) {
+          report_unmatched(own[0], theirs);
+          continue;
+        }
+        matches[own[0].node].partner = {peer_class, next->node};
+        check_size(own[0], next->node);
+        ++next;
+      }
+    }
+  }
+
+ private:
+  // `messages` are those of the first rank of the peer's class, which may be another rank. It
+  // addresses its own counterpart of us with the same peer that `peer` uses for us.
+  std::span<const Message> addressed_to_us(Rank peer, std::span<const Message> messages) const {
+    const Rank stand_in = matching_.first_rank(matching_.folding().class_of[peer]);
+    Rank counterpart = rank_;
+    if (stand_in != peer) {
+      const std::vector<Peer>& peers = matching_.set().graph(peer).peers;
+      const auto back =
+          std::ranges::find_if(peers, [&](const Peer& p) { return p.of(peer) == rank_; });
+      if (back == peers.end()) return {};
+      counterpart = static_cast<Rank>(back->of(stand_in));
+    }
+    const auto found = std::ranges::equal_range(messages, counterpart, {}, &Message::peer);
+    return {found.begin(), found.end()};
+  }
+
+  void report_unmatched(const Message& message, std::span<const Message> theirs) {
+    const Graph& graph = matching_.graph(owner_);
+    const Node& node = graph.nodes[message.node];
+    const bool sends = node.type == NodeType::kSend;
+    log_.add(sends ? code::kUnmatchedSend : code::kUnmatchedRecv, "", matching_.ranks(owner_), [&] {
+      const std::string_view counterpart = sends ? "receive" : "send";
+      const auto same_tag =
+          static_cast<std::size_t>(std::ranges::count(theirs, message.tag, &Message::tag));
+      std::string theirs_text = fmt::format("no {} for it", counterpart);
+      if (same_tag > 0) {
+        theirs_text = fmt::format("only {} with that tag", count_of(same_tag, counterpart));
+      } else if (!theirs.empty()) {
+        theirs_text =
+            fmt::format("no {} with that tag (it has one with tag {})", counterpart, theirs[0].tag);
+      }
+      return Diagnostic{
+          .message = fmt::format("rank {}, {} {} {} B with tag {} {} rank {}, which has {}", rank_,
+                                 describe_node(graph, message.node), sends ? "sends" : "expects",
+                                 node.bytes, message.tag, sends ? "to" : "from", message.peer,
+                                 theirs_text),
+          .nodes = {node.id}};
+    });
+  }
+
+  void check_size(const Message& message, NodeIndex partner) {
+    const Graph& graph = matching_.graph(owner_);
+    const Graph& peer_graph = matching_.set().graph(message.peer);
+    const Node& send = graph.nodes[message.node];
+    if (send.type != NodeType::kSend || send.bytes == peer_graph.nodes[partner].bytes) return;
+    log_.add(code::kMessageSize, "", matching_.ranks(owner_), [&] {
+      return Diagnostic{
+          .message =
+              fmt::format("rank {}, {} sends a message of size {} B, but rank {}, {} expects {} B",
+                          rank_, describe_node(graph, message.node), send.bytes, message.peer,
+                          describe_node(peer_graph, partner), peer_graph.nodes[partner].bytes),
+          .nodes = {send.id, peer_graph.nodes[partner].id}};
+    });
+  }
+
+  const Matching& matching_;
+  ClassIndex owner_;
+  Rank rank_;
+  FindingLog& log_;
+};
+
+}  // namespace
+
+void Matching::match_messages(FindingLog& log) {
+  sends_.resize(classes());
+  recvs_.resize(classes());
+  parallel_for(classes(), [&](std::size_t owner) {
+    const Graph& own = graph(owner);
+    for (const NodeIndex index : outline(owner).messages) {
+      const Node& node = own.nodes[index];
+      const auto peer = static_cast<Rank>(own.peers[node.link].of(first_rank(owner)));
+      (node.type == NodeType::kSend ? sends_ : recvs_)[owner].push_back({peer, node.tag, index});
+    }
+    std::ranges::stable_sort(sends_[owner], {}, channel_of);
+    std::ranges::stable_sort(recvs_[owner], {}, channel_of);
+  });
+
+  std::vector<FindingLog> logs(classes());
+  parallel_for(classes(), [&](std::size_t owner) {
+    MessageMatcher matcher(*this, owner, logs[owner]);
+    matcher.match(sends_[owner], recvs_, matches_[owner]);
+    matcher.match(recvs_[owner], sends_, matches_[owner]);
+  });
+  for (FindingLog& own : logs) log.merge(std::move(own));
+}
+
+}  // namespace etforge

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "etforge/trace/folding.h"
+#include "etforge/verifier/finding_log.h"
+#include "etforge/verifier/outline.h"
+
+namespace etforge {
+
+// Which nodes of different ranks belong together, worked out for one rank of each class. The k-th
+// collectives of a group's members are one call, and the k-th send and receive between two ranks
+// with one tag are one message.
+class Matching {
+ public:
+  struct Endpoint {
+    ClassIndex owner = 0;
+    NodeIndex node = kNoNode;
+  };
+
+  // One group of ranks, standing for all groups that are made of the same classes.
+  struct Team {
+    struct Member {
+      ClassIndex owner;
+      Rank rank;                         // The first member of that class.
+      std::span<const NodeIndex> calls;  // Its collectives on the group, in order.
+    };
+    std::uint32_t ordinal = 0;    // In the catalogue.
+    std::vector<Member> members;  // One for each class, in the group's order.
+    std::size_t first_call = 0;   // Numbers the calls of all teams in one sequence.
+  };
+
+  struct Call {
+    const Team& team;
+    std::uint32_t sequence;
+    std::size_t number() const { return team.first_call + sequence; }
+  };
+
+  struct CallPlace {
+    std::uint32_t team;
+    std::uint32_t sequence;
+  };
+  // The node's type says which member is in use.
+  union Match {
+    Endpoint partner;  // Of a message.
+    CallPlace call;    // Of a collective.
+  };
+
+  // The set must have passed check_graph() and check_files_and_groups(), and must outlive this.
+  Matching(const TraceSet& set, Outlines outlines, const FoldOptions& options);
+
+  // What does not match. The rest of this class is complete only if there is nothing.
+  const Diagnostics& findings() const { return findings_; }
+
+  const TraceSet& set() const { return set_; }
+  const Folding& folding() const { return folding_; }
+  const GroupCatalogue& catalogue() const { return catalogue_; }
+  ClassIndex classes() const { return folding_.size(); }
+  Rank first_rank(ClassIndex owner) const { return folding_.first_rank[owner]; }
+  std::span<const Rank> ranks(ClassIndex owner) const { return ranks_[owner]; }
+  const Graph& graph(ClassIndex owner) const { return set_.graph(first_rank(owner)); }
+  const Outline& outline(ClassIndex owner) const {
+    return outlines_[set_.graph_of[first_rank(owner)]];
+  }
+  const Outlines& outlines() const { return outlines_; }
+
+  const std::vector<Team>& teams() const { return teams_; }
+  std::size_t calls() const { return calls_; }
+  Call call_of(ClassIndex owner, NodeIndex collective) const {
+    const CallPlace place = matches_[owner][collective].call;
+    return {teams_[place.team], place.sequence};
+  }
+  Endpoint partner_of(ClassIndex owner, NodeIndex message) const {
+    return matches_[owner][message].partner;
+  }
+
+  // A class's sends or receives by peer, then tag, then order.
+  struct Message {
+    Rank peer;  // Of the class's first rank.
+    std::int64_t tag;
+    NodeIndex node;
+  };
+  std::span<const Message> sends(ClassIndex owner) const { return sends_[owner]; }
+  std::span<const Message> recvs(ClassIndex owner) const { return recvs_[owner]; }
+
+ private:
+  void match_collectives(FindingLog& log);
+  void match_messages(FindingLog& log);
+  Team form_team(ClassIndex owner, std::uint32_t link,
+                 std::vector<std::vector<bool>>& has_team) const;
+
+  const TraceSet& set_;
+  Outlines outlines_;
+  Folding folding_;
+  GroupCatalogue catalogue_;
+  std::vector<std::vector<Rank>> ranks_;
+  std::vector<Team> teams_;
+  std::size_t calls_ = 0;
+  std::vector<std::vector<Message>> sends_;
+  std::vector<std::vector<Message>> recvs_;
+  std::vector<std::vector<Match>> matches_;  // By class and node.
+  Diagnostics findings_;
+};
+
+}  // namespace etforge

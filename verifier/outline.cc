@@ -1,0 +1,124 @@
+#include "etforge/verifier/outline.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "etforge/base/hash.h"
+#include "etforge/base/parallel.h"
+
+namespace etforge {
+namespace {
+
+// Of a sample of the nodes, since equal hashes are checked anyway.
+std::uint64_t skeleton_hash(const Graph& graph) {
+  constexpr std::size_t kSamples = 64;
+  std::uint64_t hash = mix(graph.size(), graph.dependencies.size());
+  for (const Peer& peer : graph.peers) hash = mix(hash, static_cast<std::uint64_t>(peer.value));
+  for (const Group& group : graph.groups)
+    hash = mix(hash, group.size() > 0 ? group.member(0, 0) : 0);
+  for (std::size_t i = 0; i < graph.size(); i += 1 + graph.size() / kSamples) {
+    const Node& node = graph.nodes[i];
+    hash = mix(hash, node.is_communication() ? node.bytes : 0);
+  }
+  return hash;
+}
+
+bool have_one_skeleton(const Graph& a, const Graph& b) {
+  const auto are_alike = [&](const Node& x, const Node& y) {
+    if (x.type != y.type || x.on_host != y.on_host) return false;
+    if (!x.is_communication()) return true;
+    // Roots and uneven sizes are among the extras.
+    const bool has_details = x.kind != CollectiveKind::kAllReduce &&
+                             x.kind != CollectiveKind::kAllGather &&
+                             x.kind != CollectiveKind::kReduceScatter;
+    return x.stands_alone == y.stands_alone && x.kind == y.kind && x.bytes == y.bytes &&
+           x.tag == y.tag && x.link == y.link && (!has_details || a.extras(x) == b.extras(y));
+  };
+  return a.groups == b.groups && a.peers == b.peers && a.dependency_starts == b.dependency_starts &&
+         a.dependencies == b.dependencies && std::ranges::equal(a.nodes, b.nodes, are_alike);
+}
+
+}  // namespace
+
+Outline::Outline(const Graph& graph)
+    : children(std::make_shared<Children>(graph)),
+      collectives(graph.groups.size()),
+      graph_(graph),
+      places_(graph.size()) {
+  if (is_in_order(graph)) {
+    order.resize(graph.size());
+    std::iota(order.begin(), order.end(), 0);
+  } else {
+    order.reserve(graph.size());
+    for (Feeder feeder(graph, children); feeder.has_ready(); feeder.finish(order.back())) {
+      order.push_back(feeder.take());
+    }
+  }
+  for (NodeIndex position = 0; position < order.size(); ++position) {
+    const NodeIndex index = order[position];
+    const Node& node = graph.nodes[index];
+    if (node.is_collective()) collectives[node.link].push_back(index);
+    if (node.is_message()) messages.push_back(index);
+    places_[index] = {.position = position, .path = index};
+    // A parent's path goes on in its last child, which in a program is the main line.
+    for (const Dependency edge : graph.parents(index)) {
+      if (children->of(edge.parent()).back() == index)
+        places_[index].path = places_[edge.parent()].path;
+    }
+  }
+}
+
+bool Outline::is_serial(SlotKind slot) const {
+  const auto which = static_cast<std::size_t>(slot);
+  std::call_once(is_known_[which], [&] {
+    is_serial_[which] = !Precedence(*this).first_gap(nodes_where([&](const Node& node) {
+      return slot == SlotKind::kCompute ? node.is_device_compute() : takes_communication_slot(node);
+    }));
+  });
+  return is_serial_[which];
+}
+
+Outlines::Outlines(const TraceSet& set) : skeleton_of_(set.graphs.size()) {
+  // Each graph is held against the first with its hash only, so no input makes this quadratic.
+  std::unordered_map<std::uint64_t, GraphIndex> first_with;
+  for (GraphIndex i = 0; i < set.graphs.size(); ++i)
+    skeleton_of_[i] = first_with.try_emplace(skeleton_hash(set.graphs[i]), i).first->second;
+  parallel_for(set.graphs.size(), [&](std::size_t i) {
+    if (skeleton_of_[i] != i && !have_one_skeleton(set.graphs[i], set.graphs[skeleton_of_[i]]))
+      skeleton_of_[i] = i;
+  });
+  const std::vector<GraphIndex> firsts = renumber(skeleton_of_);
+  distinct_.resize(firsts.size());
+  parallel_for(firsts.size(), [&](std::size_t i) {
+    distinct_[i] = std::make_shared<Outline>(set.graphs[firsts[i]]);
+  });
+}
+
+bool Precedence::search(Outline::Place goal, NodeIndex from) {
+  last_search_.resize(outline_.places_.size());
+  ++search_;
+  stack_.assign(1, from);
+  while (!stack_.empty()) {
+    const NodeIndex node = stack_.back();
+    stack_.pop_back();
+    for (const Dependency edge : outline_.graph_.parents(node)) {
+      const NodeIndex parent = edge.parent();
+      const Outline::Place place = outline_.places_[parent];
+      if (place.position < goal.position || last_search_[parent] == search_) continue;
+      if (place.path == goal.path) return true;
+      last_search_[parent] = search_;
+      stack_.push_back(parent);
+    }
+  }
+  return false;
+}
+
+std::optional<std::size_t> Precedence::first_gap(std::span<const NodeIndex> nodes) {
+  for (std::size_t i = 0; i + 1 < nodes.size(); ++i) {
+    if (!precedes(nodes[i], nodes[i + 1])) return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace etforge

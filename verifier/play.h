@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <queue>
+#include <tuple>
+#include <vector>
+
+#include "etforge/feeder/feeder.h"
+#include "etforge/verifier/matching.h"
+
+namespace etforge {
+
+struct PlayRules {
+  // Otherwise a send ends only once its receive is posted.
+  bool buffered_sends = true;
+  // Whether a rank runs one compute node at a time, and one of its other device nodes (receives
+  // apart) at a time, as ASTRA-sim does. The ready node with the lowest id goes first.
+  bool compute_slot = false;
+  bool communication_slot = false;
+  // How long a node takes once it can go ahead. Nothing takes less than 1 ns, the default.
+  std::function<Nanoseconds(ClassIndex, const Node&)> cost;
+};
+
+// Runs one rank of each class through its feeder, until all are done or nothing can move. A
+// collective goes ahead when all its members have arrived.
+//
+// Most nodes' times follow from their parents' alone, so each rank runs on for as long as it can,
+// which keeps its graph in the cache. Only claims to a slot are settled in order of time.
+class Play {
+ public:
+  static constexpr Nanoseconds kNever = -1;
+
+  // `matching` must have no findings.
+  Play(const Matching& matching, PlayRules rules);
+
+  const Matching& matching() const { return matching_; }
+  bool is_done() const;
+  bool is_done(ClassIndex owner) const { return ranks_[owner].feeder.is_done(); }
+  // When the node was issued, and when it ended.
+  Nanoseconds start(ClassIndex owner, NodeIndex node) const {
+    return ranks_[owner].times[node].start;
+  }
+  Nanoseconds end(ClassIndex owner, NodeIndex node) const { return ranks_[owner].times[node].end; }
+  // When the last member arrived.
+  Nanoseconds start(const Matching::Call& call) const { return calls_[call.number()].latest; }
+  // The node that occupies the slot that `node` needs.
+  NodeIndex slot_holder(ClassIndex owner, NodeIndex node) const;
+
+ private:
+  template <typename Item>
+  using MinHeap = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
+
+  struct Times {
+    Nanoseconds start = kNever;
+    Nanoseconds end = kNever;
+  };
+  struct Slot {
+    bool is_contended = false;  // Not if the graph's edges already make its nodes take turns.
+    NodeIndex holder = kNoNode;
+    Nanoseconds free_at = 0;
+    MinHeap<std::pair<Nanoseconds, NodeIndex>> upcoming;  // By the time at which each is ready.
+    MinHeap<NodeIndex> due;
+
+    Nanoseconds next_grant() const;
+  };
+  struct RankState {
+    const Graph* graph;  // The skeleton, which is likelier to be in the cache.
+    Feeder feeder;
+    std::vector<Times> times;
+    std::array<Slot, 2> slots;
+    bool is_queued = false;
+
+    Slot* slot_for(const Node& node);
+  };
+  struct CallState {
+    Nanoseconds latest = 0;
+    std::uint32_t arrived = 0;
+  };
+
+  void mark_contended_slots(ClassIndex owner);
+  void advance(ClassIndex owner);
+  void claim(ClassIndex owner, const Slot& slot);
+  void grant(Nanoseconds time, ClassIndex owner, std::size_t which);
+  void begin(ClassIndex owner, NodeIndex index, Nanoseconds time);
+  void deliver(Matching::Endpoint send, Matching::Endpoint recv);
+  void run_from(ClassIndex owner, NodeIndex index, Nanoseconds time);
+  void finish(ClassIndex owner, NodeIndex index, Nanoseconds time);
+
+  const Matching& matching_;
+  PlayRules rules_;
+  std::vector<RankState> ranks_;
+  std::vector<CallState> calls_;
+  std::vector<ClassIndex> runnable_;
+  MinHeap<std::tuple<Nanoseconds, ClassIndex, std::size_t>> claims_;
+};
+
+// Who waits for whom in a play that is not done, as notes under `message`.
+Diagnostic explain_stall(const Play& play, std::string_view code, std::string message);
+
+}  // namespace etforge

@@ -1,0 +1,92 @@
+#include "etforge/verifier/verify.h"
+
+#include <algorithm>
+
+#include "etforge/verifier/play.h"
+
+namespace etforge {
+namespace {
+
+bool prevents_matching(const Diagnostic& finding) {
+  for (const std::string_view fatal :
+       {code::kMissingRank, code::kDuplicateId, code::kCycle, code::kMissingAttribute,
+        code::kBadAttribute, code::kBadPeer, code::kBadGroup, code::kNotAMember}) {
+    if (finding.code == fatal) return true;
+  }
+  return false;
+}
+
+std::optional<Diagnostic> play_all(const Matching& matching) {
+  // What runs without buffers runs with them, so a sound set is played once. A lowered set is
+  // made for ASTRA-sim, which buffers.
+  std::optional<Diagnostic> finding;
+  if (matching.set().lowered_from == 0) {
+    const Play unbuffered(matching, {.buffered_sends = false});
+    if (unbuffered.is_done()) return std::nullopt;
+    finding = as_warning(explain_stall(
+        unbuffered, code::kNeedsBuffering,
+        "this only runs if sends are buffered; a send that waited for its receive would deadlock"));
+    finding->hint = "put the send in an async block, or post the receive first";
+  }
+  const Play buffered(matching, {});
+  if (buffered.is_done()) return finding;
+  return explain_stall(buffered, code::kDeadlock,
+                       "deadlock: ranks wait for each other in a circle");
+}
+
+Diagnostics check_files_and_graphs(const TraceSet& set, const Outlines& outlines) {
+  Diagnostics findings = check_files_and_groups(set);
+  append(findings, check_each_graph(set, outlines, [&](const GraphUnderCheck& subject) {
+           check_graph(subject, set.num_npus());
+         }));
+  return findings;
+}
+
+}  // namespace
+
+Diagnostics check_ranks_alone(const TraceSet& set, const Outlines& outlines) {
+  Diagnostics findings = check_files_and_graphs(set, outlines);
+  std::erase_if(findings, [](const Diagnostic& finding) {
+    return finding.severity != Severity::kError || !prevents_matching(finding);
+  });
+  return findings;
+}
+
+Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
+  const Outlines outlines(set);
+  Diagnostics findings = check_files_and_graphs(set, outlines);
+  if (extra.on_graph) append(findings, check_each_graph(set, outlines, extra.on_graph));
+  if (std::ranges::any_of(findings, prevents_matching)) return findings;
+
+  // Skeletons decide whether a set runs. Only a finding needs each rank's own names.
+  if (outlines.are_shared() && options.fold && !extra.keep_matching) {
+    FoldOptions by_skeleton = options;
+    by_skeleton.alike = &outlines.skeletons();
+    const Matching coarse(set, outlines, by_skeleton);
+    if (coarse.findings().empty() && !play_all(coarse)) {
+      if (extra.on_matched) append(findings, extra.on_matched(coarse));
+      return findings;
+    }
+  }
+
+  auto exact = std::make_unique<const Matching>(set, outlines, options);
+  const Matching& matching = *exact;
+  append(findings, matching.findings());
+  if (!matching.findings().empty()) return findings;
+
+  if (std::optional<Diagnostic> stall = play_all(matching)) {
+    findings.push_back(std::move(*stall));
+    if (findings.back().severity == Severity::kError) return findings;
+  }
+  if (extra.on_matched) append(findings, extra.on_matched(matching));
+  if (extra.keep_matching) *extra.keep_matching = std::move(exact);
+  return findings;
+}
+
+void require_all_ranks(Diagnostics& findings) {
+  for (Diagnostic& finding : findings) {
+    if (finding.code == code::kMissingRank) finding.severity = Severity::kError;
+  }
+}
+
+}  // namespace etforge
