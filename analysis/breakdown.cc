@@ -23,14 +23,14 @@ class CriticalPath {
   explicit CriticalPath(const Simulation& simulation)
       : simulation_(simulation), by_end_(simulation.times.size()) {}
 
-  std::map<std::string, Nanoseconds> from(ClassIndex owner, Nanoseconds time) {
+  std::map<std::string, Nanoseconds> from(ClassIndex rank_class, Nanoseconds time) {
     // Nodes with the same extras have the same label, which is worked out once.
     std::map<std::tuple<ClassIndex, StringId, NodeType, CollectiveKind, bool>,
              std::pair<NodeIndex, Nanoseconds>>
         parts;
-    for (Endpoint at{owner, ended_at(owner, time)}; at.node != kNoNode;) {
-      const Node& node = simulation_.matching->graph(at.owner).nodes[at.node];
-      auto& [sample, sum] = parts[{at.owner, node.extras, node.type, node.kind, node.on_host}];
+    for (Endpoint at{rank_class, ended_at(rank_class, time)}; at.node != kNoNode;) {
+      const Node& node = simulation_.matching->graph(at.rank_class).nodes[at.node];
+      auto& [sample, sum] = parts[{at.rank_class, node.extras, node.type, node.kind, node.on_host}];
       sample = at.node;
       at = waited_for(at);
       sum += time - times_of(at).start;
@@ -47,13 +47,13 @@ class CriticalPath {
 
  private:
   const NodeTimes& times_of(Endpoint node) const {
-    return simulation_.times[node.owner][node.node];
+    return simulation_.times[node.rank_class][node.node];
   }
 
   Endpoint waited_for(Endpoint at) const {
-    if (simulation_.matching->graph(at.owner).nodes[at.node].type != NodeType::kRecv)
+    if (simulation_.matching->graph(at.rank_class).nodes[at.node].type != NodeType::kRecv)
       return simulation_.last_to_come(at);
-    const Endpoint send = simulation_.matching->partner_of(at.owner, at.node);
+    const Endpoint send = simulation_.matching->partner_of(at.rank_class, at.node);
     return times_of(send).end == times_of(at).end && times_of(at).start < times_of(at).end ? send
                                                                                            : at;
   }
@@ -62,18 +62,19 @@ class CriticalPath {
   NodeIndex predecessor(Endpoint at) {
     const Nanoseconds start = times_of(at).start;
     if (start == 0) return kNoNode;
-    for (const Dependency edge : simulation_.matching->graph(at.owner).parents(at.node)) {
-      if (times_of({at.owner, edge.parent()}).end == start) return edge.parent();
+    for (const Dependency edge : simulation_.matching->graph(at.rank_class).parents(at.node)) {
+      if (times_of({at.rank_class, edge.parent()}).end == start) return edge.parent();
     }
-    return ended_at(at.owner, start);
+    return ended_at(at.rank_class, start);
   }
 
   // The node that began first among those that end then; kNoNode if none took any time.
-  NodeIndex ended_at(ClassIndex owner, Nanoseconds time) {
-    auto& sorted = by_end_[owner];
+  NodeIndex ended_at(ClassIndex rank_class, Nanoseconds time) {
+    auto& sorted = by_end_[rank_class];
     if (sorted.empty()) {
-      for (NodeIndex index = 0; index < simulation_.times[owner].size(); ++index)
-        sorted.emplace_back(times_of({owner, index}).end, times_of({owner, index}).start, index);
+      for (NodeIndex index = 0; index < simulation_.times[rank_class].size(); ++index)
+        sorted.emplace_back(times_of({rank_class, index}).end, times_of({rank_class, index}).start,
+                            index);
       std::ranges::stable_sort(sorted);
     }
     const auto found =
@@ -101,27 +102,28 @@ class CriticalPath {
 
 void count_collectives(const Simulation& simulation, Breakdown& result) {
   const Matching& matching = *simulation.matching;
-  for (const Matching::Team& team : matching.teams()) {
-    const Graph& graph = matching.graph(team.members[0].owner);
+  for (const Matching::GroupClass& group_class : matching.group_classes()) {
+    const Graph& graph = matching.graph(group_class.members[0].rank_class);
     std::map<std::pair<StringId, CollectiveKind>, Breakdown::Calls> sums;
-    for (std::size_t k = 0; k < team.members[0].calls.size(); ++k) {
-      const Node& first = graph.nodes[team.members[0].calls[k]];
+    for (std::size_t k = 0; k < group_class.members[0].calls.size(); ++k) {
+      const Node& first = graph.nodes[group_class.members[0].calls[k]];
       Breakdown::Calls& sum = sums[{first.extras, first.kind}];
       Nanoseconds start = 0;
-      for (const Matching::Team::Member& member : team.members)
-        start = std::max(start, simulation.times[member.owner][member.calls[k]].start);
-      for (const Matching::Team::Member& member : team.members) {
-        const Total ranks = matching.ranks(member.owner).size();
+      for (const Matching::GroupClass::Member& member : group_class.members)
+        start = std::max(start, simulation.times[member.rank_class][member.calls[k]].start);
+      for (const Matching::GroupClass::Member& member : group_class.members) {
+        const Total ranks = matching.ranks(member.rank_class).size();
         sum.count += ranks;
-        sum.bytes += ranks * matching.graph(member.owner).nodes[member.calls[k]].bytes;
-        sum.time += ranks * std::max<Nanoseconds>(
-                                simulation.times[member.owner][member.calls[k]].end - start, 0);
+        sum.bytes += ranks * matching.graph(member.rank_class).nodes[member.calls[k]].bytes;
+        sum.time +=
+            ranks * std::max<Nanoseconds>(
+                        simulation.times[member.rank_class][member.calls[k]].end - start, 0);
       }
     }
     for (const auto& [key, sum] : sums) {
       const Annotations notes = Annotations::decode(graph.strings[key.first]);
-      Breakdown::Calls& total = result.collectives[{std::string(notes.axis), key.second,
-                                                    matching.catalogue()[team.ordinal].size()}];
+      Breakdown::Calls& total = result.collectives[{
+          std::string(notes.axis), key.second, matching.catalogue()[group_class.ordinal].size()}];
       total.count += sum.count;
       total.bytes += sum.bytes;
       total.time += sum.time;
@@ -171,24 +173,24 @@ DeviceWork::DeviceWork(const Graph& graph)
       annotations_(graph) {}
 
 // Sweeps the rank's time. Where transfers overlap, the one that began first gets it.
-RankTime split_rank_time(const Simulation& simulation, ClassIndex owner) {
+RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class) {
   struct Span {
     Nanoseconds start;
     Nanoseconds end;
     NodeIndex node;
     auto operator<=>(const Span&) const = default;
   };
-  const Graph& graph = simulation.matching->graph(owner);
+  const Graph& graph = simulation.matching->graph(rank_class);
   DeviceWork device_work(graph);
   std::vector<Span> computing;
   std::vector<Span> moving;
   AnnotationCache annotations(graph);
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
-    const NodeTimes& times = simulation.times[owner][index];
+    const NodeTimes& times = simulation.times[rank_class][index];
     if (device_work.includes(node)) computing.push_back({times.start, times.end, index});
     if (is_transfer(node))
-      moving.push_back({simulation.transfer_start({owner, index}), times.end, index});
+      moving.push_back({simulation.transfer_start({rank_class, index}), times.end, index});
   }
   // Sorts, and cuts away what an earlier span covers.
   const auto untangle = [](std::vector<Span>& spans) {
@@ -230,9 +232,9 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
                    .model = model_facts(set),
                    .peak_memory = peak_memory(set).total};
   ClassIndex last = 0;
-  for (ClassIndex owner = 0; owner < simulation.matching->classes(); ++owner) {
-    const Nanoseconds end = simulation.end_of(owner);
-    if (end > result.time) last = owner;
+  for (ClassIndex rank_class = 0; rank_class < simulation.matching->classes(); ++rank_class) {
+    const Nanoseconds end = simulation.end_of(rank_class);
+    if (end > result.time) last = rank_class;
     result.time = std::max(result.time, end);
   }
   result.last_rank = simulation.matching->first_rank(last);

@@ -34,7 +34,7 @@ struct RankTime {
   Nanoseconds exposed = 0;
   std::map<std::string, Nanoseconds> exposed_by_axis;
 };
-RankTime split_rank_time(const Simulation& simulation, ClassIndex owner);
+RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class);
 
 // Where a simulated run's time goes.
 struct Breakdown {

@@ -191,9 +191,9 @@ std::string graphml_text(const Drawing& drawing) {
   std::string text =
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       "<graphml xmlns=\"http://graphml.graphdrawing.org/xmlns\">\n";
-  const auto declare = [&](const GraphmlKey& key, std::string_view owner) {
+  const auto declare = [&](const GraphmlKey& key, std::string_view rank_class) {
     text += fmt::format("  <key id=\"{0}\" for=\"{1}\" attr.name=\"{0}\" attr.type=\"{2}\"/>\n",
-                        key.name, owner, key.type);
+                        key.name, rank_class, key.type);
   };
   for (const GraphmlKey& key :
        std::span(kNodeKeys).first(drawing.names_only ? 1 : kNodeKeys.size()))

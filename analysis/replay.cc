@@ -14,15 +14,15 @@ namespace {
 Replay::Times times_of(const RecordedRank& rank, const Simulation& simulation) {
   Replay::Times times{rank.end - rank.start};
   if (times.measured <= 0 || has_errors(simulation.findings)) return times;
-  const ClassIndex owner = simulation.matching->folding().class_of[rank.rank];
-  times.replayed = simulation.end_of(owner) - rank.start;
-  const Graph& graph = simulation.matching->graph(owner);
+  const ClassIndex rank_class = simulation.matching->folding().class_of[rank.rank];
+  times.replayed = simulation.end_of(rank_class) - rank.start;
+  const Graph& graph = simulation.matching->graph(rank_class);
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
     const bool is_wait = node.stands_alone && !node.on_host;
     if (node.is_collective() || node.type == NodeType::kSend || is_wait)
       times.in_transfers +=
-          simulation.times[owner][index].end - simulation.transfer_start({owner, index});
+          simulation.times[rank_class][index].end - simulation.transfer_start({rank_class, index});
   }
   return times;
 }

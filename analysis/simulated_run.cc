@@ -37,16 +37,16 @@ TraceSet as_recorded(const Simulation& simulation) {
   TraceSet set{.graphs = std::vector<Graph>(matching.classes()),
                .graph_of = matching.folding().class_of,
                .provenance = matching.set().provenance};
-  parallel_for(set.graphs.size(), [&](ClassIndex owner) {
-    Graph& graph = set.graphs[owner] = matching.graph(owner);
+  parallel_for(set.graphs.size(), [&](ClassIndex rank_class) {
+    Graph& graph = set.graphs[rank_class] = matching.graph(rank_class);
     for (NodeIndex index = 0; index < graph.size(); ++index) {
       Node& node = graph.nodes[index];
       if (node.type == NodeType::kRecv) continue;
       node.duration =
-          simulation.times[owner][index].end - simulation.transfer_start({owner, index});
+          simulation.times[rank_class][index].end - simulation.transfer_start({rank_class, index});
       node.origin = DurationOrigin::kRecorded;
     }
-    add_device_order(matching.graph(owner), simulation.times[owner], graph);
+    add_device_order(matching.graph(rank_class), simulation.times[rank_class], graph);
   });
   return set;
 }

@@ -43,7 +43,7 @@ struct Stats {
   bool operator==(const Stats&) const = default;
 };
 
-// Of the set as it is: raise() a lowered one first to see the original work.
+// Of the set as it is: undo_lowering() a lowered one first to see the original work.
 Stats measure(const TraceSet& set);
 
 }  // namespace etforge

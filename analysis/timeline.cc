@@ -17,9 +17,9 @@ using Slices = std::vector<ChromeTrace::Slice>;  // By node.
 double microseconds(Nanoseconds time) { return static_cast<double>(time) / kMicrosecond; }
 
 Slices add_rank(const Simulation& simulation, Rank rank, ChromeTrace& trace) {
-  const ClassIndex owner = simulation.matching->folding().class_of[rank];
+  const ClassIndex rank_class = simulation.matching->folding().class_of[rank];
   const Graph& graph = simulation.set->graph(rank);
-  const std::vector<NodeTimes>& times = simulation.times[owner];
+  const std::vector<NodeTimes>& times = simulation.times[rank_class];
   std::vector<NodeIndex> order(graph.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(
@@ -40,9 +40,9 @@ Slices add_rank(const Simulation& simulation, Rank rank, ChromeTrace& trace) {
     if (node.is_message())
       arguments += fmt::format(",\"peer\":{}", graph.peers[node.link].of(rank));
     if (node.is_communication())
-      arguments +=
-          fmt::format(",\"waited_us\":{:.3f}",
-                      microseconds(simulation.transfer_start({owner, index}) - times[index].start));
+      arguments += fmt::format(
+          ",\"waited_us\":{:.3f}",
+          microseconds(simulation.transfer_start({rank_class, index}) - times[index].start));
     slices[index] =
         trace.add(rank, track_of(node, notes), graph.name(node), category_of(node, notes),
                   microseconds(times[index].start), microseconds(times[index].end), arguments);
@@ -81,12 +81,12 @@ std::string timeline_of(const Simulation& simulation, std::vector<Rank> ranks) {
     shown[rank] = add_rank(simulation, rank, trace);
   }
   for (const auto& [rank, slices] : shown) {
-    const ClassIndex owner = matching.folding().class_of[rank];
-    const Graph& graph = matching.graph(owner);
-    for (const Matching::Message& send : matching.sends(owner)) {
-      const Matching::Endpoint recv = matching.partner_of(owner, send.node);
+    const ClassIndex rank_class = matching.folding().class_of[rank];
+    const Graph& graph = matching.graph(rank_class);
+    for (const Matching::Message& send : matching.sends(rank_class)) {
+      const Matching::Endpoint recv = matching.partner_of(rank_class, send.node);
       const auto peer = static_cast<Rank>(graph.peers[graph.nodes[send.node].link].of(rank));
-      const auto target = shown.find(shows_classes ? matching.first_rank(recv.owner) : peer);
+      const auto target = shown.find(shows_classes ? matching.first_rank(recv.rank_class) : peer);
       if (target != shown.end()) trace.add_arrow(slices[send.node], target->second[recv.node]);
     }
   }

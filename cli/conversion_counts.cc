@@ -8,15 +8,15 @@
 namespace etforge::cli {
 
 std::string counts_text(const ConversionReport& report) {
-  const Ledger& ledger = report.ledger;
+  const ImportStatistics& statistics = report.statistics;
   Table table("lrl", "");
   std::optional<Treatment> previous;
   for (unsigned i = 0; i < kCounts; ++i) {
     const CountInfo& info = info_of(static_cast<Count>(i));
-    if (ledger.counts[i] == 0) continue;
+    if (statistics.counts[i] == 0) continue;
     const bool is_first = std::exchange(previous, info.treatment) != info.treatment;
-    table.add({std::string(is_first ? name_of(info.treatment) : ""), format_count(ledger.counts[i]),
-               ledger.text_of(static_cast<Count>(i))});
+    table.add({std::string(is_first ? name_of(info.treatment) : ""),
+               format_count(statistics.counts[i]), statistics.text_of(static_cast<Count>(i))});
   }
   if (previous != Treatment::kDropped) table.add({"dropped", "", "nothing"});
   return table.text();
@@ -27,11 +27,11 @@ void add_counts(const ConversionReport& report, Json& json) {
     const Treatment treatment = info_of(static_cast<Count>(first)).treatment;
     Json counts = Json::object();
     for (; i < kCounts && info_of(static_cast<Count>(i)).treatment == treatment; ++i)
-      counts.add(std::string(info_of(static_cast<Count>(i)).key), report.ledger.counts[i]);
+      counts.add(std::string(info_of(static_cast<Count>(i)).key), report.statistics.counts[i]);
     json.add(std::string(name_of(treatment)), std::move(counts));
   }
-  if (report.ledger.unknown_work_share > 0)
-    json.add("unknown_work_share", report.ledger.unknown_work_share);
+  if (report.statistics.unknown_work_share > 0)
+    json.add("unknown_work_share", report.statistics.unknown_work_share);
 }
 
 }  // namespace etforge::cli

@@ -11,7 +11,8 @@ namespace {
 
 Json finish_times(const Simulation& simulation, Rank num_npus) {
   std::vector<Nanoseconds> ends(simulation.matching->classes());
-  for (ClassIndex owner = 0; owner < ends.size(); ++owner) ends[owner] = simulation.end_of(owner);
+  for (ClassIndex rank_class = 0; rank_class < ends.size(); ++rank_class)
+    ends[rank_class] = simulation.end_of(rank_class);
   Json list = Json::array();
   for (Rank rank = 0; rank < num_npus; ++rank)
     list.push(ends[simulation.matching->folding().class_of[rank]]);

@@ -106,7 +106,7 @@ bool run_stats(const Arguments& arguments, Console& console) {
   Input input = load_input(arguments, input_options(arguments, console), console);
   // Totals over a set with parts missing would mislead.
   if (!console.report(check_files_and_groups(input.set))) return false;
-  const Stats stats = measure(raise(std::move(input.set)));
+  const Stats stats = measure(undo_lowering(std::move(input.set)));
   console.result(
       fmt::format("{} on {}{}\n\nWork\n{}{}{}{}", arguments.positional()[0],
                   count_of(stats.num_npus, "NPU"), model_line(stats.model), work_table(stats),

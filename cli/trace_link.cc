@@ -27,12 +27,12 @@ bool link_traces(const Arguments& arguments, Console& console) {
   arguments.files()->note_output(output);
   const std::optional<Rank> rank = arguments.number("rank", 0, INT32_MAX);
   Linked linked = link_recordings(host, device, rank, {.progress = console.progress("Reading")});
-  if (!console.report(std::move(linked.ledger.warnings))) return false;
+  if (!console.report(std::move(linked.statistics.warnings))) return false;
   replace_file(output, linked.json);
   const std::uint64_t operators =
-      linked.ledger[Count::kOperatorsById] + linked.ledger[Count::kOperatorsByOrder];
+      linked.statistics[Count::kOperatorsById] + linked.statistics[Count::kOperatorsByOrder];
   const std::uint64_t events =
-      linked.ledger[Count::kLaunches] + linked.ledger[Count::kGuessedLaunches];
+      linked.statistics[Count::kLaunches] + linked.statistics[Count::kGuessedLaunches];
   console.note(fmt::format("Linked {} and {} in {}", count_of(operators, "operator"),
                            count_of(events, "GPU event"), output));
   console.result(

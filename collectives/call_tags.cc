@@ -12,9 +12,9 @@ CallTags::CallTags(const Matching& matching, const std::vector<GraphUses>& uses)
     for (const AlgorithmUse& use : each.uses)
       slices_ = std::max<std::int64_t>(slices_, use.choice.slices);
   }
-  for (const Matching::Team& team : matching.teams())
-    starts_[team.ordinal + 1] =
-        std::max(starts_[team.ordinal + 1], slices_ * std::ssize(team.members[0].calls));
+  for (const Matching::GroupClass& group_class : matching.group_classes())
+    starts_[group_class.ordinal + 1] = std::max(starts_[group_class.ordinal + 1],
+                                                slices_ * std::ssize(group_class.members[0].calls));
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   std::set<std::int64_t> taken;
   for (const Graph& graph : matching.set().graphs) {

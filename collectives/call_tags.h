@@ -16,7 +16,7 @@ class CallTags {
 
   // That of its first slice.
   std::int64_t of(const Matching::Call& call) const {
-    return base_ + starts_[call.team.ordinal] + slices_ * call.sequence;
+    return base_ + starts_[call.group_class.ordinal] + slices_ * call.sequence;
   }
 
  private:

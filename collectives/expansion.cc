@@ -14,7 +14,7 @@ namespace etforge {
 namespace {
 
 std::vector<RankRole> cast_roles(const Matching& matching, const std::vector<GraphUses>& uses,
-                                 Seating& seating, std::vector<GraphIndex>& role_of) {
+                                 MemberMapping& mapping, std::vector<GraphIndex>& role_of) {
   // In place of a setting, for a rank whose peers are no shifts and so only its own.
   constexpr std::uint32_t kOwnPeers = ~std::uint32_t{0};
   const TraceSet& set = matching.set();
@@ -25,12 +25,13 @@ std::vector<RankRole> cast_roles(const Matching& matching, const std::vector<Gra
     RankRole role{rank};
     std::vector<std::uint32_t> signature = {matching.folding().class_of[rank]};
     for (const AlgorithmUse& use : uses[set.graph_of[rank]].uses) {
-      const Seat& seat =
-          role.seats.emplace_back(seating.seat_of(rank, set.graph(rank).groups[use.link], use));
-      if (seat.is_symbolic()) {
+      const MemberPosition& position = role.positions.emplace_back(
+          mapping.position_of(rank, set.graph(rank).groups[use.link], use));
+      if (position.is_symbolic()) {
         signature.push_back(
-            settings.try_emplace({seat.programs, seat.lines}, settings.size()).first->second);
-        signature.push_back(seat.programs->roles[seat.member]);
+            settings.try_emplace({position.programs, position.lines}, settings.size())
+                .first->second);
+        signature.push_back(position.programs->roles[position.member]);
       } else {
         signature.insert(signature.end(), {kOwnPeers, rank});
       }
@@ -41,7 +42,8 @@ std::vector<RankRole> cast_roles(const Matching& matching, const std::vector<Gra
   return roles;
 }
 
-void find_places(const Graph& graph, const GraphUses& uses, Seating& seating, RankRole& role) {
+void find_places(const Graph& graph, const GraphUses& uses, MemberMapping& mapping,
+                 RankRole& role) {
   role.places.resize(uses.uses.size());
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const AlgorithmUse* use = uses.of(index);
@@ -50,7 +52,7 @@ void find_places(const Graph& graph, const GraphUses& uses, Seating& seating, Ra
     const Group& group = graph.groups[use->link];
     std::vector<Rank>& places = role.places[uses.of_node[index]] = std::vector<Rank>(group.size());
     for (Rank place = 0; place < group.size(); ++place)
-      places[seating.seat_of(group.member(role.rank, place), group, *use).member] = place;
+      places[mapping.position_of(group.member(role.rank, place), group, *use).member] = place;
   }
 }
 
@@ -65,7 +67,7 @@ void check_size(const TraceSet& set, const std::vector<GraphUses>& uses,
       nodes += use == GraphUses::kStays
                    ? 1
                    : Total{own.uses[use].choice.slices} *
-                         role.seats[use].programs->messages[role.seats[use].member].size();
+                         role.positions[use].programs->messages[role.positions[use].member].size();
     }
     if (nodes > limits.max_nodes)
       exceed_limit(
@@ -92,12 +94,12 @@ TraceSet expand_collectives(TraceSet set, const ExpansionRules& rules, Algorithm
   std::vector<GraphUses> uses(set.graphs.size());
   parallel_for(uses.size(), [&](std::size_t i) { uses[i] = find_uses(set.graphs[i], rules); });
   check_agreement(*matching, uses);
-  Seating seating(library, shape);
+  MemberMapping mapping(library, shape);
   TraceSet expanded{.provenance = set.provenance};
-  std::vector<RankRole> roles = cast_roles(*matching, uses, seating, expanded.graph_of);
+  std::vector<RankRole> roles = cast_roles(*matching, uses, mapping, expanded.graph_of);
   check_size(set, uses, roles, folding.limits);
   for (RankRole& role : roles)
-    find_places(set.graph(role.rank), uses[set.graph_of[role.rank]], seating, role);
+    find_places(set.graph(role.rank), uses[set.graph_of[role.rank]], mapping, role);
   const CallTags tags(*matching, uses);
   expanded.graphs.resize(roles.size());
   parallel_for(roles.size(), [&](std::size_t i) {

@@ -62,16 +62,16 @@ class RoleWriter {
   std::vector<NodeIndex> add_call(NodeIndex index) {
     const Node& node = source_.nodes[index];
     const std::uint32_t use = uses_.of_node[index];
-    const Seat& seat = role_.seats[use];
-    const ChunkSchedule& schedule = seat.programs->schedule;
+    const MemberPosition& position = role_.positions[use];
+    const ChunkSchedule& schedule = position.programs->schedule;
     const Matching::Call call = matching_.call_of(matching_.folding().class_of[role_.rank], index);
     const Annotations notes = Annotations::decode(source_.extras(node));
     // Each member of an uneven call is a class of its own, so its team is in the group's order.
     std::vector<std::vector<Bytes>> sizes;
-    for (std::size_t place = 0; !notes.send_sizes.empty() && place < call.team.members.size();
-         ++place) {
-      const Matching::Team::Member& member = call.team.members[place];
-      const Graph& graph = matching_.graph(member.owner);
+    for (std::size_t place = 0;
+         !notes.send_sizes.empty() && place < call.group_class.members.size(); ++place) {
+      const Matching::GroupClass::Member& member = call.group_class.members[place];
+      const Graph& graph = matching_.graph(member.rank_class);
       sizes.push_back(
           Annotations::decode(graph.extras(graph.nodes[member.calls[call.sequence]])).send_sizes);
     }
@@ -90,10 +90,10 @@ class RoleWriter {
       return bytes;
     };
     const auto link_of = [&](const MemberPrograms::Message& message) {
-      return peers_.index_of(seat.peer_of(role_.rank, message));
+      return peers_.index_of(position.peer_of(role_.rank, message));
     };
-    return append_call({*seat.programs,
-                        seat.member,
+    return append_call({*position.programs,
+                        position.member,
                         uses_.uses[use].choice.slices,
                         tags_.of(call),
                         source_.name(node),

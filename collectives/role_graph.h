@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "etforge/collectives/call_tags.h"
-#include "etforge/collectives/placement.h"
+#include "etforge/collectives/member_mapping.h"
 
 namespace etforge {
 
 // Ranks that get the same graph, by their first.
 struct RankRole {
   Rank rank = 0;
-  std::vector<Seat> seats;  // By use.
+  std::vector<MemberPosition> positions;  // By use.
   // By use, if it has uneven calls: the place in the group of each member of the schedule.
   std::vector<std::vector<Rank>> places;
 };

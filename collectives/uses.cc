@@ -56,17 +56,17 @@ GraphUses find_uses(const Graph& graph, const ExpansionRules& rules) {
 }
 
 void check_agreement(const Matching& matching, const std::vector<GraphUses>& uses) {
-  for (const Matching::Team& team : matching.teams()) {
-    const Matching::Team::Member& first = team.members[0];
-    for (const Matching::Team::Member& other : team.members) {
+  for (const Matching::GroupClass& group_class : matching.group_classes()) {
+    const Matching::GroupClass::Member& first = group_class.members[0];
+    for (const Matching::GroupClass::Member& other : group_class.members) {
       for (std::size_t k = 0; k < first.calls.size(); ++k) {
         const AlgorithmUse* ours = uses[matching.set().graph_of[first.rank]].of(first.calls[k]);
         const AlgorithmUse* theirs = uses[matching.set().graph_of[other.rank]].of(other.calls[k]);
         if (ours && theirs ? ours->choice == theirs->choice : ours == theirs) continue;
-        throw Error(
-            code::kBadAlgorithm,
-            fmt::format("ranks {} and {} choose different algorithms for {}", first.rank,
-                        other.rank, describe_node(matching.graph(first.owner), first.calls[k])));
+        throw Error(code::kBadAlgorithm,
+                    fmt::format("ranks {} and {} choose different algorithms for {}", first.rank,
+                                other.rank,
+                                describe_node(matching.graph(first.rank_class), first.calls[k])));
       }
     }
   }

@@ -91,8 +91,8 @@ double pass_latency(const Footprint& footprint, const System& system, bool is_tr
   return latency;
 }
 
-void price_all_reduce(double bytes, const Footprint& footprint, const System& system,
-                      Transfer& transfer) {
+void estimate_all_reduce(double bytes, const Footprint& footprint, const System& system,
+                         Transfer& transfer) {
   const double members = footprint.members;
   transfer.latency = 2 * pass_latency(footprint, system, true);
   for (const Level& level : footprint.levels) {
@@ -108,8 +108,8 @@ void price_all_reduce(double bytes, const Footprint& footprint, const System& sy
   }
 }
 
-void price_all_to_all(double bytes, const Footprint& footprint, const System& system,
-                      Transfer& transfer) {
+void estimate_all_to_all(double bytes, const Footprint& footprint, const System& system,
+                         Transfer& transfer) {
   const double members = footprint.members;
   for (std::size_t i = 0; i < footprint.levels.size(); ++i) {
     const Level& level = footprint.levels[i];
@@ -185,28 +185,28 @@ Route Route::between(Rank from, Rank to, std::span<const Dimension> network) {
     if (ahead == 0) continue;
     // A switch reaches every NPU below it directly.
     if (dimension.topology == Topology::kSwitch) route.legs.clear();
-    Rank link = ahead - 1;
+    Rank port = ahead - 1;
     if (dimension.topology == Topology::kRing) {
       const bool goes_back = dimension.wraps_around ? 2 * ahead > dimension.size : there < here;
-      link = goes_back ? 1 : 0;
+      port = goes_back ? 1 : 0;
     }
-    route.legs.push_back({d, hops_between(dimension, here, there), link % links_of(dimension)});
+    route.legs.push_back({d, hops_between(dimension, here, there), port % links_of(dimension)});
   }
   return route;
 }
 
-void price_collective(CollectiveKind kind, Bytes bytes, const Footprint& footprint,
-                      const System& system, Transfer& transfer) {
+void estimate_collective(CollectiveKind kind, Bytes bytes, const Footprint& footprint,
+                         const System& system, Transfer& transfer) {
   using enum CollectiveKind;
   const auto size = static_cast<double>(bytes);
   const double members = footprint.members;
   transfer.latency = 0;
   transfer.busy.clear();
   if (kind == kAllReduce || kind == kBarrier) {
-    price_all_reduce(size, footprint, system, transfer);
+    estimate_all_reduce(size, footprint, system, transfer);
   } else if (kind == kAllToAll || kind == kGather || kind == kScatter) {
     // The root of a gather or a scatter does what every member of an all-to-all does.
-    price_all_to_all(size, footprint, system, transfer);
+    estimate_all_to_all(size, footprint, system, transfer);
   } else {
     const double sent =
         kind == kBroadcast || kind == kReduce ? size : size * (members - 1 + kOwnShare) / members;
@@ -218,9 +218,9 @@ void price_collective(CollectiveKind kind, Bytes bytes, const Footprint& footpri
   finish(transfer, ramp_of(footprint, system));
 }
 
-void price_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
-                  const Footprint& footprint, const System& system, Transfer& transfer) {
-  price_collective(CollectiveKind::kAllToAll, 0, footprint, system, transfer);
+void estimate_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
+                     const Footprint& footprint, const System& system, Transfer& transfer) {
+  estimate_collective(CollectiveKind::kAllToAll, 0, footprint, system, transfer);
   // By dimension, link, direction and member. A message takes its share of every link on its way.
   std::map<std::tuple<std::size_t, Rank, bool, std::size_t>, double> loads;
   for (std::size_t from = 0; from < members.size(); ++from) {
@@ -229,8 +229,8 @@ void price_uneven(std::span<const Rank> members, std::span<const std::vector<Byt
            Route::between(members[from], members[to], system.network).legs) {
         const bool is_ring = system.network[leg.dimension].topology == Topology::kRing;
         const double bytes = static_cast<double>(sizes[from][to]) * (is_ring ? leg.hops : 1);
-        loads[{leg.dimension, leg.link, false, from}] += bytes;
-        loads[{leg.dimension, leg.link, true, to}] += bytes;
+        loads[{leg.dimension, leg.port, false, from}] += bytes;
+        loads[{leg.dimension, leg.port, true, to}] += bytes;
       }
     }
   }
@@ -244,7 +244,7 @@ void price_uneven(std::span<const Rank> members, std::span<const std::vector<Byt
   finish(transfer, ramp_of(footprint, system));
 }
 
-void price_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer) {
+void estimate_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer) {
   transfer.latency = system.device.communication_launch_time;
   transfer.busy.clear();
   double ramp = 0;

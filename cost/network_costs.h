@@ -30,7 +30,7 @@ struct Route {
   struct Leg {
     std::size_t dimension = 0;
     Rank hops = 0;
-    Rank link = 0;  // Which of an NPU's links in that dimension.
+    Rank port = 0;  // Which of an NPU's links in that dimension.
   };
 
   static Route between(Rank from, Rank to, std::span<const Dimension> network);
@@ -50,11 +50,11 @@ struct Transfer {
 };
 
 // These fill `transfer`, whose memory they reuse. `bytes` is the whole buffer.
-void price_collective(CollectiveKind kind, Bytes bytes, const Footprint& footprint,
-                      const System& system, Transfer& transfer);
+void estimate_collective(CollectiveKind kind, Bytes bytes, const Footprint& footprint,
+                         const System& system, Transfer& transfer);
 // An all-to-all with these sizes from each member to each.
-void price_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
-                  const Footprint& footprint, const System& system, Transfer& transfer);
-void price_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer);
+void estimate_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
+                     const Footprint& footprint, const System& system, Transfer& transfer);
+void estimate_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer);
 
 }  // namespace etforge

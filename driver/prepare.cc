@@ -34,7 +34,7 @@ Diagnostics restore_source(TraceSet& set, const FoldOptions& options) {
   Diagnostics stored = verify(set, options);
   require_all_ranks(stored);
   if (has_errors(stored)) return stored;
-  set = raise(std::move(set));
+  set = undo_lowering(std::move(set));
   return findings;
 }
 

@@ -120,7 +120,7 @@ void simulate_astra(TraceSet source, const Platform& platform, const SimulationO
     result.sample = fold(set, folding).first_rank;
     folding.fold = false;
   }
-  result.matching = std::make_unique<Matching>(set, Outlines(set), folding);
+  result.matching = std::make_unique<Matching>(set, IssueOrders(set), folding);
   result.times = is_model
                      ? Engine::run(*result.matching,
                                    *astra_rules(*result.matching, platform.astra, result.findings))
@@ -158,7 +158,7 @@ std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraC
                                            const FoldOptions& folding) {
   if (has_errors(check_astra_model(config))) return std::nullopt;
   try {
-    Simulation run{.matching = std::make_unique<Matching>(lowered, Outlines(lowered),
+    Simulation run{.matching = std::make_unique<Matching>(lowered, IssueOrders(lowered),
                                                           astra_folding(lowered, config, folding))};
     run.times = Engine::run(*run.matching, *astra_rules(*run.matching, config, run.findings));
     return run;

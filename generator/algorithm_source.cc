@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge {
 namespace language {
@@ -100,15 +100,15 @@ std::vector<std::string> AlgorithmSource::names() const {
 std::optional<ChunkSchedule> AlgorithmSource::schedule(const std::string& name, CollectiveKind kind,
                                                        Rank members) {
   using language::Value;
-  if (!machine_) {
-    machine_ = std::make_unique<language::Machine>(*program_, options_, language::Candidates(),
-                                                   [](const language::Candidates&) {});
-    machine_->run();
+  if (!interpreter_) {
+    interpreter_ = std::make_unique<language::Interpreter>(
+        *program_, options_, language::Candidates(), [](const language::Candidates&) {});
+    interpreter_->run();
   }
-  const Value plan =
-      machine_->call_global(name, {language::make_string(name_of(kind)), Value::integer(members)});
+  const Value plan = interpreter_->call_global(
+      name, {language::make_string(name_of(kind)), Value::integer(members)});
   if (plan.is(language::Kind::kNone)) return std::nullopt;
-  return language::PlanReader(kind, members, machine_->budget()).read(plan);
+  return language::PlanReader(kind, members, interpreter_->budget()).read(plan);
 }
 
 }  // namespace etforge

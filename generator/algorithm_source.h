@@ -11,7 +11,7 @@
 namespace etforge {
 
 namespace language {
-class Machine;
+class Interpreter;
 }
 
 // The algorithms of one workload: its top-level functions of `kind` and a number of members. For
@@ -29,7 +29,7 @@ class AlgorithmSource {
  private:
   std::shared_ptr<const language::Program> program_;
   WorkloadOptions options_;
-  std::unique_ptr<language::Machine> machine_;
+  std::unique_ptr<language::Interpreter> interpreter_;
 };
 
 }  // namespace etforge

@@ -9,7 +9,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/base/suggest.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge {
 namespace {
@@ -54,9 +54,10 @@ class ClassSearch {
     if (failure_ && first > failed_rank_) return;
     lock.unlock();
     try {
-      ClassResult result = language::Machine(program_, options_, std::move(next.mapped()),
-                                             [this](Candidates others) { add(std::move(others)); })
-                               .run();
+      ClassResult result =
+          language::Interpreter(program_, options_, std::move(next.mapped()),
+                                [this](Candidates others) { add(std::move(others)); })
+              .run();
       lock.lock();
       nodes_held_ += result.graph.size();
       if (nodes_held_ > options_.limits.max_total_nodes) {

@@ -74,7 +74,7 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
   }
   input.origin = {name};
   if (options.step) input.origin.parameters.emplace_back("step", std::to_string(*options.step));
-  input.warnings = std::exchange(conversion.report.ledger.warnings, {});
+  input.warnings = std::exchange(conversion.report.statistics.warnings, {});
   input.conversion = std::move(conversion.report);
   input.warn_of_stand_ins();
   input.check_platform(settings.platform);

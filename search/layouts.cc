@@ -67,7 +67,7 @@ class LayoutLister {
     keeps_durations_ = uses_compute_durations(engine, platform);
   }
 
-  std::vector<Candidate> run() { return Probe::suits(defaults_) ? of_model() : of_mesh(); }
+  std::vector<Configuration> run() { return Probe::suits(defaults_) ? of_model() : of_mesh(); }
 
  private:
   std::optional<std::uint64_t> given_number(const std::string& name) const {
@@ -99,7 +99,7 @@ class LayoutLister {
   }
 
   // Of a workload that counts its own work, only the axes are known.
-  std::vector<Candidate> of_mesh() const {
+  std::vector<Configuration> of_mesh() const {
     // With the NPUs that are left.
     std::vector<std::pair<Settings, std::uint64_t>> layouts = {{{}, num_npus_}};
     for (const char* axis : {"tp", "cp", "pp"}) {
@@ -117,10 +117,10 @@ class LayoutLister {
     if (!layouts.empty() && layouts[0].first.empty())
       throw Error(code::kBadSweep,
                   fmt::format("{} has no tp, cp or pp for layout=auto to vary", name_));
-    std::vector<Candidate> candidates;
-    candidates.reserve(layouts.size());
-    for (const auto& [settings, left] : layouts) candidates.push_back({unless_given(settings)});
-    return candidates;
+    std::vector<Configuration> configurations;
+    configurations.reserve(layouts.size());
+    for (const auto& [settings, left] : layouts) configurations.push_back({unless_given(settings)});
+    return configurations;
   }
 
   static Settings settings_of(const Core& core) {
@@ -179,7 +179,7 @@ class LayoutLister {
   // The sizes that the model takes on one axis. For each other reason, the smallest size is
   // refused.
   Numbers usable_sizes(const std::string& axis, std::uint64_t Core::* size, const Core& base,
-                       std::vector<Candidate>& refused) const {
+                       std::vector<Configuration>& refused) const {
     std::vector<Core> cores;
     for (const std::uint64_t each : choices(axis, divisors(num_npus_))) {
       Core core = base;
@@ -212,57 +212,58 @@ class LayoutLister {
   }
 
   // Interleaving is tried where the layers fill the stages, but for the two at the ends.
-  Numbers chunk_counts(const Spread& spread, const Probe& probe) const {
+  Numbers chunk_counts(const ParallelLayout& layout, const Probe& probe) const {
     Numbers counts = {setting("schedule") == "dualpipe_v" ? 2U : 1U};
     if (!probe.layers()) return choices("vp", counts);
     const std::uint64_t layers = *probe.layers();
-    const bool interleaves = setting("schedule") == "1f1b" && spread.stages > 1 &&
-                             spread.microbatches % spread.stages == 0;
-    for (std::uint64_t vp = 2; interleaves && vp * spread.stages <= layers + 2; ++vp) {
-      if (divide_up(layers, vp * spread.stages) * vp * spread.stages <= layers + 2)
+    const bool interleaves = setting("schedule") == "1f1b" && layout.stages > 1 &&
+                             layout.microbatches % layout.stages == 0;
+    for (std::uint64_t vp = 2; interleaves && vp * layout.stages <= layers + 2; ++vp) {
+      if (divide_up(layers, vp * layout.stages) * vp * layout.stages <= layers + 2)
         counts.push_back(vp);
     }
     counts = choices("vp", counts);
-    std::erase_if(counts, [&](std::uint64_t vp) { return vp * spread.stages > layers + 2; });
+    std::erase_if(counts, [&](std::uint64_t vp) { return vp * layout.stages > layers + 2; });
     return counts;
   }
 
-  std::vector<Candidate> spread_out(const Core& core, const Probe& probe) const {
-    std::vector<Candidate> candidates;
+  std::vector<Configuration> layouts_of(const Core& core, const Probe& probe) const {
+    std::vector<Configuration> configurations;
     const bool trains = probe.parameter("mode") == "train";
     for (const std::uint64_t pp : stage_counts(core)) {
       const std::uint64_t dp = num_npus_ / (core.tp * core.cp * pp);
-      Spread spread{
+      ParallelLayout layout{
           .stages = pp,
           .microbatches = batch_ / (core.micro_batch * dp),
           .sharers = core.cp * dp,
           .is_regular = (setting("schedule") == "1f1b" || setting("schedule") == "gpipe") &&
                         setting("stage_layers") == "[]",
           .has_same_transfers = times_transfers_};
-      for (const std::uint64_t vp : chunk_counts(spread, probe)) {
+      for (const std::uint64_t vp : chunk_counts(layout, probe)) {
         for (const std::uint64_t zero :
-             choices("zero", trains && spread.sharers > 1 ? Numbers{0, 1, 2, 3} : Numbers{0})) {
-          std::tie(spread.chunks, spread.zero) = std::pair(vp, zero);
+             choices("zero", trains && layout.sharers > 1 ? Numbers{0, 1, 2, 3} : Numbers{0})) {
+          std::tie(layout.chunks, layout.zero) = std::pair(vp, zero);
           Settings settings = settings_of(core);
           settings.insert(settings.begin() + 2,
                           {{"pp", std::to_string(pp)}, {"vp", std::to_string(vp)}});
           settings.insert(settings.begin() + 5, {"zero", std::to_string(zero)});
-          Candidate& candidate = candidates.emplace_back(
-              Candidate{unless_given(settings), keeps_durations_ ? probe.least_time(spread) : 0,
-                        probe.least_memory(spread)});
-          if (static_cast<double>(candidate.least_memory) > system_.device.memory) {
-            candidate.is_too_large = true;
-            candidate.refusal = fmt::format(
-                "it needs at least {}, but the device has {}", format_bytes(candidate.least_memory),
-                format_bytes(static_cast<Total>(system_.device.memory)));
+          Configuration& configuration = configurations.emplace_back(
+              Configuration{unless_given(settings), keeps_durations_ ? probe.least_time(layout) : 0,
+                            probe.least_memory(layout)});
+          if (static_cast<double>(configuration.least_memory) > system_.device.memory) {
+            configuration.is_too_large = true;
+            configuration.refusal =
+                fmt::format("it needs at least {}, but the device has {}",
+                            format_bytes(configuration.least_memory),
+                            format_bytes(static_cast<Total>(system_.device.memory)));
           }
         }
       }
     }
-    return candidates;
+    return configurations;
   }
 
-  std::vector<Core> list_cores(std::vector<Candidate>& refused) const {
+  std::vector<Core> list_cores(std::vector<Configuration>& refused) const {
     const Core base{given_number("tp").value_or(1), given_number("cp").value_or(1),
                     given_number("ep").value_or(1), given_number("micro_batch").value_or(1)};
     // What fails here would fail in every layout.
@@ -286,7 +287,7 @@ class LayoutLister {
     return cores;
   }
 
-  std::vector<Candidate> of_model() {
+  std::vector<Configuration> of_model() {
     const std::optional<std::uint64_t> given = given_number("global_batch");
     batch_ = given ? *given : number_of("global_batch", defaults_.at("global_batch")).value_or(0);
     if (batch_ == 0) {
@@ -295,12 +296,12 @@ class LayoutLister {
           "layout=auto needs a fixed global_batch, or each layout's step would do other work",
           fmt::format("give one, as with --set global_batch={}", num_npus_));
     }
-    std::vector<Candidate> all;
+    std::vector<Configuration> all;
     const std::vector<Core> cores = list_cores(all);
-    std::vector<std::vector<Candidate>> of_core(cores.size());
+    std::vector<std::vector<Configuration>> of_core(cores.size());
     const std::vector<std::string> refusals = try_cores(
         cores,
-        [&](std::size_t i, const Probe& probe) { of_core[i] = spread_out(cores[i], probe); });
+        [&](std::size_t i, const Probe& probe) { of_core[i] = layouts_of(cores[i], probe); });
     for (std::size_t i = 0; i < cores.size(); ++i) {
       if (!refusals[i].empty())
         all.push_back({.settings = unless_given(settings_of(cores[i])), .refusal = refusals[i]});
@@ -323,8 +324,8 @@ class LayoutLister {
 
 }  // namespace
 
-std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
-                                    EngineKind engine) {
+std::vector<Configuration> list_layouts(const std::string& name, const InputOptions& options,
+                                        EngineKind engine) {
   return LayoutLister(name, options, engine).run();
 }
 

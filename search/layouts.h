@@ -9,7 +9,7 @@
 
 namespace etforge {
 
-struct Candidate {
+struct Configuration {
   Settings settings;
   // No less than these, and 0 if nothing is known.
   Nanoseconds least_time = 0;  // Of one step.
@@ -21,7 +21,7 @@ struct Candidate {
 // Those of tp, cp, pp, vp, ep, zero, recompute and micro_batch that the workload has and `options`
 // do not set. The workload is `options.compiled`. `is_builtin` says which engine the bounds must
 // hold for. Throws Error.
-std::vector<Candidate> list_layouts(const std::string& name, const InputOptions& options,
-                                    EngineKind engine);
+std::vector<Configuration> list_layouts(const std::string& name, const InputOptions& options,
+                                        EngineKind engine);
 
 }  // namespace etforge

@@ -113,45 +113,45 @@ void Probe::measure(const Graph& graph, const std::vector<NodeTimes>& times) {
   }
 }
 
-Nanoseconds Probe::least_time(const Spread& spread) const {
+Nanoseconds Probe::least_time(const ParallelLayout& layout) const {
   // Traces for ASTRA-sim round their durations.
   constexpr double kMargin = 0.999;
   const Times& times =
-      lies_alike_ && spread.is_regular && spread.has_same_transfers ? passing_ : computing_;
-  const auto microbatches = static_cast<double>(spread.microbatches);
+      lies_alike_ && layout.is_regular && layout.has_same_transfers ? passing_ : computing_;
+  const auto microbatches = static_cast<double>(layout.microbatches);
   double least =
-      microbatches * static_cast<double>(times.whole) / static_cast<double>(spread.stages);
-  if (spread.is_regular && parameter("mode") == "train") {
+      microbatches * static_cast<double>(times.whole) / static_cast<double>(layout.stages);
+  if (layout.is_regular && parameter("mode") == "train") {
     // The last rank waits for one micro-batch to pass the others on its way in, and on its way out.
-    const std::uint64_t depth = layers_ / (spread.stages * spread.chunks);
+    const std::uint64_t depth = layers_ / (layout.stages * layout.chunks);
     const auto chunk = static_cast<double>(depth * times.shortest_layer);
     least = std::max(
         least,
-        static_cast<double>(spread.microbatches * spread.chunks + spread.stages - 1) * chunk +
+        static_cast<double>(layout.microbatches * layout.chunks + layout.stages - 1) * chunk +
             (microbatches - 1) * static_cast<double>(times.last) + static_cast<double>(times.ends));
   }
   return static_cast<Nanoseconds>(std::min(kMargin * least, static_cast<double>(kLongestDuration)));
 }
 
 // No rank's peak can be below the mean of all.
-Total Probe::least_memory(const Spread& spread) const {
+Total Probe::least_memory(const ParallelLayout& layout) const {
   const auto kept = [&](MemoryKind kind, std::uint64_t sharded_from) {
     return memory_.by_kind.at(static_cast<std::size_t>(kind)) /
-           (spread.zero >= sharded_from ? spread.sharers : 1);
+           (layout.zero >= sharded_from ? layout.sharers : 1);
   };
   const Total state = kept(MemoryKind::kWeights, 3) + kept(MemoryKind::kGradients, 2) +
                       kept(MemoryKind::kOptimizer, 1);
-  if (spread.stages == 1)
+  if (layout.stages == 1)
     return state + memory_.by_kind.at(static_cast<std::size_t>(MemoryKind::kActivations));
-  if (!spread.is_regular) return state / spread.stages;
-  const Total chunk = layer_activations_ * (layers_ / (spread.stages * spread.chunks));
+  if (!layout.is_regular) return state / layout.stages;
+  const Total chunk = layer_activations_ * (layers_ / (layout.stages * layout.chunks));
   const auto in_flight = [&](std::uint64_t stage) {
     return chunk *
-           std::min(spread.microbatches * spread.chunks, spread.stages * spread.chunks - stage);
+           std::min(layout.microbatches * layout.chunks, layout.stages * layout.chunks - stage);
   };
   Total all = state;
-  for (std::uint64_t stage = 0; stage < spread.stages; ++stage) all += in_flight(stage);
-  return std::max(all / spread.stages, in_flight(0));
+  for (std::uint64_t stage = 0; stage < layout.stages; ++stage) all += in_flight(stage);
+  return std::max(all / layout.stages, in_flight(0));
 }
 
 }  // namespace etforge

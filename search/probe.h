@@ -19,7 +19,7 @@
 namespace etforge {
 
 // What a layout adds to a probe.
-struct Spread {
+struct ParallelLayout {
   std::uint64_t stages = 1;  // pp
   std::uint64_t chunks = 1;  // vp
   std::uint64_t microbatches = 1;
@@ -45,8 +45,8 @@ class Probe {
     return names_blocks_ ? std::optional(layers_) : std::nullopt;
   }
   // Of one step.
-  Nanoseconds least_time(const Spread& spread) const;
-  Total least_memory(const Spread& spread) const;
+  Nanoseconds least_time(const ParallelLayout& layout) const;
+  Total least_memory(const ParallelLayout& layout) const;
 
  private:
   // Forwards and backwards.

@@ -14,7 +14,7 @@
 namespace etforge {
 namespace {
 
-struct Entrant : Candidate {
+struct Candidate : Configuration {
   std::size_t contest = 0;  // Layouts compete only with those of the same other settings.
   bool is_layout = false;
   std::string key;
@@ -22,39 +22,39 @@ struct Entrant : Candidate {
 };
 
 // The most promising first.
-std::vector<Entrant> list_entrants(const std::string& name, const SweepOptions& options) {
+std::vector<Candidate> list_candidates(const std::string& name, const SweepOptions& options) {
   std::vector<Variation> plain = options.variations;
   const bool has_layouts = std::erase_if(plain, [](const Variation& variation) {
                              return variation.name == "layout";
                            }) > 0;
   const std::vector<Settings> combinations = all_combinations(plain);
-  std::vector<Entrant> entrants;
+  std::vector<Candidate> candidates;
   for (std::size_t contest = 0; contest < combinations.size(); ++contest) {
     const Settings& common = combinations[contest];
-    std::vector<Candidate> candidates(1);
+    std::vector<Configuration> configurations(1);
     try {
       const InputOptions input = with_settings(options.input, common);
-      if (has_layouts) candidates = list_layouts(name, input, options.simulation.engine);
-      if (candidates.empty())
+      if (has_layouts) configurations = list_layouts(name, input, options.simulation.engine);
+      if (configurations.empty())
         throw Error(code::kBadSweep, "no layout fills the NPUs with what is set");
     } catch (const Error& error) {
       if (combinations.size() == 1 || error.diagnostic().code == code::kForeignFile) throw;
-      candidates = {{.refusal = error.what()}};
+      configurations = {{.refusal = error.what()}};
     }
-    for (Candidate& candidate : candidates) {
-      candidate.settings.insert(candidate.settings.begin(), common.begin(), common.end());
-      std::string key = journal_key(candidate.settings);
-      entrants.push_back({std::move(candidate), contest, has_layouts, std::move(key)});
+    for (Configuration& configuration : configurations) {
+      configuration.settings.insert(configuration.settings.begin(), common.begin(), common.end());
+      std::string key = journal_key(configuration.settings);
+      candidates.push_back({std::move(configuration), contest, has_layouts, std::move(key)});
     }
   }
-  std::ranges::stable_sort(entrants, {}, &Entrant::least_time);
-  return entrants;
+  std::ranges::stable_sort(candidates, {}, &Candidate::least_time);
+  return candidates;
 }
 
 // As a workload can whose layers depend on the layout.
-bool beats_bound(const Entrant& entrant) {
-  return entrant.trial && entrant.trial->is_timed() &&
-         entrant.trial->step_time() < entrant.least_time;
+bool beats_bound(const Candidate& candidate) {
+  return candidate.trial && candidate.trial->is_timed() &&
+         candidate.trial->step_time() < candidate.least_time;
 }
 
 // Each trial reads these again.
@@ -121,19 +121,19 @@ Diagnostics warnings_of(const std::vector<SweepResult::Row>& results) {
 }
 
 // The times that a layout must be able to reach.
-class Bars {
+class TopKCutoffs {
  public:
-  explicit Bars(std::size_t best) : best_(best) {}
+  explicit TopKCutoffs(std::size_t best) : best_(best) {}
 
-  void note(const Entrant& entrant) {
-    if (best_ == 0 || !entrant.trial || !entrant.trial->fits()) return;
-    std::multiset<Nanoseconds>& times = times_[entrant.contest];
-    times.insert(entrant.trial->step_time());
+  void note(const Candidate& candidate) {
+    if (best_ == 0 || !candidate.trial || !candidate.trial->fits()) return;
+    std::multiset<Nanoseconds>& times = times_[candidate.contest];
+    times.insert(candidate.trial->step_time());
     if (times.size() > best_) times.erase(std::prev(times.end()));
   }
-  bool excludes(const Entrant& entrant) {
-    const std::multiset<Nanoseconds>& times = times_[entrant.contest];
-    return best_ > 0 && times.size() == best_ && entrant.least_time > *times.rbegin();
+  bool excludes(const Candidate& candidate) {
+    const std::multiset<Nanoseconds>& times = times_[candidate.contest];
+    return best_ > 0 && times.size() == best_ && candidate.least_time > *times.rbegin();
   }
 
  private:
@@ -146,8 +146,8 @@ class Sweeper {
   Sweeper(const std::string& name, const SweepOptions& options, const std::vector<Path>& files)
       : name_(name),
         options_(options),
-        entrants_(list_entrants(name, options)),
-        bars_(options.best),
+        candidates_(list_candidates(name, options)),
+        cutoffs_(options.best),
         journal_(
             options.journal,
             options.journal.empty() ? 0 : job_of(name, options.input, options.simulation, files),
@@ -157,7 +157,7 @@ class Sweeper {
   SweepResult run() {
     const std::size_t resumed = adopt_journal(false);
     // With enough to do, each trial keeps to one thread, which wastes the least.
-    const bool is_wide = entrants_.size() >= 2 * thread_count();
+    const bool is_wide = candidates_.size() >= 2 * thread_count();
     parallel_for(is_wide ? thread_count() : 1, [&](std::size_t) {
       if (is_wide) {
         run_serially([&] { work(); });
@@ -176,69 +176,71 @@ class Sweeper {
   std::size_t adopt_journal(bool takes_failures) {
     const std::map<std::string, Trial> known = journal_.read();
     std::size_t count = 0;
-    for (Entrant& entrant : entrants_) {
-      const auto found = known.find(entrant.key);
-      if (entrant.trial || found == known.end() || (found->second.is_transient && !takes_failures))
+    for (Candidate& candidate : candidates_) {
+      const auto found = known.find(candidate.key);
+      if (candidate.trial || found == known.end() ||
+          (found->second.is_transient && !takes_failures))
         continue;
       // A layout that does not fit gets no time, and any other configuration does.
-      if (!entrant.is_layout && !found->second.is_timed() && found->second.is_too_large) continue;
-      entrant.trial = found->second;
-      bars_.note(entrant);
+      if (!candidate.is_layout && !found->second.is_timed() && found->second.is_too_large) continue;
+      candidate.trial = found->second;
+      cutoffs_.note(candidate);
       ++count;
     }
     return count;
   }
 
-  Entrant* take_next() {
+  Candidate* take_next() {
     const std::scoped_lock lock(mutex_);
-    for (; next_ < entrants_.size() && begun_ < options_.limit; ++next_) {
-      Entrant& entrant = entrants_[next_];
-      if (!options_.shard.owns(next_) || entrant.trial || !entrant.refusal.empty() ||
-          bars_.excludes(entrant))
+    for (; next_ < candidates_.size() && begun_ < options_.limit; ++next_) {
+      Candidate& candidate = candidates_[next_];
+      if (!options_.shard.owns(next_) || candidate.trial || !candidate.refusal.empty() ||
+          cutoffs_.excludes(candidate))
         continue;
       ++begun_;
-      if (options_.progress) options_.progress(next_, entrants_.size());
-      return &entrants_[next_++];
+      if (options_.progress) options_.progress(next_, candidates_.size());
+      return &candidates_[next_++];
     }
     return nullptr;
   }
 
   void work() {
-    while (Entrant* entrant = take_next()) {
+    while (Candidate* candidate = take_next()) {
       const auto log = std::make_shared<FileLog>(options_.input.limits.files);
-      InputOptions input = with_settings(options_.input, entrant->settings);
+      InputOptions input = with_settings(options_.input, candidate->settings);
       input.limits.files = log;
-      Trial trial = Trial::run(name_, input, options_.simulation, !entrant->is_layout);
+      Trial trial = Trial::run(name_, input, options_.simulation, !candidate->is_layout);
       std::vector<Path> files = log->files_read();
       std::erase_if(files, [&](const Path& file) { return job_files_.contains(file); });
       const std::scoped_lock lock(mutex_);
-      journal_.add(entrant->key, trial, files);
-      entrant->trial = std::move(trial);
-      bars_.note(*entrant);
+      journal_.add(candidate->key, trial, files);
+      candidate->trial = std::move(trial);
+      cutoffs_.note(*candidate);
     }
   }
 
   // A trial that only ran because the bar was not yet known counts as dropped.
   SweepResult conclude() {
-    SweepResult result{.configurations = entrants_.size()};
+    SweepResult result{.configurations = candidates_.size()};
     std::set<std::uint32_t> missing;
-    for (std::size_t i = 0; i < entrants_.size(); ++i) {
-      Entrant& entrant = entrants_[i];
-      if (!entrant.refusal.empty()) {
-        result.dropped_for_memory += entrant.is_too_large ? 1 : 0;
+    for (std::size_t i = 0; i < candidates_.size(); ++i) {
+      Candidate& candidate = candidates_[i];
+      if (!candidate.refusal.empty()) {
+        result.dropped_for_memory += candidate.is_too_large ? 1 : 0;
         result.rejected.push_back(
-            {std::move(entrant.settings),
-             {.reason = std::move(entrant.refusal), .is_too_large = entrant.is_too_large},
-             entrant.contest,
-             entrant.least_memory});
-      } else if (bars_.excludes(entrant) && !beats_bound(entrant)) {
+            {std::move(candidate.settings),
+             {.reason = std::move(candidate.refusal), .is_too_large = candidate.is_too_large},
+             candidate.contest,
+             candidate.least_memory});
+      } else if (cutoffs_.excludes(candidate) && !beats_bound(candidate)) {
         ++result.dropped_as_slow;
-      } else if (!entrant.trial) {
+      } else if (!candidate.trial) {
         ++result.untried;
         if (options_.shard.count > 1) missing.insert(i % options_.shard.count);
       } else {
-        (entrant.trial->is_timed() ? result.results : result.rejected)
-            .push_back({std::move(entrant.settings), std::move(*entrant.trial), entrant.contest});
+        (candidate.trial->is_timed() ? result.results : result.rejected)
+            .push_back(
+                {std::move(candidate.settings), std::move(*candidate.trial), candidate.contest});
       }
     }
     result.missing_shards = {missing.begin(), missing.end()};
@@ -249,9 +251,9 @@ class Sweeper {
 
   const std::string& name_;
   const SweepOptions& options_;
-  std::vector<Entrant> entrants_;
+  std::vector<Candidate> candidates_;
   std::mutex mutex_;
-  Bars bars_;
+  TopKCutoffs cutoffs_;
   Journal journal_;
   std::set<Path> job_files_;
   std::size_t next_ = 0;

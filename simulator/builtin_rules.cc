@@ -5,8 +5,8 @@
 
 #include "etforge/cost/network_costs.h"
 #include "etforge/simulator/group_traits.h"
-#include "etforge/simulator/link_claims.h"
-#include "etforge/simulator/link_sharing.h"
+#include "etforge/simulator/resource_claims.h"
+#include "etforge/simulator/resource_sharing.h"
 #include "etforge/trace/duration.h"
 #include "etforge/trace/group_plan.h"
 
@@ -22,16 +22,16 @@ class BuiltinRules : public Rules {
         system_(system),
         shares_remote_memory_(system.remote_memory.pool_size(system.shape()) > 1),
         claims_(matching, system),
-        uneven_(matching.teams().size()),
+        uneven_(matching.group_classes().size()),
         sharing_(claims_.resources()) {}
 
   // A recorded duration already holds what other streams took from it.
-  std::optional<SlotKind> slot_of(const Node& node) const override {
+  std::optional<ResourceKind> resource_of(const Node& node) const override {
     return node.is_device_compute() && node.origin != DurationOrigin::kRecorded
-               ? std::optional(SlotKind::kCompute)
+               ? std::optional(ResourceKind::kCompute)
                : std::nullopt;
   }
-  bool fills_slots_eagerly() const override { return false; }
+  bool fills_resources_eagerly() const override { return false; }
   bool keeps_recorded_transfers() const override { return true; }
 
   bool start_alone(Engine& engine, Endpoint which) override {
@@ -39,14 +39,15 @@ class BuiltinRules : public Rules {
     if (node.is_collective() || node.is_message()) return false;
     ending_.assign(1, which);
     const Nanoseconds duration = system_.imperfections.duration_on(
-        matching_.first_rank(which.owner), matching_.graph(which.owner), node);
+        matching_.first_rank(which.rank_class), matching_.graph(which.rank_class), node);
     if (node.is_device_compute() && node.origin == DurationOrigin::kModelled && node.duration > 0) {
-      uses_.assign(1, {LinkClaims::device(which.owner), 1});
+      uses_.assign(1, {ResourceClaims::device(which.rank_class), 1});
       start_flow(static_cast<double>(duration), 0);
     } else if (node.is_memory() && !has_own_time(node)) {
       // A class lies within one pool, and each of its ranks has this flow.
-      const std::size_t flows = shares_remote_memory_ ? matching_.ranks(which.owner).size() : 1;
-      uses_.assign(1, {claims_.remote_memory(which.owner), static_cast<double>(flows)});
+      const std::size_t flows =
+          shares_remote_memory_ ? matching_.ranks(which.rank_class).size() : 1;
+      uses_.assign(1, {claims_.remote_memory(which.rank_class), static_cast<double>(flows)});
       const Link& link = system_.remote_memory.link;
       start_flow(static_cast<double>(node.bytes) / link.bandwidth, link.latency);
     } else {
@@ -56,39 +57,40 @@ class BuiltinRules : public Rules {
   }
 
   void start_call(Engine& engine, const Matching::Call& call) override {
-    const std::size_t team = &call.team - matching_.teams().data();
-    const LinkClaims::OfTeam& layout = claims_.of_team(team);
+    const std::size_t group_class = &call.group_class - matching_.group_classes().data();
+    const ResourceClaims::OfGroupClass& layout = claims_.of_group_class(group_class);
     ending_.clear();
     uses_.clear();
     // Members that came early recorded their wait too, so the shortest time is the transfer's.
     Nanoseconds recorded = kLongestDuration;
-    for (const Matching::Team::Member& member : call.team.members) {
+    for (const Matching::GroupClass::Member& member : call.group_class.members) {
       const Node& node =
-          node_of(ending_.emplace_back(Endpoint{member.owner, member.calls[call.sequence]}));
+          node_of(ending_.emplace_back(Endpoint{member.rank_class, member.calls[call.sequence]}));
       recorded = std::min(recorded, has_own_time(node) ? node.duration : 0);
-      uses_.push_back({LinkClaims::device(member.owner), system_.device.communication_share});
+      uses_.push_back(
+          {ResourceClaims::device(member.rank_class), system_.device.communication_share});
     }
     if (recorded > 0 || layout.footprint.levels.empty()) {
       for (const Endpoint node : ending_) engine.end_at(node, engine.now() + recorded);
       return;
     }
     const Node& first = node_of(ending_[0]);
-    if (is_uneven(matching_.graph(ending_[0].owner), first)) {
-      transfer_ = uneven_transfer(team);
+    if (is_uneven(matching_.graph(ending_[0].rank_class), first)) {
+      transfer_ = uneven_transfer(group_class);
     } else {
-      price_collective(first.kind, first.bytes, layout.footprint, system_, transfer_);
+      estimate_collective(first.kind, first.bytes, layout.footprint, system_, transfer_);
     }
     start_transfer(layout.claims);
   }
 
   void start_message(Engine& engine, Endpoint send) override {
     const Node& node = node_of(send);
-    const LinkClaims::OfPeer& layout = claims_.of_peer(send.owner, node.link);
+    const ResourceClaims::OfPeer& layout = claims_.of_peer(send.rank_class, node.link);
     if (has_own_time(node) || layout.route.legs.empty()) {
       engine.end_at(send, engine.now() + node.duration);
       return;
     }
-    price_message(node.bytes, layout.route, system_, transfer_);
+    estimate_message(node.bytes, layout.route, system_, transfer_);
     ending_.assign(1, send);
     uses_.clear();
     start_transfer(layout.claims);
@@ -97,7 +99,7 @@ class BuiltinRules : public Rules {
   Nanoseconds next_event(Nanoseconds now) override { return sharing_.next_end(now); }
 
   void advance(Engine& engine) override {
-    while (const std::optional<LinkSharing::FlowId> id = sharing_.take_ended(engine.now())) {
+    while (const std::optional<ResourceSharing::FlowId> id = sharing_.take_ended(engine.now())) {
       for (const Endpoint node : flows_[*id].nodes)
         engine.end_at(node, engine.now() + flows_[*id].latency);
     }
@@ -110,36 +112,38 @@ class BuiltinRules : public Rules {
   };
 
   // Every member of such a call is a class of its own.
-  const Transfer& uneven_transfer(std::size_t team) {
+  const Transfer& uneven_transfer(std::size_t group_class) {
     std::vector<StringId> key;
     key.reserve(ending_.size());
     for (const Endpoint node : ending_) key.push_back(node_of(node).extras);
-    const auto [known, is_new] = uneven_[team].try_emplace(std::move(key));
+    const auto [known, is_new] = uneven_[group_class].try_emplace(std::move(key));
     if (!is_new) return known->second;
     std::vector<Rank> members;
     std::vector<std::vector<Bytes>> sizes;
-    for (const Matching::Team::Member& member : matching_.teams()[team].members) {
-      sizes.push_back(
-          Annotations::decode(matching_.graph(member.owner).strings[known->first[members.size()]])
-              .send_sizes);
+    for (const Matching::GroupClass::Member& member :
+         matching_.group_classes()[group_class].members) {
+      sizes.push_back(Annotations::decode(
+                          matching_.graph(member.rank_class).strings[known->first[members.size()]])
+                          .send_sizes);
       members.push_back(member.rank);
     }
-    price_uneven(members, sizes, claims_.of_team(team).footprint, system_, known->second);
+    estimate_uneven(members, sizes, claims_.of_group_class(group_class).footprint, system_,
+                    known->second);
     return known->second;
   }
 
   const Node& node_of(Endpoint which) const {
-    return matching_.graph(which.owner).nodes[which.node];
+    return matching_.graph(which.rank_class).nodes[which.node];
   }
 
-  void start_transfer(const std::vector<LinkClaims::Claim>& claims) {
+  void start_transfer(const std::vector<ResourceClaims::Claim>& claims) {
     for (const auto& [resource, part, speed] : claims)
       uses_.push_back({resource, transfer_.busy[part] / speed});
     start_flow(transfer_.work, transfer_.latency);
   }
 
   void start_flow(double work, double latency) {
-    const LinkSharing::FlowId id = sharing_.start(work, uses_);
+    const ResourceSharing::FlowId id = sharing_.start(work, uses_);
     if (id == flows_.size()) flows_.emplace_back();
     flows_[id].nodes.swap(ending_);
     flows_[id].latency = to_duration(latency);
@@ -148,14 +152,14 @@ class BuiltinRules : public Rules {
   const Matching& matching_;
   const System& system_;
   bool shares_remote_memory_;
-  LinkClaims claims_;
+  ResourceClaims claims_;
   // By team, and then by the members' extras.
   std::vector<std::map<std::vector<StringId>, Transfer>> uneven_;
-  LinkSharing sharing_;
+  ResourceSharing sharing_;
   std::vector<Flow> flows_;
   // Of the flow that is being started.
   Transfer transfer_;
-  std::vector<LinkSharing::Use> uses_;
+  std::vector<ResourceSharing::Use> uses_;
   std::vector<Endpoint> ending_;
 };
 
@@ -184,7 +188,7 @@ FoldOptions builtin_folding(const TraceSet& set, const System& system, FoldOptio
   const auto of_peer = [&system](Rank rank, Rank peer, Signature& signature) {
     for (const Route::Leg& leg : Route::between(rank, peer, system.network).legs)
       signature.insert(signature.end(),
-                       {static_cast<std::uint32_t>(leg.dimension), leg.hops, leg.link});
+                       {static_cast<std::uint32_t>(leg.dimension), leg.hops, leg.port});
     signature.push_back(~0U);
   };
   const Rank pool_size = system.remote_memory.pool_size(system.shape());

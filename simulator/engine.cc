@@ -10,16 +10,17 @@ namespace etforge {
 Engine::Engine(const Matching& matching, Rules& rules)
     : matching_(matching), rules_(rules), times_(matching.classes()), arrived_(matching.calls()) {
   ranks_.reserve(matching.classes());
-  for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-    const Graph& graph = matching.graph(owner);
-    ranks_.push_back({&graph, Feeder(graph, matching.outline(owner).children)});
-    times_[owner].resize(graph.size());
+  for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class) {
+    const Graph& graph = matching.graph(rank_class);
+    ranks_.push_back({&graph, Feeder(graph, matching.issue_order(rank_class).children)});
+    times_[rank_class].resize(graph.size());
   }
 }
 
 Timetable Engine::run(const Matching& matching, Rules& rules) {
   Engine engine(matching, rules);
-  for (ClassIndex owner = 0; owner < matching.classes(); ++owner) engine.issue(owner);
+  for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class)
+    engine.issue(rank_class);
   while (true) {
     while (!engine.events_.empty() && engine.events_.top().time == engine.now_) engine.run_moment();
     const Nanoseconds own = rules.next_event(engine.now_);
@@ -32,80 +33,81 @@ Timetable Engine::run(const Matching& matching, Rules& rules) {
 }
 
 void Engine::run_moment() {
-  const bool is_eager = rules_.fills_slots_eagerly();
+  const bool is_eager = rules_.fills_resources_eagerly();
   while (!events_.empty() && events_.top().time == now_) {
     const Event event = events_.top();
     events_.pop();
-    RankState& rank = ranks_[event.owner];
+    RankState& rank = ranks_[event.rank_class];
     rank.feeder.finish(event.node);
-    for (Slot& slot : rank.slots) {
-      if (slot.holder == event.node) slot.holder = kNoNode;
+    for (ExecutionResource& resource : rank.resources) {
+      if (resource.holder == event.node) resource.holder = kNoNode;
     }
     if (is_eager) {
-      issue(event.owner);
+      issue(event.rank_class);
     } else if (!std::exchange(rank.has_news, true)) {
-      with_news_.push_back(event.owner);
+      with_news_.push_back(event.rank_class);
     }
   }
-  for (const ClassIndex owner : with_news_) issue(owner);
+  for (const ClassIndex rank_class : with_news_) issue(rank_class);
   with_news_.clear();
 }
 
-void Engine::issue(ClassIndex owner) {
+void Engine::issue(ClassIndex rank_class) {
   constexpr NodeIndex kLookAhead = 2;
-  RankState& rank = ranks_[owner];
+  RankState& rank = ranks_[rank_class];
   rank.has_news = false;
   while (rank.feeder.has_ready()) {
     const NodeIndex index = rank.feeder.take();
     // The ranks take turns, which are more streams than the processor foresees.
     const NodeIndex soon = std::min(index + kLookAhead, rank.graph->size() - 1);
     __builtin_prefetch(&rank.graph->nodes[soon]);
-    __builtin_prefetch(&times_[owner][soon]);
-    if (const std::optional<SlotKind> slot = rules_.slot_of(rank.graph->nodes[index])) {
-      rank.slots[static_cast<std::size_t>(*slot)].waiting.push(index);
+    __builtin_prefetch(&times_[rank_class][soon]);
+    if (const std::optional<ResourceKind> resource = rules_.resource_of(rank.graph->nodes[index])) {
+      rank.resources[static_cast<std::size_t>(*resource)].waiting.push(index);
     } else {
-      start({owner, index});
+      start({rank_class, index});
     }
   }
-  for (Slot& slot : rank.slots) {
-    if (slot.holder != kNoNode || slot.waiting.empty()) continue;
-    slot.holder = slot.waiting.top();
-    slot.waiting.pop();
-    start({owner, slot.holder});
+  for (ExecutionResource& resource : rank.resources) {
+    if (resource.holder != kNoNode || resource.waiting.empty()) continue;
+    resource.holder = resource.waiting.top();
+    resource.waiting.pop();
+    start({rank_class, resource.holder});
   }
 }
 
 void Engine::start(Matching::Endpoint node) {
-  times_[node.owner][node.node].start = now_;
-  const NodeType type = ranks_[node.owner].graph->nodes[node.node].type;
+  times_[node.rank_class][node.node].start = now_;
+  const NodeType type = ranks_[node.rank_class].graph->nodes[node.node].type;
   if (rules_.start_alone(*this, node)) return;
   if (type == NodeType::kSend) {
     rules_.start_message(*this, node);
   } else if (type == NodeType::kRecv) {
-    const Matching::Endpoint send = matching_.partner_of(node.owner, node.node);
-    const Nanoseconds arrival = times_[send.owner][send.node].end;
+    const Matching::Endpoint send = matching_.partner_of(node.rank_class, node.node);
+    const Nanoseconds arrival = times_[send.rank_class][send.node].end;
     if (arrival != NodeTimes::kNever) end_receive(node, arrival);
   } else {
-    const Matching::Call call = matching_.call_of(node.owner, node.node);
-    if (++arrived_[call.number()] == call.team.members.size()) rules_.start_call(*this, call);
+    const Matching::Call call = matching_.call_of(node.rank_class, node.node);
+    if (++arrived_[call.number()] == call.group_class.members.size())
+      rules_.start_call(*this, call);
   }
 }
 
 void Engine::end_at(Matching::Endpoint node, Nanoseconds time) {
   constexpr Nanoseconds kCentury = 365 * kLongestDuration;
   if (time > kCentury) throw Error(code::kLimit, "the simulated time passes a century");
-  NodeTimes& times = times_[node.owner][node.node];
+  NodeTimes& times = times_[node.rank_class][node.node];
   if (times.end != NodeTimes::kNever) return;  // A receive that has a time of its own.
   times.end = time;
-  events_.push({time, now_, node.node, node.owner});
-  if (ranks_[node.owner].graph->nodes[node.node].type != NodeType::kSend) return;
-  const Matching::Endpoint recv = matching_.partner_of(node.owner, node.node);
+  events_.push({time, now_, node.node, node.rank_class});
+  if (ranks_[node.rank_class].graph->nodes[node.node].type != NodeType::kSend) return;
+  const Matching::Endpoint recv = matching_.partner_of(node.rank_class, node.node);
   if (start_of(recv) != NodeTimes::kNever) end_receive(recv, time);
 }
 
 // A recorded transfer began only once both ends were there.
 void Engine::end_receive(Matching::Endpoint recv, Nanoseconds arrival) {
-  const Node& node = ranks_[recv.owner].graph->nodes[recv.node];
+  const Node& node = ranks_[recv.rank_class].graph->nodes[recv.node];
   const Nanoseconds least =
       rules_.keeps_recorded_transfers() && node.origin == DurationOrigin::kRecorded ? node.duration
                                                                                     : 0;
@@ -114,17 +116,18 @@ void Engine::end_receive(Matching::Endpoint recv, Nanoseconds arrival) {
 
 // The verifier has ruled out every deadlock but one that this very timing brings about.
 void Engine::check_done() const {
-  for (ClassIndex owner = 0; owner < matching_.classes(); ++owner) {
-    const auto stuck = std::ranges::find_if(times_[owner], [](const NodeTimes& times) {
+  for (ClassIndex rank_class = 0; rank_class < matching_.classes(); ++rank_class) {
+    const auto stuck = std::ranges::find_if(times_[rank_class], [](const NodeTimes& times) {
       return times.start != NodeTimes::kNever && times.end == NodeTimes::kNever;
     });
-    if (stuck == times_[owner].end()) continue;
-    throw Error(code::kAstraSlotDeadlock,
-                fmt::format("the ranks take their collectives and sends in different orders, and "
-                            "rank {} waits for ever at {}",
-                            matching_.first_rank(owner),
-                            describe_node(matching_.graph(owner), stuck - times_[owner].begin())),
-                "`etforge generate` puts them in one order");
+    if (stuck == times_[rank_class].end()) continue;
+    throw Error(
+        code::kAstraSlotDeadlock,
+        fmt::format("the ranks take their collectives and sends in different orders, and "
+                    "rank {} waits for ever at {}",
+                    matching_.first_rank(rank_class),
+                    describe_node(matching_.graph(rank_class), stuck - times_[rank_class].begin())),
+        "`etforge generate` puts them in one order");
   }
 }
 

@@ -30,9 +30,9 @@ class Rules {
   static constexpr Nanoseconds kNoEvent = std::numeric_limits<Nanoseconds>::max();
   virtual ~Rules() = default;
 
-  virtual std::optional<SlotKind> slot_of(const Node& node) const = 0;
+  virtual std::optional<ResourceKind> resource_of(const Node& node) const = 0;
   // Whether a freed slot is filled after each node that ends, or once all of that moment have.
-  virtual bool fills_slots_eagerly() const = 0;
+  virtual bool fills_resources_eagerly() const = 0;
   virtual bool keeps_recorded_transfers() const { return false; }
   // For a node that waits for no other rank. Does nothing with any other, and returns false.
   virtual bool start_alone(Engine& engine, Matching::Endpoint node) = 0;
@@ -55,7 +55,7 @@ class Engine {
 
   Nanoseconds now() const { return now_; }
   Nanoseconds start_of(Matching::Endpoint node) const {
-    return times_[node.owner][node.node].start;
+    return times_[node.rank_class][node.node].start;
   }
   void end_at(Matching::Endpoint node, Nanoseconds time);
 
@@ -64,23 +64,23 @@ class Engine {
     Nanoseconds time;
     Nanoseconds planned_at;
     NodeIndex node;
-    ClassIndex owner;
+    ClassIndex rank_class;
     auto operator<=>(const Event&) const = default;
   };
-  struct Slot {
+  struct ExecutionResource {
     NodeIndex holder = kNoNode;
     EarliestFirst<NodeIndex> waiting;
   };
   struct RankState {
     const Graph* graph;
     Feeder feeder;
-    std::array<Slot, 2> slots;
+    std::array<ExecutionResource, 2> resources;
     bool has_news = false;
   };
 
   Engine(const Matching& matching, Rules& rules);
   void run_moment();
-  void issue(ClassIndex owner);
+  void issue(ClassIndex rank_class);
   void start(Matching::Endpoint node);
   void end_receive(Matching::Endpoint recv, Nanoseconds arrival);
   void check_done() const;

@@ -17,7 +17,7 @@ struct Simulation {
   // If every rank ran by itself: one of each class that it could have been in.
   std::vector<Rank> sample;
 
-  Nanoseconds end_of(ClassIndex owner) const;
+  Nanoseconds end_of(ClassIndex rank_class) const;
   // When a communication node's data began to move, for it: no earlier than its own start.
   Nanoseconds transfer_start(Matching::Endpoint node) const;
   // The member of its call or the end of its message that came last.

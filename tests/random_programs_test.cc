@@ -229,7 +229,8 @@ TEST_CASE("random programs: a folder read back is as good as its source") {
     const std::string original =
         measure(evaluate(program.text, program.options).set).to_json().dump();
     for (const char* folder : {"once", "plain"}) {
-      REQUIRE(measure(raise(Input::load(scratch / folder, {}).set)).to_json().dump() == original);
+      REQUIRE(measure(undo_lowering(Input::load(scratch / folder, {}).set)).to_json().dump() ==
+              original);
       REQUIRE(!has_errors(generate(Input::load(scratch / folder, {}), scratch / "twice")));
       require_same(scratch / "once", scratch / "twice");
     }

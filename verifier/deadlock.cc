@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/verifier/play.h"
+#include "etforge/verifier/dry_run.h"
 
 namespace etforge {
 namespace {
@@ -19,7 +19,7 @@ struct Place {
 
 class WaitWalk {
  public:
-  explicit WaitWalk(const Play& play) : play_(play), matching_(play.matching()) {}
+  explicit WaitWalk(const DryRun& dry_run) : dry_run_(dry_run), matching_(dry_run.matching()) {}
 
   Place first_wait(Rank rank) const {
     Place place{rank, 0};
@@ -36,7 +36,7 @@ class WaitWalk {
               matching_.partner_of(class_of(waiting), waiting.node).node};
     }
     const Matching::Call call = matching_.call_of(class_of(waiting), waiting.node);
-    const auto late = std::ranges::find_if(call.team.members, [&](const auto& member) {
+    const auto late = std::ranges::find_if(call.group_class.members, [&](const auto& member) {
       return !has_started({member.rank, member.calls[call.sequence]});
     });
     const Group& group = graph.groups[node.link];
@@ -50,7 +50,7 @@ class WaitWalk {
       const auto open = std::ranges::find_if(
           parents, [&](Dependency edge) { return !has_ended({place.rank, edge.parent()}); });
       if (open == parents.end())
-        return {{place.rank, play_.slot_holder(class_of(place), place.node)}, true};
+        return {{place.rank, dry_run_.resource_holder(class_of(place), place.node)}, true};
       place.node = open->parent();
     }
     return {place, false};
@@ -71,28 +71,28 @@ class WaitWalk {
  private:
   ClassIndex class_of(Place place) const { return matching_.folding().class_of[place.rank]; }
   bool has_started(Place place) const {
-    return play_.start(class_of(place), place.node) != Play::kNever;
+    return dry_run_.start(class_of(place), place.node) != DryRun::kNever;
   }
   bool has_ended(Place place) const {
-    return play_.end(class_of(place), place.node) != Play::kNever;
+    return dry_run_.end(class_of(place), place.node) != DryRun::kNever;
   }
 
-  const Play& play_;
+  const DryRun& dry_run_;
   const Matching& matching_;
 };
 
 }  // namespace
 
-Diagnostic explain_stall(const Play& play, std::string_view code, std::string message) {
+Diagnostic explain_stall(const DryRun& dry_run, std::string_view code, std::string message) {
   constexpr std::size_t kLongestWalk = 1024;
   constexpr std::size_t kMostShown = 8;
-  const Matching& matching = play.matching();
+  const Matching& matching = dry_run.matching();
   Diagnostic finding{.code = code, .message = std::move(message)};
   for (Rank rank = 0; rank < matching.set().num_npus(); ++rank) {
-    if (!play.is_done(matching.folding().class_of[rank])) finding.ranks.push_back(rank);
+    if (!dry_run.is_done(matching.folding().class_of[rank])) finding.ranks.push_back(rank);
   }
 
-  const WaitWalk walk(play);
+  const WaitWalk walk(dry_run);
   std::vector<Place> path;
   std::map<Place, std::size_t> step_of;
   Place place = walk.first_wait(finding.ranks[0]);

@@ -23,7 +23,7 @@ void check_ids_and_edges(const GraphUnderCheck& subject) {
         fmt::format("has a {} dependency on node {}, which is not in the file", kind, edge.missing),
         edge.is_control ? "`etforge generate` drops such control dependencies" : "");
   }
-  if (subject.outline.order.size() == graph.size()) return;
+  if (subject.issue_order.order.size() == graph.size()) return;
   subject.log.add(code::kCycle, "", subject.ranks, [&] {
     const std::vector<NodeIndex> cycle = find_cycle(graph);
     Diagnostic finding{.message = fmt::format("rank {} has a cycle: {}", subject.ranks[0],
@@ -108,10 +108,10 @@ void check_nodes(const GraphUnderCheck& subject, Rank num_npus) {
 
 void check_collective_order(const GraphUnderCheck& subject) {
   const Graph& graph = subject.graph;
-  if (subject.outline.order.size() != graph.size()) return;
-  Precedence precedence(subject.outline);
+  if (subject.issue_order.order.size() != graph.size()) return;
+  Precedence precedence(subject.issue_order);
   for (std::size_t link = 0; link < graph.groups.size(); ++link) {
-    const std::vector<NodeIndex>& calls = subject.outline.collectives[link];
+    const std::vector<NodeIndex>& calls = subject.issue_order.collectives[link];
     const std::optional<std::size_t> gap = precedence.first_gap(calls);
     if (!gap || graph.groups[link].size() == 1) continue;
     subject.log.add(code::kUnorderedCollectives, "", subject.ranks, [&] {
@@ -145,12 +145,12 @@ void GraphUnderCheck::report(std::string_view code, std::string_view variant, No
   });
 }
 
-Diagnostics check_each_graph(const TraceSet& set, const Outlines& outlines,
+Diagnostics check_each_graph(const TraceSet& set, const IssueOrders& issue_orders,
                              const std::function<void(const GraphUnderCheck&)>& check) {
   const std::vector<std::vector<Rank>> ranks = set.ranks_by_graph();
   std::vector<FindingLog> logs(set.graphs.size());
   parallel_for(logs.size(),
-               [&](std::size_t i) { check({set.graphs[i], outlines[i], ranks[i], logs[i]}); });
+               [&](std::size_t i) { check({set.graphs[i], issue_orders[i], ranks[i], logs[i]}); });
   FindingLog all;
   for (FindingLog& log : logs) all.merge(std::move(log));
   return std::move(all).finish();

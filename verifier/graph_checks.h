@@ -5,14 +5,14 @@
 #include <string>
 
 #include "etforge/verifier/finding_log.h"
-#include "etforge/verifier/outline.h"
+#include "etforge/verifier/issue_order.h"
 
 namespace etforge {
 
 // One graph with the ranks that share it, for checks that need no other rank.
 struct GraphUnderCheck {
   const Graph& graph;
-  const Outline& outline;
+  const IssueOrder& issue_order;
   std::span<const Rank> ranks;
   FindingLog& log;
 
@@ -25,7 +25,7 @@ struct GraphUnderCheck {
 };
 
 // Runs `check` on every graph, in parallel.
-Diagnostics check_each_graph(const TraceSet& set, const Outlines& outlines,
+Diagnostics check_each_graph(const TraceSet& set, const IssueOrders& issue_orders,
                              const std::function<void(const GraphUnderCheck&)>& check);
 
 // Ids, edges, attributes and peers, and the order of collectives on each group.

@@ -11,7 +11,7 @@
 namespace etforge {
 namespace {
 
-using Member = Matching::Team::Member;
+using Member = Matching::GroupClass::Member;
 
 bool has_root(CollectiveKind kind) {
   using enum CollectiveKind;
@@ -19,29 +19,29 @@ bool has_root(CollectiveKind kind) {
 }
 
 // Finds the first thing on which the members of one team disagree.
-class TeamCheck {
+class GroupClassCheck {
  public:
-  TeamCheck(const Matching& matching, const Matching::Team& team)
+  GroupClassCheck(const Matching& matching, const Matching::GroupClass& group_class)
       : matching_(matching),
-        team_(team),
-        group_(matching.catalogue()[team.ordinal]),
-        first_(team.members[0]) {}
+        group_class_(group_class),
+        group_(matching.catalogue()[group_class.ordinal]),
+        first_(group_class.members[0]) {}
 
   std::optional<Diagnostic> run() const {
-    for (const Member& other : std::span(team_.members).subspan(1)) {
+    for (const Member& other : std::span(group_class_.members).subspan(1)) {
       if (other.calls.data() == first_.calls.data()) continue;  // They share an outline.
       if (auto finding = compare(other)) return finding;
     }
-    const Graph& skeleton = matching_.outline(first_.owner).skeleton();
+    const Graph& structure = matching_.issue_order(first_.rank_class).structure();
     for (std::size_t k = 0; k < first_.calls.size(); ++k) {
-      if (!is_uneven(skeleton, skeleton.nodes[first_.calls[k]])) continue;
+      if (!is_uneven(structure, structure.nodes[first_.calls[k]])) continue;
       if (auto finding = compare_uneven(k)) return finding;
     }
     return std::nullopt;
   }
 
  private:
-  const Graph& graph(const Member& member) const { return matching_.graph(member.owner); }
+  const Graph& graph(const Member& member) const { return matching_.graph(member.rank_class); }
   const Node& node(const Member& member, std::size_t k) const {
     return graph(member).nodes[member.calls[k]];
   }
@@ -120,9 +120,9 @@ class TeamCheck {
 
   // Every member of such a group is a class of its own, so members are in the group's order.
   std::optional<Diagnostic> compare_uneven(std::size_t k) const {
-    const std::size_t size = team_.members.size();
+    const std::size_t size = group_class_.members.size();
     std::vector<Annotations> all;
-    for (const Member& member : team_.members) {
+    for (const Member& member : group_class_.members) {
       all.push_back(annotations(member, k));
       if (all.back().send_sizes.size() == size && all.back().recv_sizes.size() == size) continue;
       return Diagnostic{.code = code::kBadAttribute,
@@ -133,70 +133,72 @@ class TeamCheck {
     for (std::size_t from = 0; from < size; ++from) {
       for (std::size_t to = 0; to < size; ++to) {
         if (all[from].send_sizes[to] == all[to].recv_sizes[from]) continue;
-        const Member& sender = team_.members[from];
+        const Member& sender = group_class_.members[from];
         return Diagnostic{
             .code = code::kCollectiveSize,
             .message = fmt::format("{} and sends {} B of it to rank {}, which expects {} B",
                                    describe(sender, k), all[from].send_sizes[to],
-                                   team_.members[to].rank, all[to].recv_sizes[from]),
-            .nodes = {node(sender, k).id, node(team_.members[to], k).id}};
+                                   group_class_.members[to].rank, all[to].recv_sizes[from]),
+            .nodes = {node(sender, k).id, node(group_class_.members[to], k).id}};
       }
     }
     return std::nullopt;
   }
 
   const Matching& matching_;
-  const Matching::Team& team_;
+  const Matching::GroupClass& group_class_;
   const Group& group_;
   const Member& first_;
 };
 
 }  // namespace
 
-Matching::Team Matching::form_team(ClassIndex owner, std::uint32_t link,
-                                   std::vector<std::vector<bool>>& has_team) const {
-  const Rank rank = first_rank(owner);
-  Team team{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[link], .first_call = calls_};
+Matching::GroupClass Matching::form_group_class(
+    ClassIndex rank_class, std::uint32_t link,
+    std::vector<std::vector<bool>>& has_group_class) const {
+  const Rank rank = first_rank(rank_class);
+  GroupClass group_class{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[link],
+                         .first_call = calls_};
   std::unordered_set<ClassIndex> seen;
-  for (const Rank member : catalogue_[team.ordinal].members(rank)) {
+  for (const Rank member : catalogue_[group_class.ordinal].members(rank)) {
     const ClassIndex member_class = folding_.class_of[member];
     if (!seen.insert(member_class).second) continue;
-    team.members.push_back({member_class, member, {}});
+    group_class.members.push_back({member_class, member, {}});
     const std::vector<std::uint32_t>& ordinals = catalogue_.ordinals(set_.graph_of[member]);
-    const auto found = std::ranges::find(ordinals, team.ordinal);
+    const auto found = std::ranges::find(ordinals, group_class.ordinal);
     if (found == ordinals.end()) continue;
     const auto member_link = static_cast<std::size_t>(found - ordinals.begin());
-    team.members.back().calls = outline(member_class).collectives[member_link];
-    has_team[member_class][member_link] = true;
+    group_class.members.back().calls = issue_order(member_class).collectives[member_link];
+    has_group_class[member_class][member_link] = true;
   }
-  return team;
+  return group_class;
 }
 
 void Matching::match_collectives(FindingLog& log) {
-  std::vector<std::vector<bool>> has_team(classes());
-  for (ClassIndex owner = 0; owner < classes(); ++owner)
-    has_team[owner].resize(graph(owner).groups.size());
-  for (ClassIndex owner = 0; owner < classes(); ++owner) {
-    for (std::uint32_t link = 0; link < has_team[owner].size(); ++link) {
-      if (has_team[owner][link]) continue;
-      teams_.push_back(form_team(owner, link, has_team));
-      calls_ += teams_.back().members[0].calls.size();
+  std::vector<std::vector<bool>> has_group_class(classes());
+  for (ClassIndex rank_class = 0; rank_class < classes(); ++rank_class)
+    has_group_class[rank_class].resize(graph(rank_class).groups.size());
+  for (ClassIndex rank_class = 0; rank_class < classes(); ++rank_class) {
+    for (std::uint32_t link = 0; link < has_group_class[rank_class].size(); ++link) {
+      if (has_group_class[rank_class][link]) continue;
+      group_classes_.push_back(form_group_class(rank_class, link, has_group_class));
+      calls_ += group_classes_.back().members[0].calls.size();
     }
   }
 
-  std::vector<std::optional<Diagnostic>> findings(teams_.size());
-  parallel_for(teams_.size(), [&](std::size_t i) {
-    findings[i] = TeamCheck(*this, teams_[i]).run();
-    for (const Member& member : teams_[i].members) {
+  std::vector<std::optional<Diagnostic>> findings(group_classes_.size());
+  parallel_for(group_classes_.size(), [&](std::size_t i) {
+    findings[i] = GroupClassCheck(*this, group_classes_[i]).run();
+    for (const Member& member : group_classes_[i].members) {
       for (std::uint32_t k = 0; k < member.calls.size(); ++k) {
-        matches_[member.owner][member.calls[k]].call = {static_cast<std::uint32_t>(i), k};
+        matches_[member.rank_class][member.calls[k]].call = {static_cast<std::uint32_t>(i), k};
       }
     }
   });
-  for (std::size_t i = 0; i < teams_.size(); ++i) {
+  for (std::size_t i = 0; i < group_classes_.size(); ++i) {
     if (!findings[i]) continue;
-    for (const Member& member : teams_[i].members) {
-      log.add(findings[i]->code, "", ranks(member.owner), [&] { return *findings[i]; });
+    for (const Member& member : group_classes_[i].members) {
+      log.add(findings[i]->code, "", ranks(member.rank_class), [&] { return *findings[i]; });
     }
   }
 }

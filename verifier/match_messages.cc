@@ -17,8 +17,11 @@ std::pair<Rank, std::int64_t> channel_of(const Message& message) {
 // Pairs the messages of one class's first rank with those of its peers.
 class MessageMatcher {
  public:
-  MessageMatcher(const Matching& matching, ClassIndex owner, FindingLog& log)
-      : matching_(matching), owner_(owner), rank_(matching.first_rank(owner)), log_(log) {}
+  MessageMatcher(const Matching& matching, ClassIndex rank_class, FindingLog& log)
+      : matching_(matching),
+        rank_class_(rank_class),
+        rank_(matching.first_rank(rank_class)),
+        log_(log) {}
 
   // `opposite` has every class's receives if `own` are sends, and the other way round.
   void match(std::span<const Message> own, const std::vector<std::vector<Message>>& opposite,
@@ -59,35 +62,36 @@ class MessageMatcher {
   }
 
   void report_unmatched(const Message& message, std::span<const Message> theirs) {
-    const Graph& graph = matching_.graph(owner_);
+    const Graph& graph = matching_.graph(rank_class_);
     const Node& node = graph.nodes[message.node];
     const bool sends = node.type == NodeType::kSend;
-    log_.add(sends ? code::kUnmatchedSend : code::kUnmatchedRecv, "", matching_.ranks(owner_), [&] {
-      const std::string_view counterpart = sends ? "receive" : "send";
-      const auto same_tag =
-          static_cast<std::size_t>(std::ranges::count(theirs, message.tag, &Message::tag));
-      std::string theirs_text = fmt::format("no {} for it", counterpart);
-      if (same_tag > 0) {
-        theirs_text = fmt::format("only {} with that tag", count_of(same_tag, counterpart));
-      } else if (!theirs.empty()) {
-        theirs_text =
-            fmt::format("no {} with that tag (it has one with tag {})", counterpart, theirs[0].tag);
-      }
-      return Diagnostic{
-          .message = fmt::format("rank {}, {} {} {} B with tag {} {} rank {}, which has {}", rank_,
-                                 describe_node(graph, message.node), sends ? "sends" : "expects",
-                                 node.bytes, message.tag, sends ? "to" : "from", message.peer,
-                                 theirs_text),
-          .nodes = {node.id}};
-    });
+    log_.add(
+        sends ? code::kUnmatchedSend : code::kUnmatchedRecv, "", matching_.ranks(rank_class_), [&] {
+          const std::string_view counterpart = sends ? "receive" : "send";
+          const auto same_tag =
+              static_cast<std::size_t>(std::ranges::count(theirs, message.tag, &Message::tag));
+          std::string theirs_text = fmt::format("no {} for it", counterpart);
+          if (same_tag > 0) {
+            theirs_text = fmt::format("only {} with that tag", count_of(same_tag, counterpart));
+          } else if (!theirs.empty()) {
+            theirs_text = fmt::format("no {} with that tag (it has one with tag {})", counterpart,
+                                      theirs[0].tag);
+          }
+          return Diagnostic{
+              .message = fmt::format("rank {}, {} {} {} B with tag {} {} rank {}, which has {}",
+                                     rank_, describe_node(graph, message.node),
+                                     sends ? "sends" : "expects", node.bytes, message.tag,
+                                     sends ? "to" : "from", message.peer, theirs_text),
+              .nodes = {node.id}};
+        });
   }
 
   void check_size(const Message& message, NodeIndex partner) {
-    const Graph& graph = matching_.graph(owner_);
+    const Graph& graph = matching_.graph(rank_class_);
     const Graph& peer_graph = matching_.set().graph(message.peer);
     const Node& send = graph.nodes[message.node];
     if (send.type != NodeType::kSend || send.bytes == peer_graph.nodes[partner].bytes) return;
-    log_.add(code::kMessageSize, "", matching_.ranks(owner_), [&] {
+    log_.add(code::kMessageSize, "", matching_.ranks(rank_class_), [&] {
       return Diagnostic{
           .message =
               fmt::format("rank {}, {} sends a message of size {} B, but rank {}, {} expects {} B",
@@ -98,7 +102,7 @@ class MessageMatcher {
   }
 
   const Matching& matching_;
-  ClassIndex owner_;
+  ClassIndex rank_class_;
   Rank rank_;
   FindingLog& log_;
 };
@@ -108,22 +112,23 @@ class MessageMatcher {
 void Matching::match_messages(FindingLog& log) {
   sends_.resize(classes());
   recvs_.resize(classes());
-  parallel_for(classes(), [&](std::size_t owner) {
-    const Graph& own = graph(owner);
-    for (const NodeIndex index : outline(owner).messages) {
+  parallel_for(classes(), [&](std::size_t rank_class) {
+    const Graph& own = graph(rank_class);
+    for (const NodeIndex index : issue_order(rank_class).messages) {
       const Node& node = own.nodes[index];
-      const auto peer = static_cast<Rank>(own.peers[node.link].of(first_rank(owner)));
-      (node.type == NodeType::kSend ? sends_ : recvs_)[owner].push_back({peer, node.tag, index});
+      const auto peer = static_cast<Rank>(own.peers[node.link].of(first_rank(rank_class)));
+      (node.type == NodeType::kSend ? sends_ : recvs_)[rank_class].push_back(
+          {peer, node.tag, index});
     }
-    std::ranges::stable_sort(sends_[owner], {}, channel_of);
-    std::ranges::stable_sort(recvs_[owner], {}, channel_of);
+    std::ranges::stable_sort(sends_[rank_class], {}, channel_of);
+    std::ranges::stable_sort(recvs_[rank_class], {}, channel_of);
   });
 
   std::vector<FindingLog> logs(classes());
-  parallel_for(classes(), [&](std::size_t owner) {
-    MessageMatcher matcher(*this, owner, logs[owner]);
-    matcher.match(sends_[owner], recvs_, matches_[owner]);
-    matcher.match(recvs_[owner], sends_, matches_[owner]);
+  parallel_for(classes(), [&](std::size_t rank_class) {
+    MessageMatcher matcher(*this, rank_class, logs[rank_class]);
+    matcher.match(sends_[rank_class], recvs_, matches_[rank_class]);
+    matcher.match(recvs_[rank_class], sends_, matches_[rank_class]);
   });
   for (FindingLog& own : logs) log.merge(std::move(own));
 }

@@ -4,15 +4,15 @@
 
 namespace etforge {
 
-Matching::Matching(const TraceSet& set, Outlines outlines, const FoldOptions& options)
+Matching::Matching(const TraceSet& set, IssueOrders issue_orders, const FoldOptions& options)
     : set_(set),
-      outlines_(std::move(outlines)),
+      issue_orders_(std::move(issue_orders)),
       folding_(fold(set, options)),
       catalogue_(set),
       ranks_(places_by_label(folding_.class_of)),
       matches_(classes()) {
-  parallel_for(classes(), [&](std::size_t owner) {
-    matches_[owner].assign(graph(owner).size(), {.partner = {}});
+  parallel_for(classes(), [&](std::size_t rank_class) {
+    matches_[rank_class].assign(graph(rank_class).size(), {.partner = {}});
   });
   FindingLog log;
   match_collectives(log);

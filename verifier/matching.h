@@ -5,7 +5,7 @@
 
 #include "etforge/trace/folding.h"
 #include "etforge/verifier/finding_log.h"
-#include "etforge/verifier/outline.h"
+#include "etforge/verifier/issue_order.h"
 
 namespace etforge {
 
@@ -15,14 +15,14 @@ namespace etforge {
 class Matching {
  public:
   struct Endpoint {
-    ClassIndex owner = 0;
+    ClassIndex rank_class = 0;
     NodeIndex node = kNoNode;
   };
 
   // One group of ranks, standing for all groups that are made of the same classes.
-  struct Team {
+  struct GroupClass {
     struct Member {
-      ClassIndex owner;
+      ClassIndex rank_class;
       Rank rank;                         // The first member of that class.
       std::span<const NodeIndex> calls;  // Its collectives on the group, in order.
     };
@@ -32,13 +32,13 @@ class Matching {
   };
 
   struct Call {
-    const Team& team;
+    const GroupClass& group_class;
     std::uint32_t sequence;
-    std::size_t number() const { return team.first_call + sequence; }
+    std::size_t number() const { return group_class.first_call + sequence; }
   };
 
   struct CallPlace {
-    std::uint32_t team;
+    std::uint32_t group_class;
     std::uint32_t sequence;
   };
   // The node's type says which member is in use.
@@ -48,7 +48,7 @@ class Matching {
   };
 
   // The set must have passed check_graph() and check_files_and_groups(), and must outlive this.
-  Matching(const TraceSet& set, Outlines outlines, const FoldOptions& options);
+  Matching(const TraceSet& set, IssueOrders issue_orders, const FoldOptions& options);
 
   // What does not match. The rest of this class is complete only if there is nothing.
   const Diagnostics& findings() const { return findings_; }
@@ -57,22 +57,22 @@ class Matching {
   const Folding& folding() const { return folding_; }
   const GroupCatalogue& catalogue() const { return catalogue_; }
   ClassIndex classes() const { return folding_.size(); }
-  Rank first_rank(ClassIndex owner) const { return folding_.first_rank[owner]; }
-  std::span<const Rank> ranks(ClassIndex owner) const { return ranks_[owner]; }
-  const Graph& graph(ClassIndex owner) const { return set_.graph(first_rank(owner)); }
-  const Outline& outline(ClassIndex owner) const {
-    return outlines_[set_.graph_of[first_rank(owner)]];
+  Rank first_rank(ClassIndex rank_class) const { return folding_.first_rank[rank_class]; }
+  std::span<const Rank> ranks(ClassIndex rank_class) const { return ranks_[rank_class]; }
+  const Graph& graph(ClassIndex rank_class) const { return set_.graph(first_rank(rank_class)); }
+  const IssueOrder& issue_order(ClassIndex rank_class) const {
+    return issue_orders_[set_.graph_of[first_rank(rank_class)]];
   }
-  const Outlines& outlines() const { return outlines_; }
+  const IssueOrders& issue_orders() const { return issue_orders_; }
 
-  const std::vector<Team>& teams() const { return teams_; }
+  const std::vector<GroupClass>& group_classes() const { return group_classes_; }
   std::size_t calls() const { return calls_; }
-  Call call_of(ClassIndex owner, NodeIndex collective) const {
-    const CallPlace place = matches_[owner][collective].call;
-    return {teams_[place.team], place.sequence};
+  Call call_of(ClassIndex rank_class, NodeIndex collective) const {
+    const CallPlace place = matches_[rank_class][collective].call;
+    return {group_classes_[place.group_class], place.sequence};
   }
-  Endpoint partner_of(ClassIndex owner, NodeIndex message) const {
-    return matches_[owner][message].partner;
+  Endpoint partner_of(ClassIndex rank_class, NodeIndex message) const {
+    return matches_[rank_class][message].partner;
   }
 
   // A class's sends or receives by peer, then tag, then order.
@@ -81,21 +81,21 @@ class Matching {
     std::int64_t tag;
     NodeIndex node;
   };
-  std::span<const Message> sends(ClassIndex owner) const { return sends_[owner]; }
-  std::span<const Message> recvs(ClassIndex owner) const { return recvs_[owner]; }
+  std::span<const Message> sends(ClassIndex rank_class) const { return sends_[rank_class]; }
+  std::span<const Message> recvs(ClassIndex rank_class) const { return recvs_[rank_class]; }
 
  private:
   void match_collectives(FindingLog& log);
   void match_messages(FindingLog& log);
-  Team form_team(ClassIndex owner, std::uint32_t link,
-                 std::vector<std::vector<bool>>& has_team) const;
+  GroupClass form_group_class(ClassIndex rank_class, std::uint32_t link,
+                              std::vector<std::vector<bool>>& has_group_class) const;
 
   const TraceSet& set_;
-  Outlines outlines_;
+  IssueOrders issue_orders_;
   Folding folding_;
   GroupCatalogue catalogue_;
   std::vector<std::vector<Rank>> ranks_;
-  std::vector<Team> teams_;
+  std::vector<GroupClass> group_classes_;
   std::size_t calls_ = 0;
   std::vector<std::vector<Message>> sends_;
   std::vector<std::vector<Message>> recvs_;

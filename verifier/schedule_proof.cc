@@ -41,9 +41,9 @@ class MovesByChunk {
   std::vector<std::uint32_t> moves_;
 };
 
-class ChunkPlay {
+class ChunkDryRun {
  public:
-  explicit ChunkPlay(const ChunkSchedule& schedule)
+  explicit ChunkDryRun(const ChunkSchedule& schedule)
       : schedule_(schedule), places_(schedule.members) {
     using enum CollectiveKind;
     const CollectiveKind kind = schedule.kind;
@@ -59,7 +59,7 @@ class ChunkPlay {
           std::ranges::upper_bound(schedule_.steps, moves[0], {}, &ChunkSchedule::Step::end_move);
       const std::size_t count = std::ranges::lower_bound(moves, step->end_move) - moves.begin();
       if (std::optional<std::string> fault =
-              play_step(step - schedule_.steps.begin(), moves.first(count)))
+              run_step(step - schedule_.steps.begin(), moves.first(count)))
         return fault;
       moves = moves.subspan(count);
     }
@@ -114,7 +114,7 @@ class ChunkPlay {
                        receivers().first);
   }
 
-  std::optional<std::string> play_step(std::ptrdiff_t step, std::span<const std::uint32_t> moves) {
+  std::optional<std::string> run_step(std::ptrdiff_t step, std::span<const std::uint32_t> moves) {
     sent_.clear();
     for (const std::uint32_t index : moves) {
       const Rank from = schedule_.moves[index].from;
@@ -186,9 +186,9 @@ bool is_provable(const ChunkSchedule& schedule) {
 
 std::optional<std::string> find_fault(const ChunkSchedule& schedule) {
   const MovesByChunk moves(schedule);
-  ChunkPlay play(schedule);
+  ChunkDryRun dry_run(schedule);
   for (std::uint32_t chunk = 0; chunk < schedule.chunks; ++chunk) {
-    if (std::optional<std::string> fault = play.run(chunk, moves.of(chunk))) return fault;
+    if (std::optional<std::string> fault = dry_run.run(chunk, moves.of(chunk))) return fault;
   }
   return std::nullopt;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "etforge/verifier/play.h"
+#include "etforge/verifier/dry_run.h"
 
 namespace etforge {
 namespace {
@@ -16,27 +16,27 @@ bool prevents_matching(const Diagnostic& finding) {
   return false;
 }
 
-std::optional<Diagnostic> play_all(const Matching& matching) {
+std::optional<Diagnostic> dry_run_all(const Matching& matching) {
   // What runs without buffers runs with them, so a sound set is played once. A lowered set is
   // made for ASTRA-sim, which buffers.
   std::optional<Diagnostic> finding;
   if (matching.set().lowered_from == 0) {
-    const Play unbuffered(matching, {.buffered_sends = false});
+    const DryRun unbuffered(matching, {.buffered_sends = false});
     if (unbuffered.is_done()) return std::nullopt;
     finding = as_warning(explain_stall(
         unbuffered, code::kNeedsBuffering,
         "this only runs if sends are buffered; a send that waited for its receive would deadlock"));
     finding->hint = "put the send in an async block, or post the receive first";
   }
-  const Play buffered(matching, {});
+  const DryRun buffered(matching, {});
   if (buffered.is_done()) return finding;
   return explain_stall(buffered, code::kDeadlock,
                        "deadlock: ranks wait for each other in a circle");
 }
 
-Diagnostics check_files_and_graphs(const TraceSet& set, const Outlines& outlines) {
+Diagnostics check_files_and_graphs(const TraceSet& set, const IssueOrders& issue_orders) {
   Diagnostics findings = check_files_and_groups(set);
-  append(findings, check_each_graph(set, outlines, [&](const GraphUnderCheck& subject) {
+  append(findings, check_each_graph(set, issue_orders, [&](const GraphUnderCheck& subject) {
            check_graph(subject, set.num_npus());
          }));
   return findings;
@@ -44,8 +44,8 @@ Diagnostics check_files_and_graphs(const TraceSet& set, const Outlines& outlines
 
 }  // namespace
 
-Diagnostics check_ranks_alone(const TraceSet& set, const Outlines& outlines) {
-  Diagnostics findings = check_files_and_graphs(set, outlines);
+Diagnostics check_ranks_alone(const TraceSet& set, const IssueOrders& issue_orders) {
+  Diagnostics findings = check_files_and_graphs(set, issue_orders);
   std::erase_if(findings, [](const Diagnostic& finding) {
     return finding.severity != Severity::kError || !prevents_matching(finding);
   });
@@ -53,28 +53,28 @@ Diagnostics check_ranks_alone(const TraceSet& set, const Outlines& outlines) {
 }
 
 Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
-  const Outlines outlines(set);
-  Diagnostics findings = check_files_and_graphs(set, outlines);
-  if (extra.on_graph) append(findings, check_each_graph(set, outlines, extra.on_graph));
+  const IssueOrders issue_orders(set);
+  Diagnostics findings = check_files_and_graphs(set, issue_orders);
+  if (extra.on_graph) append(findings, check_each_graph(set, issue_orders, extra.on_graph));
   if (std::ranges::any_of(findings, prevents_matching)) return findings;
 
   // Skeletons decide whether a set runs. Only a finding needs each rank's own names.
-  if (outlines.are_shared() && options.fold && !extra.keep_matching) {
-    FoldOptions by_skeleton = options;
-    by_skeleton.alike = &outlines.skeletons();
-    const Matching coarse(set, outlines, by_skeleton);
-    if (coarse.findings().empty() && !play_all(coarse)) {
+  if (issue_orders.are_shared() && options.fold && !extra.keep_matching) {
+    FoldOptions by_structure = options;
+    by_structure.alike = &issue_orders.structures();
+    const Matching coarse(set, issue_orders, by_structure);
+    if (coarse.findings().empty() && !dry_run_all(coarse)) {
       if (extra.on_matched) append(findings, extra.on_matched(coarse));
       return findings;
     }
   }
 
-  auto exact = std::make_unique<const Matching>(set, outlines, options);
+  auto exact = std::make_unique<const Matching>(set, issue_orders, options);
   const Matching& matching = *exact;
   append(findings, matching.findings());
   if (!matching.findings().empty()) return findings;
 
-  if (std::optional<Diagnostic> stall = play_all(matching)) {
+  if (std::optional<Diagnostic> stall = dry_run_all(matching)) {
     findings.push_back(std::move(*stall));
     if (findings.back().severity == Severity::kError) return findings;
   }

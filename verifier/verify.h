@@ -23,7 +23,7 @@ Diagnostics verify(const TraceSet& set, const FoldOptions& options = {},
                    const ExtraChecks& extra = {});
 
 // Only those errors of each rank by itself that leave its calls or their order unknown.
-Diagnostics check_ranks_alone(const TraceSet& set, const Outlines& outlines);
+Diagnostics check_ranks_alone(const TraceSet& set, const IssueOrders& issue_orders);
 
 // One rank's file can be checked by itself, but not run.
 void require_all_ranks(Diagnostics& findings);

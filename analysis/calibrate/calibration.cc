@@ -49,12 +49,12 @@ std::vector<Calibration::Residual> residuals_of(const Samples& samples, const Sy
 std::vector<std::string> caveats_of(const Samples& samples, const Breakdown& replay) {
   constexpr double kNotableShare = 0.01;
   std::vector<std::string> caveats;
-  if (samples.unpriced_time > kNotableShare * samples.compute_time) {
+  if (samples.unmodelled_time > kNotableShare * samples.compute_time) {
     caveats.push_back(
         fmt::format("{:.0f}% of the compute time ({}) is in nodes that give no FLOPs or bytes, and "
                     "is in no fit.",
-                    100 * samples.unpriced_time / samples.compute_time,
-                    format_time(std::llround(samples.unpriced_time))));
+                    100 * samples.unmodelled_time / samples.compute_time,
+                    format_time(std::llround(samples.unmodelled_time))));
   }
   Nanoseconds on_host = 0;
   for (const auto& [what, time] : replay.critical_path)

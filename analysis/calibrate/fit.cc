@@ -11,7 +11,7 @@ constexpr double kNotableChange = 0.05;
 // A speed needs more, since its error grows with the nodes that it is later used for.
 constexpr double kNotableForSpeed = 0.25;
 
-std::vector<double> predictions(const Constant& constant, const System& system) {
+std::vector<double> predictions(const FitParameter& constant, const System& system) {
   std::vector<double> times;
   times.reserve(constant.samples.size());
   for (const Sample* sample : constant.samples)
@@ -25,7 +25,7 @@ bool differ_by(double share, std::span<const double> a, std::span<const double> 
 
 // Poisson's deviance. It weighs a relative error by the time at stake, and for a pure factor it is
 // least where the totals match.
-double misfit(const Constant& constant, const System& system) {
+double misfit(const FitParameter& constant, const System& system) {
   double sum = 0;
   for (const Sample* sample : constant.samples) {
     const double model = std::max(sample->predicted(system), 1.0);
@@ -36,7 +36,7 @@ double misfit(const Constant& constant, const System& system) {
 }
 
 // A search tries thousands of values, so it looks at no more than some hundred samples.
-Constant thinned(Constant constant) {
+FitParameter thinned(FitParameter constant) {
   constexpr std::size_t kMost = 500;
   const std::size_t step = divide_up(constant.samples.size(), kMost);
   std::size_t i = 0;
@@ -62,7 +62,7 @@ double minimise(double least, double most, const std::function<double(double)>& 
 }
 
 // Sets a speed so that its samples take as long in all as they did.
-void match_total(const Constant& speed, System& system) {
+void match_total(const FitParameter& speed, System& system) {
   double& value = speed.in(system);
   for (double slow = speed.least, fast = speed.most; fast > slow * (1 + 1e-6);) {
     value = std::sqrt(slow * fast);
@@ -75,20 +75,21 @@ void match_total(const Constant& speed, System& system) {
 
 }  // namespace
 
-bool is_felt(const Constant& speed, System system) {
+bool is_identifiable(const FitParameter& speed, System system) {
   const std::vector<double> before = predictions(speed, system);
   speed.in(system) /= 2;
   return differ_by(kNotableForSpeed, before, predictions(speed, system));
 }
 
-bool fit_beside(const Constant& constant, std::span<const Constant> speeds, System& system) {
-  const Constant few = thinned(constant);
-  std::vector<Constant> few_speeds;
+bool fit_beside(const FitParameter& constant, std::span<const FitParameter> speeds,
+                System& system) {
+  const FitParameter few = thinned(constant);
+  std::vector<FitParameter> few_speeds;
   std::ranges::transform(speeds, std::back_inserter(few_speeds), thinned);
   const auto with = [&](double value) {
     System trial = system;
     constant.in(trial) = value;
-    for (const Constant& speed : few_speeds) match_total(speed, trial);
+    for (const FitParameter& speed : few_speeds) match_total(speed, trial);
     return trial;
   };
   const double best =
@@ -98,7 +99,7 @@ bool fit_beside(const Constant& constant, std::span<const Constant> speeds, Syst
   const double other = std::max(2 * best, constant.in(system));
   const bool is_determined = differ_by(kNotableChange, fitted, predictions(few, with(other)));
   if (is_determined) constant.in(system) = best;
-  for (const Constant& speed : speeds) match_total(speed, system);
+  for (const FitParameter& speed : speeds) match_total(speed, system);
   return is_determined;
 }
 

@@ -10,7 +10,7 @@
 
 namespace etforge {
 
-struct Constant {
+struct FitParameter {
   std::string key;  // As in a system file.
   std::function<double&(System&)> in;
   double least = 0;  // Above 0.
@@ -19,11 +19,11 @@ struct Constant {
 };
 
 // Whether halving the constant, a speed, makes any of its samples notably slower.
-bool is_felt(const Constant& speed, System system);
+bool is_identifiable(const FitParameter& speed, System system);
 
 // Sets a constant so that each of its samples comes closest. For every value, the speeds are set so
 // that their samples take as long in all as they did. Returns false, and keeps its value, if the
 // samples cannot tell it from those speeds.
-bool fit_beside(const Constant& constant, std::span<const Constant> speeds, System& system);
+bool fit_beside(const FitParameter& constant, std::span<const FitParameter> speeds, System& system);
 
 }  // namespace etforge

@@ -18,13 +18,13 @@ constexpr double kLongestOverhead = 1e8;
 using SampleFilter = std::function<bool(const Sample&)>;
 
 // Work without a class is priced as a product, or if it has no FLOPs by its bytes.
-OperatorClass priced_as(const Sample& sample) {
+OperatorClass timed_as(const Sample& sample) {
   return sample.notes.op == OperatorClass::kOther && sample.node->flops > 0 ? OperatorClass::kMatmul
                                                                             : sample.notes.op;
 }
 
 bool is_narrow(const Sample& sample) {
-  return is_matrix(priced_as(sample)) && sample.notes.dtype >= DataType::kFp8;
+  return is_matrix(timed_as(sample)) && sample.notes.dtype >= DataType::kFp8;
 }
 
 class Fitter {
@@ -33,9 +33,9 @@ class Fitter {
       : samples_(samples), result_(result), system_(result.system), base_(result.system) {}
 
   void fit_device() {
-    std::vector<Constant> speeds;
-    const auto add_speed = [&](Constant speed, const SampleFilter& keep) {
-      if (std::optional<Constant> chosen = choose_speed(
+    std::vector<FitParameter> speeds;
+    const auto add_speed = [&](FitParameter speed, const SampleFilter& keep) {
+      if (std::optional<FitParameter> chosen = choose_speed(
               std::move(speed),
               [&](const Sample& sample) { return sample.is_compute() && keep(sample); }))
         speeds.push_back(std::move(*chosen));
@@ -54,18 +54,18 @@ class Fitter {
                  [i](System& system) -> double& { return system.device.efficiency.at(i); },
                  kLeastShare, 1},
                 [&](const Sample& sample) {
-                  return priced_as(sample) == op && !is_narrow(sample) && !follows_memory(sample);
+                  return timed_as(sample) == op && !is_narrow(sample) && !follows_memory(sample);
                 });
     }
     add_speed(
         {"device.efficiency.narrow",
          [](System& system) -> double& { return system.device.narrow_efficiency; }, kLeastShare, 1},
         [&](const Sample& sample) { return is_narrow(sample) && !follows_memory(sample); });
-    const Constant launch{
+    const FitParameter launch{
         "device.launch_time", [](System& system) -> double& { return system.device.launch_time; },
         kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), &Sample::is_compute)};
     const bool has_launch = fit_beside(launch, speeds, system_);
-    for (const Constant& speed : speeds) conclude_speed(speed);
+    for (const FitParameter& speed : speeds) conclude_speed(speed);
     conclude(launch, has_launch, "it takes both short and long nodes");
   }
 
@@ -82,29 +82,30 @@ class Fitter {
         continue;
       }
       const double rated = system_.network[d].link.bandwidth;
-      std::vector<Constant> speeds;
-      if (std::optional<Constant> speed = choose_speed(
+      std::vector<FitParameter> speeds;
+      if (std::optional<FitParameter> speed = choose_speed(
               {fmt::format("network.{}.bandwidth", d),
                [d](System& system) -> double& { return system.network[d].link.bandwidth; },
                rated* kLeastShare, rated * 1000},
               crosses))
         speeds.push_back(std::move(*speed));
-      Constant latency{fmt::format("network.{}.latency", d),
-                       [d](System& system) -> double& { return system.network[d].link.latency; },
-                       kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), crosses)};
+      FitParameter latency{
+          fmt::format("network.{}.latency", d),
+          [d](System& system) -> double& { return system.network[d].link.latency; },
+          kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), crosses)};
       if (latency.samples.empty()) latency.samples = all;
       const bool has_latency = fit_beside(latency, speeds, system_);
       // Transfers that are quicker than even their launch. Further out, it would undo this fit.
       if (std::exchange(is_first, false) && has_latency &&
           latency.in(system_) < 2 * kShortestOverhead) {
-        Constant launch = latency;
+        FitParameter launch = latency;
         launch.key = "device.communication_launch_time";
         launch.in = [](System& system) -> double& {
           return system.device.communication_launch_time;
         };
         if (fit_beside(launch, speeds, system_)) conclude(launch, true, {});
       }
-      for (const Constant& speed : speeds) conclude_speed(speed);
+      for (const FitParameter& speed : speeds) conclude_speed(speed);
       conclude(latency, has_latency, "it takes both small and large transfers");
     }
   }
@@ -118,9 +119,9 @@ class Fitter {
     return chosen;
   }
 
-  static std::vector<const Sample*> samples_of(std::span<const Constant> constants) {
+  static std::vector<const Sample*> samples_of(std::span<const FitParameter> constants) {
     std::vector<const Sample*> all;
-    for (const Constant& constant : constants)
+    for (const FitParameter& constant : constants)
       all.insert(all.end(), constant.samples.begin(), constant.samples.end());
     std::ranges::sort(all);
     return all;
@@ -159,20 +160,20 @@ class Fitter {
 
   // Gives a speed the samples that ran alone, or if those are too few to speak for the rest, all.
   // It is judged before the fit, since some speed could be found to explain even the tiniest node.
-  std::optional<Constant> choose_speed(Constant speed, const SampleFilter& keep) {
+  std::optional<FitParameter> choose_speed(FitParameter speed, const SampleFilter& keep) {
     speed.samples = with_lone({}, keep);
     const std::vector<const Sample*> all = select(keep);
     // Company can only slow a node, so lone ones that are the slower are not typical.
-    if (!is_felt(speed, system_) || time_of(speed.samples) < time_of(all) / 4 ||
+    if (!is_identifiable(speed, system_) || time_of(speed.samples) < time_of(all) / 4 ||
         slowness_of(speed.samples) > 1.5 * slowness_of(all))
       speed.samples = all;
-    if (is_felt(speed, system_)) return speed;
+    if (is_identifiable(speed, system_)) return speed;
     conclude(speed, false, "its nodes are too small, or bound by something else");
     return std::nullopt;
   }
 
-  void conclude_speed(const Constant& speed) {
-    const bool is_determined = is_felt(speed, system_);
+  void conclude_speed(const FitParameter& speed) {
+    const bool is_determined = is_identifiable(speed, system_);
     if (!is_determined) speed.in(system_) = speed.in(base_);
     conclude(speed, is_determined, "its nodes are bound by something else");
     if (speed.most != 1 || speed.in(system_) < 1) return;
@@ -184,7 +185,7 @@ class Fitter {
          "system.device.peak_flops.fp32"}));
   }
 
-  void conclude(const Constant& constant, bool is_determined, std::string reason) {
+  void conclude(const FitParameter& constant, bool is_determined, std::string reason) {
     if (!is_determined) {
       result_.undetermined.push_back(
           {constant.key, constant.samples.empty()

@@ -46,8 +46,8 @@ class Collector {
   }
 
   Samples collect() {
-    for (ClassIndex owner = 0; owner < matching_.classes(); ++owner) {
-      if (is_recorded(owner)) add_class(owner);
+    for (ClassIndex rank_class = 0; rank_class < matching_.classes(); ++rank_class) {
+      if (is_recorded(rank_class)) add_class(rank_class);
     }
     for (auto& [key, entry] : entries_) {
       // A time that may hold a wait is at its truest where it is shortest.
@@ -66,14 +66,14 @@ class Collector {
     bool has_waits = false;
   };
 
-  bool is_recorded(ClassIndex owner) const {
-    return recorded_[matching_.set().graph_of[matching_.first_rank(owner)]] > 0;
+  bool is_recorded(ClassIndex rank_class) const {
+    return recorded_[matching_.set().graph_of[matching_.first_rank(rank_class)]] > 0;
   }
 
-  void add_class(ClassIndex owner) {
-    const Graph& graph = matching_.graph(owner);
-    const std::vector<NodeTimes>& times = simulation_.times[owner];
-    const double weight = static_cast<double>(matching_.ranks(owner).size()) / all_ranks_;
+  void add_class(ClassIndex rank_class) {
+    const Graph& graph = matching_.graph(rank_class);
+    const std::vector<NodeTimes>& times = simulation_.times[rank_class];
+    const double weight = static_cast<double>(matching_.ranks(rank_class).size()) / all_ranks_;
     DeviceWork device_work(graph);
     result_.is_on_host = device_work.is_on_host();
     // Gloo beside a GPU has links of its own.
@@ -86,7 +86,7 @@ class Collector {
       const Node& node = graph.nodes[index];
       if (device_work.includes(node)) computing.add(times[index].start, times[index].end);
       if (is_transfer(node))
-        moving.add(simulation_.transfer_start({owner, index}), times[index].end);
+        moving.add(simulation_.transfer_start({rank_class, index}), times[index].end);
     }
     computing.sort();
     moving.sort();
@@ -104,17 +104,17 @@ class Collector {
       if (device_work.includes(node)) {
         const double time = weight * static_cast<double>(node.duration);
         result_.compute_time += time;
-        result_.unpriced_time += node.has_work() ? 0 : time;
+        result_.unmodelled_time += node.has_work() ? 0 : time;
         if (!node.has_work()) continue;
         sample.notes = annotations.of(node);
         sample.ran_alone = node.origin != DurationOrigin::kRecorded ||
                            moving.overlapping(times[index].start, end) == 0;
         add(std::move(sample), node.duration, false);
       } else if (is_transfer(node) && node.type != NodeType::kRecv && !is_uneven(graph, node)) {
-        const Nanoseconds start = simulation_.transfer_start({owner, index});
+        const Nanoseconds start = simulation_.transfer_start({rank_class, index});
         sample.ran_alone =
             moving.overlapping(start, end) <= 1 && computing.overlapping(start, end) == 0;
-        add_transfer({owner, index}, std::move(sample), end - start);
+        add_transfer({rank_class, index}, std::move(sample), end - start);
       }
     }
   }
@@ -122,19 +122,20 @@ class Collector {
   void add_transfer(Matching::Endpoint at, Sample sample, Nanoseconds time) {
     const Node& node = *sample.node;
     if (is_amount_unknown(*sample.graph, node)) return;
-    const Rank rank = matching_.first_rank(at.owner);
+    const Rank rank = matching_.first_rank(at.rank_class);
     bool has_waits = false;
     if (node.is_collective()) {
       std::optional<Footprint>& known = footprints_[node.link];
       if (!known)
         known = Footprint::of(sample.graph->groups[node.link].members(rank), system_.shape());
       sample.footprint = *known;
-      for (const Matching::Team::Member& member : matching_.call_of(at.owner, at.node).team.members)
-        has_waits = has_waits || !is_recorded(member.owner);
+      for (const Matching::GroupClass::Member& member :
+           matching_.call_of(at.rank_class, at.node).group_class.members)
+        has_waits = has_waits || !is_recorded(member.rank_class);
     } else {
       sample.route = Route::between(
           rank, static_cast<Rank>(sample.graph->peers[node.link].of(rank)), system_.network);
-      has_waits = !is_recorded(matching_.partner_of(at.owner, at.node).owner);
+      has_waits = !is_recorded(matching_.partner_of(at.rank_class, at.node).rank_class);
     }
     if (!sample.footprint.levels.empty() || !sample.route.legs.empty())
       add(std::move(sample), time, has_waits);
@@ -196,9 +197,9 @@ double Sample::predicted(const System& system) const {
   if (is_compute()) return static_cast<double>(compute_time(*graph, *node, notes, system.device));
   thread_local Transfer transfer;
   if (node->is_collective()) {
-    price_collective(node->kind, node->bytes, footprint, system, transfer);
+    estimate_collective(node->kind, node->bytes, footprint, system, transfer);
   } else {
-    price_message(node->bytes, route, system, transfer);
+    estimate_message(node->bytes, route, system, transfer);
   }
   return transfer.latency + transfer.work;
 }

@@ -35,9 +35,9 @@ struct Samples {
   std::vector<Sample> all;
   // These are means for one rank.
   double compute_time = 0;
-  double unpriced_time = 0;  // Of compute nodes that give no FLOPs or bytes.
-  bool has_waits = false;    // In transfers, because some ranks were not recorded.
-  bool is_on_host = false;   // The run had no device.
+  double unmodelled_time = 0;  // Of compute nodes that give no FLOPs or bytes.
+  bool has_waits = false;      // In transfers, because some ranks were not recorded.
+  bool is_on_host = false;     // The run had no device.
 };
 
 // `simulation` is a replay, and must outlive the result. The last `holdout` of each rank's nodes,

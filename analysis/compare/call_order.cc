@@ -20,7 +20,7 @@ using Differences = std::map<DifferenceKey, CallDifference>;
 // One graph's calls, in the order in which a feeder gives them out.
 struct Sequence {
   Sequence(const OrderedSet& side, Rank rank) : graph(side.set.graph(rank)) {
-    nodes = side.outlines[side.set.graph_of[rank]].nodes_where(
+    nodes = side.issue_orders[side.set.graph_of[rank]].nodes_where(
         [](const Node& node) { return node.is_collective() || node.is_message(); });
     nodes.resize(std::llround(side.share * static_cast<double>(nodes.size())));
   }
@@ -206,19 +206,19 @@ double bytes_at_stake(const CallDifference& difference) {
 std::vector<CallDifference> compare_calls(const std::array<OrderedSet, 2>& sides,
                                           std::span<const Rank> ranks) {
   // Graphs with one skeleton make the same calls.
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Rank>> by_skeletons;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Rank>> by_structures;
   for (const Rank rank : ranks) {
-    by_skeletons[{sides[0].outlines.skeletons()[sides[0].set.graph_of[rank]],
-                  sides[1].outlines.skeletons()[sides[1].set.graph_of[rank]]}]
+    by_structures[{sides[0].issue_orders.structures()[sides[0].set.graph_of[rank]],
+                   sides[1].issue_orders.structures()[sides[1].set.graph_of[rank]]}]
         .push_back(rank);
   }
   std::vector<std::vector<Rank>> alike;
   std::size_t calls = 0;
-  for (auto& [skeletons, members] : by_skeletons) {
+  for (auto& [structures, members] : by_structures) {
     for (const OrderedSet& side : sides) {
-      const Outline& outline = side.outlines[side.set.graph_of[members[0]]];
-      calls += outline.messages.size();
-      for (const std::vector<NodeIndex>& group : outline.collectives) calls += group.size();
+      const IssueOrder& issue_order = side.issue_orders[side.set.graph_of[members[0]]];
+      calls += issue_order.messages.size();
+      for (const std::vector<NodeIndex>& group : issue_order.collectives) calls += group.size();
     }
     alike.push_back(std::move(members));
   }

@@ -37,7 +37,7 @@ struct CallDifference {
 
 struct OrderedSet {
   const TraceSet& set;
-  const Outlines& outlines;
+  const IssueOrders& issue_orders;
   double share = 1;  // Of each rank's calls, from the first, that are compared.
 };
 

@@ -49,20 +49,21 @@ class Subject {
       if (!simulation_.set) return {*fault};
       obstacle = fault->message;
     } else {
-      simulation_.set = std::make_unique<TraceSet>(raise(std::move(input.set)));
+      simulation_.set = std::make_unique<TraceSet>(undo_lowering(std::move(input.set)));
     }
     // Calls can still be counted and put in order, if each rank is sound by itself.
-    if (Diagnostics faults = check_ranks_alone(set(), outlines_.emplace(set())); !faults.empty())
+    if (Diagnostics faults = check_ranks_alone(set(), issue_orders_.emplace(set()));
+        !faults.empty())
       return faults;
     return {as_warning(
         {code::kNoTimes, "its times are left out, since it cannot be run: " + obstacle})};
   }
 
   const TraceSet& set() const { return *simulation_.set; }
-  const Outlines& outlines() const {
-    return outlines_ ? *outlines_ : simulation_.matching->outlines();
+  const IssueOrders& issue_orders() const {
+    return issue_orders_ ? *issue_orders_ : simulation_.matching->issue_orders();
   }
-  const Simulation* simulation() const { return outlines_ ? nullptr : &simulation_; }
+  const Simulation* simulation() const { return issue_orders_ ? nullptr : &simulation_; }
 
   // Those that are not missing from the recording.
   std::vector<Rank> ranks() const {
@@ -95,7 +96,7 @@ class Subject {
  private:
   std::optional<Rank> only_rank_;  // If it is one file.
   Simulation simulation_;
-  std::optional<Outlines> outlines_;  // Only if it did not run.
+  std::optional<IssueOrders> issue_orders_;  // Only if it did not run.
 };
 
 std::vector<Rank> common_ranks(const std::array<Subject, 2>& subjects, std::optional<Rank> only) {
@@ -142,7 +143,7 @@ void compare_order(const std::array<Subject, 2>& subjects, Comparison& result) {
     const std::uint64_t steps =
         std::min(result.sides[0].profile.steps, result.sides[1].profile.steps);
     return OrderedSet{
-        subjects.at(i).set(), subjects.at(i).outlines(),
+        subjects.at(i).set(), subjects.at(i).issue_orders(),
         static_cast<double>(steps) / static_cast<double>(result.sides.at(i).profile.steps)};
   };
   for (const CallDifference& difference : compare_calls({side(0), side(1)}, result.ranks))

@@ -51,19 +51,20 @@ void add_graph(const Graph& graph, GraphIndex index, double weight, Profile& pro
       static_cast<double>(matrix > 0 ? matrix : all) / static_cast<double>(profile.steps);
 }
 
-void add_times(const Simulation& simulation, ClassIndex owner, double weight, Profile::Times& sum) {
-  const Graph& graph = simulation.matching->graph(owner);
+void add_times(const Simulation& simulation, ClassIndex rank_class, double weight,
+               Profile::Times& sum) {
+  const Graph& graph = simulation.matching->graph(rank_class);
   DeviceWork device_work(graph);
   AnnotationCache annotations(graph);
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
-    const NodeTimes& times = simulation.times[owner][index];
+    const NodeTimes& times = simulation.times[rank_class][index];
     if (device_work.includes(node)) {
       sum.by_class.at(static_cast<std::size_t>(annotations.of(node).op)) +=
           weight * static_cast<double>(times.end - times.start);
     } else if (node.is_collective() || node.type == NodeType::kSend || node.is_memory()) {
       sum.transfer +=
-          weight * static_cast<double>(times.end - simulation.transfer_start({owner, index}));
+          weight * static_cast<double>(times.end - simulation.transfer_start({rank_class, index}));
     }
   }
 }
@@ -81,11 +82,12 @@ Profile::Times times_of(const Simulation& simulation, std::span<const Rank> rank
                                                   simulation.matching->classes());
   Profile::Times times;
   std::pair<Nanoseconds, ClassIndex> last(-1, 0);
-  for (ClassIndex owner = 0; owner < counts.size(); ++owner) {
-    if (counts[owner] == 0) continue;
-    add_times(simulation, owner, counts[owner] / (steps * static_cast<double>(ranks.size())),
-              times);
-    if (const Nanoseconds end = simulation.end_of(owner); end > last.first) last = {end, owner};
+  for (ClassIndex rank_class = 0; rank_class < counts.size(); ++rank_class) {
+    if (counts[rank_class] == 0) continue;
+    add_times(simulation, rank_class,
+              counts[rank_class] / (steps * static_cast<double>(ranks.size())), times);
+    if (const Nanoseconds end = simulation.end_of(rank_class); end > last.first)
+      last = {end, rank_class};
   }
   const RankTime parts = split_rank_time(simulation, last.second);
   times.step = static_cast<double>(last.first) / steps;

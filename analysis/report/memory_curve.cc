@@ -10,14 +10,14 @@ namespace {
 
 // When the program reaches each of its nodes, and then its end. Transfers may be queued long before
 // they start, so only compute nodes tell the time.
-std::vector<Nanoseconds> program_clock(const Simulation& simulation, ClassIndex owner) {
-  const Graph& graph = simulation.matching->graph(owner);
+std::vector<Nanoseconds> program_clock(const Simulation& simulation, ClassIndex rank_class) {
+  const Graph& graph = simulation.matching->graph(rank_class);
   const std::vector<NodeIndex> nodes = original_nodes(graph);
-  std::vector<Nanoseconds> clock(nodes.size() + 1, simulation.end_of(owner));
+  std::vector<Nanoseconds> clock(nodes.size() + 1, simulation.end_of(rank_class));
   for (std::size_t i = nodes.size(); i-- > 0;) {
     clock[i] = clock[i + 1];
     if (graph.nodes[nodes[i]].type == NodeType::kCompute)
-      clock[i] = std::min(clock[i], simulation.times[owner][nodes[i]].start);
+      clock[i] = std::min(clock[i], simulation.times[rank_class][nodes[i]].start);
   }
   return clock;
 }

@@ -37,12 +37,12 @@ Json memory_json(std::span<const MemoryPoint> points) {
 }
 
 Json row_json(const Simulation& simulation, Rank rank, Nanoseconds time, std::uint64_t max_slices) {
-  const ClassIndex owner = simulation.matching->folding().class_of[rank];
-  const std::span<const Rank> alike = simulation.matching->ranks(owner);
-  const RankTime parts = split_rank_time(simulation, owner);
+  const ClassIndex rank_class = simulation.matching->folding().class_of[rank];
+  const std::span<const Rank> alike = simulation.matching->ranks(rank_class);
+  const RankTime parts = split_rank_time(simulation, rank_class);
   const RankTracks tracks = tracks_of(simulation, rank, max_slices);
   Json row = Json::object({{"rank", rank},
-                           {"class", owner},
+                           {"class", rank_class},
                            {"alike", alike.size()},
                            {"alike_ranks", format_ranks(alike)},
                            {"compute_ns", parts.compute},

@@ -51,7 +51,7 @@ std::vector<Rank> representative_ranks(const Simulation& simulation, std::span<c
 
   std::vector<Rank> ranks;
   ranks.reserve(chosen.size());
-  for (const auto& [owner, rank] : chosen) ranks.push_back(rank);
+  for (const auto& [rank_class, rank] : chosen) ranks.push_back(rank);
   std::ranges::sort(ranks);
   return ranks;
 }

@@ -28,15 +28,15 @@ struct Stream {
   Total time() const { return device_time + host_time + transfer_time; }
 };
 
-std::vector<Stream> streams_of(const Simulation& simulation, ClassIndex owner) {
-  const Graph& graph = simulation.matching->graph(owner);
+std::vector<Stream> streams_of(const Simulation& simulation, ClassIndex rank_class) {
+  const Graph& graph = simulation.matching->graph(rank_class);
   std::map<std::string_view, Stream> by_name;
   AnnotationCache annotations(graph);
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
     const Annotations& notes = annotations.of(node);
-    const Nanoseconds start = simulation.transfer_start({owner, index});
-    const Nanoseconds end = simulation.times[owner][index].end;
+    const Nanoseconds start = simulation.transfer_start({rank_class, index});
+    const Nanoseconds end = simulation.times[rank_class][index].end;
     if (end <= start || is_delay(node, notes)) continue;
     const std::string_view name = track_of(node, notes);
     Stream& stream = by_name[name];
@@ -219,11 +219,11 @@ std::uint64_t RankTracks::nodes() const {
 }
 
 RankTracks tracks_of(const Simulation& simulation, Rank rank, std::uint64_t max_slices) {
-  const ClassIndex owner = simulation.matching->folding().class_of[rank];
-  std::vector<Stream> streams = streams_of(simulation, owner);
+  const ClassIndex rank_class = simulation.matching->folding().class_of[rank];
+  std::vector<Stream> streams = streams_of(simulation, rank_class);
   arrange_streams(streams);
   for (Stream& stream : streams) std::ranges::stable_sort(stream.slices, {}, &Slice::start);
-  const Nanoseconds end = simulation.end_of(owner);
+  const Nanoseconds end = simulation.end_of(rank_class);
   const auto finest =
       static_cast<Nanoseconds>(end / std::max<std::uint64_t>(max_slices, 1) / 4 + 1);
   for (Nanoseconds grain = 0;;

@@ -58,7 +58,7 @@ std::uint64_t first_free_rank(const RankEvidence& evidence, const std::set<std::
 // A name only chooses among the ranks that the content allows.
 // The number that the names call a rank; else the first that tells them apart, or that a single
 // name has by itself. Numbers too large for ranks, such as process ids, only give the order.
-void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledger) {
+void rank_by_names(Side& side, std::optional<std::uint64_t> world, ImportStatistics& statistics) {
   constexpr std::uint64_t kMostWithoutWorld = 1024;
   std::vector<std::vector<NameNumber>> numbers;
   for (Ranked& ranked : side) {
@@ -105,9 +105,9 @@ void rank_by_names(Side& side, std::optional<std::uint64_t> world, Ledger& ledge
     taken.insert(*ranked->rank);
   }
   if (are_ranks || (side.size() == 1 && side[0].evidence.world <= 1)) return;
-  ledger[Count::kGuessedRanks] += order.size();
+  statistics[Count::kGuessedRanks] += order.size();
   const Ranked& last = *order.back().second;
-  ledger.warn(
+  statistics.warn(
       {code::kBadRecording,
        fmt::format(
            "nothing says which rank {} is of, so files were numbered in order, and it is rank {}",
@@ -172,7 +172,8 @@ Ranked ranked_by_content(const RecordedFile& file) {
 }
 
 // Servers put the trace of their front end, and a merged copy, beside those of their workers.
-void leave_out_extras(Side& devices, std::optional<std::uint64_t> world, Ledger& ledger) {
+void leave_out_extras(Side& devices, std::optional<std::uint64_t> world,
+                      ImportStatistics& statistics) {
   std::set<std::uint64_t> present;
   std::set<std::uint64_t> with_own_file;
   bool has_gpus = false;
@@ -189,7 +190,7 @@ void leave_out_extras(Side& devices, std::optional<std::uint64_t> world, Ledger&
         !device.rank && !device.file->has_device_events &&
         (present.size() == world || (has_gpus && !device.evidence.communicates));
     if ((is_copy || is_no_rank) && told.insert(device.file->path).second)
-      ledger.warn(
+      statistics.warn(
           {code::kIgnoredFile,
            device.file->path +
                (is_copy ? " repeats ranks that have files of their own, and was not used for those"
@@ -220,21 +221,22 @@ std::optional<std::uint64_t> stated_world(const std::vector<RecordedFile>& files
 }
 
 // Runs of one program link without a flaw, so only the processes tell them apart.
-void compare_processes(const Run& run, Ledger& ledger) {
+void compare_processes(const Run& run, ImportStatistics& statistics) {
   if (!run.host || !run.device) return;
   const std::int64_t host = process_of(*run.host);
   const std::int64_t device = process_of(*run.device);
   if (host == device || host == kUnknown || device == kUnknown) return;
-  ledger.warn({code::kBadRecording,
-               fmt::format("{} and {} were taken for one rank's, but are of processes {} and {}",
-                           run.host->path, run.device->path, host, device),
-               "check that both are of the same run and rank"});
+  statistics.warn(
+      {code::kBadRecording,
+       fmt::format("{} and {} were taken for one rank's, but are of processes {} and {}",
+                   run.host->path, run.device->path, host, device),
+       "check that both are of the same run and rank"});
 }
 
 }  // namespace
 
 std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
-                            std::optional<std::uint64_t> step, Ledger& ledger) {
+                            std::optional<std::uint64_t> step, ImportStatistics& statistics) {
   Side hosts;
   Side devices;
   Side linked;
@@ -244,15 +246,15 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
       Side& timed = file.has_nodes ? linked : devices;
       (file.has_events ? timed : hosts).push_back(ranked_by_content(file));
     } else {
-      ledger.warn(
+      statistics.warn(
           {code::kIgnoredFile, file.path + " has no operators or GPU events, and was left out"});
     }
   }
-  leave_out_extras(devices, world, ledger);
+  leave_out_extras(devices, world, statistics);
   for (Side* side : {&devices, &linked, &hosts}) {
     if (step) keep_files_with_step(*side, *step);
     if (side == &hosts) rank_by_process(hosts, devices);
-    rank_by_names(*side, world, ledger);
+    rank_by_names(*side, world, statistics);
   }
   std::map<std::uint64_t, Run> by_rank;
   for (const Ranked& host : hosts) put_in(by_rank[*host.rank].host, host, "host");
@@ -260,15 +262,15 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
   for (const Ranked& both : linked) {
     Run& run = by_rank[*both.rank];
     if (run.device && run.device != run.host) {
-      ledger.warn({code::kIgnoredFile,
-                   fmt::format("{} was left out, since {} is of the same rank and says more",
-                               both.file->path, run.device->path)});
+      statistics.warn({code::kIgnoredFile,
+                       fmt::format("{} was left out, since {} is of the same rank and says more",
+                                   both.file->path, run.device->path)});
       continue;
     }
     put_in(run.device, both, "linked");
     run.host = both.file;
   }
-  if (by_rank.empty() && ledger[Count::kUnknownEvents] > 0) {
+  if (by_rank.empty() && statistics[Count::kUnknownEvents] > 0) {
     throw Error(
         code::kBadRecording,
         files[0].path + " has timed events, but none of a kind that PyTorch's profiler writes",
@@ -288,7 +290,7 @@ std::vector<Run> pair_files(const std::vector<RecordedFile>& files,
                               count_of(*world, "rank")),
                   "list the files of one recording, without any copies");
     }
-    compare_processes(run, ledger);
+    compare_processes(run, statistics);
     run.rank = static_cast<Rank>(rank);
     if (run.device)
       run.clock = std::clamp<Nanoseconds>(

@@ -63,7 +63,8 @@ std::vector<RecordedFile> split_merged(std::vector<RecordedFile> files) {
 }
 
 // A process that is a job of its own gets an NPU for each GPU. One among several has just its rank.
-void split_gpus(std::vector<Run>& runs, const RecordingOptions& options, Ledger& ledger) {
+void split_gpus(std::vector<Run>& runs, const RecordingOptions& options,
+                ImportStatistics& statistics) {
   std::vector<std::vector<std::int64_t>> gpus(runs.size());
   parallel_for(runs.size(), [&](std::size_t i) {
     if (runs[i].device) gpus[i] = pytorch::gpus_of(*runs[i].device);
@@ -77,12 +78,12 @@ void split_gpus(std::vector<Run>& runs, const RecordingOptions& options, Ledger&
   };
   if (runs.size() > 1 || gpus[0].size() < 2 || !options.splits_gpus || !is_alone(*runs[0].device)) {
     for (const std::vector<std::int64_t>& own : gpus)
-      ledger[Count::kMergedGpus] += std::max<std::size_t>(own.size(), 1) - 1;
+      statistics[Count::kMergedGpus] += std::max<std::size_t>(own.size(), 1) - 1;
     return;
   }
   if (gpus[0].size() > options.limits.max_npus)
     exceed_limit(runs[0].path() + " has too many GPUs", "max_npus", options.limits.max_npus);
-  ledger[Count::kSplitGpus] += gpus[0].size();
+  statistics[Count::kSplitGpus] += gpus[0].size();
   runs[0].gpus = gpus[0];
   runs.resize(gpus[0].size(), Run(runs[0]));
   for (pytorch::Index i = 0; i < runs.size(); ++i) runs[i].rank = runs[i].own_gpu = i;
@@ -90,12 +91,12 @@ void split_gpus(std::vector<Run>& runs, const RecordingOptions& options, Ledger&
 
 void analyse(Run& run, const pytorch::OperatorTable& table, const RecordingOptions& options) {
   run.table = &table;
-  pytorch::link_operators(run);
+  pytorch::correlate_operators(run);
   pytorch::nest_operators(run, options.step);
   pytorch::count_operators(run);
   // The run of the process's first GPU tells all that.
-  if (run.own_gpu > 0) run.ledger = {};
-  pytorch::link_launches(run);
+  if (run.own_gpu > 0) run.statistics = {};
+  pytorch::correlate_launches(run);
   if (run.operators.size() + run.activities.size() > options.limits.max_nodes)
     exceed_limit(run.path() + " has too many operators and GPU events", "max_nodes",
                  options.limits.max_nodes);
@@ -124,7 +125,7 @@ void number_ranks(Job& job, const RecordingOptions& options) {
   const auto lacks_size = [](const pytorch::Call& call) { return call.type && !call.group_size; };
   if (count == 1 && options.num_npus == 0 && std::ranges::any_of(first.calls, lacks_size) &&
       pytorch::listed_groups(first).empty() && !states_size) {
-    first.ledger.warn(
+    first.statistics.warn(
         {code::kBadRecording,
          first.path() +
              " does not say how many ranks it communicates with, so it was taken to be alone",
@@ -140,7 +141,7 @@ RecordedRank describe(const Run& run, Nanoseconds offset) {
   rank.gpu_events = std::ranges::count_if(run.activities, [](const pytorch::Activity& activity) {
     return activity.stream != pytorch::kNone;
   });
-  rank.gpu_events += run.ledger[Count::kJoinedEvents];
+  rank.gpu_events += run.statistics[Count::kJoinedEvents];
   rank.calls = std::ranges::count(run.calls, true, &pytorch::Call::is_matched);
   if (!run.is_timed()) return rank;
   const auto step =
@@ -152,13 +153,13 @@ RecordedRank describe(const Run& run, Nanoseconds offset) {
 
 // One warning for all the runs that lack something.
 void warn_of_runs(std::span<const Run> runs, bool (*lacks)(const Run&), std::string_view start,
-                  Diagnostic warning, Ledger& ledger) {
+                  Diagnostic warning, ImportStatistics& statistics) {
   const auto count = std::ranges::count_if(runs, lacks);
   if (count == 0) return;
   warning.message = fmt::format("{}{}{} {}", start, std::ranges::find_if(runs, lacks)->path(),
                                 count == 1 ? " has" : fmt::format(" and {} more have", count - 1),
                                 warning.message);
-  ledger.warn(std::move(warning));
+  statistics.warn(std::move(warning));
 }
 
 bool lacks_runtime_calls(const Run& run) { return !run.streams.empty() && run.runtime.empty(); }
@@ -177,7 +178,7 @@ void warn_of_unknown_waits(std::span<Run> runs) {
       {code::kUnknownWaits,
        "GPU events but no runtime calls, so time that the host spent waiting may count as its work",
        "convert the Kineto trace itself, if you have it"},
-      std::ranges::find_if(runs, lacks_runtime_calls)->ledger);
+      std::ranges::find_if(runs, lacks_runtime_calls)->statistics);
 }
 
 bool lacks_gpu_events(const Run& run) {
@@ -187,26 +188,26 @@ bool lacks_gpu_events(const Run& run) {
   const auto is_on_gpu = [&](const auto& work) {
     return run.operators[work.first].record().json.find("\"cuda:") != std::string_view::npos;
   };
-  return run.ledger[Count::kMissingKernels] > 0 ||
+  return run.statistics[Count::kMissingKernels] > 0 ||
          std::ranges::any_of(run.calls, &pytorch::Call::is_on_device) ||
          std::ranges::any_of(std::span(run.work).first(std::min(run.work.size(), kSample)),
                              is_on_gpu);
 }
 
-void warn_of_missing_times(const Job& job, Ledger& ledger) {
+void warn_of_missing_times(const Job& job, ImportStatistics& statistics) {
   warn_of_runs(
       job.runs, [](const Run& run) { return !run.is_timed(); }, "",
       {code::kNoTimes,
        "no device trace, so nothing there has a recorded time; only matrix operators and "
        "communication are modelled",
        "put each rank's Kineto trace beside its host trace"},
-      ledger);
+      statistics);
   warn_of_runs(
       job.runs, lacks_gpu_events, "THE GPU'S WORK IS MISSING: ",
       {code::kNoTimes,
        "no GPU events although a GPU was used, so the graph holds only the host's time",
        "record with ProfilerActivity.CUDA, and look for errors from CUPTI in the job's log"},
-      ledger);
+      statistics);
 }
 
 // A trace lists all devices of its machine.
@@ -238,7 +239,7 @@ RecordedDevice device_of(const Job& job) {
 }
 
 // examples/capture.py notes how long a step took before the profiler began.
-void warn_of_overhead(const Job& job, Ledger& ledger) {
+void warn_of_overhead(const Job& job, ImportStatistics& statistics) {
   // Steps differ a little anyway, and Kineto alone costs a tenth or two.
   constexpr double kLargestSlowdown = 1.5;
   for (const Run& run : job.runs) {
@@ -252,7 +253,7 @@ void warn_of_overhead(const Job& job, Ledger& ledger) {
     if (shortest == INT64_MAX) continue;
     const double slowdown = static_cast<double>(shortest) / static_cast<double>(usual);
     if (slowdown <= kLargestSlowdown) continue;
-    ledger.warn(
+    statistics.warn(
         {code::kProfilerOverhead,
          fmt::format("recording made the steps {:.1f} times as long: on rank {} they take {}, but "
                      "took {} before the profiler began",
@@ -267,12 +268,12 @@ void warn_of_overhead(const Job& job, Ledger& ledger) {
 
 Conversion convert_recordings(const std::vector<Path>& files, const RecordingOptions& options) {
   Conversion result;
-  Ledger& ledger = result.report.ledger;
+  ImportStatistics& statistics = result.report.statistics;
   const pytorch::OperatorTable table(options.operator_files, options.limits);
   std::vector<RecordedFile> recorded = split_merged(read_all(files, {&table}, options));
-  for (RecordedFile& file : recorded) ledger.merge(std::move(file.ledger));
-  Job job{.runs = pytorch::pair_files(recorded, options.step, ledger)};
-  split_gpus(job.runs, options, ledger);
+  for (RecordedFile& file : recorded) statistics.merge(std::move(file.statistics));
+  Job job{.runs = pytorch::pair_files(recorded, options.step, statistics)};
+  split_gpus(job.runs, options, statistics);
   parallel_for(job.runs.size(), [&](std::size_t i) { analyse(job.runs[i], table, options); });
   warn_of_unknown_waits(job.runs);
   number_ranks(job, options);
@@ -294,17 +295,17 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   pytorch::add_stand_ins(job, set);
   set.provenance = {.files = std::vector<RankFile>(job.num_npus()),
                     .groups = std::move(job.groups)};
-  warn_of_missing_times(job, ledger);
-  warn_of_overhead(job, ledger);
+  warn_of_missing_times(job, statistics);
+  warn_of_overhead(job, statistics);
   const UnknownWork unknown = find_unknown_work(set);
-  ledger[Count::kUnknownKernels] = static_cast<std::uint64_t>(unknown.nodes);
-  ledger.unknown_work_share = unknown.share();
+  statistics[Count::kUnknownKernels] = static_cast<std::uint64_t>(unknown.nodes);
+  statistics.unknown_work_share = unknown.share();
   result.report.device = device_of(job);
   for (Run& run : job.runs) {
     set.provenance->files[run.rank].path = run.path();
-    ledger.merge(std::move(run.ledger));
+    statistics.merge(std::move(run.statistics));
   }
-  ledger.close();
+  statistics.close();
   return result;
 }
 
@@ -329,9 +330,9 @@ Linked link_recordings(const Path& host, const Path& device, std::optional<Rank>
   analyse(run, table, options);
   warn_of_unknown_waits({&run, 1});
   result.json = pytorch::linked_text(run, rank.has_value());
-  for (Ledger* part : {&files[0].ledger, &files[1].ledger, &run.ledger})
-    result.ledger.merge(std::move(*part));
-  result.ledger.close();
+  for (ImportStatistics* part : {&files[0].statistics, &files[1].statistics, &run.statistics})
+    result.statistics.merge(std::move(*part));
+  result.statistics.close();
   return result;
 }
 

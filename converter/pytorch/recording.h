@@ -9,7 +9,7 @@
 #include "etforge/base/files.h"
 #include "etforge/base/limits.h"
 #include "etforge/base/progress.h"
-#include "etforge/converter/pytorch/records/ledger.h"
+#include "etforge/converter/pytorch/records/import_statistics.h"
 #include "etforge/trace/trace_set.h"
 
 namespace etforge {
@@ -44,7 +44,7 @@ struct RecordedDevice {
 };
 
 struct ConversionReport {
-  Ledger ledger;
+  ImportStatistics statistics;
   std::vector<RecordedRank> ranks;
   RecordedDevice device;
 };
@@ -67,7 +67,7 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
 
 struct Linked {
   std::string json;
-  Ledger ledger;
+  ImportStatistics statistics;
 };
 
 // One rank's two traces in the layout of Chakra's linker. Throws Error.

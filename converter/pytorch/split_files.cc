@@ -73,7 +73,7 @@ std::vector<RecordedFile> share_out(RecordedFile file, RankOf rank_of) {
     part.has_events = part.is_part = true;
     files.push_back(std::move(part));
   }
-  files[0].ledger = std::move(file.ledger);
+  files[0].statistics = std::move(file.statistics);
   return files;
 }
 
@@ -128,7 +128,7 @@ std::vector<RecordedFile> split_ranks(RecordedFile file) {
     files.push_back(std::move(file));
     return files;
   }
-  file.ledger[Count::kGuessedRanks] += hosts.size();
+  file.statistics[Count::kGuessedRanks] += hosts.size();
   return share_out(std::move(file), [&](const Event& event) {
     const std::vector<std::int64_t>& owners = event.kind >= EventKind::kSync ? gpus : hosts;
     return (std::ranges::find(owners, event.lane.first) - owners.begin()) % std::ssize(owners);

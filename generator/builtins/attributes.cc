@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 #include "etforge/trace/attribute.h"
 
 namespace etforge::language {
@@ -85,9 +85,9 @@ Value convert(Value value, AttributeType type) {
 }
 
 template <AttributeType Type>
-Value typed(Machine& machine, Arguments arguments) {
+Value typed(Interpreter& interpreter, Arguments arguments) {
   if (!arguments[0].is_sequence()) return convert(arguments[0], Type);
-  std::vector<Value> items = items_of(arguments[0], "", machine.budget());
+  std::vector<Value> items = items_of(arguments[0], "", interpreter.budget());
   for (Value& item : items) item = convert(item, Type);
   Value list = make_list(std::move(items));
   list.set_attribute_type(Type);

@@ -2,16 +2,16 @@
 #include <algorithm>
 
 #include "etforge/base/json.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge::language {
 namespace {
 
-std::vector<Value> items(Machine& machine, const Value& sequence) {
-  return items_of(sequence, "`items`", machine.budget());
+std::vector<Value> items(Interpreter& interpreter, const Value& sequence) {
+  return items_of(sequence, "`items`", interpreter.budget());
 }
 
-Value length(Machine& /*machine*/, Arguments arguments) {
+Value length(Interpreter& /*interpreter*/, Arguments arguments) {
   const Value& value = arguments[0];
   if (value.is(Kind::kString)) return Value::integer(std::ssize(text_of(value)));
   if (value.is(Kind::kRecord)) return Value::integer(std::ssize(value.as<Record>().fields));
@@ -20,7 +20,7 @@ Value length(Machine& /*machine*/, Arguments arguments) {
   return Value::integer(length_of(value));
 }
 
-Value range(Machine& /*machine*/, Arguments arguments) {
+Value range(Interpreter& /*interpreter*/, Arguments arguments) {
   if (!arguments[1].is_set()) return make_range(Value::integer(0), arguments[0]);
   const std::int64_t step =
       arguments[2].is_set() ? to_whole_between(arguments[2], "`step`", -INT64_MAX, INT64_MAX) : 1;
@@ -28,32 +28,32 @@ Value range(Machine& /*machine*/, Arguments arguments) {
   return make_range(arguments[0], arguments[1], step);
 }
 
-Value reverse(Machine& machine, Arguments arguments) {
+Value reverse(Interpreter& interpreter, Arguments arguments) {
   const Value& sequence = arguments[0];
   if (sequence.is(Kind::kRange) && length_of(sequence) > 0) {
     const std::int64_t count = length_of(sequence);
     return Value::make<Range>(item_of(sequence, count - 1).as_int(), -sequence.as<Range>().step,
                               count);
   }
-  std::vector<Value> result = items(machine, sequence);
+  std::vector<Value> result = items(interpreter, sequence);
   std::ranges::reverse(result);
   return make_list(std::move(result));
 }
 
-Value enumerate(Machine& machine, Arguments arguments) {
-  std::vector<Value> result = items(machine, arguments[0]);
+Value enumerate(Interpreter& interpreter, Arguments arguments) {
+  std::vector<Value> result = items(interpreter, arguments[0]);
   std::int64_t index = 0;
   for (Value& item : result) item = make_list({Value::integer(index++), item});
   return make_list(std::move(result));
 }
 
-Value zip(Machine& machine, Arguments sequences) {
+Value zip(Interpreter& interpreter, Arguments sequences) {
   std::int64_t count = sequences.empty() ? 0 : INT64_MAX;
   for (const Value& sequence : sequences) {
     if (!sequence.is_sequence()) wrong_type("an argument of zip()", "a list or a range", sequence);
     count = std::min(count, length_of(sequence));
   }
-  machine.budget().allot_items(Total{sequences.size()} * count);
+  interpreter.budget().allot_items(Total{sequences.size()} * count);
   std::vector<Value> rows;
   for (std::int64_t i = 0; i < count; ++i) {
     rows.push_back(make_list({}));
@@ -63,48 +63,48 @@ Value zip(Machine& machine, Arguments sequences) {
   return make_list(std::move(rows));
 }
 
-Value sorted(Machine& machine, Arguments arguments) {
+Value sorted(Interpreter& interpreter, Arguments arguments) {
   const Value key = std::move(arguments[1]);
-  std::vector<Value> result = items(machine, arguments[0]);
+  std::vector<Value> result = items(interpreter, arguments[0]);
   std::vector<std::pair<Value, Value>> keyed;
   keyed.reserve(result.size());
   for (const Value& item : result)
-    keyed.emplace_back(key.is_set() ? machine.call(key, {item}) : item, item);
+    keyed.emplace_back(key.is_set() ? interpreter.call(key, {item}) : item, item);
   std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) {
-    return std::is_lt(compare(a.first, b.first, machine.budget()));
+    return std::is_lt(compare(a.first, b.first, interpreter.budget()));
   });
   std::ranges::transform(keyed, result.begin(), &std::pair<Value, Value>::second);
   return make_list(std::move(result));
 }
 
-Value map(Machine& machine, Arguments arguments) {
+Value map(Interpreter& interpreter, Arguments arguments) {
   const Value function = std::move(arguments[0]);
-  std::vector<Value> result = items(machine, arguments[1]);
-  for (Value& item : result) item = machine.call(function, {item});
+  std::vector<Value> result = items(interpreter, arguments[1]);
+  for (Value& item : result) item = interpreter.call(function, {item});
   return make_list(std::move(result));
 }
 
-Value filter(Machine& machine, Arguments arguments) {
+Value filter(Interpreter& interpreter, Arguments arguments) {
   const Value function = std::move(arguments[0]);
-  std::vector<Value> result = items(machine, arguments[1]);
-  std::erase_if(result,
-                [&](const Value& item) { return !to_condition(machine.call(function, {item})); });
+  std::vector<Value> result = items(interpreter, arguments[1]);
+  std::erase_if(
+      result, [&](const Value& item) { return !to_condition(interpreter.call(function, {item})); });
   return make_list(std::move(result));
 }
 
 // any() looks for a true item, and all() for a false one.
 template <bool Sought>
-Value search(Machine& machine, Arguments arguments) {
-  for (const Value& item : items(machine, arguments[0])) {
+Value search(Interpreter& interpreter, Arguments arguments) {
+  for (const Value& item : items(interpreter, arguments[0])) {
     if (to_condition(item, "each item") == Sought) return Value::boolean(Sought);
   }
   return Value::boolean(!Sought);
 }
 
 template <bool WithKeys, bool WithValues>
-Value fields(Machine& machine, Arguments arguments) {
+Value fields(Interpreter& interpreter, Arguments arguments) {
   if (!arguments[0].is(Kind::kRecord)) wrong_type("`record`", "a record", arguments[0]);
-  machine.budget().allot_items(arguments[0].as<Record>().fields.size());
+  interpreter.budget().allot_items(arguments[0].as<Record>().fields.size());
   std::vector<Value> result;
   for (const auto& [key, value] : arguments[0].as<Record>().fields) {
     if constexpr (WithKeys && WithValues) {
@@ -116,38 +116,40 @@ Value fields(Machine& machine, Arguments arguments) {
   return make_list(std::move(result));
 }
 
-Value get(Machine& machine, Arguments arguments) {
+Value get(Interpreter& interpreter, Arguments arguments) {
   if (!arguments[0].is(Kind::kRecord)) wrong_type("`record`", "a record", arguments[0]);
-  if (const Value* value = find_field(arguments[0].as<Record>(), arguments[1], machine.budget()))
+  if (const Value* value =
+          find_field(arguments[0].as<Record>(), arguments[1], interpreter.budget()))
     return *value;
   return arguments[2].is_set() ? arguments[2] : Value::none();
 }
 
-std::string joined(Machine& machine, std::span<const Value> parts, std::string_view separator) {
+std::string joined(Interpreter& interpreter, std::span<const Value> parts,
+                   std::string_view separator) {
   std::string text;
   for (const Value& part : parts) {
     if (&part != parts.data()) text += separator;
     text += to_text(part);
-    if (text.size() > machine.budget().limits().max_bytes) break;
+    if (text.size() > interpreter.budget().limits().max_bytes) break;
   }
-  machine.budget().allot_text(text.size());
+  interpreter.budget().allot_text(text.size());
   return text;
 }
 
-Value join(Machine& machine, Arguments arguments) {
+Value join(Interpreter& interpreter, Arguments arguments) {
   const std::string separator =
       arguments[1].is_set() ? to_string_value(arguments[1], "`separator`") : "";
-  return make_string(joined(machine, items(machine, arguments[0]), separator));
+  return make_string(joined(interpreter, items(interpreter, arguments[0]), separator));
 }
 
-Value print(Machine& machine, Arguments arguments) {
+Value print(Interpreter& interpreter, Arguments arguments) {
   constexpr int kCostOfALine = 32;
-  machine.budget().allot_items(kCostOfALine);
-  machine.print(joined(machine, arguments, " "));
+  interpreter.budget().allot_items(kCostOfALine);
+  interpreter.print(joined(interpreter, arguments, " "));
   return Value::none();
 }
 
-Value require(Machine& /*machine*/, Arguments arguments) {
+Value require(Interpreter& /*interpreter*/, Arguments arguments) {
   if (to_condition(arguments[0], "`condition`")) return Value::none();
   throw Error(code::kRequirement,
               arguments[1].is_set() ? to_text(arguments[1]) : "a requirement is not met");
@@ -178,11 +180,12 @@ Value from_json(const Json& json) {
   }
 }
 
-Value read_json(Machine& machine, Arguments arguments) {
-  const Path path = machine.source().path.parent_path() / to_string_value(arguments[0], "`path`");
-  const std::string text = read_text(path, machine.budget().limits());
+Value read_json(Interpreter& interpreter, Arguments arguments) {
+  const Path path =
+      interpreter.source().path.parent_path() / to_string_value(arguments[0], "`path`");
+  const std::string text = read_text(path, interpreter.budget().limits());
   constexpr int kCostOfAFile = 10'000;
-  machine.budget().spend(kCostOfAFile + 4 * std::ssize(text));
+  interpreter.budget().spend(kCostOfAFile + 4 * std::ssize(text));
   return from_json(Json::parse(text, path.string()));
 }
 
@@ -191,10 +194,11 @@ Value read_json(Machine& machine, Arguments arguments) {
 std::vector<Builtin> list_builtins() {
   return {
       {"len(value)", length},
-      {"is_list(value)", [](Machine&, Arguments a) { return Value::boolean(a[0].is_sequence()); }},
+      {"is_list(value)",
+       [](Interpreter&, Arguments a) { return Value::boolean(a[0].is_sequence()); }},
       {"range(start, end?, step?)", range},
       {"list(items)",
-       [](Machine& machine, Arguments a) { return make_list(items(machine, a[0])); }},
+       [](Interpreter& interpreter, Arguments a) { return make_list(items(interpreter, a[0])); }},
       {"reverse(items)", reverse},
       {"reversed(items)", reverse},
       {"enumerate(items)", enumerate},
@@ -208,8 +212,8 @@ std::vector<Builtin> list_builtins() {
       {"values(record)", fields<false, true>},
       {"items(record)", fields<true, true>},
       {"get(record, key, default?)", get},
-      {"str(value)",
-       [](Machine& machine, Arguments a) { return make_string(joined(machine, a, "")); }},
+      {"str(value)", [](Interpreter& interpreter,
+                        Arguments a) { return make_string(joined(interpreter, a, "")); }},
       {"join(items, separator?)", join},
       {"print(...)", print},
       {"require(condition, message?)", require},

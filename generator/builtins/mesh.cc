@@ -2,13 +2,13 @@
 #include <fmt/format.h>
 
 #include "etforge/base/suggest.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge::language {
 namespace {
 
-Value dims(Machine& machine, Arguments /*arguments*/) {
-  RankView& view = machine.view();
+Value dims(Interpreter& interpreter, Arguments /*arguments*/) {
+  RankView& view = interpreter.view();
   std::vector<Value> axes;
   axes.reserve(view.shape().count());
   for (std::size_t d = 0; d < view.shape().count(); ++d) {
@@ -17,11 +17,11 @@ Value dims(Machine& machine, Arguments /*arguments*/) {
   return make_list(std::move(axes));
 }
 
-Value group(Machine& machine, Arguments arguments) {
+Value group(Interpreter& interpreter, Arguments arguments) {
   std::vector<Rank> members;
-  for (const Value& item : items_of(arguments[0], "`ranks`", machine.budget())) {
+  for (const Value& item : items_of(arguments[0], "`ranks`", interpreter.budget())) {
     members.push_back(
-        to_whole_between(item, "a member of a group", 0, machine.view().num_npus() - 1));
+        to_whole_between(item, "a member of a group", 0, interpreter.view().num_npus() - 1));
   }
   if (members.empty()) throw Error(code::kOutOfRange, "a group needs at least one rank");
   const Group listed = Group::listed(members);
@@ -29,7 +29,7 @@ Value group(Machine& machine, Arguments arguments) {
     if (listed.index_of(members[i]) != i)
       throw Error(code::kOutOfRange, fmt::format("the group lists rank {} twice", members[i]));
   }
-  return machine.view().make_axis(listed, "");
+  return interpreter.view().make_axis(listed, "");
 }
 
 Value at(const Value& axis, std::int64_t index) {
@@ -39,13 +39,13 @@ Value at(const Value& axis, std::int64_t index) {
   return Value::make<PeerValue>(peer, axis);
 }
 
-Value shift(Machine& machine, const Value& axis, std::int64_t places) {
+Value shift(Interpreter& interpreter, const Value& axis, std::int64_t places) {
   const Group& members = axis.as<AxisValue>().group;
   const std::int64_t size = members.size();
   places = (places % size + size) % size;
   if (members.is_axis())
     return Value::make<PeerValue>(Peer{Peer::Kind::kShift, places, members.axis()}, axis);
-  return at(axis, (machine.view().settled_index_on(axis) + places) % size);
+  return at(axis, (interpreter.view().settled_index_on(axis) + places) % size);
 }
 
 // Where a split is not regular, each rank gets its own two lists.
@@ -60,8 +60,8 @@ std::pair<Group, Group> split_members(RankView& view, const Value& axis, Rank in
   return {Group::listed({first, first + inner_size}), Group::listed(std::move(outer))};
 }
 
-Value split_axis(Machine& machine, Arguments arguments) {
-  RankView& view = machine.view();
+Value split_axis(Interpreter& interpreter, Arguments arguments) {
+  RankView& view = interpreter.view();
   const AxisValue& axis = arguments[0].as<AxisValue>();
   const auto inner_size =
       static_cast<Rank>(to_whole_between(arguments[1], "the inner size", 1, INT32_MAX));
@@ -77,23 +77,24 @@ Value split_axis(Machine& machine, Arguments arguments) {
       {view.make_axis(inner, axis.name + ".inner"), view.make_axis(outer, axis.name + ".outer")});
 }
 
-Value named(Machine& machine, Arguments arguments) {
-  return machine.view().make_axis(arguments[0].as<AxisValue>().group,
-                                  to_string_value(arguments[1], "`name`"));
+Value named(Interpreter& interpreter, Arguments arguments) {
+  return interpreter.view().make_axis(arguments[0].as<AxisValue>().group,
+                                      to_string_value(arguments[1], "`name`"));
 }
 
 }  // namespace
 
-Value get_rank_field(Machine& machine, const Value& owner, const std::string& name) {
+Value get_rank_field(Interpreter& interpreter, const Value& owner, const std::string& name) {
   if (owner.is(Kind::kPeer)) {
-    if (name == "rank") return Value::integer(machine.view().rank_of(owner.as<PeerValue>().peer));
+    if (name == "rank")
+      return Value::integer(interpreter.view().rank_of(owner.as<PeerValue>().peer));
     throw Error(code::kUnknownName, fmt::format("a peer has no field `{}`", name),
                 "it has only `rank`");
   }
   if (name == "size") return Value::integer(owner.as<AxisValue>().group.size());
-  if (name == "index") return machine.view().index_on(owner);
-  if (name == "next") return shift(machine, owner, 1);
-  if (name == "prev") return shift(machine, owner, -1);
+  if (name == "index") return interpreter.view().index_on(owner);
+  if (name == "next") return shift(interpreter, owner, 1);
+  if (name == "prev") return shift(interpreter, owner, -1);
   if (const std::optional<std::uint32_t> method = find_builtin("." + name))
     return Value::make<Method>(*method, owner);
   const std::vector<std::string> fields = {"size", "index", "next",    "prev", "shift",
@@ -102,7 +103,7 @@ Value get_rank_field(Machine& machine, const Value& owner, const std::string& na
               suggest_or_list(name, fields));
 }
 
-Value join_axes(Machine& machine, const Value& inner, const Value& outer) {
+Value join_axes(Interpreter& interpreter, const Value& inner, const Value& outer) {
   const AxisValue& a = inner.as<AxisValue>();
   const AxisValue& b = outer.as<AxisValue>();
   if (!a.group.is_axis() || !b.group.is_axis()) {
@@ -116,23 +117,23 @@ Value join_axes(Machine& machine, const Value& inner, const Value& outer) {
   // An axis of one rank adds nothing to the name.
   std::string name = a.name + "*" + b.name;
   if (a.group.size() == 1 || b.group.size() == 1) name = b.group.size() == 1 ? a.name : b.name;
-  return machine.view().make_axis(Group(*joint), std::move(name));
+  return interpreter.view().make_axis(Group(*joint), std::move(name));
 }
 
 std::vector<Builtin> mesh_builtins() {
   return {
-      {"rank", [](Machine& machine, Arguments) { return machine.view().rank_value(); }},
-      {"num_npus",
-       [](Machine& machine, Arguments) { return Value::integer(machine.view().num_npus()); }},
-      {"world", [](Machine& machine, Arguments) { return machine.view().world(); }},
+      {"rank", [](Interpreter& interpreter, Arguments) { return interpreter.view().rank_value(); }},
+      {"num_npus", [](Interpreter& interpreter,
+                      Arguments) { return Value::integer(interpreter.view().num_npus()); }},
+      {"world", [](Interpreter& interpreter, Arguments) { return interpreter.view().world(); }},
       {"dims", dims},
       {"group(ranks)", group},
       {".shift(axis, places)",
-       [](Machine& machine, Arguments a) {
-         return shift(machine, a[0], to_whole(a[1], "a shift"));
+       [](Interpreter& interpreter, Arguments a) {
+         return shift(interpreter, a[0], to_whole(a[1], "a shift"));
        }},
       {".at(axis, index)",
-       [](Machine&, Arguments a) {
+       [](Interpreter&, Arguments a) {
          return at(a[0], to_whole_between(a[1], "a member's index", 0,
                                           a[0].as<AxisValue>().group.size() - 1));
        }},

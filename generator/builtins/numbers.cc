@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/hash.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge::language {
 namespace {
@@ -29,29 +29,29 @@ Value apply_real(const Value& value, std::string_view name, double (*function)(d
 }
 
 // The arguments, or the items of the only one.
-std::vector<Value> operands_of(Machine& machine, Arguments arguments) {
+std::vector<Value> operands_of(Interpreter& interpreter, Arguments arguments) {
   if (arguments.size() == 1 && arguments[0].is_sequence())
-    return items_of(arguments[0], "", machine.budget());
+    return items_of(arguments[0], "", interpreter.budget());
   return {arguments.begin(), arguments.end()};
 }
 
 template <Operator Better>
-Value extreme(Machine& machine, Arguments arguments) {
-  const std::vector<Value> operands = operands_of(machine, arguments);
+Value extreme(Interpreter& interpreter, Arguments arguments) {
+  const std::vector<Value> operands = operands_of(interpreter, arguments);
   if (operands.empty()) throw Error(code::kBadCall, "min() and max() need at least one value");
   const Value* best = operands.data();
   for (const Value& operand : operands) {
-    if (holds(Better, compare(operand, *best, machine.budget()))) best = &operand;
+    if (holds(Better, compare(operand, *best, interpreter.budget()))) best = &operand;
   }
   return *best;
 }
 
 template <Operator Combine, int Neutral>
-Value accumulate(Machine& machine, Arguments arguments) {
+Value accumulate(Interpreter& interpreter, Arguments arguments) {
   Value total = arguments[1];
-  for (const Value& item : items_of(arguments[0], "`items`", machine.budget())) {
+  for (const Value& item : items_of(arguments[0], "`items`", interpreter.budget())) {
     if (total.is_set()) {
-      apply(Combine, total, item, machine.budget());
+      apply(Combine, total, item, interpreter.budget());
     } else {
       total = item;
     }
@@ -59,18 +59,18 @@ Value accumulate(Machine& machine, Arguments arguments) {
   return total.is_set() ? total : Value::integer(Neutral);
 }
 
-Value absolute(Machine& /*machine*/, Arguments arguments) {
+Value absolute(Interpreter& /*interpreter*/, Arguments arguments) {
   return to_double(number(arguments[0], "abs")) < 0 ? negate(arguments[0]) : arguments[0];
 }
 
-Value truncate(Machine& /*machine*/, Arguments arguments) {
+Value truncate(Interpreter& /*interpreter*/, Arguments arguments) {
   const Value& value = arguments[0];
   if (value.is(Kind::kBool)) return Value::integer(value.as_bool() ? 1 : 0);
   return round_number(number(value, "int"),
                       to_double(number(value, "int")) < 0 ? Rounding::kUp : Rounding::kDown);
 }
 
-Value log2_of(Machine& /*machine*/, Arguments arguments) {
+Value log2_of(Interpreter& /*interpreter*/, Arguments arguments) {
   const Value& value = arguments[0];
   Value result = apply_real(value, "log2", std::log2);
   const auto bits = static_cast<std::uint64_t>(value.as_int());
@@ -87,14 +87,14 @@ std::uint64_t mix_seed(std::uint64_t state, const Value& seed, Budget& budget) {
 }
 
 // From 0 up to 1, and a function of the seeds alone.
-Value random(Machine& machine, Arguments seeds) {
+Value random(Interpreter& interpreter, Arguments seeds) {
   if (seeds.empty()) {
     throw Error(code::kBadCall, "random() needs a seed",
                 "any values will do, as in random(\"jitter\", rank, step)");
   }
   constexpr unsigned kFractionBits = 53;
   std::uint64_t bits = 0;
-  for (const Value& seed : seeds) bits = mix_seed(bits, seed, machine.budget());
+  for (const Value& seed : seeds) bits = mix_seed(bits, seed, interpreter.budget());
   return Value::real(std::ldexp(static_cast<double>(bits >> (64 - kFractionBits)),
                                 -static_cast<int>(kFractionBits)));
 }
@@ -109,20 +109,22 @@ std::vector<Builtin> number_builtins() {
       {"product(items, start?)", accumulate<Operator::kMultiply, 1>},
       {"abs(x)", absolute},
       {"floor(x)",
-       [](Machine&, Arguments a) { return round_number(number(a[0], "floor"), Rounding::kDown); }},
+       [](Interpreter&, Arguments a) {
+         return round_number(number(a[0], "floor"), Rounding::kDown);
+       }},
       {"ceil(x)",
-       [](Machine&, Arguments a) { return round_number(number(a[0], "ceil"), Rounding::kUp); }},
+       [](Interpreter&, Arguments a) { return round_number(number(a[0], "ceil"), Rounding::kUp); }},
       {"round(x)",
-       [](Machine&, Arguments a) {
+       [](Interpreter&, Arguments a) {
          return round_number(number(a[0], "round"), Rounding::kNearest);
        }},
       {"int(x)", truncate},
       {"log2(x)", log2_of},
-      {"log(x)", [](Machine&, Arguments a) { return apply_real(a[0], "log", std::log); }},
-      {"exp(x)", [](Machine&, Arguments a) { return apply_real(a[0], "exp", std::exp); }},
-      {"sqrt(x)", [](Machine&, Arguments a) { return apply_real(a[0], "sqrt", std::sqrt); }},
+      {"log(x)", [](Interpreter&, Arguments a) { return apply_real(a[0], "log", std::log); }},
+      {"exp(x)", [](Interpreter&, Arguments a) { return apply_real(a[0], "exp", std::exp); }},
+      {"sqrt(x)", [](Interpreter&, Arguments a) { return apply_real(a[0], "sqrt", std::sqrt); }},
       {"gcd(a, b)",
-       [](Machine&, Arguments a) {
+       [](Interpreter&, Arguments a) {
          return Value::integer(std::gcd(to_whole_between(a[0], "`a`", -INT64_MAX, INT64_MAX),
                                         to_whole_between(a[1], "`b`", -INT64_MAX, INT64_MAX)));
        }},

@@ -6,7 +6,7 @@
 
 #include "etforge/generator/values/arguments.h"
 #include "etforge/generator/values/data_types.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 #include "etforge/trace/chunk_schedule.h"
 #include "etforge/trace/node_attributes.h"
 
@@ -21,10 +21,10 @@ struct UserAttributes {
 };
 
 // The node's forms must say which attributes the call's own arguments have given.
-UserAttributes apply_attributes(Machine& machine, const Value& attrs, Node& node) {
+UserAttributes apply_attributes(Interpreter& interpreter, const Value& attrs, Node& node) {
   UserAttributes result;
   if (!is_given(attrs)) return result;
-  const std::string encoded = encode_attributes(attrs, machine.budget());
+  const std::string encoded = encode_attributes(attrs, interpreter.budget());
   NodeLinks links{.peer = -1};
   for_each_attribute(encoded, [&](const Attribute& attribute, std::string_view field) {
     const std::optional<AttributeType> form = form_of(node, attribute.name);
@@ -34,7 +34,7 @@ UserAttributes apply_attributes(Machine& machine, const Value& attrs, Node& node
                               attribute.name));
     }
     if (form && (attribute.name == schema::kCommSrc || attribute.name == schema::kCommDst)) {
-      links.own_rank = machine.view().own_rank();
+      links.own_rank = interpreter.view().own_rank();
     }
     if (attribute.name == schema::kInvolvedDim) {
       for (const std::int64_t flag : attribute.integers()) result.involved.push_back(flag != 0);
@@ -66,7 +66,7 @@ Group unnamed_group(RankView& view, const std::vector<bool>& involved) {
       .with_communicator(Group::kUnnamed);
 }
 
-Value compute(Machine& machine, Arguments arguments) {
+Value compute(Interpreter& interpreter, Arguments arguments) {
   enum : std::uint8_t { kName, kTime, kFlops, kBytes, kDtype, kAttrs, kKind, kShape };
   Node node{.type = NodeType::kCompute};
   if (is_given(arguments[kFlops])) node.flops = to_flops(arguments[kFlops], "`flops`");
@@ -76,30 +76,30 @@ Value compute(Machine& machine, Arguments arguments) {
   if (is_given(arguments[kKind]))
     notes.op = to_enum<OperatorClass>(arguments[kKind], "`kind`", kOperatorClasses);
   if (is_given(arguments[kShape])) {
-    for (const Value& size : items_of(arguments[kShape], "`shape`", machine.budget()))
+    for (const Value& size : items_of(arguments[kShape], "`shape`", interpreter.budget()))
       notes.shape.push_back(to_whole_between(size, "a size in `shape`", 1, INT64_MAX));
     if (is_matrix(notes.op) && notes.shape.size() != 4)
       throw Error(code::kBadCall, "the `shape` of a matrix product is [batch, m, n, k]");
   }
   node.forms = standard_forms(node);
   node.forms.on_host = {};
-  const UserAttributes attributes = apply_attributes(machine, arguments[kAttrs], node);
+  const UserAttributes attributes = apply_attributes(interpreter, arguments[kAttrs], node);
   if (!present(node.forms.on_host)) node.forms.on_host = AttributeType::kBool;
   set_time(node, arguments[kTime]);
-  machine.emitter().emit(node, name_or(arguments[kName], "compute"), notes, attributes.extras);
+  interpreter.emitter().emit(node, name_or(arguments[kName], "compute"), notes, attributes.extras);
   return Value::none();
 }
 
 // Empty if the collective emits nothing on this rank.
-std::optional<Value> axis_of(Machine& machine, const Value& over) {
+std::optional<Value> axis_of(Interpreter& interpreter, const Value& over) {
   if (is_given(over) && !over.is(Kind::kAxis)) {
     throw Error(
         code::kWrongType, fmt::format("`over` must be an axis, but it is {}", describe_kind(over)),
         over.is_sequence() ? "make a group of ranks with group([...]), and join axes with `*`"
                            : "");
   }
-  const Value& axis = is_given(over) ? over : machine.view().world();
-  if (axis.as<AxisValue>().group.size() == 1 || !machine.view().is_member(axis))
+  const Value& axis = is_given(over) ? over : interpreter.view().world();
+  if (axis.as<AxisValue>().group.size() == 1 || !interpreter.view().is_member(axis))
     return std::nullopt;
   return axis;
 }
@@ -115,82 +115,83 @@ struct CollectiveCall {
 
 // As --expand takes it, from that text, a function, or a list of those for the network's
 // dimensions.
-std::string algorithm_text(Machine& machine, const Value& algorithm) {
+std::string algorithm_text(Interpreter& interpreter, const Value& algorithm) {
   const bool is_list = algorithm.is(Kind::kList);
   std::vector<std::string> names;
   for (const Value& part : is_list ? algorithm.as<List>().items : std::vector{algorithm}) {
     if (!part.is(Kind::kClosure) && !part.is(Kind::kString))
       wrong_type("`algorithm`", "a name, a function or a list of those", part);
-    if (part.is(Kind::kClosure) && machine.name_of_function(part) == "fn")
+    if (part.is(Kind::kClosure) && interpreter.name_of_function(part) == "fn")
       throw Error(code::kBadAlgorithm, "an algorithm must be a top-level function with a name");
-    names.push_back(part.is(Kind::kString) ? text_of(part) : machine.name_of_function(part));
+    names.push_back(part.is(Kind::kString) ? text_of(part) : interpreter.name_of_function(part));
   }
   return fmt::to_string(fmt::join(names, "/"));
 }
 
-Value emit_collective(Machine& machine, CollectiveCall call) {
-  const std::optional<Value> over = axis_of(machine, call.over);
+Value emit_collective(Interpreter& interpreter, CollectiveCall call) {
+  const std::optional<Value> over = axis_of(interpreter, call.over);
   if (!over) return Value::none();
   const AxisValue& axis = over->as<AxisValue>();
   Node& node = call.node;
   node.type = NodeType::kCollective;
   node.forms = {.bytes = AttributeType::kInt64, .work = AttributeType::kInt64};
-  UserAttributes attributes = apply_attributes(machine, call.attrs, node);
+  UserAttributes attributes = apply_attributes(interpreter, call.attrs, node);
   if (is_given(call.algorithm)) {
     AttributeWriter(attributes.extras)
-        .text(kAlgorithmAttribute, algorithm_text(machine, call.algorithm));
-    machine.note_algorithm();
+        .text(kAlgorithmAttribute, algorithm_text(interpreter, call.algorithm));
+    interpreter.note_algorithm();
   }
   complete_forms(node);
   if (!attributes.involved.empty() && !is_given(call.over)) {
-    node.link = machine.emitter().link_to(unnamed_group(machine.view(), attributes.involved));
+    node.link =
+        interpreter.emitter().link_to(unnamed_group(interpreter.view(), attributes.involved));
     node.forms.link = {};
   } else {
-    node.link = machine.emitter().link_to(axis, machine.view().num_npus());
+    node.link = interpreter.emitter().link_to(axis, interpreter.view().num_npus());
     call.notes.axis = axis.name;
   }
-  machine.emitter().emit(node, name_or(call.name, name_of(node.kind)), call.notes,
-                         attributes.extras);
+  interpreter.emitter().emit(node, name_or(call.name, name_of(node.kind)), call.notes,
+                             attributes.extras);
   return Value::none();
 }
 
 template <CollectiveKind Which>
-Value collective(Machine& machine, Arguments a) {
+Value collective(Interpreter& interpreter, Arguments a) {
   return emit_collective(
-      machine, {{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[2], a[3], a[4]});
+      interpreter, {{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[2], a[3], a[4]});
 }
 
 template <CollectiveKind Which>
-Value rooted_collective(Machine& machine, Arguments a) {
+Value rooted_collective(Interpreter& interpreter, Arguments a) {
   CollectiveCall call{{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[3], a[4], a[5]};
   if (is_given(a[2])) {
     const Rank members =
-        a[1].is(Kind::kAxis) ? a[1].as<AxisValue>().group.size() : machine.view().num_npus();
+        a[1].is(Kind::kAxis) ? a[1].as<AxisValue>().group.size() : interpreter.view().num_npus();
     call.notes.root = to_whole_between(a[2], "`root`, a member's index,", 0, members - 1);
   }
-  return emit_collective(machine, std::move(call));
+  return emit_collective(interpreter, std::move(call));
 }
 
-Value barrier(Machine& machine, Arguments a) {
-  return emit_collective(machine, {{.kind = CollectiveKind::kBarrier}, a[0], a[1], a[2], a[3]});
+Value barrier(Interpreter& interpreter, Arguments a) {
+  return emit_collective(interpreter, {{.kind = CollectiveKind::kBarrier}, a[0], a[1], a[2], a[3]});
 }
 
-Value all_to_all(Machine& machine, Arguments a) {
+Value all_to_all(Interpreter& interpreter, Arguments a) {
   const Value sizes = std::exchange(a[4], std::move(a[5]));
   if (is_given(a[0]) == is_given(sizes))
     throw Error(code::kBadCall, "all_to_all() needs either `size` or `sizes`");
-  if (is_given(a[0])) return collective<CollectiveKind::kAllToAll>(machine, a);
+  if (is_given(a[0])) return collective<CollectiveKind::kAllToAll>(interpreter, a);
 
   CollectiveCall call{{.kind = CollectiveKind::kAllToAll}, a[1], a[2], a[3], a[4]};
-  const std::optional<Value> over = axis_of(machine, call.over);
+  const std::optional<Value> over = axis_of(interpreter, call.over);
   if (!over) return Value::none();
   const auto size_between = [&](const Value& from, const Value& to) {
-    Budget& budget = machine.budget();
+    Budget& budget = interpreter.budget();
     const Value size = sizes.is_sequence() ? get_item(get_item(sizes, from, budget), to, budget)
-                                           : machine.call(sizes, {from, to});
+                                           : interpreter.call(sizes, {from, to});
     return to_bytes(size, "what `sizes` gives");
   };
-  const Value own = Value::integer(machine.view().settled_index_on(*over));
+  const Value own = Value::integer(interpreter.view().settled_index_on(*over));
   Value total = Value::integer(0);
   for (Rank i = 0; i < over->as<AxisValue>().group.size(); ++i) {
     call.notes.send_sizes.push_back(size_between(own, Value::integer(i)));
@@ -199,14 +200,14 @@ Value all_to_all(Machine& machine, Arguments a) {
                       Value::integer(static_cast<std::int64_t>(call.notes.send_sizes.back())));
   }
   call.node.bytes = static_cast<Bytes>(total.as_int());
-  return emit_collective(machine, std::move(call));
+  return emit_collective(interpreter, std::move(call));
 }
 
 template <NodeType Type>
-Value message(Machine& machine, Arguments arguments) {
+Value message(Interpreter& interpreter, Arguments arguments) {
   enum : std::uint8_t { kSize, kPeer, kTag, kName, kAttrs };
   constexpr bool kSends = Type == NodeType::kSend;
-  Emitter& emitter = machine.emitter();
+  Emitter& emitter = interpreter.emitter();
   Node node{.bytes = to_bytes(arguments[kSize], "`size`"), .type = Type};
   node.forms = {.bytes = AttributeType::kInt64, .link = AttributeType::kInt32};
   if (const Value& tag = arguments[kTag]; is_given(tag)) {
@@ -215,13 +216,13 @@ Value message(Machine& machine, Arguments arguments) {
     node.forms.tag = AttributeType::kInt32;
   }
   const Value& other = arguments[kPeer];
-  const Peer peer = machine.view().to_peer(other, kSends ? "`to`" : "`from`");
-  if (machine.view().is_self(peer)) {
-    machine.budget().allot_items(1);
+  const Peer peer = interpreter.view().to_peer(other, kSends ? "`to`" : "`from`");
+  if (interpreter.view().is_self(peer)) {
+    interpreter.budget().allot_items(1);
     emitter.note_self_message(node);
     return Value::none();
   }
-  const UserAttributes attributes = apply_attributes(machine, arguments[kAttrs], node);
+  const UserAttributes attributes = apply_attributes(interpreter, arguments[kAttrs], node);
   complete_forms(node);
   node.link = emitter.link_to(peer);
   Annotations notes;
@@ -231,69 +232,70 @@ Value message(Machine& machine, Arguments arguments) {
 }
 
 template <NodeType Type>
-Value memory(Machine& machine, Arguments a) {
+Value memory(Interpreter& interpreter, Arguments a) {
   Node node{
       .bytes = to_bytes(a[0], "`size`"), .type = Type, .forms = {.bytes = AttributeType::kUint64}};
-  const UserAttributes attributes = apply_attributes(machine, a[2], node);
+  const UserAttributes attributes = apply_attributes(interpreter, a[2], node);
   complete_forms(node);
-  machine.emitter().emit(node, name_or(a[1], Type == NodeType::kLoad ? "load" : "store"), {},
-                         attributes.extras);
+  interpreter.emitter().emit(node, name_or(a[1], Type == NodeType::kLoad ? "load" : "store"), {},
+                             attributes.extras);
   return Value::none();
 }
 
 // Has no attribute but those of `attrs`, which mean what they mean in a file.
-Value bare_node(Machine& machine, Arguments a) {
+Value bare_node(Interpreter& interpreter, Arguments a) {
   Node node;
   node.type = a[0].is_number()
                   ? static_cast<NodeType>(to_whole_between(a[0], "`type`", 0, kNodeTypes - 1))
                   : to_enum<NodeType>(a[0], "`type`", kNodeTypes);
-  const UserAttributes attributes = apply_attributes(machine, a[3], node);
+  const UserAttributes attributes = apply_attributes(interpreter, a[3], node);
   set_time(node, a[2]);
-  if (node.is_message()) node.link = machine.emitter().link_to(Peer{.value = attributes.peer});
+  if (node.is_message()) node.link = interpreter.emitter().link_to(Peer{.value = attributes.peer});
   if (node.type == NodeType::kCollective) {
-    const Group group = unnamed_group(machine.view(), attributes.involved);
-    node.link = machine.emitter().link_to(group);
+    const Group group = unnamed_group(interpreter.view(), attributes.involved);
+    node.link = interpreter.emitter().link_to(group);
     node.stands_alone = node.on_host && !present(node.forms.work);
     if (node.kind == CollectiveKind::kAllGather) {
       const Value shard = Value::integer(static_cast<std::int64_t>(node.bytes));
       node.bytes = calculate(Operator::kMultiply, shard, Value::integer(group.size())).as_int();
     }
   }
-  machine.emitter().emit(node, name_or(a[1], name_of(node.type)), {}, attributes.extras);
+  interpreter.emitter().emit(node, name_or(a[1], name_of(node.type)), {}, attributes.extras);
   return Value::none();
 }
 
 template <int Sign>
-Value change_memory(Machine& machine, Arguments a) {
-  machine.emitter().change_memory(
+Value change_memory(Interpreter& interpreter, Arguments a) {
+  interpreter.emitter().change_memory(
       is_given(a[1]) ? to_enum<MemoryKind>(a[1], "`kind`", kMemoryKinds) : MemoryKind::kActivations,
       Sign * static_cast<std::int64_t>(to_bytes(a[0], "`size`")));
   return Value::none();
 }
 
-Value facts(Machine& machine, Arguments arguments) {
+Value facts(Interpreter& interpreter, Arguments arguments) {
   const Value* argument = arguments.data();
   for (const auto fact :
        {&ModelFacts::parameters, &ModelFacts::tokens, &ModelFacts::samples, &ModelFacts::steps}) {
     if (is_given(*argument))
-      machine.emitter().facts().*fact = to_whole_between(*argument, "a count", 0, INT64_MAX);
+      interpreter.emitter().facts().*fact = to_whole_between(*argument, "a count", 0, INT64_MAX);
     ++argument;
   }
   return Value::none();
 }
 
-Value wait(Machine& machine, Arguments arguments) {
+Value wait(Interpreter& interpreter, Arguments arguments) {
   std::vector<Value> pending(arguments.begin(), arguments.end());
   while (!pending.empty()) {
     const Value item = std::move(pending.back());
     pending.pop_back();
     if (item.is(Kind::kHandle)) {
-      machine.budget().spend(std::ssize(item.as<Handle>().nodes));
-      machine.emitter().wait(item.as<Handle>().nodes);
+      interpreter.budget().spend(std::ssize(item.as<Handle>().nodes));
+      interpreter.emitter().wait(item.as<Handle>().nodes);
     } else if (item.is(Kind::kString)) {
-      machine.emitter().wait(text_of(item));
+      interpreter.emitter().wait(text_of(item));
     } else if (item.is(Kind::kList)) {
-      for (Value& inner : items_of(item, "", machine.budget())) pending.push_back(std::move(inner));
+      for (Value& inner : items_of(item, "", interpreter.budget()))
+        pending.push_back(std::move(inner));
     } else if (!item.is(Kind::kNone)) {
       wrong_type("what wait() takes", "an async handle, a stream's name or a list of those", item);
     }

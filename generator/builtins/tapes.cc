@@ -1,4 +1,4 @@
-// Recording operators on a tape, and emitting it.
+// ForwardGraph operators on a tape, and emitting it.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -6,7 +6,7 @@
 #include "etforge/generator/tensor/replay.h"
 #include "etforge/generator/tensor/tracer.h"
 #include "etforge/generator/values/arguments.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge::language {
 namespace {
@@ -17,14 +17,14 @@ using Way = GradientRule::Way;
 constexpr std::int64_t kStepsToRecord = 2000;
 constexpr std::int64_t kStepsToReplay = 8;
 
-Recording& recording_of(Machine& machine) {
-  machine.budget().spend(kStepsToRecord);
-  return machine.tracer().current();
+ForwardGraph& recording_of(Interpreter& interpreter) {
+  interpreter.budget().spend(kStepsToRecord);
+  return interpreter.tracer().current();
 }
 
-void read_saves(Machine& machine, const Value& saves, OperatorCall& call) {
+void read_saves(Interpreter& interpreter, const Value& saves, OperatorCall& call) {
   if (!is_given(saves)) return;
-  for (const Value& item : items_of(saves, "`saves`", machine.budget())) {
+  for (const Value& item : items_of(saves, "`saves`", interpreter.budget())) {
     if (item.is(Kind::kString) && text_of(item) == "output") {
       call.saves_output = true;
     } else if (item.is_number()) {
@@ -78,7 +78,7 @@ ElementType usual_type(const std::vector<const Tensor*>& inputs) {
   return (found == inputs.end() ? inputs[0] : *found)->type;
 }
 
-Value apply_operator(Machine& machine, Arguments a) {
+Value apply_operator(Interpreter& interpreter, Arguments a) {
   enum : std::uint8_t {
     kName,
     kInputs,
@@ -95,7 +95,7 @@ Value apply_operator(Machine& machine, Arguments a) {
     kLocal,
     kLinear
   };
-  Budget& budget = machine.budget();
+  Budget& budget = interpreter.budget();
   OperatorCall call{to_string_value(a[kName], "`name`")};
   const std::vector<Value> inputs = items_of(a[kInputs], "`inputs`", budget);
   for (const Value& input : inputs) call.inputs.push_back(&to_tensor(input, "an operator's input"));
@@ -125,18 +125,18 @@ Value apply_operator(Machine& machine, Arguments a) {
         return input->role != Role::kActivation;
       }))
     throw Error(code::kBadTensor, "a `linear` operator cannot have weights");
-  read_saves(machine, a[kSaves], call);
+  read_saves(interpreter, a[kSaves], call);
   read_gradients(a[kGradients], call);
-  return Value::make<Tensor>(recording_of(machine).apply(call));
+  return Value::make<Tensor>(recording_of(interpreter).apply(call));
 }
 
-Value reshard(Machine& machine, Arguments a) {
+Value reshard(Interpreter& interpreter, Arguments a) {
   const Tensor& tensor = to_tensor(a[0], "`tensor`");
-  Placement& placement = machine.tracer().placement;
+  ShardingPlan& sharding = interpreter.tracer().sharding;
   if (!is_given(a[1]))
     return Value::make<Tensor>(
-        recording_of(machine).reshard(tensor, placement.settled(tensor.layout)));
-  const Layout wanted{to_dims(a[1], "`dims`", machine.budget())};
+        recording_of(interpreter).reshard(tensor, sharding.settled(tensor.layout)));
+  const Layout wanted{to_dims(a[1], "`dims`", interpreter.budget())};
   wanted.check();
   if (!have_same_dims(tensor.layout.dims, wanted.dims)) {
     throw Error(code::kBadTensor,
@@ -145,54 +145,55 @@ Value reshard(Machine& machine, Arguments a) {
   }
   Layout layout{tensor.layout.dims};
   for (std::size_t i = 0; i < layout.dims.size(); ++i)
-    layout.dims[i] = placement.split(layout.dims[i], wanted.dims[i].split);
+    layout.dims[i] = sharding.split(layout.dims[i], wanted.dims[i].split);
   if (flag_or(a[2], "`partial`", false))
     layout.partial = tensor.layout.partial - layout.split_axes();
-  return Value::make<Tensor>(recording_of(machine).reshard(tensor, layout));
+  return Value::make<Tensor>(recording_of(interpreter).reshard(tensor, layout));
 }
 
-Value split(Machine& machine, Arguments a) {
+Value split(Interpreter& interpreter, Arguments a) {
   std::vector<std::vector<Dim>> parts;
-  for (const Value& part : items_of(a[1], "`parts`", machine.budget()))
-    parts.push_back(to_dims(part, "a part", machine.budget()));
-  machine.budget().spend(kStepsToRecord * std::ssize(parts));
+  for (const Value& part : items_of(a[1], "`parts`", interpreter.budget()))
+    parts.push_back(to_dims(part, "a part", interpreter.budget()));
+  interpreter.budget().spend(kStepsToRecord * std::ssize(parts));
   std::vector<Value> tensors;
-  for (Tensor& tensor : recording_of(machine).split(to_tensor(a[0], "`tensor`"), parts))
+  for (Tensor& tensor : recording_of(interpreter).split(to_tensor(a[0], "`tensor`"), parts))
     tensors.push_back(Value::make<Tensor>(std::move(tensor)));
   return make_list(std::move(tensors));
 }
 
-Value checkpoint(Machine& machine, Arguments a) {
+Value checkpoint(Interpreter& interpreter, Arguments a) {
   const Value body = std::move(a[0]);
-  recording_of(machine).begin_checkpoint();
-  Value result = machine.call(body, {});
-  machine.tracer().current().end_checkpoint();
+  recording_of(interpreter).begin_checkpoint();
+  Value result = interpreter.call(body, {});
+  interpreter.tracer().current().end_checkpoint();
   return result;
 }
 
-Value trace(Machine& machine, Arguments a) {
-  Tracer& tracer = machine.tracer();
-  if (tracer.recording) throw Error(code::kBadTensor, "one tape cannot be recorded inside another");
+Value trace(Interpreter& interpreter, Arguments a) {
+  Tracer& tracer = interpreter.tracer();
+  if (tracer.forward_graph)
+    throw Error(code::kBadTensor, "one tape cannot be recorded inside another");
   const Value body = std::move(a[0]);
-  const NodeIndex nodes = machine.emitter().size();
-  Recording& recording = tracer.recording.emplace(tracer.placement, tracer.next_id);
-  Value output = machine.call(body, {});
-  if (machine.emitter().size() != nodes) {
+  const NodeIndex nodes = interpreter.emitter().size();
+  ForwardGraph& forward_graph = tracer.forward_graph.emplace(tracer.sharding, tracer.next_id);
+  Value output = interpreter.call(body, {});
+  if (interpreter.emitter().size() != nodes) {
     throw Error(
         code::kBadTensor,
         "this tape runs compute(), a collective or a message of its own, which it cannot record",
         "declare the work with operator(), and move tensors with reshard()");
   }
   const auto hand_on = [&](Value& item) {
-    item = Value::make<Tensor>(recording.add_output(to_tensor(item, "what a tape gives")));
+    item = Value::make<Tensor>(forward_graph.add_output(to_tensor(item, "what a tape gives")));
   };
   if (output.is(Kind::kList)) {
     std::ranges::for_each(output.own<List>().items, hand_on);
   } else {
     hand_on(output);
   }
-  Value tape = Value::make<Tape>(std::move(recording), std::move(output));
-  tracer.recording.reset();
+  Value tape = Value::make<Tape>(std::move(forward_graph), std::move(output));
+  tracer.forward_graph.reset();
   return tape;
 }
 
@@ -202,28 +203,31 @@ Tape::Run to_run(std::span<const Value> arguments) {
           std::string(name_or(arguments[2], ""))};
 }
 
-Value emit_runs(Machine& machine, std::span<const Tape::Run> runs) {
-  machine.budget().spend(kStepsToReplay *
-                         static_cast<std::int64_t>(Tape::replay(runs, machine.emitter())));
+Value emit_runs(Interpreter& interpreter, std::span<const Tape::Run> runs) {
+  interpreter.budget().spend(kStepsToReplay *
+                             static_cast<std::int64_t>(Tape::replay(runs, interpreter.emitter())));
   return Value::none();
 }
 
-Value replay(Machine& machine, Arguments a) { return emit_runs(machine, std::array{to_run(a)}); }
+Value replay(Interpreter& interpreter, Arguments a) {
+  return emit_runs(interpreter, std::array{to_run(a)});
+}
 
-Value replay_together(Machine& machine, Arguments a) {
+Value replay_together(Interpreter& interpreter, Arguments a) {
   std::vector<Tape::Run> runs;
-  for (const Value& item : items_of(a[0], "`runs`", machine.budget())) {
+  for (const Value& item : items_of(a[0], "`runs`", interpreter.budget())) {
     if (!item.is(Kind::kList) || length_of(item) != 3)
       wrong_type("a run", "a list of a tape, a pass and a name", item);
     runs.push_back(to_run(item.as<List>().items));
   }
-  return emit_runs(machine, runs);
+  return emit_runs(interpreter, runs);
 }
 
 }  // namespace
 
 // The operand with fewer dimensions is broadcast.
-Value combine_tensors(Machine& machine, Operator op, const Value& left, const Value& right) {
+Value combine_tensors(Interpreter& interpreter, Operator op, const Value& left,
+                      const Value& right) {
   static constexpr std::array<std::string_view, 4> kNames = {"add", "subtract", "multiply",
                                                              "divide"};
   OperatorCall call;
@@ -256,7 +260,7 @@ Value combine_tensors(Machine& machine, Operator op, const Value& left, const Va
     const bool passes = adds && have_same_dims(input->layout.dims, call.output);
     call.gradients.push_back({passes ? Way::kSame : Way::kOwn});
   }
-  return Value::make<Tensor>(recording_of(machine).apply(call));
+  return Value::make<Tensor>(recording_of(interpreter).apply(call));
 }
 
 std::vector<Builtin> tape_builtins() {

@@ -5,7 +5,7 @@
 #include "etforge/generator/tensor/tracer.h"
 #include "etforge/generator/values/arguments.h"
 #include "etforge/generator/values/data_types.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge::language {
 namespace {
@@ -22,8 +22,9 @@ AxisSet to_axes(const Value& value, std::string_view what) {
   return AxisSet(group.axis());
 }
 
-Value axis_value(Machine& machine, const AxisSet& axes) {
-  return machine.view().make_axis(Group(axes.axis()), machine.tracer().placement.name_of(axes));
+Value axis_value(Interpreter& interpreter, const AxisSet& axes) {
+  return interpreter.view().make_axis(Group(axes.axis()),
+                                      interpreter.tracer().sharding.name_of(axes));
 }
 
 Dim new_dim(const std::string& name, const Value& size, bool is_average) {
@@ -37,11 +38,11 @@ Dim new_dim(const std::string& name, const Value& size, bool is_average) {
   return dim;
 }
 
-Value dimension(Machine& machine, Arguments a) {
+Value dimension(Interpreter& interpreter, Arguments a) {
   Dim dim = new_dim(to_string_value(a[0], "`name`"), a[1], flag_or(a[2], "`average`", false));
   if (!is_given(a[3])) return Value::make<DimValue>(std::move(dim));
   std::vector<std::uint64_t> loads;
-  for (const Value& load : items_of(a[3], "`loads`", machine.budget()))
+  for (const Value& load : items_of(a[3], "`loads`", interpreter.budget()))
     loads.push_back(to_whole_between(load, "a load", 0, INT64_MAX));
   if (dim.size != Fraction(loads.size()) ||
       std::ranges::all_of(loads, [](std::uint64_t load) { return load == 0; }))
@@ -53,7 +54,7 @@ Value dimension(Machine& machine, Arguments a) {
 }
 
 void add_rules(const Value& rules, std::string_view what,
-               std::map<std::string, Placement::Rule>& into) {
+               std::map<std::string, ShardingPlan::Rule>& into) {
   if (!is_given(rules)) return;
   if (!rules.is(Kind::kRecord)) wrong_type(what, "a record such as {ffn: tp}", rules);
   for (const Record::Field& field : rules.as<Record>().fields) {
@@ -62,56 +63,57 @@ void add_rules(const Value& rules, std::string_view what,
   }
 }
 
-Value place(Machine& machine, Arguments a) {
-  Placement& placement = machine.tracer().placement;
-  add_rules(a[0], "`splits`", placement.splits);
-  add_rules(a[1], "`scatter`", placement.scatters);
+Value place(Interpreter& interpreter, Arguments a) {
+  ShardingPlan& sharding = interpreter.tracer().sharding;
+  add_rules(a[0], "`splits`", sharding.splits);
+  add_rules(a[1], "`scatter`", sharding.scatters);
   if (is_given(a[2])) {
-    for (const Value& name : items_of(a[2], "`pad`", machine.budget()))
-      placement.padded.insert(to_string_value(name, "a dimension's name"));
+    for (const Value& name : items_of(a[2], "`pad`", interpreter.budget()))
+      sharding.padded.insert(to_string_value(name, "a dimension's name"));
   }
-  if (is_given(a[3])) placement.spread = to_axes(a[3], "`spread`");
-  if (is_given(a[4])) placement.overlap = to_axes(a[4], "`overlap`");
+  if (is_given(a[3])) sharding.spread = to_axes(a[3], "`spread`");
+  if (is_given(a[4])) sharding.overlap = to_axes(a[4], "`overlap`");
   return Value::none();
 }
 
-Value new_tensor(Machine& machine, std::string_view name, const Value& dims, const Value& dtype,
-                 Role role, bool has_gradient) {
+Value new_tensor(Interpreter& interpreter, std::string_view name, const Value& dims,
+                 const Value& dtype, Role role, bool has_gradient) {
   Tensor tensor;
-  tensor.id = ++machine.tracer().next_id;
+  tensor.id = ++interpreter.tracer().next_id;
   tensor.name = name;
-  tensor.layout = machine.tracer().placement.place(to_dims(dims, "`dims`", machine.budget()));
+  tensor.layout =
+      interpreter.tracer().sharding.place(to_dims(dims, "`dims`", interpreter.budget()));
   if (is_given(dtype)) tensor.type = ElementType::of(dtype);
   tensor.role = role;
   tensor.has_gradient = has_gradient && !tensor.type.is_index;
   return Value::make<Tensor>(std::move(tensor));
 }
 
-Value input(Machine& machine, Arguments a) {
-  return new_tensor(machine, name_or(a[3], "input"), a[0], a[1], Role::kActivation,
+Value input(Interpreter& interpreter, Arguments a) {
+  return new_tensor(interpreter, name_or(a[3], "input"), a[0], a[1], Role::kActivation,
                     flag_or(a[2], "`gradient`", false));
 }
 
-Value weight(Machine& machine, Arguments a) {
+Value weight(Interpreter& interpreter, Arguments a) {
   const Role role = is_given(a[3]) ? to_enum<Role>(a[3], "`role`", kRoles) : Role::kWeight;
-  return new_tensor(machine, to_string_value(a[0], "`name`"), a[1], a[2], role,
+  return new_tensor(interpreter, to_string_value(a[0], "`name`"), a[1], a[2], role,
                     role != Role::kCache);
 }
 
-Value dim_field(Machine& machine, const Value& owner, const std::string& name) {
+Value dim_field(Interpreter& interpreter, const Value& owner, const std::string& name) {
   const Dim& dim = owner.as<DimValue>().dim;
   if (name == "name") return make_string(dim.name);
   if (name == "size") return dim.size.to_value();
   if (name == "local") return dim.local.to_value();
-  if (name == "axes") return axis_value(machine, dim.split);
-  if (name == "whole") return Value::make<DimValue>(machine.tracer().placement.split(dim, {}));
+  if (name == "axes") return axis_value(interpreter, dim.split);
+  if (name == "whole") return Value::make<DimValue>(interpreter.tracer().sharding.split(dim, {}));
   if (name == "named") return Value::make<Method>(*find_builtin(".renamed"), owner);
   throw Error(code::kUnknownName, fmt::format("a dimension has no field `{}`", name),
               suggest_or_list(name, std::vector<std::string>{"name", "size", "local", "axes",
                                                              "whole", "named"}));
 }
 
-Value tensor_field(Machine& machine, const Tensor& tensor, const std::string& name) {
+Value tensor_field(Interpreter& interpreter, const Tensor& tensor, const std::string& name) {
   if (name == "dims") {
     std::vector<Value> dims;
     dims.reserve(tensor.layout.dims.size());
@@ -126,9 +128,9 @@ Value tensor_field(Machine& machine, const Tensor& tensor, const std::string& na
     return Fraction(tensor.layout.local_elements().rounded_up()).to_value();
   if (name == "bytes")
     return Fraction(tensor.type.bytes_of(tensor.layout)).to_value().with_measure(measures::kBytes);
-  if (name == "axes") return axis_value(machine, tensor.layout.split_axes());
+  if (name == "axes") return axis_value(interpreter, tensor.layout.split_axes());
   if (name == "has_gradient") return Value::boolean(tensor.has_gradient);
-  if (name == "summed_over") return axis_value(machine, tensor.summed_over);
+  if (name == "summed_over") return axis_value(interpreter, tensor.summed_over);
   throw Error(
       code::kUnknownName, fmt::format("a tensor has no field `{}`", name),
       suggest_or_list(name, std::vector<std::string>{"dims", "name", "dtype", "role", "elements",
@@ -136,13 +138,13 @@ Value tensor_field(Machine& machine, const Tensor& tensor, const std::string& na
                                                      "has_gradient", "summed_over"}));
 }
 
-Value tape_field(Machine& machine, const Tape& tape, const std::string& name) {
+Value tape_field(Interpreter& interpreter, const Tape& tape, const std::string& name) {
   if (name == "output") return tape.output();
   if (name == "recomputes") return Value::boolean(tape.recomputes());
   if (name != "weights")
     throw Error(code::kUnknownName, fmt::format("a tape has no field `{}`", name),
                 "it has `output`, `weights` and `recomputes`");
-  machine.budget().allot_items(tape.weights().size() * kMostDims);
+  interpreter.budget().allot_items(tape.weights().size() * kMostDims);
   std::vector<Value> weights;
   weights.reserve(tape.weights().size());
   for (const Tensor& each : tape.weights()) weights.push_back(Value::make<Tensor>(each));
@@ -180,30 +182,30 @@ Value make_dimension(const std::string& name, const Value& size) {
   return Value::make<DimValue>(new_dim(name, size, false));
 }
 
-Value split_dimension(Machine& machine, const Value& dim, const Value& axis) {
+Value split_dimension(Interpreter& interpreter, const Value& dim, const Value& axis) {
   if (!dim.is(Kind::kDim)) wrong_type("what stands before `@`", "a dimension", dim);
   const Dim& whole = dim.as<DimValue>().dim;
   return Value::make<DimValue>(
-      machine.tracer().placement.split(whole, whole.split | to_axes(axis, "what follows `@`")));
+      interpreter.tracer().sharding.split(whole, whole.split | to_axes(axis, "what follows `@`")));
 }
 
-Value get_tensor_field(Machine& machine, const Value& owner, const std::string& name) {
-  if (owner.is(Kind::kDim)) return dim_field(machine, owner, name);
-  if (owner.is(Kind::kTensor)) return tensor_field(machine, owner.as<Tensor>(), name);
-  return tape_field(machine, owner.as<Tape>(), name);
+Value get_tensor_field(Interpreter& interpreter, const Value& owner, const std::string& name) {
+  if (owner.is(Kind::kDim)) return dim_field(interpreter, owner, name);
+  if (owner.is(Kind::kTensor)) return tensor_field(interpreter, owner.as<Tensor>(), name);
+  return tape_field(interpreter, owner.as<Tape>(), name);
 }
 
 std::vector<Builtin> tensor_builtins() {
   return {
       {"dimension(name, size, average?, loads?)", dimension},
       {"elements(dims)",
-       [](Machine& machine, Arguments a) {
-         return Layout{to_dims(a[0], "`dims`", machine.budget())}.elements().to_value();
+       [](Interpreter& interpreter, Arguments a) {
+         return Layout{to_dims(a[0], "`dims`", interpreter.budget())}.elements().to_value();
        }},
       {"bytes_of(dtype)",
-       [](Machine&, Arguments a) { return ElementType::of(a[0]).bytes().to_value(); }},
+       [](Interpreter&, Arguments a) { return ElementType::of(a[0]).bytes().to_value(); }},
       {"dtype_name(word)",
-       [](Machine&, Arguments a) {
+       [](Interpreter&, Arguments a) {
          const auto type = find_data_type(to_string_value(a[0], "`word`"));
          return type ? make_string(name_of(*type)) : a[0];
        }},
@@ -211,14 +213,14 @@ std::vector<Builtin> tensor_builtins() {
       {"input(dims, dtype?, gradient?, name?)", input},
       {"weight(name, dims, dtype?, role?)", weight},
       {".renamed(dim, name)",
-       [](Machine&, Arguments a) {
+       [](Interpreter&, Arguments a) {
          Dim dim = a[0].as<DimValue>().dim;
          dim.name = to_string_value(a[1], "`name`");
          return Value::make<DimValue>(std::move(dim));
        }},
       {".without(axis, other)",
-       [](Machine& machine, Arguments a) {
-         return axis_value(machine, to_axes(a[0], "the axis") - to_axes(a[1], "`other`"));
+       [](Interpreter& interpreter, Arguments a) {
+         return axis_value(interpreter, to_axes(a[0], "the axis") - to_axes(a[1], "`other`"));
        }},
   };
 }

@@ -12,14 +12,15 @@
 // The built-in functions as the compiler and the interpreter see them. builtins/ defines them.
 namespace etforge::language {
 
-class Machine;
+class Interpreter;
 
 // One for each parameter, unset if it was left out; or all that were given to a variadic function.
-// They lie on the machine's stack, which Machine::call() may move: take what is needed after it.
+// They lie on the machine's stack, which Interpreter::call() may move: take what is needed after
+// it.
 using Arguments = std::span<Value>;
 
 struct Builtin {
-  using Run = Value (*)(Machine&, Arguments);
+  using Run = Value (*)(Interpreter&, Arguments);
 
   // `signature` is "name" for a value such as `rank`, or "name(a, b?, ~c)" or "name(...)". `?`
   // marks an optional parameter, and `~` one that may stay a coordinate.
@@ -51,13 +52,13 @@ std::vector<Builtin> tensor_builtins();
 std::vector<Builtin> tape_builtins();
 
 // `owner.name` for an axis or a peer, and `a * b` for axes.
-Value get_rank_field(Machine& machine, const Value& owner, const std::string& name);
-Value join_axes(Machine& machine, const Value& inner, const Value& outer);
+Value get_rank_field(Interpreter& interpreter, const Value& owner, const std::string& name);
+Value join_axes(Interpreter& interpreter, const Value& inner, const Value& outer);
 
 // The same for dimensions, tensors and tapes: `owner.name`, `dim @ axis`, and `+ - * /`.
-Value get_tensor_field(Machine& machine, const Value& owner, const std::string& name);
-Value split_dimension(Machine& machine, const Value& dim, const Value& axis);
-Value combine_tensors(Machine& machine, Operator op, const Value& left, const Value& right);
+Value get_tensor_field(Interpreter& interpreter, const Value& owner, const std::string& name);
+Value split_dimension(Interpreter& interpreter, const Value& dim, const Value& axis);
+Value combine_tensors(Interpreter& interpreter, Operator op, const Value& left, const Value& right);
 Value make_dimension(const std::string& name, const Value& size);
 
 // The `attrs` of an operation, encoded as a node's attributes.

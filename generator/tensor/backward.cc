@@ -13,20 +13,21 @@ using Way = GradientRule::Way;
 
 class Deriver {
  public:
-  Deriver(const Recording& recording, bool defers_weights)
-      : recording_(recording),
-        result_{recording.flow},
+  Deriver(const ForwardGraph& forward_graph, bool defers_weights)
+      : forward_graph_(forward_graph),
+        result_{forward_graph.flow},
         flow_(result_.flow),
         weight_steps_(defers_weights ? result_.deferred : result_.steps) {}
 
   Backward run() && {
-    for (const BufferId id : recording_.outputs) {
+    for (const BufferId id : forward_graph_.outputs) {
       if (!flow_.quantity_of(id).has_gradient) continue;
       result_.steps.push_back({.writes = {new_gradient(id, {flow_[id].layout.dims})}});
     }
-    for (std::size_t i = recording_.operations.size(); i-- > 0;) reverse(recording_.operations[i]);
+    for (std::size_t i = forward_graph_.operations.size(); i-- > 0;)
+      reverse(forward_graph_.operations[i]);
     Step handed_on;
-    for (const BufferId id : recording_.inputs) {
+    for (const BufferId id : forward_graph_.inputs) {
       if (const std::optional<BufferId> gradient = collect(id))
         handed_on.reads.push_back(*gradient);
     }
@@ -87,7 +88,7 @@ class Deriver {
 
   void reverse(const Operation& operation) {
     for (std::size_t i = operation.rerun.first; i < operation.rerun.second; ++i)
-      result_.steps.emplace_back(recording_.steps[i]).notes.pass = Pass::kRecompute;
+      result_.steps.emplace_back(forward_graph_.steps[i]).notes.pass = Pass::kRecompute;
     std::vector<BufferId> incoming;
     for (const BufferId id : operation.outputs) {
       if (const std::optional<BufferId> gradient = collect(id, &operation))
@@ -161,13 +162,13 @@ class Deriver {
   void return_to_weight(BufferId input, BufferId gradient, Steps& steps) {
     const std::optional<std::size_t> which = flow_.quantity_of(input).weight;
     if (!which) return;
-    Layout stored = recording_.weights[*which].layout;
+    Layout stored = forward_graph_.weights[*which].layout;
     if ((stored.split_axes() - flow_[input].layout.split_axes()).empty()) return;
     stored.partial = flow_[gradient].layout.partial - stored.split_axes();
     flow_.reshard(gradient, stored, Pass::kWeightGradient, steps);
   }
 
-  const Recording& recording_;
+  const ForwardGraph& forward_graph_;
   Backward result_;
   Dataflow& flow_;
   Steps& weight_steps_;
@@ -177,8 +178,8 @@ class Deriver {
 
 }  // namespace
 
-Backward derive_backward(const Recording& recording, bool defers_weights) {
-  return Deriver(recording, defers_weights).run();
+Backward derive_backward(const ForwardGraph& forward_graph, bool defers_weights) {
+  return Deriver(forward_graph, defers_weights).run();
 }
 
 }  // namespace etforge::language

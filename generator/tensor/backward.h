@@ -1,6 +1,6 @@
 #pragma once
 
-#include "etforge/generator/tensor/recording.h"
+#include "etforge/generator/tensor/forward_graph.h"
 
 namespace etforge::language {
 
@@ -12,6 +12,6 @@ struct Backward {
 
 // Weights' gradients stay partial sums over their `summed_over`. Every other is complete, in the
 // layout of its tensor.
-Backward derive_backward(const Recording& recording, bool defers_weights);
+Backward derive_backward(const ForwardGraph& forward_graph, bool defers_weights);
 
 }  // namespace etforge::language

@@ -29,7 +29,7 @@ Step Dataflow::step_for(const Move& move, BufferId from, BufferId to, Pass pass)
   step.notes.pass = pass;
   step.over = move.over;
   step.axis_name = move.axis_name;
-  step.may_overlap = move.over == placement_->overlap;
+  step.may_overlap = move.over == sharding_->overlap;
   if (move.shares.empty()) return step;
 
   // Every member has the same amount for the owners, and divides it alike.
@@ -37,7 +37,7 @@ Step Dataflow::step_for(const Move& move, BufferId from, BufferId to, Pass pass)
   std::vector<Bytes> by_owner;
   by_owner.reserve(move.shares.size());
   for (const Fraction& share : move.shares) by_owner.push_back((amount * share).rounded_up());
-  const std::vector<Bytes> own(by_owner.size(), by_owner[placement_->index_on(move.over)]);
+  const std::vector<Bytes> own(by_owner.size(), by_owner[sharding_->index_on(move.over)]);
   step.notes.send_sizes = move.goes_to_owners ? by_owner : own;
   step.notes.recv_sizes = move.goes_to_owners ? own : by_owner;
   step.node.bytes = 0;
@@ -50,7 +50,7 @@ BufferId Dataflow::reshard(BufferId id, const Layout& layout, Pass pass, Steps& 
   for (const BufferId copy : quantities_[quantity].copies) {
     if (buffers_[copy].layout.is_placed_like(layout)) return copy;
   }
-  for (const Move& move : placement_->moves(buffers_[id].layout, layout)) {
+  for (const Move& move : sharding_->moves(buffers_[id].layout, layout)) {
     const BufferId next = add_copy(quantity, move.result, move.kind || buffers_[id].is_counted);
     steps.push_back(step_for(move, id, next, pass));
     if (move.kind == CollectiveKind::kAllGather) buffers_[next].gathered_by = steps.back();

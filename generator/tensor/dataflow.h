@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "etforge/generator/tensor/placement.h"
+#include "etforge/generator/tensor/sharding_plan.h"
 
 namespace etforge::language {
 
@@ -43,7 +43,7 @@ class Dataflow {
     std::optional<Step> gathered_by;
   };
 
-  explicit Dataflow(Placement& placement) : placement_(&placement) {}
+  explicit Dataflow(ShardingPlan& sharding) : sharding_(&sharding) {}
 
   BufferId add(Quantity quantity, Layout layout, bool is_counted = true);
   // References last until the next add() or reshard().
@@ -59,7 +59,7 @@ class Dataflow {
   BufferId add_copy(QuantityId quantity, Layout layout, bool is_counted);
   Step step_for(const Move& move, BufferId from, BufferId to, Pass pass) const;
 
-  Placement* placement_;
+  ShardingPlan* sharding_;
   std::vector<Quantity> quantities_;
   std::vector<Buffer> buffers_;
 };

@@ -61,23 +61,23 @@ void Tape::make_plans(Part part) {
   };
   std::vector<bool> is_live;
   if (part == Part::kInputs) {
-    Backward halves = derive_backward(recording_, true);
+    Backward halves = derive_backward(forward_graph_, true);
     halves.steps.insert(halves.steps.begin(), {.reads = kept_});
     plan_of(Part::kWeights) = plan(std::move(halves.deferred), halves.flow, is_live);
     plan_of(Part::kInputs) = plan(std::move(halves.steps), halves.flow, is_live);
     return;
   }
   if (part == Part::kForward) {
-    Backward whole = derive_backward(recording_, false);
+    Backward whole = derive_backward(forward_graph_, false);
     plan_of(Part::kBackward) = plan(std::move(whole.steps), whole.flow, is_live);
     for (BufferId id = 0; id < is_live.size(); ++id) {
       if (is_live[id]) kept_.push_back(id);
     }
   }
-  Steps forward = {{.writes = recording_.inputs}};
-  forward.insert(forward.end(), recording_.steps.begin(), recording_.steps.end());
-  forward.push_back({.reads = recording_.outputs});
-  plan_of(part) = plan(std::move(forward), recording_.flow, is_live);
+  Steps forward = {{.writes = forward_graph_.inputs}};
+  forward.insert(forward.end(), forward_graph_.steps.begin(), forward_graph_.steps.end());
+  forward.push_back({.reads = forward_graph_.outputs});
+  plan_of(part) = plan(std::move(forward), forward_graph_.flow, is_live);
 }
 
 Tape::Plan& Tape::begin(Part part) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "etforge/generator/ranks/emitter.h"
-#include "etforge/generator/tensor/recording.h"
+#include "etforge/generator/tensor/forward_graph.h"
 
 namespace etforge::language {
 
@@ -28,14 +28,14 @@ std::string_view name_of(Part part);
 class Tape : public Object {
  public:
   static constexpr Kind kKind = Kind::kTape;
-  Tape(Recording recording, Value output)
-      : recording_(std::move(recording)), output_(std::move(output)) {}
+  Tape(ForwardGraph forward_graph, Value output)
+      : forward_graph_(std::move(forward_graph)), output_(std::move(output)) {}
 
   const Value& output() const { return output_; }
-  const std::vector<Tensor>& weights() const { return recording_.weights; }
+  const std::vector<Tensor>& weights() const { return forward_graph_.weights; }
 
   bool recomputes() const {
-    return std::ranges::any_of(recording_.operations,
+    return std::ranges::any_of(forward_graph_.operations,
                                [](const Operation& each) { return each.rerun.second > 0; });
   }
 
@@ -71,7 +71,7 @@ class Tape : public Object {
   static std::span<Planned> emit_piece(std::span<Planned> steps, std::string& name,
                                        Emitter& emitter);
 
-  Recording recording_;
+  ForwardGraph forward_graph_;
   Value output_;
   std::array<std::optional<Plan>, kParts> plans_;
   std::vector<BufferId> kept_;  // By the forward pass.

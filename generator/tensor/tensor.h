@@ -48,7 +48,7 @@ struct Dim {
   Fit fit = Fit::kExact;
   // If set, entries are not equally full: the relative load of each.
   std::shared_ptr<const std::vector<std::uint64_t>> loads;
-  // Only Placement changes these three.
+  // Only ShardingPlan changes these three.
   AxisSet split;
   std::string split_name;
   Fraction local;

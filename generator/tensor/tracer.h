@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "etforge/generator/tensor/recording.h"
+#include "etforge/generator/tensor/forward_graph.h"
 #include "etforge/generator/values/operators.h"
 
 namespace etforge::language {
@@ -10,20 +10,20 @@ namespace etforge::language {
 // What one evaluation knows of tensors.
 class Tracer {
  public:
-  Tracer(RankView& view, Placement::Note note) : placement(view, std::move(note)) {}
+  Tracer(RankView& view, ShardingPlan::Note note) : sharding(view, std::move(note)) {}
 
   // Throws Error unless a tape is being recorded.
-  Recording& current() {
-    if (!recording) {
+  ForwardGraph& current() {
+    if (!forward_graph) {
       throw Error(code::kBadTensor, "operators on tensors belong inside a tape",
                   "wrap them in `tape { ... }`, or in a block that is given to run()");
     }
-    return *recording;
+    return *forward_graph;
   }
 
-  Placement placement;
+  ShardingPlan sharding;
   std::uint64_t next_id = 0;
-  std::optional<Recording> recording;
+  std::optional<ForwardGraph> forward_graph;
 };
 
 // From the arguments of built-in functions. `what` names the value in messages.

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/simulator_bridge/checks/astra_play.h"
+#include "etforge/simulator_bridge/checks/astra_dry_run.h"
 #include "etforge/simulator_bridge/config/astra_algorithms.h"
 #include "etforge/verifier/verify.h"
 
@@ -16,11 +16,11 @@ namespace {
 // collectives advance, and members find each other by those numbers.
 void check_chunk_counters(const Matching& matching, const AstraConfig& config, FindingLog& log) {
   const std::uint64_t splits = config.splits();
-  const auto counters_at = [&](const Matching::Team::Member& member) {
-    const Graph& graph = matching.graph(member.owner);
+  const auto counters_at = [&](const Matching::GroupClass::Member& member) {
+    const Graph& graph = matching.graph(member.rank_class);
     std::vector<std::uint64_t> counters;
     std::uint64_t chunks = 0;
-    for (const NodeIndex index : matching.outline(member.owner).order) {
+    for (const NodeIndex index : matching.issue_order(member.rank_class).order) {
       const Node& node = graph.nodes[index];
       if (counters.size() < member.calls.size() && index == member.calls[counters.size()]) {
         counters.push_back(runs_in_astra(node.kind) ? chunks : 0);
@@ -32,19 +32,19 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
     }
     return counters;
   };
-  for (const Matching::Team& team : matching.teams()) {
-    if (matching.catalogue()[team.ordinal].communicator() != Group::kUnnamed ||
-        team.members[0].calls.empty())
+  for (const Matching::GroupClass& group_class : matching.group_classes()) {
+    if (matching.catalogue()[group_class.ordinal].communicator() != Group::kUnnamed ||
+        group_class.members[0].calls.empty())
       continue;
-    const auto& first = team.members[0];
+    const auto& first = group_class.members[0];
     const std::vector<std::uint64_t> expected = counters_at(first);
-    for (const auto& other : std::span(team.members).subspan(1)) {
+    for (const auto& other : std::span(group_class.members).subspan(1)) {
       const auto k = static_cast<std::size_t>(
           std::ranges::mismatch(expected, counters_at(other)).in1 - expected.begin());
       if (k == expected.size()) continue;
       const Graph& graph = matching.set().graph(first.rank);
-      for (const auto& member : team.members) {
-        log.add(code::kAstraUnnamedGroup, "", matching.ranks(member.owner), [&] {
+      for (const auto& member : group_class.members) {
+        log.add(code::kAstraUnnamedGroup, "", matching.ranks(member.rank_class), [&] {
           return Diagnostic{
               .message = fmt::format("rank {}, {} has no pg_name, and ranks {} and {} have run "
                                      "unequal numbers of sub-group "
@@ -63,14 +63,14 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
 
 // Where collectives on one group race, which of them meet is itself unknown, and verify() has
 // warned.
-bool needs_play_under_slots(const Matching& matching) {
+bool needs_dry_run_with_resources(const Matching& matching) {
   bool is_contended = false;
-  for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-    const Outline& outline = matching.outline(owner);
-    if (outline.is_serial(SlotKind::kCommunication)) continue;
+  for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class) {
+    const IssueOrder& issue_order = matching.issue_order(rank_class);
+    if (issue_order.is_serial(ResourceKind::kCommunication)) continue;
     is_contended = true;
-    Precedence precedence(outline);
-    for (const std::vector<NodeIndex>& calls : outline.collectives) {
+    Precedence precedence(issue_order);
+    for (const std::vector<NodeIndex>& calls : issue_order.collectives) {
       if (precedence.first_gap(calls)) return false;
     }
   }
@@ -81,14 +81,14 @@ Diagnostics check_matched(const Matching& matching, const AstraConfig& config,
                           const FoldOptions& options) {
   FindingLog log;
   check_chunk_counters(matching, config, log);
-  check_astra_pricing(matching, config, log);
+  check_astra_timing(matching, config, log);
   Diagnostics findings = std::move(log).finish();
-  if (!needs_play_under_slots(matching)) return findings;
+  if (!needs_dry_run_with_resources(matching)) return findings;
   // Here durations matter.
-  const Matching exact(matching.set(), matching.outlines(), options);
-  const Play play(exact, astra_play_rules(exact, config));
-  if (!play.is_done()) {
-    findings.push_back(explain_stall(play, code::kAstraSlotDeadlock,
+  const Matching exact(matching.set(), matching.issue_orders(), options);
+  const DryRun dry_run(exact, astra_dry_run_rules(exact, config));
+  if (!dry_run.is_done()) {
+    findings.push_back(explain_stall(dry_run, code::kAstraSlotDeadlock,
                                      "ASTRA-sim runs a rank's collectives and sends one at a time, "
                                      "and so these ranks deadlock"));
     findings.back().hint = kRewriteHint;

@@ -23,6 +23,6 @@ Diagnostics check_astra_files(const TraceSet& set, const AstraConfig& config);
 // The part for one graph.
 void check_astra_nodes(const GraphUnderCheck& subject, const AstraConfig& config);
 // The part that warns of wrong times. The set must have as many ranks as the network.
-void check_astra_pricing(const Matching& matching, const AstraConfig& config, FindingLog& log);
+void check_astra_timing(const Matching& matching, const AstraConfig& config, FindingLog& log);
 
 }  // namespace etforge

@@ -209,10 +209,10 @@ class NodeChecks {
 
   // verify() reports a pair on one group.
   void check_order() const {
-    const Outline& outline = subject_.outline;
-    if (outline.order.size() != graph_.size() || graph_.groups.size() < 2) return;
-    Precedence precedence(outline);
-    const std::vector<NodeIndex> calls = outline.nodes_where(std::mem_fn(&Node::is_collective));
+    const IssueOrder& issue_order = subject_.issue_order;
+    if (issue_order.order.size() != graph_.size() || graph_.groups.size() < 2) return;
+    Precedence precedence(issue_order);
+    const std::vector<NodeIndex> calls = issue_order.nodes_where(std::mem_fn(&Node::is_collective));
     for (std::size_t i = 0; i + 1 < calls.size(); ++i) {
       if (graph_.nodes[calls[i]].link == graph_.nodes[calls[i + 1]].link ||
           precedence.precedes(calls[i], calls[i + 1]))

@@ -10,7 +10,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/checks/astra_checks.h"
-#include "etforge/simulator_bridge/checks/astra_play.h"
+#include "etforge/simulator_bridge/checks/astra_dry_run.h"
 
 namespace etforge {
 namespace {
@@ -29,33 +29,34 @@ struct Turn {
 
 std::vector<NodeIndex> latest_nodes_of_calls(const Matching& matching) {
   std::vector<NodeIndex> latest(matching.calls());
-  for (const Matching::Team& team : matching.teams()) {
-    for (const Matching::Team::Member& member : team.members) {
+  for (const Matching::GroupClass& group_class : matching.group_classes()) {
+    for (const Matching::GroupClass::Member& member : group_class.members) {
       for (std::size_t k = 0; k < member.calls.size(); ++k) {
-        latest[team.first_call + k] = std::max(latest[team.first_call + k], member.calls[k]);
+        latest[group_class.first_call + k] =
+            std::max(latest[group_class.first_call + k], member.calls[k]);
       }
     }
   }
   return latest;
 }
 
-void add_edges(const Play& play, const std::vector<NodeIndex>& latest_nodes, ClassIndex owner,
-               Chaining::Changes& changes) {
-  const Matching& matching = play.matching();
-  const Outline& outline = matching.outline(owner);
-  const Graph& graph = outline.skeleton();
+void add_edges(const DryRun& dry_run, const std::vector<NodeIndex>& latest_nodes,
+               ClassIndex rank_class, Chaining::Changes& changes) {
+  const Matching& matching = dry_run.matching();
+  const IssueOrder& issue_order = matching.issue_order(rank_class);
+  const Graph& graph = issue_order.structure();
   std::vector<Turn> turns;
-  for (const NodeIndex node : outline.nodes_where(takes_communication_slot)) {
+  for (const NodeIndex node : issue_order.nodes_where(takes_communication_resource)) {
     if (graph.nodes[node].is_collective()) {
-      const Matching::Call call = matching.call_of(owner, node);
-      turns.push_back({play.start(call), latest_nodes[call.number()], call.team.ordinal + 1,
-                       call.sequence, node});
+      const Matching::Call call = matching.call_of(rank_class, node);
+      turns.push_back({dry_run.start(call), latest_nodes[call.number()],
+                       call.group_class.ordinal + 1, call.sequence, node});
     } else {
-      turns.push_back({.time = play.start(owner, node), .latest_node = node, .node = node});
+      turns.push_back({.time = dry_run.start(rank_class, node), .latest_node = node, .node = node});
     }
   }
   if (!std::ranges::is_sorted(turns)) std::ranges::sort(turns);
-  Precedence precedence(outline);
+  Precedence precedence(issue_order);
   for (std::size_t i = 1; i < turns.size(); ++i) {
     if (!precedence.precedes(turns[i - 1].node, turns[i].node))
       changes.edges.emplace_back(turns[i].node, turns[i - 1].node);
@@ -78,10 +79,11 @@ bool same_peer(const Message& a, const Message& b) { return a.peer == b.peer; }
 bool same_channel(const Message& a, const Message& b) { return a.peer == b.peer && a.tag == b.tag; }
 
 // The first message of each channel whose messages could be issued in another order.
-std::set<NodeIndex> find_racing_channels(const Matching& matching, ClassIndex owner) {
-  Precedence precedence(matching.outline(owner));
+std::set<NodeIndex> find_racing_channels(const Matching& matching, ClassIndex rank_class) {
+  Precedence precedence(matching.issue_order(rank_class));
   std::set<NodeIndex> firsts;
-  for (const std::span<const Message> messages : {matching.sends(owner), matching.recvs(owner)}) {
+  for (const std::span<const Message> messages :
+       {matching.sends(rank_class), matching.recvs(rank_class)}) {
     for_each_run(messages, same_channel, [&](std::span<const Message> channel) {
       const auto races = [&](const Message& a, const Message& b) {
         return !precedence.precedes(a.node, b.node);
@@ -96,16 +98,17 @@ std::set<NodeIndex> find_racing_channels(const Matching& matching, ClassIndex ow
 // A channel keeps its tag if that is safe. Each other message gets the lowest tag that its pair of
 // ranks has free. Both ends see the same channels in the same order, and so choose alike.
 void retag(const Matching& matching, const std::vector<std::set<NodeIndex>>& racing,
-           ClassIndex owner, Chaining::Changes& changes) {
-  for (const std::span<const Message> messages : {matching.sends(owner), matching.recvs(owner)}) {
+           ClassIndex rank_class, Chaining::Changes& changes) {
+  for (const std::span<const Message> messages :
+       {matching.sends(rank_class), matching.recvs(rank_class)}) {
     for_each_run(messages, same_peer, [&](std::span<const Message> pair) {
       std::set<std::int64_t> kept;
       std::vector<NodeIndex> moved;
       for_each_run(pair, same_channel, [&](std::span<const Message> channel) {
         const Message& first = channel[0];
-        const Matching::Endpoint partner = matching.partner_of(owner, first.node);
-        const bool races =
-            racing[owner].contains(first.node) || racing[partner.owner].contains(partner.node);
+        const Matching::Endpoint partner = matching.partner_of(rank_class, first.node);
+        const bool races = racing[rank_class].contains(first.node) ||
+                           racing[partner.rank_class].contains(partner.node);
         if (first.tag >= 0 && first.tag < kAstraTags && !races) {
           kept.insert(first.tag);
         } else {
@@ -123,16 +126,17 @@ void retag(const Matching& matching, const std::vector<std::set<NodeIndex>>& rac
 
 // A graph that leaves even the order of its compute to the simulator should keep the schedule that
 // ASTRA-sim would find, so that is tried first. With no limit on communication, none can stall.
-Play successful_play(const Matching& matching, const AstraConfig& config, bool has_free_compute) {
-  PlayRules rules = astra_play_rules(matching, config);
+DryRun successful_dry_run(const Matching& matching, const AstraConfig& config,
+                          bool has_free_compute) {
+  DryRunRules rules = astra_dry_run_rules(matching, config);
   if (has_free_compute) {
-    if (Play play(matching, rules); play.is_done()) return play;
+    if (DryRun dry_run(matching, rules); dry_run.is_done()) return dry_run;
   }
-  rules.communication_slot = false;
-  Play play(matching, std::move(rules));
-  if (!play.is_done())
-    throw Error(explain_stall(play, code::kInternal, "the lowering made the set deadlock"));
-  return play;
+  rules.communication_resource = false;
+  DryRun dry_run(matching, std::move(rules));
+  if (!dry_run.is_done())
+    throw Error(explain_stall(dry_run, code::kInternal, "the lowering made the set deadlock"));
+  return dry_run;
 }
 
 }  // namespace
@@ -140,7 +144,7 @@ Play successful_play(const Matching& matching, const AstraConfig& config, bool h
 Chaining chain(const TraceSet& set, const AstraConfig& config, FoldOptions options) {
   const Shape shape = config.shape();
   options.shape = &shape;
-  const Matching matching(set, Outlines(set), options);
+  const Matching matching(set, IssueOrders(set), options);
   if (!matching.findings().empty()) {
     throw Error(code::kInternal, "the lowering broke the set: " + matching.findings()[0].message);
   }
@@ -149,20 +153,22 @@ Chaining chain(const TraceSet& set, const AstraConfig& config, FoldOptions optio
   std::vector<std::set<NodeIndex>> racing(matching.classes());
   std::atomic<bool> needs_edges = false;
   std::atomic<bool> has_free_compute = false;
-  parallel_for(matching.classes(), [&](std::size_t owner) {
-    racing[owner] = find_racing_channels(matching, owner);
-    if (matching.outline(owner).is_serial(SlotKind::kCommunication)) return;
+  parallel_for(matching.classes(), [&](std::size_t rank_class) {
+    racing[rank_class] = find_racing_channels(matching, rank_class);
+    if (matching.issue_order(rank_class).is_serial(ResourceKind::kCommunication)) return;
     needs_edges = true;
-    if (!matching.outline(owner).is_serial(SlotKind::kCompute)) has_free_compute = true;
+    if (!matching.issue_order(rank_class).is_serial(ResourceKind::kCompute))
+      has_free_compute = true;
   });
-  parallel_for(matching.classes(),
-               [&](std::size_t owner) { retag(matching, racing, owner, result.changes[owner]); });
+  parallel_for(matching.classes(), [&](std::size_t rank_class) {
+    retag(matching, racing, rank_class, result.changes[rank_class]);
+  });
   if (!needs_edges) return result;
 
-  const Play play = successful_play(matching, config, has_free_compute);
+  const DryRun dry_run = successful_dry_run(matching, config, has_free_compute);
   const std::vector<NodeIndex> latest_nodes = latest_nodes_of_calls(matching);
-  parallel_for(matching.classes(), [&](std::size_t owner) {
-    add_edges(play, latest_nodes, owner, result.changes[owner]);
+  parallel_for(matching.classes(), [&](std::size_t rank_class) {
+    add_edges(dry_run, latest_nodes, rank_class, result.changes[rank_class]);
   });
   return result;
 }

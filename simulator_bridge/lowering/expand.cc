@@ -23,7 +23,7 @@ struct Context {
   const ExpandOptions& options;
   Shape shape;
   GroupCatalogue catalogue;
-  Outlines outlines;
+  IssueOrders issue_orders;
   CollectiveRules rules;
 };
 
@@ -103,11 +103,11 @@ class GraphExpander {
         uses_roofline_(config_.is_on("roofline-enabled")),
         delays_endpoints_(config_.number("endpoint-delay", 1) != 0),
         least_message_size_(config_.least_message_size()),
-        compute_times_(serial_compute_times(source_, context.outlines[index_])),
+        compute_times_(serial_compute_times(source_, context.issue_orders[index_])),
         sequence_(source_.size()),
         native_links_(source_.groups.size() * kCollectiveKinds, kNoLink),
         peer_links_(source_.peers.size(), kNoLink) {
-    for (const std::vector<NodeIndex>& calls : context.outlines[index_].collectives) {
+    for (const std::vector<NodeIndex>& calls : context.issue_orders[index_].collectives) {
       for (std::uint32_t k = 0; k < calls.size(); ++k) sequence_[calls[k]] = k;
     }
   }
@@ -295,7 +295,7 @@ class GraphExpander {
     const auto link =
         static_cast<std::size_t>(std::ranges::find(ordinals, ordinal) - ordinals.begin());
     const Graph& graph = context_.source.graphs[index];
-    const Node& node = graph.nodes[context_.outlines[index].collectives[link][sequence]];
+    const Node& node = graph.nodes[context_.issue_orders[index].collectives[link][sequence]];
     const auto [entry, is_new] = rows_.try_emplace({index, node.extras});
     if (is_new) entry->second = Annotations::decode(graph.extras(node)).send_sizes;
     return entry->second;
@@ -359,7 +359,7 @@ Expansion expand(const TraceSet& source, const ExpandOptions& options) {
                         options,
                         options.config.shape(),
                         GroupCatalogue(source),
-                        Outlines(source),
+                        IssueOrders(source),
                         CollectiveRules(options.config, options.may_use_involved_dim)};
   Expansion expansion;
   const std::vector<Placement> placements = place(context, expansion.set.graph_of);

@@ -16,7 +16,7 @@
 namespace etforge {
 namespace {
 
-// New edges go last among a node's own, where raise() looks for them.
+// New edges go last among a node's own, where undo_lowering() looks for them.
 void apply(const Chaining::Changes& changes, Graph& graph) {
   for (const auto& [node, tag] : changes.tags) graph.nodes[node].tag = tag;
   if (changes.edges.empty()) return;
@@ -48,16 +48,16 @@ Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOption
                           .graph_of = folding.class_of,
                           .lowered_from = lowered_from}};
   const bool graphs_split = folding.size() > expansion.set.graphs.size();
-  parallel_for(folding.size(), [&](std::size_t owner) {
-    const Rank rank = folding.first_rank[owner];
+  parallel_for(folding.size(), [&](std::size_t rank_class) {
+    const Rank rank = folding.first_rank[rank_class];
     const GraphIndex expanded = expansion.set.graph_of[rank];
-    Graph& graph = lowered.set.graphs[owner];
+    Graph& graph = lowered.set.graphs[rank_class];
     if (graphs_split) {
       graph = expansion.set.graphs[expanded];
     } else {
       graph = std::move(expansion.set.graphs[expanded]);
     }
-    apply(chaining.changes[owner], graph);
+    apply(chaining.changes[rank_class], graph);
     mark_lowered(graph, expansion.originals[expanded], source.graph(rank), rank, options.config);
   });
 

@@ -178,9 +178,9 @@ class Marker {
   std::array<std::pair<std::optional<Key>, StringId>, 256> recent_{};
 };
 
-class Raiser {
+class LoweringUndoer {
  public:
-  Raiser(const Graph& lowered, Graph& out, Rank num_npus)
+  LoweringUndoer(const Graph& lowered, Graph& out, Rank num_npus)
       : lowered_(lowered), out_(out), num_npus_(num_npus), groups_(out.groups), peers_(out.peers) {}
 
   void run() {
@@ -330,17 +330,17 @@ std::vector<NodeIndex> original_nodes(const Graph& graph) {
   return originals;
 }
 
-TraceSet raise(TraceSet set) {
+TraceSet undo_lowering(TraceSet set) {
   if (set.lowered_from == 0) return set;
-  TraceSet raised{.graph_of = std::move(set.graph_of)};
+  TraceSet restored{.graph_of = std::move(set.graph_of)};
   // Drops the idle rank that a job of one was given.
-  if (set.lowered_from == 1 && raised.graph_of.size() == 2) raised.graph_of.pop_back();
-  raised.graphs.resize(std::ranges::max(raised.graph_of) + 1);
-  parallel_for(raised.graphs.size(), [&](std::size_t i) {
-    Raiser(set.graphs[i], raised.graphs[i], raised.num_npus()).run();
+  if (set.lowered_from == 1 && restored.graph_of.size() == 2) restored.graph_of.pop_back();
+  restored.graphs.resize(std::ranges::max(restored.graph_of) + 1);
+  parallel_for(restored.graphs.size(), [&](std::size_t i) {
+    LoweringUndoer(set.graphs[i], restored.graphs[i], restored.num_npus()).run();
     set.graphs[i] = {};
   });
-  return raised;
+  return restored;
 }
 
 }  // namespace etforge

@@ -18,6 +18,6 @@ void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Gr
 std::vector<NodeIndex> original_nodes(const Graph& graph);
 
 // The set that a lowered one was made from; any other set as it is. Throws Error on damaged marks.
-TraceSet raise(TraceSet set);
+TraceSet undo_lowering(TraceSet set);
 
 }  // namespace etforge

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "etforge/base/parallel.h"
-#include "etforge/verifier/outline.h"
+#include "etforge/verifier/issue_order.h"
 
 namespace etforge {
 namespace {
@@ -107,14 +107,14 @@ class MessageRelay {
 
   // Messages with one tag are matched in the order in which they are issued.
   void find_sends() {
-    const Outlines outlines(source_.set);
+    const IssueOrders issue_orders(source_.set);
     for (GraphIndex i = 0; i < source_.set.graphs.size(); ++i) {
       const Graph& graph = source_.set.graphs[i];
       GraphMessages& messages =
           messages_.emplace_back(GraphMessages{std::vector<std::vector<Send>>(graph.peers.size()),
                                                std::vector<bool>(graph.peers.size())});
       std::uint32_t turn = 0;
-      for (const NodeIndex index : outlines[i].messages) {
+      for (const NodeIndex index : issue_orders[i].messages) {
         const Node& node = graph.nodes[index];
         if (node.type == NodeType::kSend) messages.sends[node.link].push_back({turn++, &node});
         if (node.type == NodeType::kRecv) messages.receives[node.link] = true;

@@ -26,7 +26,7 @@ void remove_overlaps(std::vector<Interval>& intervals) {
 
 }  // namespace
 
-std::vector<Nanoseconds> serial_compute_times(const Graph& graph, const Outline& outline) {
+std::vector<Nanoseconds> serial_compute_times(const Graph& graph, const IssueOrder& issue_order) {
   const auto is_recorded = [](const Node& node) {
     return node.origin == DurationOrigin::kRecorded;
   };
@@ -38,7 +38,7 @@ std::vector<Nanoseconds> serial_compute_times(const Graph& graph, const Outline&
   std::vector<Interval> on_device;
   // Recorded nodes follow only their edges. Others also queue for the one host or device.
   std::array<Nanoseconds, 2> queue_ends{};
-  for (const NodeIndex index : outline.order) {
+  for (const NodeIndex index : issue_order.order) {
     const Node& node = graph.nodes[index];
     const bool computes = node.on_host ? !node.is_communication() : node.type == NodeType::kCompute;
     Nanoseconds& queue_end = queue_ends.at(node.on_host ? 1 : 0);

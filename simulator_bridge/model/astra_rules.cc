@@ -34,24 +34,26 @@ class AstraRules : public Rules {
       for (const Node& node : matching.set().graphs[i].nodes)
         micros_[i].push_back(rounder.next(node.duration));
     }
-    teams_.reserve(matching.teams().size());
-    for (const Matching::Team& team : matching.teams())
-      teams_.emplace_back(config, matching.catalogue()[team.ordinal], team.members[0].rank,
-                          team.members.size() == 1, approximations_);
+    group_classes_.reserve(matching.group_classes().size());
+    for (const Matching::GroupClass& group_class : matching.group_classes())
+      group_classes_.emplace_back(config, matching.catalogue()[group_class.ordinal],
+                                  group_class.members[0].rank, group_class.members.size() == 1,
+                                  approximations_);
   }
 
-  std::optional<SlotKind> slot_of(const Node& node) const override {
-    if (node.is_device_compute()) return SlotKind::kCompute;
-    return takes_communication_slot(node) ? std::optional(SlotKind::kCommunication) : std::nullopt;
+  std::optional<ResourceKind> resource_of(const Node& node) const override {
+    if (node.is_device_compute()) return ResourceKind::kCompute;
+    return takes_communication_resource(node) ? std::optional(ResourceKind::kCommunication)
+                                              : std::nullopt;
   }
-  bool fills_slots_eagerly() const override { return true; }
+  bool fills_resources_eagerly() const override { return true; }
 
   bool start_alone(Engine& engine, Matching::Endpoint which) override {
-    const Node& node = matching_.graph(which.owner).nodes[which.node];
+    const Node& node = matching_.graph(which.rank_class).nodes[which.node];
     const bool meets_others =
         node.is_message() || (node.is_collective() && node.kind != CollectiveKind::kBroadcast);
     if (meets_others && !replays_) return false;
-    const GraphIndex graph = matching_.set().graph_of[matching_.first_rank(which.owner)];
+    const GraphIndex graph = matching_.set().graph_of[matching_.first_rank(which.rank_class)];
     const bool is_on_roofline = node.type == NodeType::kCompute && uses_roofline_ && !replays_;
     engine.end_at(
         which, engine.now() + (is_on_roofline ? roofline_time(node)
@@ -61,27 +63,27 @@ class AstraRules : public Rules {
   }
 
   void start_call(Engine& engine, const Matching::Call& call) override {
-    const auto node_of = [&](const Matching::Team::Member& member) {
-      return Matching::Endpoint{member.owner, member.calls[call.sequence]};
+    const auto node_of = [&](const Matching::GroupClass::Member& member) {
+      return Matching::Endpoint{member.rank_class, member.calls[call.sequence]};
     };
     times_.clear();
-    for (const Matching::Team::Member& member : call.team.members)
+    for (const Matching::GroupClass::Member& member : call.group_class.members)
       times_.push_back(engine.start_of(node_of(member)));
-    const Matching::Endpoint first = node_of(call.team.members[0]);
-    const Graph& graph = matching_.graph(first.owner);
+    const Matching::Endpoint first = node_of(call.group_class.members[0]);
+    const Graph& graph = matching_.graph(first.rank_class);
     const Node& node = graph.nodes[first.node];
     const std::size_t known = approximations_.size();
-    teams_[&call.team - matching_.teams().data()].run(node.kind, astra_comm_size(graph, node),
-                                                      times_);
+    group_classes_[&call.group_class - matching_.group_classes().data()].run(
+        node.kind, astra_comm_size(graph, node), times_);
     if (approximations_.size() > known) report_approximations();
     for (std::size_t i = 0; i < times_.size(); ++i)
-      engine.end_at(node_of(call.team.members[i]), std::max(times_[i], engine.now() + 1));
+      engine.end_at(node_of(call.group_class.members[i]), std::max(times_[i], engine.now() + 1));
   }
 
   void start_message(Engine& engine, Matching::Endpoint send) override {
-    const Graph& graph = matching_.graph(send.owner);
+    const Graph& graph = matching_.graph(send.rank_class);
     const Node& node = graph.nodes[send.node];
-    const Rank rank = matching_.first_rank(send.owner);
+    const Rank rank = matching_.first_rank(send.rank_class);
     engine.end_at(
         send, engine.now() + astra_message_time(config_, rank,
                                                 static_cast<Rank>(graph.peers[node.link].of(rank)),
@@ -113,7 +115,7 @@ class AstraRules : public Rules {
   double memory_bandwidth_;
   std::vector<std::vector<Nanoseconds>> micros_;  // By graph and node, as in the files.
   std::set<std::string> approximations_;
-  std::vector<AstraCollectives> teams_;
+  std::vector<AstraCollectives> group_classes_;
   AstraCollectives::Times times_;
 };
 

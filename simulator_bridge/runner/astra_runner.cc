@@ -78,8 +78,8 @@ Timetable run_astra_sim(const AstraProgram& program, const Path& folder, const M
          "the verifier foresaw no fault beyond what it reported above; keep the folder with -o DIR "
          "to look into it");
 
-  for (ClassIndex owner = 0; owner < times.size(); ++owner)
-    times[owner].resize(matching.graph(owner).size());
+  for (ClassIndex rank_class = 0; rank_class < times.size(); ++rank_class)
+    times[rank_class].resize(matching.graph(rank_class).size());
   read_astra_log(
       is_file(log) ? read_bytes(log, any_size) : "", "ASTRA-sim's log", [&](const LogEvent& event) {
         const NodeIndex index =
@@ -88,14 +88,14 @@ Timetable run_astra_sim(const AstraProgram& program, const Path& folder, const M
           (event.is_issue ? times[event.rank][index].start : times[event.rank][index].end) =
               static_cast<Nanoseconds>(event.tick);
       });
-  for (ClassIndex owner = 0; owner < times.size(); ++owner) {
-    for (NodeIndex index = 0; index < times[owner].size(); ++index) {
-      if (times[owner][index].start != NodeTimes::kNever &&
-          times[owner][index].end != NodeTimes::kNever)
+  for (ClassIndex rank_class = 0; rank_class < times.size(); ++rank_class) {
+    for (NodeIndex index = 0; index < times[rank_class].size(); ++index) {
+      if (times[rank_class][index].start != NodeTimes::kNever &&
+          times[rank_class][index].end != NodeTimes::kNever)
         continue;
       throw Error(code::kAstraFailed,
-                  fmt::format("ASTRA-sim says that rank {} finished, but its log lacks {}", owner,
-                              describe_node(matching.graph(owner), index)));
+                  fmt::format("ASTRA-sim says that rank {} finished, but its log lacks {}",
+                              rank_class, describe_node(matching.graph(rank_class), index)));
     }
   }
   return times;

@@ -96,7 +96,7 @@ TEST_CASE("the feeder's JSON has the graph of the trace that it was made from") 
     output_of("etforge export -o t.et " + (folder / name).string(), scratch);
     return ProtoTrace::parse(slurp(scratch / "t.et")).nodes;
   };
-  const auto outline = [](const std::vector<ChakraProtoMsg::Node>& nodes) {
+  const auto issue_order = [](const std::vector<ChakraProtoMsg::Node>& nodes) {
     std::vector<std::vector<std::uint64_t>> rows;
     for (const ChakraProtoMsg::Node& node : nodes) {
       rows.push_back({node.id(), static_cast<std::uint64_t>(node.type()), node.duration_micros()});
@@ -105,7 +105,7 @@ TEST_CASE("the feeder's JSON has the graph of the trace that it was made from") 
     return rows;
   };
   const ProtoTrace trace = ProtoTrace::parse(read_bytes(folder / "chakra.0.et.gz", {}));
-  CHECK((outline(nodes_of("chakra.0.json.gz")) == outline(trace.nodes)));
+  CHECK((issue_order(nodes_of("chakra.0.json.gz")) == issue_order(trace.nodes)));
   CHECK(nodes_of("small_chakra.0.json.gz").size() == 7);
 }
 

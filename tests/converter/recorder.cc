@@ -174,7 +174,7 @@ Files files_of(const std::vector<Recorder>& ranks) {
 
 std::string Converted::warnings() const {
   std::string all;
-  for (const Diagnostic& warning : report.ledger.warnings) all += render(warning);
+  for (const Diagnostic& warning : report.statistics.warnings) all += render(warning);
   return all;
 }
 

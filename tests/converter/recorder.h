@@ -78,7 +78,7 @@ Files files_of(const std::vector<Recorder>& ranks);
 
 // A conversion that has passed the verifier.
 struct Converted : Conversion {
-  std::uint64_t operator[](Count count) const { return report.ledger[count]; }
+  std::uint64_t operator[](Count count) const { return report.statistics[count]; }
   std::string warnings() const;
 
   std::vector<NodeIndex> all(std::string_view name, Rank rank = 0) const;

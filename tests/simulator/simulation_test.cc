@@ -33,8 +33,8 @@ Simulation run_input(Input input, EngineKind engine, bool fold = true) {
 
 Finishes finishes_of(const Simulation& simulation) {
   Finishes finishes;
-  for (const ClassIndex owner : simulation.matching->folding().class_of)
-    finishes.push_back(simulation.end_of(owner));
+  for (const ClassIndex rank_class : simulation.matching->folding().class_of)
+    finishes.push_back(simulation.end_of(rank_class));
   return finishes;
 }
 

@@ -158,7 +158,7 @@ TEST_CASE("lowering keeps the time of inputs that ASTRA-sim already ran correctl
   std::istringstream table(slurp(*shared / "astra-sim/cases/expected.tsv"));
   const Scratch scratch;
   // The lowering changes these on purpose: it prices what ASTRA-sim mispriced.
-  const std::regex repriced("_(aware|bcast|span)|group_(a2a|a._outer|a._inner|rs_inner)|dims_a2a");
+  const std::regex retimed("_(aware|bcast|span)|group_(a2a|a._outer|a._inner|rs_inner)|dims_a2a");
   int count = 0;
   for (std::string line; std::getline(table, line);) {
     std::string name;
@@ -166,7 +166,7 @@ TEST_CASE("lowering keeps the time of inputs that ASTRA-sim already ran correctl
     double npus = 0;
     double time = 0;
     if (!(std::istringstream(line) >> name >> backend >> npus >> time) ||
-        std::regex_search(name, repriced))
+        std::regex_search(name, retimed))
       continue;
     INFO(name);
     CHECK(is_near(simulate("'" + (*shared / "astra-sim/cases" / name).string() + "'", scratch),

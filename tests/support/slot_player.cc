@@ -176,7 +176,7 @@ class SlotPlayer {
 
 }  // namespace
 
-std::string play_under_slots(const std::string& folder, std::uint64_t seed) {
+std::string dry_run_with_resources(const std::string& folder, std::uint64_t seed) {
   try {
     SlotPlayer(folder, seed).run();
     return {};

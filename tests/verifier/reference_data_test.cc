@@ -65,7 +65,7 @@ TEST_CASE("each input that breaks ASTRA-sim gets its true cause, and the valid o
             each.can_be_repaired);
     if (!each.can_be_repaired) continue;
     CHECK(astra_findings(scratch / "out").empty());
-    CHECK(play_under_slots(scratch / "out", 1).empty());
+    CHECK(dry_run_with_resources(scratch / "out", 1).empty());
     if (std::getenv("ASTRA_SIM"))
       CHECK(run("timeout 60 out/run_astra_sim.sh", scratch).status == 0);
   }

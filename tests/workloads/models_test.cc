@@ -171,7 +171,7 @@ TEST_CASE("models: a folder that is read back knows all that its model knew") {
   for (const Target target : {Target::kAstraSim, Target::kChakra}) {
     const Scratch scratch;
     REQUIRE(!has_errors(generate(Input::load("mixtral-8x7b", options), scratch / "out", target)));
-    CHECK((measure(raise(Input::load(scratch / "out", {}).set)) == expected));
+    CHECK((measure(undo_lowering(Input::load(scratch / "out", {}).set)) == expected));
   }
 }
 

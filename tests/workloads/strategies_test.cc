@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/verifier/play.h"
+#include "etforge/verifier/dry_run.h"
 #include "support/catch.h"
 #include "support/models.h"
 #include "support/sets.h"
@@ -30,16 +30,16 @@ double step_in_units(const std::string& settings, Rank stages) {
     run([fn(x) { x }] + [layer] * stages + [fn(x) { x }], input([batch, a], gradient = true))
   )",
                                options_for(stages, fmt::format("pp={} {}", stages, settings)));
-  const Matching matching(input.set, Outlines(input.set), {});
-  const Play play(
-      matching, {.compute_slot = true, .cost = [](ClassIndex, const Node& node) {
+  const Matching matching(input.set, IssueOrders(input.set), {});
+  const DryRun dry_run(
+      matching, {.compute_resource = true, .cost = [](ClassIndex, const Node& node) {
                    return node.flops == Flops{2} * 8 * 8 && node.bytes == Bytes{2} * 80 ? kUnit : 0;
                  }});
-  REQUIRE(play.is_done());
+  REQUIRE(dry_run.is_done());
   Nanoseconds end = 0;
-  for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-    for (NodeIndex node = 0; node < matching.graph(owner).size(); ++node)
-      end = std::max(end, play.end(owner, node));
+  for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class) {
+    for (NodeIndex node = 0; node < matching.graph(rank_class).size(); ++node)
+      end = std::max(end, dry_run.end(rank_class, node));
   }
   return static_cast<double>(end) / kUnit;
 }

@@ -186,7 +186,7 @@ class GroupAssigner {
     if (group == kNone) {
       const std::vector<Candidate> choices = candidates_.of(run, call);
       if (choices.size() > 1) {
-        ++job_.runs[run].ledger[Count::kGuessedGroups];
+        ++job_.runs[run].statistics[Count::kGuessedGroups];
         return;
       }
       group = bind(choices[0], run, call);

@@ -289,7 +289,7 @@ class GraphBuilder {
     if (activity.start - free > kTolerance) {
       for (const NodeIndex parent : parents) depend_on(parent);
       parents.push_back(append_delay("(launch delay)", activity.start - free));
-      ++run_.ledger[Count::kDelays];
+      ++run_.statistics[Count::kDelays];
       ready = activity.start;
     }
     Made& made = made_[index] = {graph_.size(), 0, ready + activity.length()};

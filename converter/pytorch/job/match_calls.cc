@@ -78,7 +78,8 @@ class CallMatcher {
       settle_time(meeting);
     }
     for (Run& run : job_.runs)
-      run.ledger[Count::kUnmatchedCalls] += std::ranges::count(run.calls, false, &Call::is_matched);
+      run.statistics[Count::kUnmatchedCalls] +=
+          std::ranges::count(run.calls, false, &Call::is_matched);
   }
 
  private:
@@ -161,7 +162,7 @@ class CallMatcher {
         continue;
       std::ranges::sort(leads);
       run.clock -= leads.empty() ? lead : leads[leads.size() / 2];
-      if (run.is_timed() && first.is_timed()) ++run.ledger[Count::kShiftedClocks];
+      if (run.is_timed() && first.is_timed()) ++run.statistics[Count::kShiftedClocks];
     }
   }
 
@@ -185,8 +186,8 @@ class CallMatcher {
       call.bytes = bytes;
       if (call.is_collective())
         call.partner = root >= 0 && std::cmp_less(*root, members.size()) ? *root : 0;
-      ++part.run->ledger[meeting.is_complete ? Count::kCalls : Count::kCallsWithoutPartner];
-      if (!size) part.run->ledger.lose_size(call.size_loss);
+      ++part.run->statistics[meeting.is_complete ? Count::kCalls : Count::kCallsWithoutPartner];
+      if (!size) part.run->statistics.lose_size(call.size_loss);
     }
     if (first.kind == kAllToAll) settle_splits(meeting, members);
   }
@@ -205,7 +206,7 @@ class CallMatcher {
     };
     for (const Part& part : meeting.parts) {
       if (part.call->has_cut_splits && part.call->input_splits.empty())
-        ++part.run->ledger[Count::kGuessedSplits];
+        ++part.run->statistics[Count::kGuessedSplits];
     }
     if (std::ranges::all_of(meeting.parts, is_even)) return;
     std::vector<std::size_t> places;
@@ -249,7 +250,7 @@ class CallMatcher {
     if (std::ranges::none_of(meeting.parts, ends_late)) return time;
     const auto waited = std::ranges::find_if_not(meeting.parts, ends_late);
     if (waited == meeting.parts.end()) {
-      ++meeting.parts[0].run->ledger[Count::kGuessedTransfers];
+      ++meeting.parts[0].run->statistics[Count::kGuessedTransfers];
       return 0;
     }
     const Nanoseconds arrival = waited->span().end - last_start;

@@ -116,9 +116,9 @@ void assign_work(Run& run) {
     if (std::optional<MatrixWork> known = row ? matrix_work(*row, arguments) : std::nullopt)
       work[i] = std::move(*known);
   });
-  run.ledger[Count::kUnknownWork] += without_shapes;
+  run.statistics[Count::kUnknownWork] += without_shapes;
   for (Index i = 0; i < operators.size(); ++i) {
-    if (work[i].is_guessed) ++run.ledger[Count::kGuessedLengths];
+    if (work[i].is_guessed) ++run.statistics[Count::kGuessedLengths];
     Operator& op = run.operators[operators[i]];
     work[i].notes.pass = op.pass;
     op.work = static_cast<Index>(run.work.size());

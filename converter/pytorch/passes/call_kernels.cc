@@ -142,7 +142,7 @@ class KernelFinder {
     call.type = NodeType::kCollective;
     call.kind = holds_text(kernel.event->name, "SendRecv") ? CollectiveKind::kAllToAll
                                                            : CollectiveKind::kAllReduce;
-    ++run_.ledger[Count::kUnknownKinds];
+    ++run_.statistics[Count::kUnknownKinds];
   }
 
   // Batched calls have one kernel, which is launched after the last of them.
@@ -175,7 +175,7 @@ class KernelFinder {
              .size_loss = kernel.is_in_graph ? SizeLoss::kInGraph : SizeLoss::kNotInInputs});
       }
       if (batch.size() == 1 && learn_from(kernel, run_.calls[batch[0]]))
-        ++run_.ledger[Count::kGuessedKinds];
+        ++run_.statistics[Count::kGuessedKinds];
       if (kernel.is_in_graph && !run_.calls[batch[0]].type)
         guess_kind(kernel, run_.calls[batch[0]]);
       for (const Index call : batch) {

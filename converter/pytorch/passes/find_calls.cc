@@ -271,7 +271,7 @@ class CallFinder {
   }
 
   void put_in_launch_order() {
-    run_.ledger[Count::kJoinedEvents] +=
+    run_.statistics[Count::kJoinedEvents] +=
         std::erase_if(run_.activities, [](const Activity& activity) { return activity.is_joined; });
     std::ranges::stable_sort(run_.activities, {}, &Activity::launch);
     std::vector<Call> ordered;

@@ -38,7 +38,7 @@ void strip_idle_operators(Run& run) {
       op.meaning.role = Role::kPlain;
     } else if (is_captured(run, op)) {
       op.meaning.role = Role::kPlain;
-      ++run.ledger[Count::kCapturedOperators];
+      ++run.statistics[Count::kCapturedOperators];
     }
   }
 }

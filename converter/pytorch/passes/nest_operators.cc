@@ -22,7 +22,7 @@ void keep_step(Run& run, std::uint64_t step) {
                 steps.empty() ? "it has no profiler steps, so leave out --step"
                               : "its steps are " + join_words(steps));
   }
-  run.ledger[Count::kOtherSteps] += std::erase_if(run.operators, [&](const Operator& op) {
+  run.statistics[Count::kOtherSteps] += std::erase_if(run.operators, [&](const Operator& op) {
     return op.start < run.window->start || op.start >= run.window->end;
   });
   for (Index i = 0; i < run.threads.size(); ++i) {

@@ -162,7 +162,7 @@ struct Run : Span {
   std::vector<Activity> activities;  // In order of launch.
   std::vector<Call> calls;           // In order of their activities.
   std::vector<HostWait> waits;
-  Ledger ledger;
+  ImportStatistics statistics;
 
   // If not, times only give the order.
   bool is_timed() const { return device != nullptr; }
@@ -179,14 +179,14 @@ Segment segment_at(const Run& run, Index thread, Nanoseconds time);
 // The passes, in order.
 
 // Lists the operators, and joins each host node to its event.
-void link_operators(Run& run);
+void correlate_operators(Run& run);
 // Keeps the chosen profiler step, and finds each operator's caller. Throws Error on an unknown
 // step.
 void nest_operators(Run& run, std::optional<std::uint64_t> step);
 // Tells the ledger which traces have the operators that were kept.
 void count_operators(Run& run);
 // Lists the GPU's events, each under the operator that launched it.
-void link_launches(Run& run);
+void correlate_launches(Run& run);
 // Leaves only their host time to operators that were captured into a graph, or ran on another GPU.
 void strip_idle_operators(Run& run);
 void find_calls(Run& run);

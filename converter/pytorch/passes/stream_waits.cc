@@ -69,7 +69,7 @@ class RecordedWaits {
       const bool is_possible =
           other < index && run_.activities[other].end <= activity.start + kClockSkew;
       if (is_possible) add_once(activity.after, other);
-      ++run_.ledger[is_possible ? Count::kRecordedWaits : Count::kBackwardWaits];
+      ++run_.statistics[is_possible ? Count::kRecordedWaits : Count::kBackwardWaits];
     }
     history.emplace_back(correlation, Activities{index});
   }
@@ -79,7 +79,7 @@ class RecordedWaits {
     const Lane awaited{sync.lane.first, integer_in(arguments["wait_on_stream"]).value_or(kUnknown)};
     const std::int64_t record =
         integer_in(arguments["wait_on_cuda_event_record_corr_id"]).value_or(kUnknown);
-    if (record > sync.correlation) ++run_.ledger[Count::kBackwardWaits];
+    if (record > sync.correlation) ++run_.statistics[Count::kBackwardWaits];
     const bool knows_event =
         record >= 0 && record <= sync.correlation && streams_.contains(awaited);
     if (sync.name == "Stream Sync")
@@ -185,7 +185,7 @@ class WaitFinder {
     if (!ends_by(other, activity.start + kRounding) ||
         (at(other).stream == activity.stream && activity.stream != kNone))
       return;
-    if (add_once(activity.after, other)) ++run_.ledger[Count::kGuessedStreamWaits];
+    if (add_once(activity.after, other)) ++run_.statistics[Count::kGuessedStreamWaits];
   }
 
   void launch(Index index) {
@@ -233,7 +233,7 @@ class WaitFinder {
                             activity.thread,
                             has_call ? run_.runtime[activity.runtime].event->name : "",
                             {index}});
-      ++run_.ledger[Count::kGuessedHostWaits];
+      ++run_.statistics[Count::kGuessedHostWaits];
       return;
     }
     if (activity.runtime == kNone ||
@@ -246,7 +246,7 @@ class WaitFinder {
       return;
     if (const Index freed = last_to_end({call.start, activity.launch - 1}); freed != kNone) {
       run_.waits.push_back({{call.start, at(freed).end}, call.thread, "", {freed}});
-      ++run_.ledger[Count::kGuessedHostWaits];
+      ++run_.statistics[Count::kGuessedHostWaits];
     }
   }
 
@@ -278,7 +278,7 @@ class WaitFinder {
     };
     if (recorded) {
       for (const Index other : *recorded)
-        run_.ledger[Count::kBackwardWaits] += offer(other) ? 0 : 1;
+        run_.statistics[Count::kBackwardWaits] += offer(other) ? 0 : 1;
     } else if (call.kind == RuntimeKind::kDeviceSync) {
       for (Index stream = 0; stream < streams_.size(); ++stream) offer(last_on(stream));
     } else {
@@ -289,8 +289,8 @@ class WaitFinder {
       if (call.end - explained > kTolerance) offer(last_to_end({explained, call.end + kRounding}));
     }
     if (wait.activities.empty()) return;
-    ++run_.ledger[recorded || call.kind == RuntimeKind::kDeviceSync ? Count::kRecordedWaits
-                                                                    : Count::kGuessedHostWaits];
+    ++run_.statistics[recorded || call.kind == RuntimeKind::kDeviceSync ? Count::kRecordedWaits
+                                                                        : Count::kGuessedHostWaits];
     run_.waits.push_back(std::move(wait));
   }
 

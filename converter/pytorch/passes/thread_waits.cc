@@ -34,7 +34,7 @@ void find_bursts(Run& run, Index index) {
          "",
          {},
          index});
-    ++run.ledger[Count::kThreadWaits];
+    ++run.statistics[Count::kThreadWaits];
   };
   const auto begin = [&](Span first) {
     join();
@@ -82,7 +82,7 @@ class TransferWaits {
       span.start = std::max(span.start, transfer.launch);
       span.end = std::max(span.end, span.start);
       run_.waits.push_back({span, thread, "", {call.activity}});
-      ++run_.ledger[Count::kGuessedHostWaits];
+      ++run_.statistics[Count::kGuessedHostWaits];
     };
     if (call.wait_op != kNone) {
       const Operator& asker = run_.operators[call.wait_op];

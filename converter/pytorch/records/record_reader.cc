@@ -119,20 +119,21 @@ std::uint64_t memory_of(const Batch& batch) {
 void count_passed_over(RecordedFile& file) {
   const PassedOver* first = nullptr;
   for (const Batch& batch : file.batches) {
-    file.ledger[Count::kPythonFunctions] += batch.passed_over.python_functions;
-    file.ledger[Count::kAsideEvents] += batch.passed_over.aside;
-    file.ledger[Count::kUnknownEvents] += batch.passed_over.unknown;
+    file.statistics[Count::kPythonFunctions] += batch.passed_over.python_functions;
+    file.statistics[Count::kAsideEvents] += batch.passed_over.aside;
+    file.statistics[Count::kUnknownEvents] += batch.passed_over.unknown;
     if (!first && batch.passed_over.unknown > 0) first = &batch.passed_over;
   }
   if (!first) return;
   constexpr std::size_t kMostShown = 60;
-  file.ledger.warn({code::kConversionLoss,
-                    fmt::format("dropped {} of no known kind from {}; the first is `{}`, of {}",
-                                count_of(file.ledger[Count::kUnknownEvents], "timed event"),
-                                file.path, first->unknown_name.substr(0, kMostShown),
-                                first->unknown_category.empty()
-                                    ? "no category"
-                                    : fmt::format("the category `{}`", first->unknown_category))});
+  file.statistics.warn(
+      {code::kConversionLoss,
+       fmt::format("dropped {} of no known kind from {}; the first is `{}`, of {}",
+                   count_of(file.statistics[Count::kUnknownEvents], "timed event"), file.path,
+                   first->unknown_name.substr(0, kMostShown),
+                   first->unknown_category.empty()
+                       ? "no category"
+                       : fmt::format("the category `{}`", first->unknown_category))});
 }
 
 }  // namespace

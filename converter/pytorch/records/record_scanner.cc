@@ -169,11 +169,11 @@ void RecordScanner::finish() {
   scan(true);
   if (!has_list_) return;
   if (is_in_list_) {
-    ++file_.ledger[Count::kCutFiles];
-    file_.ledger.warn({code::kDamagedJson,
-                       fmt::format("{} is cut short at byte {}; its complete records were kept",
-                                   file_.path, offset_),
-                       "stop the profiler and the observer before the process ends"});
+    ++file_.statistics[Count::kCutFiles];
+    file_.statistics.warn({code::kDamagedJson,
+                           fmt::format("{} is cut short at byte {}; its complete records were kept",
+                                       file_.path, offset_),
+                           "stop the profiler and the observer before the process ends"});
   }
   read_header();
 }
@@ -190,9 +190,9 @@ void RecordScanner::read_header() {
 
 void RecordScanner::report(Count count, std::uint64_t offset, std::string_view what) {
   constexpr std::uint64_t kMostNamed = 3;
-  const std::uint64_t seen = ++file_.ledger[count];
+  const std::uint64_t seen = ++file_.statistics[count];
   if (seen > kMostNamed) return;
-  file_.ledger.warn(
+  file_.statistics.warn(
       {.code = code::kDamagedJson,
        .message = fmt::format("{} at byte {} {}", file_.path, offset, what),
        .hint = seen == kMostNamed ? "further places in this file are only counted" : ""});

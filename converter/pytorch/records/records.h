@@ -10,7 +10,7 @@
 
 #include "etforge/base/json.h"
 #include "etforge/base/units.h"
-#include "etforge/converter/pytorch/records/ledger.h"
+#include "etforge/converter/pytorch/records/import_statistics.h"
 #include "etforge/converter/pytorch/records/roles.h"
 
 namespace etforge::pytorch {
@@ -116,7 +116,7 @@ struct RecordedFile {
   std::string path;
   Json header;  // All but the records.
   std::vector<Batch> batches;
-  Ledger ledger;
+  ImportStatistics statistics;
   bool has_nodes = false;
   bool has_events = false;
   bool has_device_events = false;

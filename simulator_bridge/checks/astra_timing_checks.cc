@@ -13,9 +13,9 @@
 namespace etforge {
 namespace {
 
-class PricingChecks {
+class TimingChecks {
  public:
-  PricingChecks(const Matching& matching, const AstraConfig& config, FindingLog& log)
+  TimingChecks(const Matching& matching, const AstraConfig& config, FindingLog& log)
       : matching_(matching), config_(config), shape_(config.shape()), log_(log) {}
 
   void run() {
@@ -129,8 +129,8 @@ class PricingChecks {
 
 }  // namespace
 
-void check_astra_pricing(const Matching& matching, const AstraConfig& config, FindingLog& log) {
-  PricingChecks(matching, config, log).run();
+void check_astra_timing(const Matching& matching, const AstraConfig& config, FindingLog& log) {
+  TimingChecks(matching, config, log).run();
 }
 
 }  // namespace etforge

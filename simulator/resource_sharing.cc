@@ -1,4 +1,4 @@
-#include "etforge/simulator/link_sharing.h"
+#include "etforge/simulator/resource_sharing.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,11 +8,11 @@
 
 namespace etforge {
 
-void LinkSharing::note_change(std::size_t link) {
-  if (!std::exchange(links_[link].has_changed, true)) changed_.push_back(link);
+void ResourceSharing::note_change(std::size_t resource) {
+  if (!std::exchange(resources_[resource].has_changed, true)) changed_.push_back(resource);
 }
 
-LinkSharing::FlowId LinkSharing::start(double work, std::span<const Use> uses) {
+ResourceSharing::FlowId ResourceSharing::start(double work, std::span<const Use> uses) {
   if (unused_.empty()) {
     unused_.push_back(flows_.size());
     flows_.emplace_back();
@@ -24,18 +24,18 @@ LinkSharing::FlowId LinkSharing::start(double work, std::span<const Use> uses) {
   flow.uses.clear();
   for (const Use& use : uses) {
     const auto load = static_cast<std::uint64_t>(use.share * kFull);
-    flow.uses.emplace_back(use.link, load);
-    links_[use.link].load += load;
-    links_[use.link].flows.push_back(id);
-    note_change(use.link);
+    flow.uses.emplace_back(use.resource, load);
+    resources_[use.resource].load += load;
+    resources_[use.resource].flows.push_back(id);
+    note_change(use.resource);
   }
   return id;
 }
 
-void LinkSharing::reschedule(FlowId id, Nanoseconds now) {
+void ResourceSharing::reschedule(FlowId id, Nanoseconds now) {
   Flow& flow = flows_[id];
   std::uint64_t load = kFull;
-  for (const auto& [link, own] : flow.uses) load = std::max(load, links_[link].load);
+  for (const auto& [resource, own] : flow.uses) load = std::max(load, resources_[resource].load);
   if (load == flow.load) return;
   if (flow.load != 0)
     flow.work -= static_cast<double>(now - flow.since) * kFull / static_cast<double>(flow.load);
@@ -45,7 +45,7 @@ void LinkSharing::reschedule(FlowId id, Nanoseconds now) {
   ends_.emplace(flow.end, id, ++flow.version);
 }
 
-void LinkSharing::drop_stale_ends() {
+void ResourceSharing::drop_stale_ends() {
   // Where many flows share a link, each change leaves as many stale entries.
   if (ends_.size() > 2 * flows_.size()) {
     std::vector<decltype(ends_)::value_type> current;
@@ -58,26 +58,26 @@ void LinkSharing::drop_stale_ends() {
     ends_.pop();
 }
 
-Nanoseconds LinkSharing::next_end(Nanoseconds now) {
-  for (const std::size_t link : changed_) {
-    links_[link].has_changed = false;
-    for (const FlowId id : links_[link].flows) reschedule(id, now);
+Nanoseconds ResourceSharing::next_end(Nanoseconds now) {
+  for (const std::size_t resource : changed_) {
+    resources_[resource].has_changed = false;
+    for (const FlowId id : resources_[resource].flows) reschedule(id, now);
   }
   changed_.clear();
   drop_stale_ends();
   return ends_.empty() ? Rules::kNoEvent : std::get<0>(ends_.top());
 }
 
-std::optional<LinkSharing::FlowId> LinkSharing::take_ended(Nanoseconds now) {
+std::optional<ResourceSharing::FlowId> ResourceSharing::take_ended(Nanoseconds now) {
   drop_stale_ends();
   if (ends_.empty() || std::get<0>(ends_.top()) != now) return std::nullopt;
   const FlowId id = std::get<1>(ends_.top());
   ++flows_[id].version;
   flows_[id].load = 0;
-  for (const auto& [link, load] : flows_[id].uses) {
-    links_[link].load -= load;
-    std::erase(links_[link].flows, id);
-    note_change(link);
+  for (const auto& [resource, load] : flows_[id].uses) {
+    resources_[resource].load -= load;
+    std::erase(resources_[resource].flows, id);
+    note_change(resource);
   }
   unused_.push_back(id);
   return id;

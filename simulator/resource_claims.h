@@ -11,7 +11,7 @@ namespace etforge {
 
 // Numbers what flows share: each class's device and remote memory, and the links that are used.
 // It knows which of those links each team and each peer uses.
-class LinkClaims {
+class ResourceClaims {
  public:
   // A link that a transfer uses.
   struct Claim {
@@ -19,7 +19,7 @@ class LinkClaims {
     std::size_t part;  // Its place in Transfer::busy.
     double speed;      // Below 1 for a slow link, which the transfer then overloads by itself.
   };
-  struct OfTeam {
+  struct OfGroupClass {
     Footprint footprint;
     std::vector<Claim> claims;
   };
@@ -28,26 +28,34 @@ class LinkClaims {
     std::vector<Claim> claims;
   };
 
-  LinkClaims(const Matching& matching, const System& system);
+  ResourceClaims(const Matching& matching, const System& system);
 
-  static std::size_t device(ClassIndex owner) { return std::size_t{2} * owner; }
-  std::size_t remote_memory(ClassIndex owner) const { return device(first_in_pool_[owner]) + 1; }
+  static std::size_t device(ClassIndex rank_class) { return std::size_t{2} * rank_class; }
+  std::size_t remote_memory(ClassIndex rank_class) const {
+    return device(first_in_pool_[rank_class]) + 1;
+  }
   std::size_t resources() const { return device(classes_) + links_.size(); }
 
   // By the place in Matching::teams(), and in the class's Graph::peers.
-  const OfTeam& of_team(std::size_t team) const { return teams_[team]; }
-  const OfPeer& of_peer(ClassIndex owner, std::uint32_t peer) const { return peers_[owner][peer]; }
+  const OfGroupClass& of_group_class(std::size_t group_class) const {
+    return group_classes_[group_class];
+  }
+  const OfPeer& of_peer(ClassIndex rank_class, std::uint32_t peer) const {
+    return peers_[rank_class][peer];
+  }
 
  private:
-  std::size_t number_link(ClassIndex owner, std::size_t dimension, Rank link, bool is_incoming);
-  OfTeam lay_out(const Matching& matching, const System& system, const Matching::Team& team);
+  std::size_t number_link(ClassIndex rank_class, std::size_t dimension, Rank port,
+                          bool is_incoming);
+  OfGroupClass lay_out(const Matching& matching, const System& system,
+                       const Matching::GroupClass& group_class);
   OfPeer lay_out(const Matching& matching, const System& system, Rank rank, Rank peer);
 
   ClassIndex classes_;
   // By class: the first class that shares its remote memory.
   std::vector<ClassIndex> first_in_pool_;
   std::map<std::tuple<ClassIndex, std::size_t, Rank, bool>, std::size_t> links_;
-  std::vector<OfTeam> teams_;
+  std::vector<OfGroupClass> group_classes_;
   std::vector<std::vector<OfPeer>> peers_;
 };
 

@@ -1,10 +1,10 @@
-#include "etforge/collectives/placement.h"
+#include "etforge/collectives/member_mapping.h"
 
 #include <algorithm>
 
 namespace etforge {
 
-std::optional<Axis> Seat::pair_axis(const MemberPrograms::Message& message) const {
+std::optional<Axis> MemberPosition::pair_axis(const MemberPrograms::Message& message) const {
   const Rank bit = programs->flipped_bit[message.step];
   const Group& line = lines[programs->schedule.steps[message.step].level];
   const auto parts =
@@ -13,7 +13,7 @@ std::optional<Axis> Seat::pair_axis(const MemberPrograms::Message& message) cons
   return pair ? std::optional(pair->first) : std::nullopt;
 }
 
-bool Seat::is_symbolic() const {
+bool MemberPosition::is_symbolic() const {
   const auto has_axis = [&](const MemberPrograms::Message& message) {
     return programs->flipped_bit[message.step] == 0 || pair_axis(message);
   };
@@ -21,7 +21,7 @@ bool Seat::is_symbolic() const {
          std::ranges::all_of(programs->messages[member], has_axis);
 }
 
-Peer Seat::peer_of(Rank rank, const MemberPrograms::Message& message) const {
+Peer MemberPosition::peer_of(Rank rank, const MemberPrograms::Message& message) const {
   const Group& line = lines[programs->schedule.steps[message.step].level];
   const Rank distance = programs->distance(member, message);
   if (!line.is_axis())
@@ -30,7 +30,7 @@ Peer Seat::peer_of(Rank rank, const MemberPrograms::Message& message) const {
   return {Peer::Kind::kShift, distance, line.axis()};
 }
 
-Seat Seating::seat_of(Rank rank, const Group& group, const AlgorithmUse& use) {
+MemberPosition MemberMapping::position_of(Rank rank, const Group& group, const AlgorithmUse& use) {
   std::vector<GroupPlan::Factor> factors = {{group}};
   if (use.choice.names.size() > 1) {
     if (!shape_) shape_ = shape_of_();
@@ -38,23 +38,23 @@ Seat Seating::seat_of(Rank rank, const Group& group, const AlgorithmUse& use) {
     if (factors.size() == 1) factors[0].dimension = shape_->outermost_of(group, rank);
   }
   const Rank root = group.member(rank, use.root);
-  Seat seat;
+  MemberPosition position;
   std::vector<AlgorithmLibrary::Level> levels;
   for (const auto& [line, dimension] : factors) {
     // Members are counted from the one that is level with the root.
     Rank in_line = root;
     if (factors.size() > 1)
       in_line = shape_->axis(dimension).member(rank, shape_->axis(dimension).index_of(root));
-    seat.member = seat.member * line.size() +
-                  (*line.index_of(rank) + line.size() - *line.index_of(in_line)) % line.size();
-    seat.lines.push_back(line);
-    seat.is_unturned = seat.is_unturned && line.index_of(in_line) == 0U;
+    position.member = position.member * line.size() +
+                      (*line.index_of(rank) + line.size() - *line.index_of(in_line)) % line.size();
+    position.lines.push_back(line);
+    position.is_unturned = position.is_unturned && line.index_of(in_line) == 0U;
     levels.push_back({use.choice.name_for(dimension), line.size()});
   }
   const ChunkSchedule& schedule =
       library_.schedule(levels, scheduled_kind(use.kind), use.choice.may_fall_back);
-  seat.programs = &programs_.try_emplace(&schedule, schedule).first->second;
-  return seat;
+  position.programs = &programs_.try_emplace(&schedule, schedule).first->second;
+  return position;
 }
 
 }  // namespace etforge

@@ -2,7 +2,7 @@
 // the work; the first input that is split on it decides which, and weights go first. Every input
 // then takes that split if it has the dimension, and is replicated if not. The output takes it too,
 // or else is a partial sum.
-#include "etforge/generator/tensor/recording.h"
+#include "etforge/generator/tensor/forward_graph.h"
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ Fraction share_of_weights_read(const Layout& input) {
 
 }  // namespace
 
-BufferId Recording::buffer_of(const Tensor& tensor) {
+BufferId ForwardGraph::buffer_of(const Tensor& tensor) {
   if (const auto known = buffers_.find(tensor.id); known != buffers_.end()) return known->second;
   if (tensor.role == Role::kShared) {
     const auto first = std::ranges::find_if(weights, [&](const Tensor& other) {
@@ -42,7 +42,7 @@ BufferId Recording::buffer_of(const Tensor& tensor) {
   return buffers_[tensor.id] = id;
 }
 
-Tensor Recording::tensor_for(BufferId id) {
+Tensor ForwardGraph::tensor_for(BufferId id) {
   Tensor tensor;
   tensor.id = ++next_id_;
   tensor.name = flow.quantity_of(id).name;
@@ -53,14 +53,14 @@ Tensor Recording::tensor_for(BufferId id) {
   return tensor;
 }
 
-Recording::Assignment Recording::assign_axes(const OperatorCall& call,
-                                             const std::vector<BufferId>& ids) {
+ForwardGraph::Assignment ForwardGraph::assign_axes(const OperatorCall& call,
+                                                   const std::vector<BufferId>& ids) {
   Assignment assignment;
   AxisSet taken;
   for (const bool weights_choose : {true, false}) {
     for (const BufferId id : ids) {
       if (flow.quantity_of(id).weight.has_value() != weights_choose) continue;
-      for (const Dim& dim : placement_.settled(flow[id].layout).dims) {
+      for (const Dim& dim : sharding_.settled(flow[id].layout).dims) {
         if (dim.split.empty() || std::ranges::count(call.whole, dim.name) > 0) continue;
         assignment[dim.name] |= dim.split - taken;
         taken |= dim.split;
@@ -71,14 +71,14 @@ Recording::Assignment Recording::assign_axes(const OperatorCall& call,
 }
 
 // Returns the axes that it added.
-AxisSet Recording::spread(const OperatorCall& call, Assignment& assignment) const {
-  AxisSet idle = placement_.spread;
+AxisSet ForwardGraph::spread(const OperatorCall& call, Assignment& assignment) const {
+  AxisSet idle = sharding_.spread;
   for (const auto& [name, axes] : assignment) idle = idle - axes;
   if (call.kind != OperatorClass::kMatmul || idle.empty()) return {};
   for (const Tensor* input : call.inputs) {
     for (const Dim& dim : input->layout.dims) {
       if (std::ranges::count(call.whole, dim.name) > 0 ||
-          !Placement::divides(dim, assignment[dim.name] | idle))
+          !ShardingPlan::divides(dim, assignment[dim.name] | idle))
         continue;
       assignment[dim.name] |= idle;
       return idle;
@@ -87,15 +87,15 @@ AxisSet Recording::spread(const OperatorCall& call, Assignment& assignment) cons
   return {};
 }
 
-Layout Recording::layout_under(const Assignment& assignment, std::vector<Dim> dims) {
+Layout ForwardGraph::layout_under(const Assignment& assignment, std::vector<Dim> dims) {
   for (Dim& dim : dims) {
     const auto axes = assignment.find(dim.name);
-    dim = placement_.split(dim, axes == assignment.end() ? AxisSet() : axes->second);
+    dim = sharding_.split(dim, axes == assignment.end() ? AxisSet() : axes->second);
   }
   return {std::move(dims)};
 }
 
-Tensor Recording::apply(const OperatorCall& call) {
+Tensor ForwardGraph::apply(const OperatorCall& call) {
   Operation operation{.name = call.name, .gradients = call.gradients};
   for (const Tensor* input : call.inputs) operation.inputs.push_back(buffer_of(*input));
   AxisSet passing =
@@ -119,7 +119,7 @@ Tensor Recording::apply(const OperatorCall& call) {
     Layout held = flow[id].layout;
     const AxisSet stays_partial = i == 0 || call.is_sum ? passing : AxisSet();
     held.partial = held.partial - stays_partial;
-    Layout wanted = call.is_local ? placement_.settled(held) : layout_under(assignment, held.dims);
+    Layout wanted = call.is_local ? sharding_.settled(held) : layout_under(assignment, held.dims);
     wanted.partial = stays_partial;
     id = flow.reshard(id, wanted, Pass::kForward, steps);
     operation.work |= wanted.split_axes();
@@ -146,7 +146,7 @@ Tensor Recording::apply(const OperatorCall& call) {
   operations.push_back(std::move(operation));
 
   if (!added.empty()) {
-    for (Dim& dim : output.dims) dim = placement_.split(dim, dim.split - added);
+    for (Dim& dim : output.dims) dim = sharding_.split(dim, dim.split - added);
     output.partial = output.partial - added;
     result = flow.reshard(result, output, Pass::kForward, steps);
   }
@@ -154,7 +154,7 @@ Tensor Recording::apply(const OperatorCall& call) {
 }
 
 // Adds the operator's node, and notes what it saves.
-void Recording::emit(const OperatorCall& call, Operation& operation) {
+void ForwardGraph::emit(const OperatorCall& call, Operation& operation) {
   std::vector<BufferId> writes = operation.outputs;
   for (const std::size_t i : call.saved_inputs) operation.saved.push_back(operation.inputs[i]);
   if (call.saves_output) operation.saved.push_back(writes[0]);
@@ -181,12 +181,12 @@ void Recording::emit(const OperatorCall& call, Operation& operation) {
   steps.back().writes = std::move(writes);
 }
 
-Tensor Recording::reshard(const Tensor& tensor, const Layout& layout) {
+Tensor ForwardGraph::reshard(const Tensor& tensor, const Layout& layout) {
   return tensor_for(flow.reshard(buffer_of(tensor), layout, Pass::kForward, steps));
 }
 
 // A split stays on a dimension that the part has too. Otherwise it goes to the first new one.
-Layout Recording::part_of(const Layout& whole, std::vector<Dim> dims) {
+Layout ForwardGraph::part_of(const Layout& whole, std::vector<Dim> dims) {
   Layout part = layout_under({}, std::move(dims));
   part.check();
   const auto is_new = [&](const Dim& dim) { return whole.find(dim.name) == nullptr; };
@@ -208,15 +208,15 @@ Layout Recording::part_of(const Layout& whole, std::vector<Dim> dims) {
       *heir = old;
       heir->name = name;
     } else {
-      *heir = placement_.split(*heir, heir->split | old.split);
+      *heir = sharding_.split(*heir, heir->split | old.split);
     }
   }
   return part;
 }
 
-std::vector<Tensor> Recording::split(const Tensor& tensor,
-                                     const std::vector<std::vector<Dim>>& parts) {
-  const Layout whole = placement_.settled(tensor.layout);
+std::vector<Tensor> ForwardGraph::split(const Tensor& tensor,
+                                        const std::vector<std::vector<Dim>>& parts) {
+  const Layout whole = sharding_.settled(tensor.layout);
   const BufferId source = flow.reshard(buffer_of(tensor), whole, Pass::kForward, steps);
   Operation operation{.name = tensor.name, .inputs = {source}};
   std::vector<Tensor> tensors;
@@ -239,16 +239,16 @@ std::vector<Tensor> Recording::split(const Tensor& tensor,
 }
 
 // One inside another changes nothing.
-void Recording::begin_checkpoint() {
+void ForwardGraph::begin_checkpoint() {
   if (open_checkpoints_++ == 0) checkpoint_start_ = {steps.size(), operations.size()};
 }
 
-void Recording::end_checkpoint() {
+void ForwardGraph::end_checkpoint() {
   if (--open_checkpoints_ == 0 && operations.size() > checkpoint_start_.second)
     operations.back().rerun = {checkpoint_start_.first, steps.size()};
 }
 
-Tensor Recording::add_output(const Tensor& tensor) {
+Tensor ForwardGraph::add_output(const Tensor& tensor) {
   outputs.push_back(buffer_of(tensor));
   Tensor output = tensor_for(outputs.back());
   output.name = "input";  // Which it is to the next tape.

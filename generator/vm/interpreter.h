@@ -26,11 +26,11 @@ struct ClassResult {
 
 // Runs a program for one class of ranks. Calls live on the heap, so a program's recursion is not
 // this one's. machine.cc has the instructions, and machine_calls.cc calls and error reports.
-class Machine {
+class Interpreter {
  public:
-  Machine(const Program& program, const WorkloadOptions& options, Candidates candidates,
-          RankView::SplitOff split_off);
-  ~Machine();
+  Interpreter(const Program& program, const WorkloadOptions& options, Candidates candidates,
+              RankView::SplitOff split_off);
+  ~Interpreter();
 
   // Throws Error, with the place, the calls that led there and the rank.
   ClassResult run();

@@ -74,7 +74,7 @@ struct CountInfo {
 };
 const CountInfo& info_of(Count count);
 
-struct Ledger {
+struct ImportStatistics {
   std::array<std::uint64_t, kCounts> counts{};
   std::array<std::uint64_t, kSizeLosses> sizes_lost{};  // Count::kUnknownSizes, by cause.
   double unknown_work_share = 0;  // Of the devices' time, for Count::kUnknownKernels.
@@ -86,7 +86,7 @@ struct Ledger {
   void lose_size(SizeLoss cause);
   // What a count is of, for the table and the warnings.
   std::string text_of(Count count) const;
-  void merge(Ledger other);
+  void merge(ImportStatistics other);
   // Keeps the first few warnings of each code, and adds one for each kind of loss that has none.
   void close();
 };

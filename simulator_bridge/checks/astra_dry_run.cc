@@ -1,4 +1,4 @@
-#include "etforge/simulator_bridge/checks/astra_play.h"
+#include "etforge/simulator_bridge/checks/astra_dry_run.h"
 
 #include <utility>
 #include <vector>
@@ -8,7 +8,7 @@
 namespace etforge {
 namespace {
 
-decltype(PlayRules::cost) rough_costs(const Matching& matching, const AstraConfig& config) {
+decltype(DryRunRules::cost) rough_costs(const Matching& matching, const AstraConfig& config) {
   const Shape shape = config.shape();
   const auto path_through = [&](std::size_t index) {
     const Dimension& dimension = config.network[index];
@@ -17,20 +17,20 @@ decltype(PlayRules::cost) rough_costs(const Matching& matching, const AstraConfi
   };
   // For each class, the outermost link of each of its groups, and then of each of its peers.
   std::vector<std::vector<Link>> links(matching.classes());
-  for (ClassIndex owner = 0; owner < matching.classes(); ++owner) {
-    const Rank rank = matching.first_rank(owner);
-    for (const Group& group : matching.graph(owner).groups)
-      links[owner].push_back(path_through(shape.outermost_of(group, rank)));
-    for (const Peer& peer : matching.graph(owner).peers) {
-      links[owner].push_back(
+  for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class) {
+    const Rank rank = matching.first_rank(rank_class);
+    for (const Group& group : matching.graph(rank_class).groups)
+      links[rank_class].push_back(path_through(shape.outermost_of(group, rank)));
+    for (const Peer& peer : matching.graph(rank_class).peers) {
+      links[rank_class].push_back(
           path_through(shape.outermost_between(rank, static_cast<Rank>(peer.of(rank)))));
     }
   }
   const auto chunks = static_cast<double>(config.splits());
-  return [&matching, links = std::move(links), chunks](ClassIndex owner, const Node& node) {
+  return [&matching, links = std::move(links), chunks](ClassIndex rank_class, const Node& node) {
     if (!node.is_collective() && !node.is_message()) return node.duration;
-    const Graph& graph = matching.graph(owner);
-    const Link& link = links[owner][node.link + (node.is_message() ? graph.groups.size() : 0)];
+    const Graph& graph = matching.graph(rank_class);
+    const Link& link = links[rank_class][node.link + (node.is_message() ? graph.groups.size() : 0)];
     const double transfer = static_cast<double>(node.bytes) / link.bandwidth;
     if (node.is_message()) return to_duration(link.latency + transfer);
     // As a ring, one chunk after another.
@@ -42,8 +42,10 @@ decltype(PlayRules::cost) rough_costs(const Matching& matching, const AstraConfi
 
 }  // namespace
 
-PlayRules astra_play_rules(const Matching& matching, const AstraConfig& config) {
-  return {.compute_slot = true, .communication_slot = true, .cost = rough_costs(matching, config)};
+DryRunRules astra_dry_run_rules(const Matching& matching, const AstraConfig& config) {
+  return {.compute_resource = true,
+          .communication_resource = true,
+          .cost = rough_costs(matching, config)};
 }
 
 }  // namespace etforge

@@ -1,4 +1,4 @@
-#include "etforge/verifier/outline.h"
+#include "etforge/verifier/issue_order.h"
 
 #include <algorithm>
 #include <numeric>
@@ -11,7 +11,7 @@ namespace etforge {
 namespace {
 
 // Of a sample of the nodes, since equal hashes are checked anyway.
-std::uint64_t skeleton_hash(const Graph& graph) {
+std::uint64_t structure_hash(const Graph& graph) {
   constexpr std::size_t kSamples = 64;
   std::uint64_t hash = mix(graph.size(), graph.dependencies.size());
   for (const Peer& peer : graph.peers) hash = mix(hash, static_cast<std::uint64_t>(peer.value));
@@ -24,7 +24,7 @@ std::uint64_t skeleton_hash(const Graph& graph) {
   return hash;
 }
 
-bool have_one_skeleton(const Graph& a, const Graph& b) {
+bool have_one_structure(const Graph& a, const Graph& b) {
   const auto are_alike = [&](const Node& x, const Node& y) {
     if (x.type != y.type || x.on_host != y.on_host) return false;
     if (!x.is_communication()) return true;
@@ -41,7 +41,7 @@ bool have_one_skeleton(const Graph& a, const Graph& b) {
 
 }  // namespace
 
-Outline::Outline(const Graph& graph)
+IssueOrder::IssueOrder(const Graph& graph)
     : children(std::make_shared<Children>(graph)),
       collectives(graph.groups.size()),
       graph_(graph),
@@ -69,42 +69,43 @@ Outline::Outline(const Graph& graph)
   }
 }
 
-bool Outline::is_serial(SlotKind slot) const {
-  const auto which = static_cast<std::size_t>(slot);
+bool IssueOrder::is_serial(ResourceKind resource) const {
+  const auto which = static_cast<std::size_t>(resource);
   std::call_once(is_known_[which], [&] {
     is_serial_[which] = !Precedence(*this).first_gap(nodes_where([&](const Node& node) {
-      return slot == SlotKind::kCompute ? node.is_device_compute() : takes_communication_slot(node);
+      return resource == ResourceKind::kCompute ? node.is_device_compute()
+                                                : takes_communication_resource(node);
     }));
   });
   return is_serial_[which];
 }
 
-Outlines::Outlines(const TraceSet& set) : skeleton_of_(set.graphs.size()) {
+IssueOrders::IssueOrders(const TraceSet& set) : structure_of_(set.graphs.size()) {
   // Each graph is held against the first with its hash only, so no input makes this quadratic.
   std::unordered_map<std::uint64_t, GraphIndex> first_with;
   for (GraphIndex i = 0; i < set.graphs.size(); ++i)
-    skeleton_of_[i] = first_with.try_emplace(skeleton_hash(set.graphs[i]), i).first->second;
+    structure_of_[i] = first_with.try_emplace(structure_hash(set.graphs[i]), i).first->second;
   parallel_for(set.graphs.size(), [&](std::size_t i) {
-    if (skeleton_of_[i] != i && !have_one_skeleton(set.graphs[i], set.graphs[skeleton_of_[i]]))
-      skeleton_of_[i] = i;
+    if (structure_of_[i] != i && !have_one_structure(set.graphs[i], set.graphs[structure_of_[i]]))
+      structure_of_[i] = i;
   });
-  const std::vector<GraphIndex> firsts = renumber(skeleton_of_);
+  const std::vector<GraphIndex> firsts = renumber(structure_of_);
   distinct_.resize(firsts.size());
   parallel_for(firsts.size(), [&](std::size_t i) {
-    distinct_[i] = std::make_shared<Outline>(set.graphs[firsts[i]]);
+    distinct_[i] = std::make_shared<IssueOrder>(set.graphs[firsts[i]]);
   });
 }
 
-bool Precedence::search(Outline::Place goal, NodeIndex from) {
-  last_search_.resize(outline_.places_.size());
+bool Precedence::search(IssueOrder::Place goal, NodeIndex from) {
+  last_search_.resize(issue_order_.places_.size());
   ++search_;
   stack_.assign(1, from);
   while (!stack_.empty()) {
     const NodeIndex node = stack_.back();
     stack_.pop_back();
-    for (const Dependency edge : outline_.graph_.parents(node)) {
+    for (const Dependency edge : issue_order_.graph_.parents(node)) {
       const NodeIndex parent = edge.parent();
-      const Outline::Place place = outline_.places_[parent];
+      const IssueOrder::Place place = issue_order_.places_[parent];
       if (place.position < goal.position || last_search_[parent] == search_) continue;
       if (place.path == goal.path) return true;
       last_search_[parent] = search_;

@@ -25,7 +25,7 @@ struct Move {
 };
 
 // The strategy: which dimensions go on which axes. And the way from one layout to another.
-class Placement {
+class ShardingPlan {
  public:
   struct Rule {
     AxisSet axes;
@@ -33,7 +33,7 @@ class Placement {
   };
   using Note = std::function<void(std::string)>;
 
-  Placement(RankView& view, Note note) : view_(view), note_(std::move(note)) {}
+  ShardingPlan(RankView& view, Note note) : view_(view), note_(std::move(note)) {}
 
   // By dimension: where weights and inputs put it, and where partial sums end up split along it.
   std::map<std::string, Rule> splits;

@@ -11,15 +11,15 @@ namespace etforge {
 
 // Transfers that share links. Each would keep its links busy to some degree if it ran alone, and
 // slows down by the factor by which its fullest link is overloaded.
-class LinkSharing {
+class ResourceSharing {
  public:
   using FlowId = std::uint32_t;
   struct Use {
-    std::size_t link;
+    std::size_t resource;
     double share;  // Above 1 if the flow alone is too much for it.
   };
 
-  explicit LinkSharing(std::size_t links) : links_(links) {}
+  explicit ResourceSharing(std::size_t resources) : resources_(resources) {}
 
   // `work` is the time that it would take alone. Ids are small, and used again.
   FlowId start(double work, std::span<const Use> uses);
@@ -32,7 +32,7 @@ class LinkSharing {
   // Loads are integers, so that their sums do not depend on the order of the terms.
   static constexpr std::uint64_t kFull = 1U << 20U;
 
-  struct SharedLink {
+  struct SharedResource {
     std::uint64_t load = 0;
     std::vector<FlowId> flows;
     bool has_changed = false;
@@ -46,11 +46,11 @@ class LinkSharing {
     std::vector<std::pair<std::size_t, std::uint64_t>> uses;
   };
 
-  void note_change(std::size_t link);
+  void note_change(std::size_t resource);
   void reschedule(FlowId id, Nanoseconds now);
   void drop_stale_ends();
 
-  std::vector<SharedLink> links_;
+  std::vector<SharedResource> resources_;
   std::vector<std::size_t> changed_;
   std::vector<Flow> flows_;
   std::vector<FlowId> unused_;

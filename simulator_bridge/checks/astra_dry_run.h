@@ -1,7 +1,7 @@
 #pragma once
 
 #include "etforge/simulator_bridge/config/astra_config.h"
-#include "etforge/verifier/play.h"
+#include "etforge/verifier/dry_run.h"
 
 namespace etforge {
 
@@ -10,6 +10,6 @@ namespace etforge {
 // edges of lowered traces, which must not change whenever a model is refined.
 //
 // `matching` must be folded with the shape of `config`, and must outlive the result.
-PlayRules astra_play_rules(const Matching& matching, const AstraConfig& config);
+DryRunRules astra_dry_run_rules(const Matching& matching, const AstraConfig& config);
 
 }  // namespace etforge

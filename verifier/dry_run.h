@@ -11,13 +11,13 @@
 
 namespace etforge {
 
-struct PlayRules {
+struct DryRunRules {
   // Otherwise a send ends only once its receive is posted.
   bool buffered_sends = true;
   // Whether a rank runs one compute node at a time, and one of its other device nodes (receives
   // apart) at a time, as ASTRA-sim does. The ready node with the lowest id goes first.
-  bool compute_slot = false;
-  bool communication_slot = false;
+  bool compute_resource = false;
+  bool communication_resource = false;
   // How long a node takes once it can go ahead. Nothing takes less than 1 ns, the default.
   std::function<Nanoseconds(ClassIndex, const Node&)> cost;
 };
@@ -27,25 +27,27 @@ struct PlayRules {
 //
 // Most nodes' times follow from their parents' alone, so each rank runs on for as long as it can,
 // which keeps its graph in the cache. Only claims to a slot are settled in order of time.
-class Play {
+class DryRun {
  public:
   static constexpr Nanoseconds kNever = -1;
 
   // `matching` must have no findings.
-  Play(const Matching& matching, PlayRules rules);
+  DryRun(const Matching& matching, DryRunRules rules);
 
   const Matching& matching() const { return matching_; }
   bool is_done() const;
-  bool is_done(ClassIndex owner) const { return ranks_[owner].feeder.is_done(); }
+  bool is_done(ClassIndex rank_class) const { return ranks_[rank_class].feeder.is_done(); }
   // When the node was issued, and when it ended.
-  Nanoseconds start(ClassIndex owner, NodeIndex node) const {
-    return ranks_[owner].times[node].start;
+  Nanoseconds start(ClassIndex rank_class, NodeIndex node) const {
+    return ranks_[rank_class].times[node].start;
   }
-  Nanoseconds end(ClassIndex owner, NodeIndex node) const { return ranks_[owner].times[node].end; }
+  Nanoseconds end(ClassIndex rank_class, NodeIndex node) const {
+    return ranks_[rank_class].times[node].end;
+  }
   // When the last member arrived.
   Nanoseconds start(const Matching::Call& call) const { return calls_[call.number()].latest; }
   // The node that occupies the slot that `node` needs.
-  NodeIndex slot_holder(ClassIndex owner, NodeIndex node) const;
+  NodeIndex resource_holder(ClassIndex rank_class, NodeIndex node) const;
 
  private:
   template <typename Item>
@@ -55,7 +57,7 @@ class Play {
     Nanoseconds start = kNever;
     Nanoseconds end = kNever;
   };
-  struct Slot {
+  struct ExecutionResource {
     bool is_contended = false;  // Not if the graph's edges already make its nodes take turns.
     NodeIndex holder = kNoNode;
     Nanoseconds free_at = 0;
@@ -68,27 +70,27 @@ class Play {
     const Graph* graph;  // The skeleton, which is likelier to be in the cache.
     Feeder feeder;
     std::vector<Times> times;
-    std::array<Slot, 2> slots;
+    std::array<ExecutionResource, 2> resources;
     bool is_queued = false;
 
-    Slot* slot_for(const Node& node);
+    ExecutionResource* resource_for(const Node& node);
   };
   struct CallState {
     Nanoseconds latest = 0;
     std::uint32_t arrived = 0;
   };
 
-  void mark_contended_slots(ClassIndex owner);
-  void advance(ClassIndex owner);
-  void claim(ClassIndex owner, const Slot& slot);
-  void grant(Nanoseconds time, ClassIndex owner, std::size_t which);
-  void begin(ClassIndex owner, NodeIndex index, Nanoseconds time);
+  void mark_contended_resources(ClassIndex rank_class);
+  void advance(ClassIndex rank_class);
+  void claim(ClassIndex rank_class, const ExecutionResource& resource);
+  void grant(Nanoseconds time, ClassIndex rank_class, std::size_t which);
+  void begin(ClassIndex rank_class, NodeIndex index, Nanoseconds time);
   void deliver(Matching::Endpoint send, Matching::Endpoint recv);
-  void run_from(ClassIndex owner, NodeIndex index, Nanoseconds time);
-  void finish(ClassIndex owner, NodeIndex index, Nanoseconds time);
+  void run_from(ClassIndex rank_class, NodeIndex index, Nanoseconds time);
+  void finish(ClassIndex rank_class, NodeIndex index, Nanoseconds time);
 
   const Matching& matching_;
-  PlayRules rules_;
+  DryRunRules rules_;
   std::vector<RankState> ranks_;
   std::vector<CallState> calls_;
   std::vector<ClassIndex> runnable_;
@@ -96,6 +98,6 @@ class Play {
 };
 
 // Who waits for whom in a play that is not done, as notes under `message`.
-Diagnostic explain_stall(const Play& play, std::string_view code, std::string message);
+Diagnostic explain_stall(const DryRun& dry_run, std::string_view code, std::string message);
 
 }  // namespace etforge

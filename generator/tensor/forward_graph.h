@@ -64,10 +64,10 @@ struct Operation {
 };
 
 // The forward pass of a tape. Everything here throws Error.
-class Recording {
+class ForwardGraph {
  public:
-  Recording(Placement& placement, std::uint64_t& next_id)
-      : flow(placement), placement_(placement), next_id_(next_id) {}
+  ForwardGraph(ShardingPlan& sharding, std::uint64_t& next_id)
+      : flow(sharding), sharding_(sharding), next_id_(next_id) {}
 
   Tensor apply(const OperatorCall& call);
   Tensor reshard(const Tensor& tensor, const Layout& layout);
@@ -96,7 +96,7 @@ class Recording {
   void emit(const OperatorCall& call, Operation& operation);
   Layout part_of(const Layout& whole, std::vector<Dim> dims);
 
-  Placement& placement_;
+  ShardingPlan& sharding_;
   std::uint64_t& next_id_;
   std::map<std::uint64_t, BufferId> buffers_;  // By tensor id.
   std::vector<BufferId> kept_;                 // Saved outside any checkpoint.

@@ -1,4 +1,4 @@
-#include "etforge/generator/tensor/placement.h"
+#include "etforge/generator/tensor/sharding_plan.h"
 
 #include <numeric>
 
@@ -20,11 +20,11 @@ std::vector<Fraction> shares_of(const std::vector<std::uint64_t>& loads, Rank me
 
 }  // namespace
 
-Rank Placement::index_on(const AxisSet& axes) {
+Rank ShardingPlan::index_on(const AxisSet& axes) {
   return static_cast<Rank>(view_.settled_index_on(view_.make_axis(Group(axes.axis()), "")));
 }
 
-std::string Placement::name_of(const AxisSet& axes, const std::string& along) {
+std::string ShardingPlan::name_of(const AxisSet& axes, const std::string& along) {
   if (axes.empty()) return {};
   if (const auto rule = splits.find(along);
       rule != splits.end() && (axes - rule->second.axes).empty())
@@ -37,11 +37,11 @@ std::string Placement::name_of(const AxisSet& axes, const std::string& along) {
   return name.empty() ? "world" : name;
 }
 
-bool Placement::divides(const Dim& dim, const AxisSet& axes) {
+bool ShardingPlan::divides(const Dim& dim, const AxisSet& axes) {
   return dim.fit == Dim::Fit::kAverage || (dim.size / Fraction(axes.size())).is_whole();
 }
 
-Dim Placement::split_anyhow(Dim dim, const AxisSet& axes) {
+Dim ShardingPlan::split_anyhow(Dim dim, const AxisSet& axes) {
   if (dim.split == axes) return dim;
   if (dim.fit == Dim::Fit::kExact && padded.contains(dim.name)) dim.fit = Dim::Fit::kPadded;
   dim.split = axes;
@@ -53,7 +53,7 @@ Dim Placement::split_anyhow(Dim dim, const AxisSet& axes) {
   return dim;
 }
 
-Dim Placement::split(Dim dim, const AxisSet& axes) {
+Dim ShardingPlan::split(Dim dim, const AxisSet& axes) {
   const bool was_so = dim.split == axes;
   dim = split_anyhow(std::move(dim), axes);
   if (was_so || divides(dim, axes)) return dim;
@@ -75,7 +75,7 @@ Dim Placement::split(Dim dim, const AxisSet& axes) {
   return dim;
 }
 
-Layout Placement::place(std::vector<Dim> dims) {
+Layout ShardingPlan::place(std::vector<Dim> dims) {
   Layout layout{std::move(dims)};
   layout.check();
   // Where two want one axis, the later gets it: that is a weight's output.
@@ -88,7 +88,7 @@ Layout Placement::place(std::vector<Dim> dims) {
   return layout;
 }
 
-Layout Placement::settled(const Layout& layout) {
+Layout ShardingPlan::settled(const Layout& layout) {
   Layout result{layout.dims};
   AxisSet left = layout.partial;
   for (Dim& dim : result.dims) {
@@ -101,7 +101,7 @@ Layout Placement::settled(const Layout& layout) {
 }
 
 // The all-to-alls, which take an axis from one dimension to another.
-void Placement::exchange(const Layout& to, Layout& current, std::vector<Move>& moves) {
+void ShardingPlan::exchange(const Layout& to, Layout& current, std::vector<Move>& moves) {
   for (std::size_t i = 0; i < to.dims.size(); ++i) {
     for (Dim& giver : current.dims) {
       Dim& taker = current.dims[i];
@@ -120,7 +120,7 @@ void Placement::exchange(const Layout& to, Layout& current, std::vector<Move>& m
 }
 
 // What shrinks the tensor goes first, so that each collective moves the least.
-std::vector<Move> Placement::moves(const Layout& from, const Layout& to) {
+std::vector<Move> ShardingPlan::moves(const Layout& from, const Layout& to) {
   std::vector<Move> moves;
   Layout current = from;
   const AxisSet in_use = from.split_axes() | from.partial;

@@ -4,7 +4,7 @@
 
 #include "etforge/base/suggest.h"
 #include "etforge/generator/tensor/tensor.h"
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 namespace etforge::language {
 namespace {
@@ -19,7 +19,7 @@ bool is_declaration(Op op) {
 
 }  // namespace
 
-void Machine::reserve_stack(std::size_t slots) {
+void Interpreter::reserve_stack(std::size_t slots) {
   const std::ptrdiff_t height = top_ - stack_.data();
   if (height + slots <= stack_.size()) return;
   const std::ptrdiff_t locals = locals_ - stack_.data();
@@ -28,7 +28,7 @@ void Machine::reserve_stack(std::size_t slots) {
   locals_ = stack_.data() + locals;
 }
 
-Value Machine::call(const Value& callee, std::initializer_list<Value> arguments) {
+Value Interpreter::call(const Value& callee, std::initializer_list<Value> arguments) {
   if (++native_depth_ > kDeepestNative) {
     throw Error(code::kLimit, fmt::format("built-in functions call each other more than {} deep",
                                           kDeepestNative));
@@ -45,7 +45,7 @@ Value Machine::call(const Value& callee, std::initializer_list<Value> arguments)
   return pop();
 }
 
-Value Machine::call_global(const std::string& name, std::initializer_list<Value> arguments) {
+Value Interpreter::call_global(const std::string& name, std::initializer_list<Value> arguments) {
   const auto callee = std::ranges::find_if(globals_, [&](const Value& global) {
     return global.is(Kind::kClosure) && name_of_function(global) == name;
   });
@@ -65,7 +65,7 @@ Value Machine::call_global(const std::string& name, std::initializer_list<Value>
 }
 
 // The callee and its arguments are on the stack.
-void Machine::invoke(const CallSite& site, Binding& binding) {
+void Interpreter::invoke(const CallSite& site, Binding& binding) {
   std::size_t positional = site.positional;
   const std::size_t given = positional + site.names.size();
   Value* callee = top_ - given - 1;
@@ -99,8 +99,8 @@ void Machine::invoke(const CallSite& site, Binding& binding) {
 }
 
 // Leaves one value on the stack for each parameter, in order.
-void Machine::bind(const Signature& signature, const CallSite& site, Binding& binding,
-                   std::size_t positional) {
+void Interpreter::bind(const Signature& signature, const CallSite& site, Binding& binding,
+                       std::size_t positional) {
   const std::vector<std::string>& parameters = signature.parameters;
   if (binding.callee != &parameters) {
     if (positional > parameters.size()) {
@@ -140,7 +140,7 @@ void Machine::bind(const Signature& signature, const CallSite& site, Binding& bi
   top_ = arguments + parameters.size();
 }
 
-void Machine::enter(const Function& function) {
+void Interpreter::enter(const Function& function) {
   if (frames_.size() > options_.limits.max_call_depth) {
     exceed_limit("calls are nested too deeply; a recursion may never end", "max_call_depth",
                  options_.limits.max_call_depth);
@@ -152,7 +152,7 @@ void Machine::enter(const Function& function) {
   frames_.push_back({&function, next_, static_cast<std::size_t>(locals_ - stack_.data())});
 }
 
-void Machine::leave() {
+void Interpreter::leave() {
   Value result = pop();
   drop_to(locals_ - 1);
   push(std::move(result));
@@ -164,7 +164,7 @@ void Machine::leave() {
   next_ = caller.next;
 }
 
-void Machine::call_builtin(const Builtin& function, std::size_t count) {
+void Interpreter::call_builtin(const Builtin& function, std::size_t count) {
   const Arguments arguments(top_ - count, count);
   for (std::size_t i = 0; i < count; ++i) {
     if (arguments[i].kind() < Kind::kCoordinate) continue;
@@ -176,7 +176,7 @@ void Machine::call_builtin(const Builtin& function, std::size_t count) {
   push(std::move(result));
 }
 
-void Machine::add_context(Diagnostic& diagnostic) {
+void Interpreter::add_context(Diagnostic& diagnostic) {
   constexpr std::size_t kInnermostShown = 6;
   constexpr std::size_t kOutermostShown = 3;
   if (frames_.empty()) return;

@@ -15,23 +15,23 @@ namespace etforge {
 
 // ASTRA-sim runs one of a rank's compute nodes at a time, and one of its other device nodes,
 // receives apart.
-enum class SlotKind : std::uint8_t { kCompute, kCommunication };
+enum class ResourceKind : std::uint8_t { kCompute, kCommunication };
 
-inline bool takes_communication_slot(const Node& node) {
+inline bool takes_communication_resource(const Node& node) {
   return !node.on_host && node.type != NodeType::kCompute && node.type != NodeType::kRecv;
 }
 
 // A graph's communication in the order in which a feeder gives it out. That order decides which
 // collectives and which messages of different ranks belong together.
-class Outline {
+class IssueOrder {
  public:
   // The graph must outlive this.
-  explicit Outline(const Graph& graph);
+  explicit IssueOrder(const Graph& graph);
 
   // The first graph that has this outline.
-  const Graph& skeleton() const { return graph_; }
+  const Graph& structure() const { return graph_; }
   // Whether the graph's edges make the nodes that take this slot run one at a time.
-  bool is_serial(SlotKind slot) const;
+  bool is_serial(ResourceKind resource) const;
   // The nodes for which keep(node) holds, in order.
   template <typename Keep>
   std::vector<NodeIndex> nodes_where(Keep keep) const {
@@ -62,18 +62,18 @@ class Outline {
 
 // The outline of each graph of a set. Graphs that differ only in names, times and the work of
 // compute nodes have one skeleton, and share an outline.
-class Outlines {
+class IssueOrders {
  public:
-  explicit Outlines(const TraceSet& set);
+  explicit IssueOrders(const TraceSet& set);
 
-  const Outline& operator[](GraphIndex graph) const { return *distinct_[skeleton_of_[graph]]; }
+  const IssueOrder& operator[](GraphIndex graph) const { return *distinct_[structure_of_[graph]]; }
   // By graph, numbered from 0.
-  const std::vector<std::uint32_t>& skeletons() const { return skeleton_of_; }
-  bool are_shared() const { return distinct_.size() < skeleton_of_.size(); }
+  const std::vector<std::uint32_t>& structures() const { return structure_of_; }
+  bool are_shared() const { return distinct_.size() < structure_of_.size(); }
 
  private:
-  std::vector<std::uint32_t> skeleton_of_;
-  std::vector<std::shared_ptr<const Outline>> distinct_;
+  std::vector<std::uint32_t> structure_of_;
+  std::vector<std::shared_ptr<const IssueOrder>> distinct_;
 };
 
 // Tells whether one node must end before another starts, by the graph's edges alone. Questions
@@ -81,20 +81,20 @@ class Outlines {
 class Precedence {
  public:
   // The graph must have no cycle.
-  explicit Precedence(const Outline& outline) : outline_(outline) {}
+  explicit Precedence(const IssueOrder& issue_order) : issue_order_(issue_order) {}
 
   bool precedes(NodeIndex earlier, NodeIndex later) {
-    const Outline::Place goal = outline_.places_[earlier];
-    const Outline::Place start = outline_.places_[later];
+    const IssueOrder::Place goal = issue_order_.places_[earlier];
+    const IssueOrder::Place start = issue_order_.places_[later];
     return start.position > goal.position && (start.path == goal.path || search(goal, later));
   }
   // The first i for which nodes[i] does not precede nodes[i + 1], if any.
   std::optional<std::size_t> first_gap(std::span<const NodeIndex> nodes);
 
  private:
-  bool search(Outline::Place goal, NodeIndex from);
+  bool search(IssueOrder::Place goal, NodeIndex from);
 
-  const Outline& outline_;
+  const IssueOrder& issue_order_;
   std::vector<std::uint32_t> last_search_;  // By node.
   std::uint32_t search_ = 0;
   std::vector<NodeIndex> stack_;

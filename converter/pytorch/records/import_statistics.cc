@@ -1,4 +1,4 @@
-#include "etforge/converter/pytorch/records/ledger.h"
+#include "etforge/converter/pytorch/records/import_statistics.h"
 
 #include <map>
 
@@ -94,25 +94,25 @@ std::string_view name_of(Treatment treatment) {
 
 const CountInfo& info_of(Count count) { return kInfos.at(static_cast<std::size_t>(count)); }
 
-void Ledger::lose_size(SizeLoss cause) {
+void ImportStatistics::lose_size(SizeLoss cause) {
   ++(*this)[Count::kUnknownSizes];
   ++sizes_lost.at(static_cast<std::size_t>(cause));
 }
 
-std::string Ledger::text_of(Count count) const {
+std::string ImportStatistics::text_of(Count count) const {
   if (count != Count::kUnknownKernels || unknown_work_share == 0)
     return std::string(info_of(count).text);
   return fmt::format("{}, with {} of the compute time", info_of(count).text,
                      format_percentage(unknown_work_share));
 }
 
-void Ledger::merge(Ledger other) {
+void ImportStatistics::merge(ImportStatistics other) {
   for (unsigned i = 0; i < kSizeLosses; ++i) sizes_lost[i] += other.sizes_lost[i];
   for (unsigned i = 0; i < kCounts; ++i) counts[i] += other.counts[i];
   append(warnings, std::move(other.warnings));
 }
 
-void Ledger::close() {
+void ImportStatistics::close() {
   constexpr std::size_t kMostOfACode = 8;
   std::map<std::string_view, std::size_t> seen;
   for (const Diagnostic& warning : warnings) ++seen[warning.code];

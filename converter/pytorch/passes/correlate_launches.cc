@@ -20,7 +20,7 @@ class LaunchLinker {
       for (const Event& event : batch.events) {
         if (event.kind == EventKind::kRuntime && event.has_time()) calls_.push_back(&event);
         if (event.kind == EventKind::kRuntime && !event.has_time())
-          ++run.ledger[Count::kMissingTimes];
+          ++run.statistics[Count::kMissingTimes];
         if (event.kind == EventKind::kSync) run.syncs.push_back(&event);
         if (event.is_on_device()) events_.push_back(&event);
       }
@@ -60,7 +60,7 @@ class LaunchLinker {
       } else if (is_inside) {
         add(std::move(activity));
       } else {
-        ++run_.ledger[Count::kOtherSteps];
+        ++run_.statistics[Count::kOtherSteps];
       }
     }
     std::ranges::stable_sort(run_.activities, {}, [](const Activity& activity) {
@@ -80,7 +80,7 @@ class LaunchLinker {
   }
 
   // The host's events are counted once, for its first GPU.
-  void count_on_host(Count count) { run_.ledger[count] += run_.own_gpu == 0 ? 1 : 0; }
+  void count_on_host(Count count) { run_.statistics[count] += run_.own_gpu == 0 ? 1 : 0; }
 
   // Follows a runtime call that started nothing on the GPU.
   void note_idle_call(const Event& call) {
@@ -115,7 +115,7 @@ class LaunchLinker {
       if (!found->second.empty()) count_on_host(Count::kSharedCorrelations);
       found->second.push_back(i);
     }
-    if (run_.own_gpu == 0) run_.ledger[Count::kMissingKernels] += missing_kernels_;
+    if (run_.own_gpu == 0) run_.statistics[Count::kMissingKernels] += missing_kernels_;
     std::vector<Index> launches(events_.size(), kNone);
     for (Index i = 0; i < events_.size(); ++i) {
       const auto found = by_id.find(events_[i]->correlation);
@@ -191,9 +191,9 @@ class LaunchLinker {
     if (is_new) run_.streams.push_back(event.lane);
     activity.stream = stream->second;
     const bool has_call = activity.runtime != kNone;
-    ++run_.ledger[has_call || (event.node != kUnknown && activity.op != kNone)
-                      ? Count::kLaunches
-                      : Count::kGuessedLaunches];
+    ++run_.statistics[has_call || (event.node != kUnknown && activity.op != kNone)
+                          ? Count::kLaunches
+                          : Count::kGuessedLaunches];
     if (has_call) activity.op = run_.runtime[activity.runtime].op;
     std::optional<Span> launcher;
     activity.thread = run_.main_thread;
@@ -205,7 +205,7 @@ class LaunchLinker {
     }
     if (const Nanoseconds place = launcher ? launcher->end : run_.threads[run_.main_thread].start;
         activity.start == 0 && place > 0 && (activity.end == 0 || launcher)) {
-      ++run_.ledger[Count::kMissingTimes];
+      ++run_.statistics[Count::kMissingTimes];
       activity.start += place;
       activity.end += place;
     }
@@ -238,7 +238,7 @@ class LaunchLinker {
       Activity& next = all[i];
       if (before.stream != next.stream) continue;
       if (next.start < before.end) {
-        ++run_.ledger[Count::kOverlaps];
+        ++run_.statistics[Count::kOverlaps];
         // The later one was started early, and waited. If it also ends first, the other's end is
         // wrong.
         if (next.end >= before.end)
@@ -273,7 +273,7 @@ class LaunchLinker {
 
 }  // namespace
 
-void link_launches(Run& run) {
+void correlate_launches(Run& run) {
   if (run.device) LaunchLinker(run).run();
   if (run.threads.empty()) run.threads.push_back({.kind = Thread::Kind::kMain});
   std::optional<Span> whole;

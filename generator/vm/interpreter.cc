@@ -1,4 +1,4 @@
-#include "etforge/generator/vm/machine.h"
+#include "etforge/generator/vm/interpreter.h"
 
 #include <array>
 #include <charconv>
@@ -58,8 +58,8 @@ Value clone(const Value& constant) {
 
 }  // namespace
 
-Machine::Machine(const Program& program, const WorkloadOptions& options, Candidates candidates,
-                 RankView::SplitOff split_off)
+Interpreter::Interpreter(const Program& program, const WorkloadOptions& options,
+                         Candidates candidates, RankView::SplitOff split_off)
     : program_(program),
       options_(options),
       budget_(options.limits),
@@ -73,17 +73,17 @@ Machine::Machine(const Program& program, const WorkloadOptions& options, Candida
   result_.parameters.resize(program.parameters.size());
 }
 
-Machine::~Machine() {
+Interpreter::~Interpreter() {
   for (const Value& cell : cells_) cell.as<Cell>().value = {};
 }
 
-Tracer& Machine::tracer() {
+Tracer& Interpreter::tracer() {
   if (!tracer_)
     tracer_ = std::make_unique<Tracer>(view_, [this](std::string note) { print(std::move(note)); });
   return *tracer_;
 }
 
-ClassResult Machine::run() {
+ClassResult Interpreter::run() {
   if (program_.mesh.empty()) {
     std::vector<MeshAxis> no_mesh;
     view_.begin(settle_mesh(no_mesh, options_));
@@ -101,7 +101,7 @@ ClassResult Machine::run() {
   return std::move(result_);
 }
 
-inline Value& Machine::variable(const Instruction& instruction) {
+inline Value& Interpreter::variable(const Instruction& instruction) {
   switch (instruction.storage) {
     case Storage::kLocal:
       return locals_[instruction.a];
@@ -115,7 +115,7 @@ inline Value& Machine::variable(const Instruction& instruction) {
 }
 
 // Runs until the calls are no deeper than `until_depth`.
-void Machine::execute(std::size_t until_depth) {
+void Interpreter::execute(std::size_t until_depth) {
   while (frames_.size() > until_depth) {
     // Steps are paid for a straight run of instructions at a time.
     std::int64_t steps = 0;
@@ -185,7 +185,7 @@ void Machine::execute(std::size_t until_depth) {
   }
 }
 
-void Machine::execute_rare(const Instruction& instruction) {
+void Interpreter::execute_rare(const Instruction& instruction) {
   const std::uint32_t a = instruction.a;
   switch (instruction.op) {
     case Op::kDeclare:
@@ -279,13 +279,13 @@ void Machine::execute_rare(const Instruction& instruction) {
   }
 }
 
-std::span<Value> Machine::settled_top(std::size_t count) {
+std::span<Value> Interpreter::settled_top(std::size_t count) {
   const std::span<Value> values(top_ - count, count);
   for (Value& value : values) view_.settle(value);
   return values;
 }
 
-void Machine::fail_unset() const {
+void Interpreter::fail_unset() const {
   const Instruction& instruction = next_[-1];
   const bool is_global = instruction.storage == Storage::kGlobal;
   throw Error(code::kUnknownName,
@@ -293,7 +293,7 @@ void Machine::fail_unset() const {
                           is_global ? program_.globals[instruction.a] : "this"));
 }
 
-void Machine::binary(Operator op, Value& left, Value right) {
+void Interpreter::binary(Operator op, Value& left, Value right) {
   // A dimension stands for its size, but two are the same if their names are.
   const bool compares =
       (op == Operator::kEqual || op == Operator::kNotEqual) && left.kind() == right.kind();
@@ -328,7 +328,7 @@ void Machine::binary(Operator op, Value& left, Value right) {
   }
 }
 
-void Machine::update(const Instruction& instruction) {
+void Interpreter::update(const Instruction& instruction) {
   const bool replaces = instruction.operation == Operator::kAssign;
   if (instruction.b > 0) settled_top(instruction.b + 1);
   Value value = pop();
@@ -345,7 +345,7 @@ void Machine::update(const Instruction& instruction) {
   drop_to(keys);
 }
 
-void Machine::get_field(const Value& name) {
+void Interpreter::get_field(const Value& name) {
   Value& owner = top_[-1];
   if (owner.is(Kind::kRecord)) {
     owner = get_item(owner, name, budget_);
@@ -360,7 +360,7 @@ void Machine::get_field(const Value& name) {
   }
 }
 
-void Machine::format(std::size_t count) {
+void Interpreter::format(std::size_t count) {
   text_.clear();
   for (const Value& part : settled_top(count)) {
     if (part.is(Kind::kString)) {
@@ -378,7 +378,7 @@ void Machine::format(std::size_t count) {
   push(make_string(text_));
 }
 
-void Machine::unpack(std::size_t count) {
+void Interpreter::unpack(std::size_t count) {
   const Value sequence = pop();
   if (!sequence.is_sequence()) wrong_type("what is unpacked", "a list", sequence);
   if (std::cmp_not_equal(length_of(sequence), count)) {
@@ -389,7 +389,7 @@ void Machine::unpack(std::size_t count) {
   for (std::int64_t i = length_of(sequence); i-- > 0;) push(item_of(sequence, i));
 }
 
-void Machine::make_closure(std::uint32_t function) {
+void Interpreter::make_closure(std::uint32_t function) {
   Value closure = Value::make<Closure>(function);
   for (const Function::Capture capture : program_.functions[function].captures) {
     closure.as<Closure>().cells.push_back(
@@ -399,7 +399,7 @@ void Machine::make_closure(std::uint32_t function) {
   push(std::move(closure));
 }
 
-void Machine::declare_cell(const Instruction& instruction) {
+void Interpreter::declare_cell(const Instruction& instruction) {
   if (instruction.storage == Storage::kLocal) return;
   constexpr std::size_t kFewCells = 1024;
   if (cells_.size() > 2 * cells_kept_ + kFewCells) {
@@ -412,7 +412,7 @@ void Machine::declare_cell(const Instruction& instruction) {
   local = cells_.back();
 }
 
-void Machine::begin_iteration(const Instruction& instruction) {
+void Interpreter::begin_iteration(const Instruction& instruction) {
   Value sequence = pop();
   if (!sequence.is_sequence()) {
     std::string hint;
@@ -427,11 +427,11 @@ void Machine::begin_iteration(const Instruction& instruction) {
   locals_[instruction.a + 1] = Value::integer(0);
 }
 
-void Machine::end_import(std::uint32_t source) {
+void Interpreter::end_import(std::uint32_t source) {
   has_emitted_[source] = pop().as_int() != emitter_.size();
 }
 
-void Machine::import_again(std::uint32_t source) const {
+void Interpreter::import_again(std::uint32_t source) const {
   if (!has_emitted_[source]) return;
   throw Error(code::kBadImport,
               fmt::format("this would run {} a second time, but a file runs only once",
@@ -439,7 +439,7 @@ void Machine::import_again(std::uint32_t source) const {
               "a workload holds one model; give each model a workload of its own");
 }
 
-void Machine::set_parameter(std::uint32_t index) {
+void Interpreter::set_parameter(std::uint32_t index) {
   const Parameter& parameter = program_.parameters[index];
   Value& value = settled_top(1)[0];
   replace_by_size(value);
@@ -454,7 +454,7 @@ void Machine::set_parameter(std::uint32_t index) {
   result_.parameters[index] = to_text(value);
 }
 
-void Machine::declare_mesh() {
+void Interpreter::declare_mesh() {
   const std::span<Value> values = settled_top(program_.mesh.size());
   std::vector<MeshAxis> mesh;
   for (std::size_t i = 0; i < values.size(); ++i) {

@@ -65,12 +65,12 @@ Nodes list_nodes(Run& run) {
     for (const HostNode& node : batch.nodes) nodes.push_back(&node);
   }
   const NodeFinder finder(nodes, node_id_of);
-  run.ledger[Count::kDuplicateIds] += finder.duplicates();
+  run.statistics[Count::kDuplicateIds] += finder.duplicates();
   std::erase_if(nodes, [&](const HostNode* node) {
     const Role role = node->meaning.role;
     if (role == Role::kGroupTable) run.group_tables.push_back(node);
     if (role != Role::kRoot && finder.find(node->parent) == kNone)
-      ++run.ledger[Count::kMissingParents];
+      ++run.statistics[Count::kMissingParents];
     return role == Role::kRoot || role == Role::kGroupTable;
   });
   return nodes;
@@ -148,7 +148,7 @@ void list_events(Run& run) {
     for (const Event& event : batch.events) {
       if (event.kind > EventKind::kLabel || event.meaning.role == Role::kGroupTable) continue;
       if (!event.has_time()) {
-        ++run.ledger[Count::kMissingTimes];
+        ++run.statistics[Count::kMissingTimes];
         continue;
       }
       if (!latest.second || latest.first != event.lane) latest = {event.lane, &by_lane[event.lane]};
@@ -309,7 +309,7 @@ void keep_unlinked(const Nodes& nodes, bool counts, Run& run) {
   for (const HostNode* node : nodes) {
     const auto& ids = linked[node->thread];
     if (ids.empty() || node->id < first || node->id > last) {
-      ++run.ledger[Count::kUnlinkedOperators];
+      ++run.statistics[Count::kUnlinkedOperators];
       continue;
     }
     const Index next = std::ranges::lower_bound(ids.begin(), ids.end() - 1,
@@ -339,7 +339,7 @@ void keep_unlinked(const Nodes& nodes, bool counts, Run& run) {
 
 }  // namespace
 
-void link_operators(Run& run) {
+void correlate_operators(Run& run) {
   Nodes nodes;
   parallel_for(2, [&](std::size_t side) {
     if (side == 0)
@@ -361,12 +361,13 @@ void link_operators(Run& run) {
     run.linked_by = Count::kOperatorsByOrder;
   }
   if (!nodes.empty() && 2 * count_links(links) < std::max<std::size_t>(possible, 1)) {
-    run.ledger.warn({code::kNotLinked,
-                     fmt::format("LINKING FAILED on rank {}: only {} of the {} in {} could be "
-                                 "found in {}, so the graph comes from the second file alone",
-                                 run.rank, count_links(links), count_of(nodes.size(), "operator"),
-                                 run.host->path, run.device->path),
-                     "record both in one run, with ProfilerActivity.CPU among the activities"});
+    run.statistics.warn(
+        {code::kNotLinked,
+         fmt::format("LINKING FAILED on rank {}: only {} of the {} in {} could be "
+                     "found in {}, so the graph comes from the second file alone",
+                     run.rank, count_links(links), count_of(nodes.size(), "operator"),
+                     run.host->path, run.device->path),
+         "record both in one run, with ProfilerActivity.CPU among the activities"});
     links.assign(nodes.size(), kNone);
   }
   Nodes unlinked;
@@ -384,7 +385,7 @@ void count_operators(Run& run) {
   if (!run.host || !run.device) return;
   for (const Operator& op : run.operators) {
     const Count with_node = op.event ? run.linked_by : Count::kHostTraceOnly;
-    ++run.ledger[op.node ? with_node : Count::kDeviceTraceOnly];
+    ++run.statistics[op.node ? with_node : Count::kDeviceTraceOnly];
   }
 }
 

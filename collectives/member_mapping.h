@@ -11,7 +11,7 @@
 
 namespace etforge {
 
-struct Seat {
+struct MemberPosition {
   const MemberPrograms* programs = nullptr;
   Rank member = 0;
   std::vector<Group> lines;  // By level: the ranks that differ from this one only in it.
@@ -26,14 +26,14 @@ struct Seat {
 };
 
 // For one thread at a time. Throws Error.
-class Seating {
+class MemberMapping {
  public:
   // `shape` is asked only for an algorithm with a part for each dimension.
-  Seating(AlgorithmLibrary& library, std::function<Shape()> shape)
+  MemberMapping(AlgorithmLibrary& library, std::function<Shape()> shape)
       : library_(library), shape_of_(std::move(shape)) {}
 
   // `group` must outlive this.
-  Seat seat_of(Rank rank, const Group& group, const AlgorithmUse& use);
+  MemberPosition position_of(Rank rank, const Group& group, const AlgorithmUse& use);
 
  private:
   AlgorithmLibrary& library_;
