@@ -3,6 +3,7 @@ project(etforge VERSION 0.1.0 LANGUAGES CXX)
 
 option(ETFORGE_TESTS "Build the tests" ON)
 option(ETFORGE_BENCHMARKS "Build the benchmarks" ${ETFORGE_TESTS})
+option(ETFORGE_PYTHON "Build the Python module" OFF)
 option(ETFORGE_WERROR "Treat compiler warnings as errors" OFF)
 # Most of a file's time goes to the standard library's templates, which a batch compiles once.
 option(CMAKE_UNITY_BUILD "Compile a target's files in batches" ON)
@@ -48,11 +49,15 @@ include(cmake/targets.cmake)
 
 # Each folder uses only those before it.
 foreach(folder base trace feeder verifier generator converter system cost simulator simulator_bridge
-               driver collectives input analysis search cli)
+               driver collectives input analysis search api cli)
   etforge_add_folder(${folder})
 endforeach()
 
 include(cmake/install.cmake)
+
+if(ETFORGE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(ETFORGE_BENCHMARKS)
   add_subdirectory(bench)
@@ -62,5 +67,7 @@ if(ETFORGE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples/simulator)
+  add_subdirectory(examples/api)
   etforge_warnings(play_trace)
+  etforge_warnings(scale_out)
 endif()

@@ -17,3 +17,10 @@ dependencies:
   - xxhash
   - mimalloc
   - catch2
+  - python>=3.11
+  - pip
+  - pybind11
+  - scikit-build-core
+  - numpy
+  - pandas
+  - pytest

@@ -39,4 +39,7 @@ void run_serially(const std::function<void()>& work);
 // Runs `work` with at most `threads` threads; 0 means one a core. Other calls are not limited.
 void with_threads(std::size_t threads, const std::function<void()>& work);
 
+// Lets the whole process use more threads than it has cores, for as long as the result lives.
+[[nodiscard]] std::shared_ptr<void> allow_threads(std::size_t threads);
+
 }  // namespace etforge

@@ -1,23 +1,19 @@
-etforge_library(cli
-  SOURCES arguments.cc breakdown_text.cc calibrate.cc command.cc compare.cc comparison_text.cc
-          console.cc conversion_counts.cc convert.cc drawing_flags.cc export.cc generate.cc interrupts.cc list.cc
-          log_timeline.cc old_converter.cc old_exporters.cc old_generators.cc output.cc programs.cc
-          prove.cc report.cc shard_flag.cc shared_flags.cc simulate.cc simulation_flags.cc stats.cc
-          sweep.cc sweep_text.cc table.cc trace_link.cc verify.cc
-  PRIVATE etforge::search etforge::trace_json cxxopts::cxxopts fmt::fmt)
+file(GLOB sources CONFIGURE_DEPENDS *.cc chakra_tools/*.cc commands/*.cc)
+etforge_library(cli SOURCES ${sources}
+  PUBLIC etforge::api PRIVATE etforge::trace_json cxxopts::cxxopts fmt::fmt)
 
 # Where the compiler sees into operator new, it takes each delete for a mismatch.
-set_source_files_properties(allocator.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(programs/allocator.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_generator et_visualizer
                 timeline_visualizer)
-  add_executable(${program} ${program}.cc)
+  add_executable(${program} programs/${program}.cc)
   target_link_libraries(${program} PRIVATE etforge::cli)
   etforge_warnings(${program})
   install(TARGETS ${program})
   add_dependencies(product ${program})
   # Sanitizers bring their own allocator.
   if(mimalloc_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-    target_sources(${program} PRIVATE allocator.cc)
+    target_sources(${program} PRIVATE programs/allocator.cc)
     target_link_libraries(${program} PRIVATE mimalloc)
   endif()
 endforeach()

@@ -2,46 +2,37 @@
 
 #include <atomic>
 #include <chrono>
+#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "etforge/base/diagnostic.h"
-#include "etforge/base/json.h"
-#include "etforge/base/progress.h"
-#include "etforge/cli/interrupts.h"
 
 namespace etforge::cli {
 
 // Results go to standard output, and everything else to standard error.
 class Console {
  public:
-  struct Mode {
-    bool json = false;
-    bool quiet = false;
-    bool strict = false;
-  };
+  // A quiet one shows only errors and the result.
+  explicit Console(bool is_quiet = false);
+  ~Console();
 
-  Console() = default;
-  void set_mode(Mode mode) { mode_ = mode; }
-  const Mode& mode() const { return mode_; }
-
-  // Shows the findings and keeps them for the JSON. Returns whether none is an error.
-  bool report(Diagnostics findings);
-  const Diagnostics& findings() const { return findings_; }
-  // A message that --quiet suppresses.
+  void report(const Diagnostic& finding);
   void note(std::string_view line);
-  // The command's result, as text or, under --json, with the findings added. Throws Error if it
-  // cannot be written.
-  void result(std::string_view text, Json json);
-
-  // A bar on a terminal, once the work has taken a moment. It also looks for an interrupt.
-  Progress progress(std::string label);
+  // Draws a bar on a terminal, once the work has taken a moment. Any thread may call it.
+  void show_progress(std::string_view stage, std::uint64_t done, std::uint64_t total);
+  // Writes to standard output. If it cannot, it reports that and returns false.
+  bool print(std::string_view text);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void write_error(std::string_view text);
 
-  Mode mode_;
-  Diagnostics findings_;
+  bool is_quiet_;
+  bool draws_bars_;
+  std::mutex bar_mutex_;
+  Clock::time_point next_bar_ = Clock::now() + std::chrono::milliseconds(300);
   std::atomic<bool> bar_is_shown_ = false;
 };
 

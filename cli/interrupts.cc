@@ -1,35 +1,32 @@
 #include "etforge/cli/interrupts.h"
 
-#include <atomic>
 #include <csignal>
-
-#include "etforge/base/diagnostic.h"
+#include <initializer_list>
 
 namespace etforge::cli {
 namespace {
 
 std::atomic<int> caught_signal = 0;
+std::atomic<bool> is_interrupted = false;
 
-// A signal that is ignored, as under nohup, stays so.
-void handle_interrupts(void (*handler)(int)) {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
+void note_interrupt(int number) {
+  caught_signal = number;
+  is_interrupted = true;
 }
 
 }  // namespace
 
-InterruptScope::InterruptScope() {
-  handle_interrupts([](int number) { caught_signal = number; });
+void catch_interrupts(bool is_on) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    // A signal that is ignored, as under nohup, stays so.
+    if (std::signal(number, is_on ? note_interrupt : SIG_DFL) == SIG_IGN)
+      std::signal(number, SIG_IGN);
+  }
 }
 
-InterruptScope::~InterruptScope() { handle_interrupts(SIG_DFL); }
+const std::atomic<bool>& interrupt_flag() { return is_interrupted; }
 
-void InterruptScope::check() {
-  if (caught_signal != 0) throw Error(code::kInterrupted, "interrupted; nothing was changed");
-}
-
-void InterruptScope::pass_on() {
+void pass_on_interrupt() {
   if (caught_signal != 0) std::raise(caught_signal);
 }
 

@@ -1,16 +1,15 @@
 #pragma once
 
+#include <atomic>
+
 namespace etforge::cli {
 
-// While one exists, Ctrl-C only makes check() throw, so that half-written output is cleared away.
-class InterruptScope {
- public:
-  InterruptScope();
-  ~InterruptScope();
+// While it is on, Ctrl-C only sets interrupt_flag(), so that the call can clear away half-written
+// output. Otherwise Ctrl-C ends the process at once.
+void catch_interrupts(bool is_on);
+const std::atomic<bool>& interrupt_flag();
 
-  static void check();
-  // Ends the process by the signal that it caught, if any, so that a shell's loop stops too.
-  static void pass_on();
-};
+// Ends the process by the signal that it caught, if any, so that a shell's loop stops too.
+void pass_on_interrupt();
 
 }  // namespace etforge::cli

@@ -1,5 +1,5 @@
 # find_package(etforge) gives etforge::feeder. The component `chakra` adds the feeders with Chakra's
-# interfaces, and `all` every library. Each looks only for what it needs.
+# interfaces, and `all` etforge::api too. Each looks only for what it needs.
 include(CMakeFindDependencyMacro)
 
 find_dependency(ZLIB)

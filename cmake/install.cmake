@@ -15,12 +15,19 @@ endfunction()
 etforge_install_libraries(feeder input_file graph feeder)
 etforge_install_libraries(chakra schema chakra_common chakra_feeder_v1 chakra_feeder_v3)
 etforge_install_libraries(all base trace trace_json verifier generator converter system cost simulator
-                          simulator_bridge driver collectives input analysis search)
+                          simulator_bridge driver collectives input analysis search api)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/etforge)
-install(DIRECTORY base trace feeder verifier generator converter system cost simulator simulator_bridge driver collectives input analysis search
-  DESTINATION ${headers} FILES_MATCHING PATTERN "*.h"
-  PATTERN devices EXCLUDE PATTERN systems EXCLUDE PATTERN page EXCLUDE)
+# The headers that the manual promises, with all that they include. The others are internal.
+foreach(header api/api.h api/context.h api/result.h api/traces.h base/codes.h base/diagnostic.h
+    base/json.h base/limits.h base/settings.h base/units.h feeder/chakra/v1/et_feeder.h
+    feeder/chakra/v1/et_feeder_node.h feeder/chakra/v3/common.h feeder/chakra/v3/dependancy_solver.h
+    feeder/chakra/v3/et_feeder.h feeder/chakra/v3/et_feeder_node.h feeder/feeder.h
+    feeder/file_feeder.h trace/attribute.h trace/axis.h trace/et_reader.h trace/graph.h
+    trace/group.h trace/node.h trace/schema.h trace/wire.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${headers}/${folder})
+endforeach()
 install(FILES ${PROJECT_BINARY_DIR}/trace/schema/et_def.pb.h trace/et_def.proto DESTINATION ${headers}/trace/schema)
 target_include_directories(etforge_schema SYSTEM INTERFACE $<INSTALL_INTERFACE:${headers}/trace/schema>)
 foreach(version v1 v3)
@@ -29,7 +36,7 @@ endforeach()
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/etforge-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/etforge-config.cmake ${PROJECT_BINARY_DIR}/etforge-config-version.cmake DESTINATION ${package_dir})
-install(FILES README.md LICENSE environment.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md LICENSE environment.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -106,6 +106,24 @@ PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(req
   }
 }
 
+PlatformChoice PlatformChoice::changed_by(PlatformRequest later) const {
+  const auto prepend = [](Settings& settings, const Settings& earlier) {
+    settings.insert(settings.begin(), earlier.begin(), earlier.end());
+  };
+  if (later.system.empty()) {
+    later.system = request_.system;
+    later.input_folder = request_.input_folder;
+    later.input_system = request_.input_system;
+    prepend(later.system_settings, request_.system_settings);
+    prepend(later.astra_settings, request_.astra_settings);
+  }
+  if (!later.shape.dims && !later.shape.num_dims) {
+    later.shape.dims = request_.shape.dims;
+    later.shape.num_dims = request_.shape.num_dims;
+  }
+  return PlatformChoice(std::move(later));
+}
+
 void PlatformChoice::apply_setting(System& system, const std::string& key,
                                    const std::string& value) const {
   as_setting("system", key, value, [&] { system.set(key, value, request_.limits); });

@@ -41,6 +41,9 @@ class PlatformChoice {
  public:
   explicit PlatformChoice(PlatformRequest request);
 
+  // This choice, with the system, the shape and the settings that `later` names.
+  PlatformChoice changed_by(PlatformRequest later) const;
+
   // The number of NPUs, if ASTRA-sim files or --dims fix it.
   std::optional<Rank> num_npus() const;
   // What fixes it, for messages.

@@ -53,6 +53,7 @@ void simulate_builtin(TraceSet source, const Platform& platform, const Simulatio
   if (has_errors(result.findings)) return;
   if (options.recosts()) forget_durations(source, options);
   append(result.findings, check_use_of_platform(source, platform, TimedBy::kBuiltin));
+  if (options.report_early) options.report_early(std::exchange(result.findings, {}));
   model_durations(source, system.device);
   const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(source)));
   append(result.findings, verify(set, builtin_folding(set, system, options.folding),

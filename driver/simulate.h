@@ -37,6 +37,8 @@ struct SimulationOptions {
   bool is_ready_for_astra = false;
   FoldOptions folding;
   AstraRun astra;
+  // If set, it takes the findings that are known before the run, which may be long.
+  std::function<void(Diagnostics)> report_early;
 
   bool recosts() const { return recosts_transfers || recosts_compute; }
 };

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/cancellation.h"
 #include "etforge/base/parallel.h"
 #include "etforge/base/suggest.h"
 #include "etforge/generator/vm/interpreter.h"
@@ -54,6 +55,7 @@ class ClassSearch {
     if (failure_ && first > failed_rank_) return;
     lock.unlock();
     try {
+      check_cancelled();
       ClassResult result =
           language::Interpreter(program_, options_, std::move(next.mapped()),
                                 [this](Candidates others) { add(std::move(others)); })

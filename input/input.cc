@@ -24,10 +24,17 @@ Diagnostics check_name(const std::string& name, const InputOptions& options) {
                              std::filesystem::equivalent(name, options.output_folder, ignored));
 }
 
+void refuse_recording_options(const InputOptions& options, const std::string& name) {
+  if (!options.step && options.operator_files.empty()) return;
+  throw Error(code::kUsage, fmt::format("{} is for recorded PyTorch traces, which {} is not",
+                                        options.step ? "--step" : "--operators", name));
+}
+
 }  // namespace
 
 Diagnostics InputOptions::compile(const std::string& name) {
   Diagnostics warnings;
+  if (compiled || loaded) return warnings;
   if (std::optional<Source> source = workload_source(name, limits, warnings)) {
     compiled = std::make_shared<Workload>(std::move(*source), limits);
     append(warnings, check_name(name, *this));
@@ -65,8 +72,9 @@ bool Input::has_parameters(const std::string& name) {
 }
 
 Input Input::load(const std::string& name, const InputOptions& options) {
-  if (options.compiled && !options.step && options.operator_files.empty())
-    return from_compiled(*options.compiled, name, options);
+  if (options.compiled || options.loaded) refuse_recording_options(options, name);
+  if (options.compiled) return from_compiled(*options.compiled, name, options);
+  if (options.loaded) return from_loaded(*options.loaded, name, options).expanded(options);
   const std::optional<Diagnostic> unfinished =
       find_bundled_workload(name) ? std::nullopt : find_missing_shards(name);
   if (unfinished && !is_folder(name)) throw Error(*unfinished);
@@ -79,12 +87,7 @@ Input Input::load(const std::string& name, const InputOptions& options) {
 Input Input::from_name(const std::string& name, const InputOptions& options) {
   using enum InputIdentity::Kind;
   const InputIdentity identity = identify_input(name, options.prefers_recordings || options.step);
-  if (options.step && identity.kind != kRecordings)
-    throw Error(code::kUsage,
-                fmt::format("--step is for recorded PyTorch traces, which {} is not", name));
-  if (!options.operator_files.empty() && identity.kind != kRecordings)
-    throw Error(code::kUsage,
-                fmt::format("--operators is for recorded PyTorch traces, which {} is not", name));
+  if (identity.kind != kRecordings) refuse_recording_options(options, name);
   switch (identity.kind) {
     case kRecordings:
       return from_recordings(identity.recordings, name, options).expanded(options);
@@ -117,6 +120,25 @@ Input Input::from_name(const std::string& name, const InputOptions& options) {
   throw Error(code::kUnknownInput,
               fmt::format("`{}` is no file, folder, prefix of traces or bundled workload", name),
               hint.empty() ? "`etforge list` shows the bundled workloads" : hint);
+}
+
+Input Input::from_loaded(Input input, const std::string& name, const InputOptions& options) {
+  constexpr std::string_view kWhat = "a set of loaded traces";
+  refuse_group_file(options, name, kWhat);
+  const SortedSettings settings = sort_settings_for_traces(options, name, kWhat);
+  input.refuse_other_num_npus(name, options);
+  if (speaks_of_platform(settings.platform)) {
+    input.choice_ = input.choice_.changed_by(settings.platform);
+    input.stored_config_.reset();
+    input.check_platform(settings.platform);
+  }
+  return input;
+}
+
+void Input::refuse_other_num_npus(const std::string& name, const InputOptions& options) const {
+  if (options.num_npus.value_or(num_npus_) == num_npus_) return;
+  throw Error(code::kBadShape, fmt::format("--num_npus is {}, but {} has {}", *options.num_npus,
+                                           name, count_of(num_npus_, "rank")));
 }
 
 Input Input::from_workload(Source source, std::string name, const InputOptions& options) {

@@ -16,6 +16,7 @@
 namespace etforge {
 
 class AlgorithmLibrary;
+class Input;
 class Workload;
 struct SimulationOptions;
 
@@ -37,6 +38,7 @@ struct InputOptions {
   std::optional<System> usual_system;
   // For many loads of one workload: it, already compiled.
   std::shared_ptr<const Workload> compiled;
+  std::shared_ptr<const Input> loaded;  // If set, a load only applies these options to it.
   bool fold = true;
   Limits limits;
   Progress progress;
@@ -100,6 +102,7 @@ class Input {
   explicit Input(PlatformChoice choice) : choice_(std::move(choice)) {}
 
   static Input from_name(const std::string& name, const InputOptions& options);
+  static Input from_loaded(Input input, const std::string& name, const InputOptions& options);
   static Input from_compiled(const Workload& workload, std::string name,
                              const InputOptions& options);
   // A text workload or a FlexFlow graph.
@@ -114,6 +117,7 @@ class Input {
   // Gives collectives the algorithms that they or the options name.
   void expand(const InputOptions& options, AlgorithmLibrary library, bool has_algorithms);
   Input expanded(const InputOptions& options) &&;
+  void refuse_other_num_npus(const std::string& name, const InputOptions& options) const;
 
   // In recorded.cc.
   static Input from_recordings(const std::vector<Path>& files, const std::string& name,

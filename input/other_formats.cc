@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kUnpack = "unpack it first, and name the folder";
 constexpr std::string_view kRecord =
     "etforge reads the JSON traces of PyTorch's profiler, and Chakra traces; record the run with "
-    "torch.profiler, as examples/capture.py does";
+    "torch.profiler, as etforge.capture does";
 
 // A file is of this format if it has the suffix, if any, and the mark, if any.
 struct OtherFormat {

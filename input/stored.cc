@@ -130,10 +130,7 @@ Shape Input::shape_for(Rank num_npus, std::size_t flags) {
 void Input::adopt_traces(TraceSet traces, const std::string& name, const InputOptions& options) {
   set = std::move(traces);
   num_npus_ = set.working_npus();
-  if (options.num_npus.value_or(num_npus_) != num_npus_) {
-    throw Error(code::kBadShape, fmt::format("--num_npus is {}, but {} has {}", *options.num_npus,
-                                             name, count_of(num_npus_, "rank")));
-  }
+  refuse_other_num_npus(name, options);
   warn_of_stand_ins();
 }
 

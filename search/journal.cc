@@ -99,7 +99,7 @@ std::string journal_key(const Settings& settings) {
 std::vector<Path> files_of_job(const std::string& name, const InputOptions& options) {
   std::vector<Path> files = options.side_files();
   // A compiled workload is not read again.
-  if (!options.compiled)
+  if (!options.compiled && !options.loaded)
     std::ranges::move(files_of_input(name, options.step.has_value(), options.limits),
                       std::back_inserter(files));
   return files;

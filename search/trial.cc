@@ -13,9 +13,7 @@ namespace etforge {
 namespace {
 
 Trial refused_for(const Diagnostic& fault) {
-  if (fault.code == code::kInterrupted || fault.code == code::kForeignFile ||
-      fault.code == code::kUsage)
-    throw Error(fault);
+  if (fault.code == code::kForeignFile || fault.code == code::kUsage) throw Error(fault);
   const bool is_transient =
       std::ranges::count(std::array{code::kAstraFailed, code::kWriteFailed, code::kReadFailed,
                                     code::kNoSpace, code::kLimit},

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/cancellation.h"
+
 namespace etforge {
 
 Engine::Engine(const Matching& matching, Rules& rules)
@@ -22,6 +24,7 @@ Timetable Engine::run(const Matching& matching, Rules& rules) {
   for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class)
     engine.issue(rank_class);
   while (true) {
+    check_cancelled();
     while (!engine.events_.empty() && engine.events_.top().time == engine.now_) engine.run_moment();
     const Nanoseconds own = rules.next_event(engine.now_);
     engine.now_ = engine.events_.empty() ? own : std::min(own, engine.events_.top().time);

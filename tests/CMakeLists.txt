@@ -40,7 +40,7 @@ add_executable(trace_tool support/trace_tool.cc)
 target_link_libraries(trace_tool PRIVATE etforge_test_protobuf)
 set_target_properties(trace_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(etforge_test_support STATIC support/models.cc support/random_program.cc support/sets.cc)
-target_link_libraries(etforge_test_support PUBLIC etforge_test_main etforge::search fmt::fmt)
+target_link_libraries(etforge_test_support PUBLIC etforge_test_main etforge::api fmt::fmt)
 add_executable(replay_transcript support/replay_transcript.cc)
 target_link_libraries(replay_transcript PRIVATE etforge_test_main)
 target_compile_definitions(replay_transcript PRIVATE ETFORGE_TOOL_DIR="${CMAKE_CURRENT_BINARY_DIR}")
@@ -87,7 +87,7 @@ foreach(tests etforge_tests formats_tests)
 endforeach()
 
 etforge_tests(analysis_tests
-  SOURCES analysis/calibrate_test.cc analysis/compare_test.cc search/sweep_test.cc
+  SOURCES api/api_test.cc analysis/calibrate_test.cc analysis/compare_test.cc search/sweep_test.cc
           collectives/algorithms_test.cc system/imperfections_test.cc
   LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(analysis_tests etforge)
@@ -115,3 +115,10 @@ etforge_tests(report_tests
           support/models.cc support/sets.cc
   LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
 add_dependencies(report_tests etforge)
+
+if(ETFORGE_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME pytest COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(pytest PROPERTIES TIMEOUT ${test_seconds} ENVIRONMENT_MODIFICATION
+    "PYTHONPATH=set:${PROJECT_BINARY_DIR}/python;PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()

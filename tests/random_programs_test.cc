@@ -144,6 +144,7 @@ TEST_CASE("random programs: any number of threads gives the same bytes") {
   for_random_programs(40, [](const RandomProgram& program, std::uint64_t) {
     const Scratch scratch;
     for (const std::size_t threads : {1, 7}) {
+      const auto pool = allow_threads(threads);
       with_threads(threads, [&] {
         generate(evaluate(program.text, program.options), scratch / std::to_string(threads),
                  Target::kAstraSim, program.options);

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "etforge/base/cancellation.h"
 #include "etforge/trace/annotations.h"
 
 namespace etforge {
@@ -169,6 +170,7 @@ bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIn
 
   const GroupCatalogue catalogue(set);
   for (int round = 0; round < kMostRounds; ++round) {
+    check_cancelled();
     GroupColours groups(set, catalogue, class_of);
     const std::uint32_t before = count;
     count = recolour(class_of, [&](Rank rank, std::vector<std::uint32_t>& signature) {

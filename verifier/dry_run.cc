@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "etforge/base/cancellation.h"
 #include "etforge/base/parallel.h"
 
 namespace etforge {
@@ -42,6 +43,7 @@ DryRun::DryRun(const Matching& matching, DryRunRules rules)
   });
 
   while (!runnable_.empty() || !claims_.empty()) {
+    check_cancelled();
     if (runnable_.empty()) {
       // Whatever is still unknown follows from a later grant, so the earliest claim is safe.
       const auto [time, rank_class, which] = claims_.top();

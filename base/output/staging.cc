@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "etforge/base/cancellation.h"
 #include "etforge/base/parallel.h"
 #include "etforge/base/process.h"
 
@@ -23,7 +24,7 @@ class Patience {
   bool has_run_out() {
     try {
       if (progress_) progress_(0, 0);
-    } catch (const Error&) {
+    } catch (const Cancelled&) {
       deadline_ = std::min(deadline_, Clock::now() + std::chrono::milliseconds(250));
     }
     return Clock::now() >= deadline_;
@@ -38,6 +39,7 @@ class Patience {
 // Removing a million files takes as long as writing them, so after an interrupt `rm` finishes it.
 void remove_folder(const Path& folder, const Progress& progress) {
   constexpr std::size_t kBatch = 256;
+  const CancellationScope uninterrupted(nullptr);
   Patience patience(progress);
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();) {

@@ -238,7 +238,7 @@ RecordedDevice device_of(const Job& job) {
   return best ? device_of(*best) : RecordedDevice();
 }
 
-// examples/capture.py notes how long a step took before the profiler began.
+// etforge.capture notes how long a step took before the profiler began.
 void warn_of_overhead(const Job& job, ImportStatistics& statistics) {
   // Steps differ a little anyway, and Kineto alone costs a tenth or two.
   constexpr double kLargestSlowdown = 1.5;

@@ -2,15 +2,24 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/cancellation.h"
+
 namespace etforge::language {
 
-void Budget::run_out() const {
-  exceed_limit("the workload takes too many steps to evaluate; a loop may never end", "max_steps",
-               limits_.max_steps);
+void Budget::refill() {
+  constexpr std::int64_t kPortion = 1'000'000;
+  check_cancelled();
+  later_steps_ += steps_left_;
+  if (later_steps_ < 0) {
+    exceed_limit("the workload takes too many steps to evaluate; a loop may never end", "max_steps",
+                 limits_.max_steps);
+  }
+  steps_left_ = std::min(later_steps_, kPortion);
+  later_steps_ -= steps_left_;
 }
 
 void Budget::foresee_loop(std::int64_t rounds) const {
-  if (rounds > steps_left_) {
+  if (rounds > steps_left_ + later_steps_) {
     exceed_limit(fmt::format("a loop of {} rounds takes too many steps", format_count(rounds)),
                  "max_steps", limits_.max_steps);
   }

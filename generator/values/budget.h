@@ -13,13 +13,13 @@ class Budget {
  public:
   explicit Budget(const Limits& limits)
       : limits_(limits),
-        steps_left_(
+        later_steps_(
             static_cast<std::int64_t>(std::min<std::uint64_t>(limits.max_steps, INT64_MAX))) {}
 
   const Limits& limits() const { return limits_; }
   void spend(std::int64_t steps) {
     steps_left_ -= steps;
-    if (steps_left_ < 0) run_out();
+    if (steps_left_ < 0) refill();
   }
   // Refuses at once a loop that could only end by running out.
   void foresee_loop(std::int64_t rounds) const;
@@ -31,10 +31,12 @@ class Budget {
   void scan_fields(std::size_t count) { spend(static_cast<std::int64_t>(count / 64 * 32)); }
 
  private:
-  [[noreturn]] void run_out() const;
+  // Steps are handed out in portions, and each new portion looks for a cancellation.
+  void refill();
 
   const Limits& limits_;
-  std::int64_t steps_left_;
+  std::int64_t later_steps_;
+  std::int64_t steps_left_ = 0;  // Of this portion.
 };
 
 }  // namespace etforge::language

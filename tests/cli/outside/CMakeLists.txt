@@ -9,5 +9,4 @@ foreach(version v1 v3)
   target_link_libraries(with_${version} PRIVATE etforge::chakra_feeder_${version} ZLIB::ZLIB)
 endforeach()
 
-add_executable(with_all count_nodes.cc)
-target_link_libraries(with_all PRIVATE etforge::analysis)
+add_subdirectory(../../../examples/api api)

@@ -1,0 +1,1 @@
+etforge_library(api PUBLIC etforge::search PRIVATE fmt::fmt)

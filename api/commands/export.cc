@@ -1,0 +1,93 @@
+#include "etforge/analysis/export.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "etforge/api/commands/drawn_part.h"
+#include "etforge/api/loading.h"
+#include "etforge/base/diagnostic_text.h"
+#include "etforge/base/output/output_file.h"
+#include "etforge/cost/cost_model.h"
+
+namespace etforge::api {
+namespace {
+
+std::string suffix_of(const std::string& output) {
+  const std::vector<std::string> known = {".json", ".et", ".dot", ".graphml", ".svg", ".pdf"};
+  std::string suffix = Path(output).extension().string();
+  if (std::ranges::count(known, suffix) > 0) return suffix;
+  throw Error(code::kUsage,
+              output.empty() ? "no output file was given"
+                             : fmt::format("the suffix of `{}` names no format", output),
+              "name a file with -o that ends in " + join_words(known, "or"));
+}
+
+void export_drawing(const DrawnPart& drawn, const Drawing& drawing, const std::string& output,
+                    Session& session) {
+  const std::string suffix = suffix_of(output);
+  if (suffix == ".dot") {
+    replace_file(output, dot_text(drawing));
+  } else if (suffix == ".graphml") {
+    replace_file(output, graphml_text(drawing));
+  } else {
+    replace_file(output, lay_out(drawing, suffix.substr(1), layout_options(drawn, session)));
+  }
+  report_drawing(drawing, output, session);
+}
+
+void run_export(const ExportRequest& request, Session& session) {
+  const std::string output = request.output.value_or("");
+  const std::string suffix = suffix_of(output);
+  const bool is_trace = suffix == ".json" || suffix == ".et";
+  const DrawnPart& drawn = request.drawn;
+  if (is_trace && (!drawn.nodes.empty() || drawn.match || drawn.around)) {
+    throw Error(code::kUsage, fmt::format("{} holds whole ranks, so no part can be chosen", suffix),
+                "--nodes, --match and --around are for drawings");
+  }
+  const std::optional<Rank> wanted = request.rank;
+  const InputOptions options = input_options(request.job, session);
+  Input input = load_input(request.inputs, options, session);
+  if (!input.stored_messages) model_durations(input.set, input.device());
+  std::vector<Rank> ranks = ranks_present(input.set, wanted);
+  if (suffix != ".json" && ranks.size() > 1) {
+    session.note(fmt::format("Of {}, this is the first; --rank chooses another",
+                             count_of(ranks.size(), "rank")));
+    ranks.resize(1);
+  }
+
+  const Session::Writing writing(session);
+  if (!is_trace) {
+    export_drawing(drawn, drawing_of(drawn, input.set.graph(ranks[0]), ranks[0]), output, session);
+    return;
+  }
+  Diagnostics warnings;
+  const std::string bytes = suffix == ".et" ? export_trace(input, ranks[0], warnings)
+                                            : export_json(input, ranks, options.limits, warnings,
+                                                          session.progress("Writing"));
+  session.require(std::move(warnings));
+  replace_file(output, bytes);
+  Total nodes = 0;
+  for (const Rank rank : ranks) nodes += input.set.graph(rank).size();
+  session.note(fmt::format("Wrote {} of rank{} {} to {}", count_of(nodes, "node"),
+                           ranks.size() == 1 ? "" : "s", format_ranks(ranks), output));
+  session.answer(
+      "", Json::object({{"output", output}, {"ranks", Json::array(ranks)}, {"nodes", nodes}}));
+}
+
+}  // namespace
+
+Options options_of(ExportRequest& request) {
+  return joined({{{"output", "FILE", "Ends in .json, .et, .dot, .graphml, .svg or .pdf",
+                   &request.output, Writes::kYes, 'o'},
+                  {"rank", "N", "Only this rank (default: all for JSON, else the first)",
+                   Bounded{&request.rank, 0, INT32_MAX}}},
+                 options_of(request.drawn),
+                 options_of(request.job)});
+}
+
+Result export_input(const ExportRequest& request, const Context& context) {
+  return Session::run(request, context, run_export);
+}
+
+}  // namespace etforge::api

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include "etforge/analysis/simulated_run.h"
+#include "etforge/analysis/timeline.h"
+#include "etforge/api/commands/simulated_input.h"
+#include "etforge/api/text/breakdown_text.h"
+#include "etforge/base/output/output_file.h"
+
+namespace etforge::api {
+namespace {
+
+Json finish_times(const Simulation& simulation, Rank num_npus) {
+  std::vector<Nanoseconds> ends(simulation.matching->classes());
+  for (ClassIndex rank_class = 0; rank_class < ends.size(); ++rank_class)
+    ends[rank_class] = simulation.end_of(rank_class);
+  Json list = Json::array();
+  for (Rank rank = 0; rank < num_npus; ++rank)
+    list.push(ends[simulation.matching->folding().class_of[rank]]);
+  return list;
+}
+
+void run_simulate(const SimulateRequest& request, Session& session) {
+  if (request.timeline_ranks && !request.timeline)
+    throw Error(code::kUsage, "--timeline_ranks needs --timeline FILE");
+
+  SimulationOptions options = simulation_options(request.timing);
+  if (request.output && options.engine != EngineKind::kAstraSim)
+    throw Error(code::kUsage, "--output is for --engine astra-sim");
+  if (request.record && options.engine != EngineKind::kBuiltin)
+    throw Error(code::kUsage, "--record is for --engine builtin");
+  options.astra.folder = request.output.value_or("");
+  options.report_early = [&](Diagnostics findings) { session.require(std::move(findings)); };
+  auto [loading, origin, num_npus, platform, shown, simulation] =
+      simulate_input(request.inputs, request.job, request.timeline_ranks, options, session);
+  session.require(std::move(simulation.findings));
+
+  if (const Text& file = request.timeline) {
+    replace_file(*file, timeline_of(simulation, shown));
+    session.note(fmt::format("Wrote the timeline to {}; Perfetto opens it", *file));
+  }
+  if (const Text& folder = request.record) {
+    const Session::Writing writing(session);
+    session.report_after_writing(write_output_folder(*folder, as_recorded(simulation), platform,
+                                                     Target::kChakra, origin, loading.limits,
+                                                     session.progress("Writing"))
+                                     .warnings);
+    session.note("Wrote the traces with these times to " + *folder);
+  }
+  const Breakdown result = break_down(simulation, platform.system.device);
+  Json json = result.to_json();
+  if (options.engine == EngineKind::kBuiltin) json.add("compute_slowdown_ns", result.slowdown);
+  json.add("classes", simulation.matching->classes());
+  json.add("engine", name_of(options.engine));
+  json.add("system", platform.system.name);
+  json.add("dims", Json::array(platform.system.shape().sizes));
+  if (request.per_rank) json.add("finish_ns_by_rank", finish_times(simulation, num_npus));
+  session.answer(fmt::format("{} on {} of {} ({}), engine {}\n\n{}", request.inputs[0].name,
+                             count_of(num_npus, "NPU"), platform.system.name,
+                             platform.system.shape().to_string(), name_of(options.engine),
+                             breakdown_text(result, platform.system, options.engine)),
+                 std::move(json));
+}
+
+}  // namespace
+
+Options options_of(SimulateRequest& request) {
+  return joined(
+      {{{"per_rank", "", "Add each rank's finish time to the JSON", &request.per_rank},
+        {"timeline", "FILE", "Write a timeline for Perfetto", &request.timeline, Writes::kYes},
+        {"timeline_ranks", "0,8-11", "Its ranks, or all (default: one of each class)",
+         &request.timeline_ranks},
+        {"record", "DIR", "Write the traces with the simulated times, as if they were recorded",
+         &request.record, Writes::kYes},
+        {"output", "DIR", "Keep the folder that ASTRA-sim runs", &request.output, Writes::kYes,
+         'o'}},
+       options_of(request.timing),
+       options_of(request.job)});
+}
+
+Result simulate(const SimulateRequest& request, const Context& context) {
+  return Session::run(request, context, run_simulate);
+}
+
+}  // namespace etforge::api

@@ -1,0 +1,80 @@
+#include "etforge/api/commands/simulated_input.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+namespace etforge::api {
+namespace {
+
+std::vector<Rank> listed_ranks(const Text& timeline_ranks, Rank num_npus) {
+  const std::optional<RankSet> chosen = ranks_of(timeline_ranks, "timeline_ranks");
+  check_ranks(chosen, "timeline_ranks", num_npus);
+  std::vector<Rank> ranks;
+  for (Rank rank = 0; timeline_ranks && rank < num_npus; ++rank) {
+    if (!chosen || chosen->contains(rank)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+}  // namespace
+
+Options options_of(Timing& timing) {
+  return {
+      {"engine", "ENGINE", "builtin (default), astra-model or astra-sim", &timing.engine},
+      {"recost", "", "Model the nodes that give their work or size, even if they have a duration",
+       &timing.recost},
+      {"recost_network", "", "The same for transfers only", &timing.recost_network},
+      {"recost_compute", "", "The same for compute only", &timing.recost_compute},
+      {"astra_sim", "PATH", "ASTRA-sim's executable (default: $ASTRA_SIM)", &timing.astra_sim},
+      {"timeout", "SECONDS", "How long ASTRA-sim may run (default: 3600)", &timing.timeout}};
+}
+
+SimulationOptions simulation_options(const Timing& timing) {
+  SimulationOptions options{
+      .engine = choice_of(timing.engine, "engine", kEngineKinds, EngineKind::kBuiltin),
+      .recosts_transfers = timing.recost || timing.recost_network,
+      .recosts_compute = timing.recost || timing.recost_compute};
+  if (options.engine != EngineKind::kAstraSim) {
+    if (timing.timeout) throw Error(code::kUsage, "--timeout is for --engine astra-sim");
+    return options;
+  }
+  const char* from_environment = std::getenv("ASTRA_SIM");
+  options.astra.program.path = timing.astra_sim.value_or(from_environment ? from_environment : "");
+  if (options.astra.program.path.empty())
+    throw Error(code::kAstraFailed, "--engine astra-sim needs ASTRA-sim's executable",
+                "name it with --astra_sim PATH or $ASTRA_SIM, or use --engine astra-model");
+  if (const Text& text = timing.timeout) {
+    const std::optional<double> time =
+        parse_quantity(parse_double(*text) ? *text + "s" : *text, measures::kTime);
+    if (!time || !(*time > 0))
+      throw Error(code::kUsage,
+                  fmt::format("--timeout takes seconds, or a time such as 500ms, not `{}`", *text));
+    options.astra.program.timeout =
+        static_cast<Nanoseconds>(std::min(*time, static_cast<double>(kLongestDuration)));
+  }
+  return options;
+}
+
+SimulatedInput simulate_input(const Inputs& inputs, const Job& job, const Text& timeline_ranks,
+                              SimulationOptions options, Session& session) {
+  InputOptions loading = input_options(job, session);
+  Input input = load_input(inputs, loading, session);
+  const Rank num_npus = input.num_npus();
+  std::vector<Rank> shown = listed_ranks(timeline_ranks, num_npus);
+  Platform platform = input.platform();
+  input.complete(options, loading);
+  options.astra.progress = session.progress("Writing");
+
+  std::optional<Session::Writing> writing;
+  if (options.engine == EngineKind::kAstraSim) writing.emplace(session);
+  Simulation simulation = etforge::simulate(std::move(input.set), platform, options);
+  if (simulation.matching && simulation.matching->folding().has_given_up)
+    session.note(fmt::format("Each rank was simulated by itself, in {}, because {}.",
+                             count_of(simulation.matching->classes(), "class"), kWhyUnfolded));
+  return {std::move(loading),  std::move(input.origin), num_npus,
+          std::move(platform), std::move(shown),        std::move(simulation)};
+}
+
+}  // namespace etforge::api

@@ -1,0 +1,89 @@
+#include <array>
+
+#include "etforge/cli/commands/commands.h"
+
+namespace etforge::cli {
+namespace {
+
+constexpr std::string_view kInputHelp =
+    "INPUT is a bundled workload or model, a .workload file, a Hugging Face config.json, a\n"
+    "recorded PyTorch run, an ASTRA-sim 1.0 text workload, a FlexFlow graph, or Chakra traces:\n"
+    "a folder, a prefix, one file or JSON.";
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"etforge list", "[NAME]", "Show the bundled workloads and systems, or the parameters of one.",
+     "NAME is a bundled workload, system or device, a .workload file, or a system or device file.",
+     "  etforge list\n"
+     "  etforge list gpt3_1f1b\n"
+     "  etforge list gpt3_1f1b --source > mine.workload\n"
+     "  etforge list dgx-h100 > mine.yml"},
+    {"etforge generate", "INPUT -o DIR", "Verify an input and write a folder that ASTRA-sim runs.",
+     kInputHelp,
+     "  etforge generate gpt3_1f1b --num_npus 1024 -o out\n"
+     "  etforge generate collective --dims 8x4 --set kind=all_to_all --set size=1GiB -o out\n"
+     "  etforge generate traces/ --system my-astra-files/ -o repaired"},
+    {"etforge convert", "INPUT... -o DIR",
+     "Convert a recorded PyTorch run, and write a folder that ASTRA-sim runs.",
+     "INPUT is a folder with the host and Kineto traces of all ranks, or those files themselves.\n"
+     "Either kind alone will do, and so will linked JSON, an ASTRA-sim text workload or a "
+     "FlexFlow\n"
+     "graph. A table says what was matched, repaired, guessed and dropped.",
+     "  etforge convert traces/ -o out\n"
+     "  etforge convert host.0.json.gz worker0.pt.trace.json --step 12 --target chakra -o out\n"
+     "  etforge convert Resnet50_DataParallel.txt --num_npus 64 -o out"},
+    {"etforge verify", "INPUT", "Make a dry run of all ranks, and say what would keep them from finishing.",
+     kInputHelp,
+     "  etforge verify gpt3_1f1b --num_npus 131072\n"
+     "  etforge verify traces/ --target astra-sim --json"},
+    {"etforge stats", "INPUT", "Count an input's work, traffic and memory.", kInputHelp,
+     "  etforge stats llama-3.1-70b --num_npus 1024 --set tp=8 --set pp=4 --set zero=1\n"
+     "  etforge stats out --json"},
+    {"etforge simulate", "INPUT", "Predict the step time, and say where it goes.", kInputHelp,
+     "  etforge simulate llama-3.1-70b --num_npus 1024 --set tp=8 --set pp=4 --set zero=1\n"
+     "  etforge simulate gpt3_1f1b --system dgx-a100 --timeline step.json\n"
+     "  etforge simulate out --engine astra-model --json --per_rank"},
+    {"etforge compare", "A B", "Say where two inputs differ in work, traffic and time.",
+     "A and B are any two inputs, such as a recorded run and the workload that should "
+     "describe it.\n"
+     "--set applies to whichever is a workload, and that takes the other's NPUs and system.",
+     "  etforge compare traces llama-3.1-8b --set tp=8 --tolerance 2%\n"
+     "  etforge compare gpt2 gpt2 --set_b zero=3"},
+    {"etforge calibrate", "INPUT -o FILE", "Fit a system to a recorded run.",
+     "INPUT is a recorded PyTorch run, or Chakra traces with durations. The fit starts from "
+     "--system,\n"
+     "or else from the bundled system with the run's GPU, and keeps what the run does not "
+     "determine.",
+     "  etforge calibrate traces -o cluster.yml\n"
+     "  etforge calibrate traces --system dgx-a100 --holdout 50% -o cluster.yml"},
+    {"etforge sweep", "INPUT --vary NAME=VALUES...",
+     "Simulate many configurations, and rank them by speed.",
+     "NAME is anything that --set takes, or num_npus, dims, num_dims, system, expand, jitter,\n"
+     "slow_rank or slow_link. VALUES is a list of values and ranges: 1,2,4 or 8:32:8 or 1:64:x2.\n"
+     "layout=auto tries the valid combinations of tp, cp, pp, vp, ep, zero, recompute and\n"
+     "micro_batch that are not set.",
+     "  etforge sweep llama-3.1-70b --num_npus 1024 --set global_batch=256 --vary layout=auto\n"
+     "  etforge sweep collective --vary size=1MiB:1024MiB:x4 --vary expand=ring,bruck -o out.csv"},
+    {"etforge prove", "ALGORITHM", "Check that an algorithm gives what its collectives promise.",
+     "ALGORITHM is ring, direct, pairwise, halving_doubling, bruck, binomial, "
+     "double_binary_tree, a\n"
+     "function of --algorithms, or one for each dimension, as in ring/direct. It is tried for "
+     "every\n"
+     "kind that it has, and all numbers of members from 2 to 33 that it allows.",
+     "  etforge prove bruck\n"
+     "  etforge prove mine --algorithms mine.workload --num_npus 100"},
+    {"etforge export", "INPUT -o FILE", "Write an input as JSON, or draw one rank's graph.",
+     kInputHelp,
+     "  etforge export traces/ -o traces.json\n"
+     "  etforge export gpt3_1f1b --rank 8 --nodes 0-60 -o start.svg\n"
+     "  etforge export traces/ --match nccl --around 2 -o calls.graphml"},
+    {"etforge report", "INPUT -o FILE.html",
+     "Write one page with the timeline, memory, traffic and findings.", kInputHelp,
+     "  etforge report llama-3.1-70b --num_npus 256 --set tp=8 --set pp=4 -o llama.html\n"
+     "  etforge report traces/ --timeline_ranks 0,4 -o run.html"},
+});
+
+}  // namespace
+
+std::span<const Command> etforge_commands() { return kCommands; }
+
+}  // namespace etforge::cli

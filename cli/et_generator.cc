@@ -1,3 +1,0 @@
-#include "etforge/cli/programs.h"
-
-int main(int argc, char** argv) { return etforge::cli::run_et_generator({argv + 1, argv + argc}); }

@@ -1,0 +1,3 @@
+#include "etforge/cli/chakra_tools/chakra_tools.h"
+
+int main(int argc, char** argv) { return etforge::cli::run_trace_link({argv + 1, argv + argc}); }

@@ -1,5 +1,0 @@
-#include "etforge/cli/programs.h"
-
-int main(int argc, char** argv) {
-  return etforge::cli::run_timeline_visualizer({argv + 1, argv + argc});
-}

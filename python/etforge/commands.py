@@ -1,0 +1,125 @@
+"""One function for each command."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, Unpack
+
+from etforge import _core, options, results
+from etforge.errors import Error, InputWarning
+from etforge.inputs import Input, Traces, core_input
+
+AnyResult = TypeVar("AnyResult", bound=results.Result)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def run(
+    command: str, kind: type[AnyResult], inputs: tuple[Input, ...], given: Mapping[str, Any]
+) -> tuple[AnyResult, _core.Traces | None]:
+    keywords = dict(given)
+    is_quiet = keywords.pop("quiet", False)
+    progress = keywords.pop("progress", None)
+    flags = [(name, os.fsencode(text)) for name, text in options.flags_of(command, keywords)]
+    document, text, messages, traces = _core.run(
+        command, [core_input(each) for each in inputs], flags, progress
+    )
+    result = kind(document, text)
+    errors = []
+    for finding, message in zip(result.findings, messages, strict=True):
+        if finding.severity == "error":
+            errors.append(message)
+        elif not is_quiet:
+            warnings.warn(InputWarning(message, finding.code), stacklevel=3)
+    if not errors:
+        return result, traces
+    # For a check, errors are an answer.
+    if not hasattr(result, "ok"):
+        raise Error("".join(errors), result.to_dict()["findings"])
+    return kind(document, "".join(errors) + text), traces
+
+
+def documents_options(function: Function) -> Function:
+    """Adds the help of the command's flags to the function's docstring."""
+    lines = [inspect.getdoc(function) or "", "", "Keywords:"]
+    for name, (_, _, text) in _core.describe_options(function.__name__).items():
+        lines.append(f"    {name}: {text}")
+    lines.append("    quiet: Give no warnings; they are still among the result's findings")
+    lines.append("    progress: A function that is called with a stage, the items done, and all")
+    function.__doc__ = "\n".join(lines)
+    return function
+
+
+@documents_options
+def load(*inputs: Input, **keywords: Unpack[options.JobOptions]) -> Traces:
+    """Reads or evaluates an input once. Later calls may still change its system."""
+    result, core = run("load", results.Result, inputs, keywords)
+    assert core is not None
+    name = os.fsdecode(core_input(inputs[0])[0])
+    repeated: dict[str, Any] = {**keywords, "quiet": True, "progress": None}
+    return Traces(core, name, result.num_npus, functools.partial(load, *inputs, **repeated))
+
+
+@documents_options
+def generate(*inputs: Input, **keywords: Unpack[options.FolderOptions]) -> results.Folder:
+    """Verifies an input, and writes the folder `output`, which ASTRA-sim runs."""
+    return run("generate", results.Folder, inputs, keywords)[0]
+
+
+@documents_options
+def convert(*inputs: Input, **keywords: Unpack[options.FolderOptions]) -> results.Conversion:
+    """Converts a recorded PyTorch run, given by its folder or its files, into the folder
+    `output`."""
+    return run("convert", results.Conversion, inputs, keywords)[0]
+
+
+@documents_options
+def verify(*inputs: Input, **keywords: Unpack[options.VerifyOptions]) -> results.Verification:
+    """Says what would keep the ranks from finishing. Such a fault makes `ok` false, and raises no
+    error."""
+    return run("verify", results.Verification, inputs, keywords)[0]
+
+
+@documents_options
+def stats(*inputs: Input, **keywords: Unpack[options.JobOptions]) -> results.Stats:
+    """Counts an input's work, traffic and memory."""
+    return run("stats", results.Stats, inputs, keywords)[0]
+
+
+@documents_options
+def simulate(*inputs: Input, **keywords: Unpack[options.SimulateOptions]) -> results.Simulation:
+    """Predicts the step time, and says where it goes."""
+    return run("simulate", results.Simulation, inputs, keywords)[0]
+
+
+@documents_options
+def compare(a: Input, b: Input, **keywords: Unpack[options.CompareOptions]) -> results.Comparison:
+    """Says where two inputs differ. A difference beyond a tolerance makes `ok` false."""
+    return run("compare", results.Comparison, (a, b), keywords)[0]
+
+
+@documents_options
+def calibrate(*inputs: Input, **keywords: Unpack[options.CalibrateOptions]) -> results.Calibration:
+    """Fits a system to a recorded run, and writes it to the file `output`."""
+    return run("calibrate", results.Calibration, inputs, keywords)[0]
+
+
+@documents_options
+def sweep(*inputs: Input, **keywords: Unpack[options.SweepOptions]) -> results.Sweep:
+    """Simulates each combination of `vary`, such as `{"tp": [1, 2, 4]}`, and ranks them."""
+    return run("sweep", results.Sweep, inputs, keywords)[0]
+
+
+@documents_options
+def export(*inputs: Input, **keywords: Unpack[options.ExportOptions]) -> results.Result:
+    """Writes an input as JSON, or draws one rank's graph, in the file `output`."""
+    return run("export", results.Result, inputs, keywords)[0]
+
+
+@documents_options
+def report(*inputs: Input, **keywords: Unpack[options.ReportOptions]) -> results.Result:
+    """Writes the page `output`, with the timeline, memory, traffic and findings."""
+    return run("report", results.Result, inputs, keywords)[0]
