@@ -131,9 +131,9 @@ def test_loaded_traces_stand_for_their_source():
 
 
 def test_no_output_replaces_what_loaded_traces_were_read_from():
-    Path("w.json").write_text(RING)
+    Path("w.dot").write_text(RING)
     with pytest.raises(etforge.Error, match="is an input"):
-        etforge.export(etforge.load("w.json"), output="w.json")
+        etforge.export(etforge.load("w.dot"), output="w.dot")
 
 
 def test_nodes_are_columns():
