@@ -65,7 +65,7 @@ class WaitWalk {
     return fmt::format("rank {} waits at {} for rank {} to {} at {}{}", waiting.rank,
                        describe_node(set.graph(waiting.rank), waiting.node), target.rank, verb,
                        describe_node(set.graph(target.rank), target.node),
-                       obstacle(target).second ? ", but its slot is taken" : "");
+                       obstacle(target).second ? ", but its execution resource is busy" : "");
   }
 
  private:

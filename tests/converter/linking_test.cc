@@ -116,7 +116,7 @@ TEST_CASE("linking: without record-function ids it goes by order, and says so if
   Recorder other;
   other.op("aten::conv2d", 0, 10);
   const Converted unlinked = convert({{"host.json", other.host()}, {"device.json", run.device()}});
-  CHECK(unlinked.warnings() == Containing{"LINKING FAILED on rank 0"});
+  CHECK(unlinked.warnings() == Containing{"CORRELATION FAILED on rank 0"});
   CHECK(unlinked.caller_of("gemm") == "aten::addmm");
 }
 

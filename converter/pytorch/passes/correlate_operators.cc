@@ -363,7 +363,7 @@ void correlate_operators(Run& run) {
   if (!nodes.empty() && 2 * count_links(links) < std::max<std::size_t>(possible, 1)) {
     run.statistics.warn(
         {code::kNotLinked,
-         fmt::format("LINKING FAILED on rank {}: only {} of the {} in {} could be "
+         fmt::format("CORRELATION FAILED on rank {}: only {} of the {} in {} could be "
                      "found in {}, so the graph comes from the second file alone",
                      run.rank, count_links(links), count_of(nodes.size(), "operator"),
                      run.host->path, run.device->path),
