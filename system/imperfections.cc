@@ -167,7 +167,7 @@ void bake_durations(TraceSet& set, const Imperfections& imperfections, const Lim
     Graph& graph = graphs[i] = set.graph(firsts[i]);
     for (Node& node : graph.nodes) {
       const Nanoseconds own = imperfections.duration_on(firsts[i], graph, node);
-      // Modelling it again would lose the difference.
+      // Mark the duration as given, since modelling it again would lose the slowdown.
       if (std::exchange(node.duration, own) != own && node.origin == DurationOrigin::kModelled)
         node.origin = DurationOrigin::kGiven;
     }

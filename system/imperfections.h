@@ -1,4 +1,4 @@
-// What keeps a cluster's ranks and links from being alike. The functions throw Error.
+// Slow ranks, slow links and jitter, which make a cluster uneven. The functions throw Error.
 #pragma once
 
 #include <string_view>
@@ -20,20 +20,19 @@ struct Imperfections {
     std::size_t dimension = 0;  // Of slow links.
   };
 
-  // False if the key is none of its own.
+  // Returns false if the key does not describe an imperfection.
   bool set(std::string_view key, std::string_view text);
-  // Adds its keys to a system's.
   void add_to(Json& system) const;
-  // That its ranks and dimensions exist.
+  // Throws unless `shape` has every rank and dimension that the entries name.
   void check(const Shape& shape) const;
 
   bool slows_compute() const { return !slow_ranks.empty() || jitter > 0; }
-  // Both are 1 for a sound rank: what its compute times are multiplied by, and its bandwidth.
+  // The factors on a rank's compute times and on its bandwidth. Both are 1 for a healthy rank.
   double slowness(Rank rank) const;
   double link_share(Rank rank, std::size_t dimension) const;
-  // Of a node whose `duration` is that of a sound rank.
+  // Returns the node's duration on `rank`. `node.duration` must be that of a healthy rank.
   Nanoseconds duration_on(Rank rank, const Graph& graph, const Node& node) const;
-  // Appends what tells ranks with other times apart.
+  // Appends values that differ between ranks with different timing, so that they do not fold.
   void describe(Rank rank, std::vector<std::uint32_t>& signature) const;
 
   std::vector<Entry> slow_ranks;
@@ -42,11 +41,10 @@ struct Imperfections {
   std::uint64_t seed = 0;
 };
 
-// For a simulator that knows only durations: gives each rank's compute nodes their own.
+// Writes slow ranks and jitter into node durations, for a simulator that reads only those.
 void bake_durations(TraceSet& set, const Imperfections& imperfections, const Limits& limits);
 
-// The key and the value that --set takes for `text`, which is a value of the flag slow_rank or
-// slow_link. Throws Error.
+// Turns the value of --slow_rank or --slow_link into a key and a value for --set. Throws Error.
 std::pair<std::string, std::string> slow_part_setting(std::string_view flag,
                                                       const std::string& text);
 

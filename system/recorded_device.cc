@@ -31,12 +31,12 @@ double memory_in_name(const std::string& words) {
          kGibibyte;
 }
 
-// Drivers keep a little of the memory, and a part's units vary a little with its board.
+// The match is loose: drivers reserve some memory, and the number of SMs varies with the board.
 bool is_near(double recorded, double own) {
   return recorded == 0 || std::abs(recorded / own - 1) < 0.06;
 }
 
-// The bundled devices are the parts on a baseboard. Cards and partitions have lower peaks.
+// The bundled devices are baseboard modules. PCIe cards and MIG partitions have lower peaks.
 bool names_other_variant(const std::string& words) {
   return std::ranges::any_of(std::array{" pcie ", " nvl ", " mig "}, [&](const char* word) {
     return words.find(word) != std::string::npos;

@@ -8,11 +8,11 @@
 
 namespace etforge {
 
-// The bundled system with the device that a driver calls so, as in "NVIDIA A100-SXM4-80GB".
+// Finds the bundled system whose device has this product name, as in "NVIDIA A100-SXM4-80GB".
 std::optional<System> system_with_device(std::string_view product);
 
-// That system, or else the default one. If its device is not the recorded one, it has the recorded
-// memory and units, and is marked as a stand-in. A memory or a count of units of 0 is unknown.
+// Returns that system, or else the default one. If its device is not the recorded one, it gets the
+// recorded memory and number of SMs (`units`), and is marked as a stand-in. 0 means unknown.
 System system_for_recording(const std::string& product, Bytes memory, std::uint64_t units);
 
 // A warning if the system's device is such a stand-in.

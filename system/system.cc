@@ -12,18 +12,19 @@
 namespace etforge {
 namespace {
 
-// "a.b.c" to {"a", "b.c"}.
+// Splits "a.b.c" into {"a", "b.c"}.
 std::pair<std::string_view, std::string_view> split_key(std::string_view key) {
   const std::size_t dot = key.find('.');
   if (dot == std::string_view::npos) return {key, {}};
   return {key.substr(0, dot), key.substr(dot + 1)};
 }
 
-[[noreturn]] void unknown_key(std::string_view key, std::string_view owner,
+[[noreturn]] void unknown_key(std::string_view key, std::string_view section,
                               const std::vector<std::string>& known) {
   throw Error(code::kBadSystem,
-              key.empty() ? fmt::format("{} has keys of its own, and takes no single value", owner)
-                          : fmt::format("{} has no key `{}`", owner, key),
+              key.empty()
+                  ? fmt::format("{} has keys of its own, and takes no single value", section)
+                  : fmt::format("{} has no key `{}`", section, key),
               suggest_or_list(key, known));
 }
 
@@ -119,7 +120,7 @@ bool truth(std::string_view key, std::string_view text) {
               fmt::format("`{}` must be true or false, but it is `{}`", key, text));
 }
 
-// `alternatives` names the words that the key takes too.
+// `alternatives` lists the words that the key also accepts, for the error message.
 Rank npu_count(std::string_view key, std::string_view text, std::string_view alternatives) {
   const std::uint64_t count = parse_count(text).value_or(0);
   if (count > 0 && count <= INT32_MAX) return static_cast<Rank>(count);
@@ -138,7 +139,7 @@ void set_dimension(Dimension& dimension, std::string_view key, std::string_view 
     dimension.topology = choice<Topology>(text, "topology", kTopologies);
   } else if (key == "size") {
     dimension.size = text == "auto" ? Dimension::kAuto : npu_count(key, text, " or `auto`");
-    // Whoever sizes a side of a torus does not want a slice to be chosen for them.
+    // An explicit size for a side of a torus turns off the automatic choice of a slice.
     if (dimension.topology == Topology::kRing) dimension.granularity = 0;
   } else if (key == "granularity") {
     dimension.granularity = npu_count(key, text, "");
@@ -205,7 +206,7 @@ void set_device(Device& device, std::string_view key, std::string_view text) {
   }
 }
 
-// The constants that describe the software that runs on a device, and not its hardware.
+// Returns the fields that describe the device's software stack rather than its hardware.
 std::vector<double*> software_constants(Device& device) {
   std::vector<double*> constants = {&device.memory_efficiency, &device.narrow_efficiency};
   for (double& efficiency : device.efficiency) constants.push_back(&efficiency);
@@ -215,7 +216,7 @@ std::vector<double*> software_constants(Device& device) {
   return constants;
 }
 
-// What the device was before anyone calibrated it.
+// Returns the bundled device that this one started from, or else the defaults.
 Device uncalibrated(const Device& device) {
   const std::string& name = device.base.empty() ? device.name : device.base;
   return find_embedded(bundled_devices(), name) ? load_device(name) : Device();
@@ -231,7 +232,7 @@ const Json& value_at(const Json& all, std::string_view key) {
   return *value;
 }
 
-// In the first of `units` from which the same number is read back; the last must be the base unit.
+// Formats `value` in the first of `units` that reads back exactly. The last must be the base unit.
 std::string exact_text(double value, std::initializer_list<std::string_view> units) {
   std::string text;
   for (const std::string_view name : units) {

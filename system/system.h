@@ -18,24 +18,22 @@
 // and GFLOP/s. The functions throw Error.
 namespace etforge {
 
-// Bounds on a system's sizes, rates and times that keep all that is derived from them finite. A
-// time may also be 0.
+// Bounds on a system's sizes, rates and times, so that derived values stay finite. Times may be 0.
 inline constexpr double kSmallestQuantity = 1e-9;
 inline constexpr double kLargestQuantity = 1e18;
 
-// docs/systems.md says what each constant means. The defaults are typical of a recent GPU.
+// docs/systems.md explains each field. The defaults are typical of a recent GPU.
 struct Device {
   std::string name;
   std::string base;  // The bundled device that it started from, if any.
-  // The device that a recording ran on, if this one only stands in for it. Its peaks are then not
-  // those of the run.
+  // Names the GPU of a recording if this device is only a stand-in for it, with other peaks.
   std::string stands_in_for;
   std::array<double, kDataTypes> peak_flops{};  // 0 for a type that it lacks.
   double memory = 0;                            // Bytes.
   double memory_bandwidth = 0;
 
-  // By class: the share of the peak that a large matrix operator reaches, or the share of the
-  // bandwidth that any other does. 0 stands for `memory_efficiency`.
+  // By operator class: the share of peak FLOP/s that a large matrix operator reaches, or the share
+  // of memory bandwidth that any other operator does. 0 means `memory_efficiency`.
   std::array<double, kOperatorClasses> efficiency{0, 0.75, 0.5, 0.55};
   double memory_efficiency = 0.8;
   double narrow_efficiency = 0.75;
@@ -51,7 +49,7 @@ struct Device {
     const double own = efficiency.at(static_cast<std::size_t>(op));
     return own > 0 ? own : memory_efficiency;
   }
-  // What adding two buffers reaches, in whole GB/s if it is that fast.
+  // The bandwidth of an elementwise operator, rounded to whole GB/s from 100 GB/s up.
   double streaming_bandwidth() const {
     const double exact = memory_bandwidth * efficiency_of(OperatorClass::kElementwise);
     return exact < 100 ? exact : std::round(exact);
@@ -63,7 +61,7 @@ struct Link {
   double latency = 0;    // Of one hop.
 };
 
-// What load() and store() cross.
+// The memory that load() and store() use, and the link to it.
 struct RemoteMemory {
   // Besides these two, `shared_by` may be any number of neighbouring NPUs.
   static constexpr Rank kAll = 0;
@@ -109,15 +107,15 @@ struct System {
 
   Shape shape() const { return shape_of(network); }
 
-  // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s". The limits are for
-  // reading a device's file.
+  // Sets a key such as "network.1.bandwidth" from text such as "100 Gb/s". `limits` applies when
+  // the value names a device file.
   void set(std::string_view key, std::string_view text, const Limits& limits = {});
   // Changes the hardware, but keeps the efficiencies and launch times that were calibrated, unless
   // `next` has calibrated ones too.
   void replace_device(Device next);
-  // Whether the key names a map or a list, such as "device.efficiency".
+  // Whether the key names a map or a list, such as "device.efficiency", rather than one value.
   bool has_section(std::string_view key) const;
-  // The text that set() takes for a key with one value.
+  // Returns the value of a scalar key, as text that set() accepts.
   std::string get(std::string_view key) const;
   // In the layout of a system file, and with every digit that parse_system() needs to get it back.
   Json to_json() const;

@@ -12,9 +12,9 @@
 namespace etforge {
 namespace {
 
-// For a file that does not say: a PCIe 5 x16 link to the host's memory.
+// The default is a PCIe 5 x16 link to the host's memory.
 constexpr Link kDefaultRemoteMemory{.bandwidth = 64, .latency = 2000};
-// No key has more dots. Each level of a file adds one, so aliases cannot make this recursion deep.
+// The most dots in a key. Each level of nesting adds one, so this bounds recursion on YAML aliases.
 constexpr int kLongestKey = 4;
 constexpr int kLongestChainOfFiles = 16;
 
@@ -26,8 +26,7 @@ const EmbeddedFile* find_ignoring_case(std::span<const EmbeddedFile> files, std:
   return find_embedded(files, name);
 }
 
-// A file that began as the output of `etforge list` repeats a bundled efficiency, which is then no
-// choice of the user's.
+// A file copied from `etforge list` repeats a bundled efficiency, which the user did not choose.
 bool has_bundled_efficiency(const Dimension& dimension) {
   return std::ranges::any_of(bundled_systems(), [&](const EmbeddedFile& file) {
     const System bundled = *find_bundled_system(file.name);
@@ -42,7 +41,7 @@ class SystemReader {
  public:
   enum class Author : std::uint8_t { kUser, kEtforge };
 
-  // `depth` counts the files that have led to this one.
+  // `depth` counts the files that led to this one, to stop a cycle of `base` keys.
   SystemReader(std::string_view text, std::string_view name, Author author, Limits limits = {},
                int depth = 0)
       : file_(text, name),
@@ -167,7 +166,7 @@ class SystemReader {
 
   void apply_map(const YAML::Node& map, const std::string& key) {
     const std::string prefix = key.empty() ? "" : key + ".";
-    // A key that resets others goes before them, wherever it stands.
+    // Apply a key that resets others before those, whatever its position in the file.
     const auto turn_of = [](const std::string& name) {
       if (name == "base") return 0;
       return name == "granularity" || name == "astra_uses_efficiency" ? 2 : 1;

@@ -23,12 +23,12 @@ std::optional<System> find_bundled_system(std::string_view name);
 Device load_device(const std::string& name, const Limits& limits = {});
 bool is_device_file(std::string_view text, std::string_view name);
 
-// From the text of the system file `name`. Files that it names are looked for beside it.
+// Parses the text of the system file `name`. Paths in it are relative to that file.
 System parse_system(std::string_view text, std::string_view name, const Limits& limits = {});
-// From what System::to_json() gave, in this release or an earlier one.
+// Parses the result of System::to_json(), from this release or an earlier one.
 System stored_system(const Json& json, std::string_view name);
 
-// A file that parse_system() reads back, under whatever name it gets.
+// Returns text for parse_system(). It omits `name`, so the system is named after its file.
 std::string system_text(const System& system, const std::string& comment);
 
 }  // namespace etforge

@@ -11,7 +11,7 @@
 namespace etforge {
 namespace {
 
-// Largest first.
+// Returns the prime factors, largest first.
 std::vector<Rank> prime_factors(Rank number) {
   std::vector<Rank> factors;
   for (Rank divisor = 2; divisor <= number / divisor; ++divisor) {
@@ -67,7 +67,7 @@ std::vector<Rank> fill(const System& system, std::uint64_t num_npus, bool takes_
   return num_npus == 1 ? sizes : std::vector<Rank>();
 }
 
-// The inner dimensions that form a torus which is handed out in slices, as a TPU pod is.
+// Returns the inner dimensions that form a torus which is allocated in slices, as a TPU pod is.
 std::span<const Dimension> sliced_torus(const System& system) {
   const auto end = std::ranges::find_if(system.network, [](const Dimension& dimension) {
     return dimension.topology != Topology::kRing || dimension.granularity == 0 ||
@@ -84,7 +84,7 @@ Rank cube_of(std::span<const Dimension> torus) {
   return static_cast<Rank>(npus);
 }
 
-// `count` factors of `number`, rising, the largest of which is as small as it can be.
+// Splits `number` into `count` ascending factors, the largest of which is as small as possible.
 std::vector<Rank> most_even_factors(Rank number, std::size_t count) {
   if (count == 1) return {number};
   for (Rank largest = 1;; ++largest) {
@@ -96,8 +96,8 @@ std::vector<Rank> most_even_factors(Rank number, std::size_t count) {
   }
 }
 
-// The most compact slice, of whole cubes if the count allows. A job beyond one pod gets several
-// equal slices, which the next dimension joins. Empty if there is no such dimension.
+// Returns the most compact slice, of whole cubes if the count allows. A job larger than a pod gets
+// several equal slices, which the next dimension joins. Empty if there is no such dimension.
 std::vector<Rank> slice(const System& system, Rank num_npus) {
   const std::span<const Dimension> torus = sliced_torus(system);
   Total pod = 1;
@@ -115,7 +115,7 @@ std::vector<Rank> slice(const System& system, Rank num_npus) {
   return rest.empty() ? rest : sizes;
 }
 
-// Only whole cubes have wrap-around links. Fewer dimensions than the torus has ask for plain rings.
+// Only whole cubes have wrap-around links. A shape with fewer dimensions gets plain closed rings.
 bool wraps_around(std::span<const Dimension> torus, const std::vector<Rank>& sizes) {
   for (std::size_t d = 0; sizes.size() >= torus.size() && d < torus.size(); ++d) {
     if (sizes[d] % torus[d].granularity != 0) return false;

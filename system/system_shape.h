@@ -1,4 +1,4 @@
-// How a job of some number of NPUs lies on a system's network.
+// Maps a job's NPUs onto the dimensions of a system's network.
 #pragma once
 
 #include <optional>
@@ -11,8 +11,7 @@ namespace etforge {
 struct ShapeRequest {
   std::optional<Shape> dims;
   std::optional<std::size_t> num_dims;
-  // Whether the number of NPUs is a fact, as a recording's is. If it does not fill the nodes
-  // evenly, the job then takes a part of each.
+  // Whether the NPU count is fixed, as in a recording, so that the job may take part of each node.
   bool takes_any_count = false;
 };
 
