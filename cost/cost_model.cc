@@ -19,7 +19,7 @@ constexpr double kTile = 128;
 constexpr double kFragment = 16;
 constexpr double kTileDepth = 4096;
 
-// The share of a very large operator's speed that this shape reaches.
+// Returns the speed at this shape, as a share of the speed of a very large operator.
 double shape_efficiency(const Annotations& notes, const Device& device) {
   if (notes.shape.size() != 4 || std::ranges::count(notes.shape, 0U) > 0) return 1;
   const auto size = [&](std::size_t i) { return static_cast<double>(notes.shape[i]); };
@@ -27,7 +27,7 @@ double shape_efficiency(const Annotations& notes, const Device& device) {
     return length / (std::ceil(length / kFragment) * kFragment);
   };
   const bool is_attention = notes.op == OperatorClass::kAttention;
-  // Attention runs along its keys, as a product does along its depth.
+  // For attention, the key length takes the role of a matrix product's depth (k).
   const double depth = size(is_attention ? 2 : 3);
   const double columns = size(is_attention ? 3 : 2);
   const double tiles = size(0) * std::ceil(size(1) / kTile) * std::ceil(columns / kTile) *
@@ -44,8 +44,7 @@ double flop_rate(const Annotations& notes, const Device& device) {
   if (notes.op == OperatorClass::kOther) return peak * device.efficiency_of(OperatorClass::kMatmul);
   if (is_matrix(notes.op))
     return peak * device.efficiency_of(notes.op) * shape_efficiency(notes, device);
-  // The other classes run on the vector units, whose peak is that of fp32 where the device gives
-  // one.
+  // Other operator classes run on the vector units, at the fp32 peak if the device gives one.
   const double vector_peak = device.peak(DataType::kFp32);
   return vector_peak > 0 ? vector_peak : std::ranges::max(device.peak_flops);
 }

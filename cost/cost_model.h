@@ -5,12 +5,11 @@
 
 namespace etforge {
 
-// How long a compute node with work takes on `device`. Throws Error on a dtype that the device
-// lacks.
+// Estimates the node's time on `device`. Throws Error if the device has no peak for its dtype.
 Nanoseconds compute_time(const Graph& graph, const Node& node, const Annotations& notes,
                          const Device& device);
 
-// Gives each modelled compute node that time.
+// Sets the duration of each modelled compute node to its compute_time().
 void model_durations(TraceSet& set, const Device& device);
 
 // A warning if the fullest rank needs more memory than `device` has.

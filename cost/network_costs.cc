@@ -1,5 +1,5 @@
 // NCCL runs many rings side by side, each leaving a node by another NIC. So all dimensions work at
-// once, the slowest sets the pace, and a block's traffic is spread over its members' links.
+// once, the slowest sets the pace, and a block's traffic is divided among its members' links.
 #include "etforge/cost/network_costs.h"
 
 #include <algorithm>
@@ -20,7 +20,7 @@ double step_latency(const Dimension& dimension, const Level& level) {
   return dimension.link.latency * hops_between(dimension, 0, level.spacing);
 }
 
-// Of one member, to all the others of a level.
+// Returns the total bandwidth from one member to the others of a level.
 double port_bandwidth(const Dimension& dimension, const Level& level) {
   double links = 1;
   if (dimension.topology == Topology::kFullyConnected) links = level.fanout - 1;
@@ -49,7 +49,7 @@ double buffer_bandwidth(const Level& level, const Footprint& footprint, const Sy
     torus_members *= each.fanout;
     torus_bandwidth += port_bandwidth(system.network[each.dimension], each);
   }
-  // Only a group that is a box has such links at every member.
+  // Only a group that fills a whole sub-grid of the torus has these links at every member.
   if (all_members != footprint.members) return level.rails * own;
   // A ring beyond a switch is no part of a torus.
   const auto first_other = std::ranges::find_if_not(footprint.levels, is_ring);
@@ -74,7 +74,7 @@ double ramp_of(const Footprint& footprint, const System& system) {
   return ramp;
 }
 
-// Once round all members, or for a tree from a leaf to the root.
+// Returns the latency of one pass round all members, or for a tree from a leaf to the root.
 double pass_latency(const Footprint& footprint, const System& system, bool is_tree) {
   const bool is_torus = std::ranges::any_of(footprint.levels, [&](const Level& level) {
     return system.network[level.dimension].topology == Topology::kRing;
@@ -115,8 +115,7 @@ void estimate_all_to_all(double bytes, const Footprint& footprint, const System&
     const Level& level = footprint.levels[i];
     const Dimension& dimension = system.network[level.dimension];
     const bool is_ring = dimension.topology == Topology::kRing;
-    // A switch further out takes a message all the way; on other networks it crosses each
-    // dimension.
+    // An outer switch carries a message all the way. Otherwise the message crosses each dimension.
     const bool has_switch_beyond =
         i + 1 < footprint.levels.size() &&
         system.network[footprint.levels[i + 1].dimension].topology == Topology::kSwitch;
@@ -160,7 +159,8 @@ Footprint Footprint::of(std::vector<Rank> members, const Shape& shape) {
       const bool is_last = i + 1 == members.size();
       const Rank next = is_last ? block : members[i + 1] / stride;
       if (!is_last && next == block) continue;
-      level.rails = std::min(level.rails, std::exchange(in_block, 0));
+      level.rails = std::min(level.rails, in_block);
+      in_block = 0;
       level.fanout = std::max(level.fanout, blocks);
       if (is_last || next / shape.sizes[d] != block / shape.sizes[d]) {
         blocks = 1;
@@ -221,7 +221,7 @@ void estimate_collective(CollectiveKind kind, Bytes bytes, const Footprint& foot
 void estimate_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
                      const Footprint& footprint, const System& system, Transfer& transfer) {
   estimate_collective(CollectiveKind::kAllToAll, 0, footprint, system, transfer);
-  // By dimension, link, direction and member. A message takes its share of every link on its way.
+  // Bytes by dimension, port, direction and member. A message loads every link on its route.
   std::map<std::tuple<std::size_t, Rank, bool, std::size_t>, double> loads;
   for (std::size_t from = 0; from < members.size(); ++from) {
     for (std::size_t to = 0; to < members.size(); ++to) {

@@ -5,16 +5,16 @@
 
 #include "etforge/system/system.h"
 
-// What a transfer costs on real hardware if it has the network to itself.
+// Estimates the time of a transfer that has the network to itself.
 namespace etforge {
 
-// How a group lies on the network. A block of a dimension is the ranks that differ only in those
-// below it.
+// How a group maps onto the network. A block of a dimension is a set of ranks that differ only in
+// lower dimensions, such as the GPUs of one node.
 struct Footprint {
   struct Level {
     std::size_t dimension = 0;
-    Rank fanout = 0;   // The most blocks that it joins in one place.
-    Rank joins = 0;    // The links of this dimension that a line through all members needs.
+    Rank fanout = 0;   // The most blocks that it joins within one block of the next dimension.
+    Rank joins = 0;    // How many hops of a path through all members are in this dimension.
     Rank rails = 0;    // The fewest members in a block. Each has a link of its own out of it.
     Rank spacing = 0;  // The least distance between two of its blocks.
   };
@@ -38,9 +38,9 @@ struct Route {
   std::vector<Leg> legs;
 };
 
-// An NPU's links in one direction.
+// Returns how many outgoing links an NPU has in this dimension.
 Rank links_of(const Dimension& dimension);
-// Between two coordinates of one dimension.
+// Returns the number of hops between two coordinates of one dimension.
 Rank hops_between(const Dimension& dimension, Rank a, Rank b);
 
 struct Transfer {
@@ -49,10 +49,10 @@ struct Transfer {
   std::vector<double> busy;  // By level or leg: the share of that time for which those are busy.
 };
 
-// These fill `transfer`, whose memory they reuse. `bytes` is the whole buffer.
+// These fill `transfer`, and reuse its memory. `bytes` is the size of the whole buffer.
 void estimate_collective(CollectiveKind kind, Bytes bytes, const Footprint& footprint,
                          const System& system, Transfer& transfer);
-// An all-to-all with these sizes from each member to each.
+// Estimates an all-to-all in which member i sends sizes[i][j] bytes to member j.
 void estimate_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes,
                      const Footprint& footprint, const System& system, Transfer& transfer);
 void estimate_message(Bytes bytes, const Route& route, const System& system, Transfer& transfer);
