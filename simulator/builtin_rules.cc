@@ -25,7 +25,7 @@ class BuiltinRules : public Rules {
         uneven_(matching.group_classes().size()),
         sharing_(claims_.resources()) {}
 
-  // A recorded duration already holds what other streams took from it.
+  // A recorded duration already includes contention with other streams, so it needs no resource.
   std::optional<ResourceKind> resource_of(const Node& node) const override {
     return node.is_device_compute() && node.origin != DurationOrigin::kRecorded
                ? std::optional(ResourceKind::kCompute)
@@ -44,7 +44,7 @@ class BuiltinRules : public Rules {
       uses_.assign(1, {ResourceClaims::device(which.rank_class), 1});
       start_flow(static_cast<double>(duration), 0);
     } else if (node.is_memory() && !has_own_time(node)) {
-      // A class lies within one pool, and each of its ranks has this flow.
+      // A rank class lies within one memory pool, and each of its ranks runs this flow.
       const std::size_t flows =
           shares_remote_memory_ ? matching_.ranks(which.rank_class).size() : 1;
       uses_.assign(1, {claims_.remote_memory(which.rank_class), static_cast<double>(flows)});
@@ -61,11 +61,12 @@ class BuiltinRules : public Rules {
     const ResourceClaims::OfGroupClass& layout = claims_.of_group_class(group_class);
     ending_.clear();
     uses_.clear();
-    // Members that came early recorded their wait too, so the shortest time is the transfer's.
+    // Members that arrived early also recorded their wait, so the shortest time is the transfer's.
     Nanoseconds recorded = kLongestDuration;
     for (const Matching::GroupClass::Member& member : call.group_class.members) {
-      const Node& node =
-          node_of(ending_.emplace_back(Endpoint{member.rank_class, member.calls[call.sequence]}));
+      const Endpoint endpoint{member.rank_class, member.calls[call.sequence]};
+      ending_.push_back(endpoint);
+      const Node& node = node_of(endpoint);
       recorded = std::min(recorded, has_own_time(node) ? node.duration : 0);
       uses_.push_back(
           {ResourceClaims::device(member.rank_class), system_.device.communication_share});
@@ -111,7 +112,7 @@ class BuiltinRules : public Rules {
     Nanoseconds latency = 0;
   };
 
-  // Every member of such a call is a class of its own.
+  // Estimates an uneven all-to-all, with a cache. Each of its members is a rank class of its own.
   const Transfer& uneven_transfer(std::size_t group_class) {
     std::vector<StringId> key;
     key.reserve(ending_.size());
@@ -153,18 +154,18 @@ class BuiltinRules : public Rules {
   const System& system_;
   bool shares_remote_memory_;
   ResourceClaims claims_;
-  // By team, and then by the members' extras.
+  // Cached estimates, by group class and then by the members' extras, which hold the sizes.
   std::vector<std::map<std::vector<StringId>, Transfer>> uneven_;
   ResourceSharing sharing_;
   std::vector<Flow> flows_;
-  // Of the flow that is being started.
+  // Scratch space for the flow that is being started.
   Transfer transfer_;
   std::vector<ResourceSharing::Use> uses_;
   std::vector<Endpoint> ending_;
 };
 
-// Moving a group along the outermost dimension changes nothing. Other moves matter if the group
-// straddles dimensions, or has only some of the links of a fully connected one.
+// Separates ranks whose instances of `group` map differently onto the network. That happens if the
+// group straddles dimensions, or uses only some of the links of a fully connected one.
 RankTraits position_traits(const Group& group, const System& system) {
   const Shape shape = system.shape();
   GroupPlanner planner(group, shape);

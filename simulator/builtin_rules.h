@@ -1,4 +1,4 @@
-// The rules of real hardware.
+// The builtin engine's rules, which model real hardware.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace etforge {
 
-// The options with which the matching for builtin_rules() must be folded.
+// Returns the fold options that the matching for builtin_rules() must use.
 FoldOptions builtin_folding(const TraceSet& set, const System& system, FoldOptions options);
 
 // Compute nodes must have their durations. Both arguments must outlive the result.

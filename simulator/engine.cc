@@ -58,7 +58,8 @@ void Engine::issue(ClassIndex rank_class) {
   rank.has_news = false;
   while (rank.feeder.has_ready()) {
     const NodeIndex index = rank.feeder.take();
-    // The ranks take turns, which are more streams than the processor foresees.
+    // Prefetch this rank's next nodes. We switch between more ranks than the hardware prefetcher
+    // can track.
     const NodeIndex soon = std::min(index + kLookAhead, rank.graph->size() - 1);
     __builtin_prefetch(&rank.graph->nodes[soon]);
     __builtin_prefetch(&times_[rank_class][soon]);
@@ -97,7 +98,7 @@ void Engine::end_at(Matching::Endpoint node, Nanoseconds time) {
   constexpr Nanoseconds kCentury = 365 * kLongestDuration;
   if (time > kCentury) throw Error(code::kLimit, "the simulated time passes a century");
   NodeTimes& times = times_[node.rank_class][node.node];
-  if (times.end != NodeTimes::kNever) return;  // A receive that has a time of its own.
+  if (times.end != NodeTimes::kNever) return;  // A receive whose end is already scheduled.
   times.end = time;
   events_.push({time, now_, node.node, node.rank_class});
   if (ranks_[node.rank_class].graph->nodes[node.node].type != NodeType::kSend) return;
@@ -105,7 +106,7 @@ void Engine::end_at(Matching::Endpoint node, Nanoseconds time) {
   if (start_of(recv) != NodeTimes::kNever) end_receive(recv, time);
 }
 
-// A recorded transfer began only once both ends were there.
+// A recorded receive lasts at least its duration: its transfer began once both ends were ready.
 void Engine::end_receive(Matching::Endpoint recv, Nanoseconds arrival) {
   const Node& node = ranks_[recv.rank_class].graph->nodes[recv.node];
   const Nanoseconds least =
@@ -114,7 +115,7 @@ void Engine::end_receive(Matching::Endpoint recv, Nanoseconds arrival) {
   end_at(recv, std::max(arrival, start_of(recv) + least));
 }
 
-// The verifier has ruled out every deadlock but one that this very timing brings about.
+// The verifier has ruled out all deadlocks except those that this particular timing causes.
 void Engine::check_done() const {
   for (ClassIndex rank_class = 0; rank_class < matching_.classes(); ++rank_class) {
     const auto stuck = std::ranges::find_if(times_[rank_class], [](const NodeTimes& times) {

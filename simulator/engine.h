@@ -12,10 +12,10 @@ namespace etforge {
 
 struct NodeTimes {
   static constexpr Nanoseconds kNever = -1;
-  Nanoseconds start = kNever;  // Its parents had ended, and it had its slot.
+  Nanoseconds start = kNever;  // When its parents had ended and it held its execution resource.
   Nanoseconds end = kNever;
 };
-// By class and node.
+// Indexed by rank class and then by node.
 using Timetable = std::vector<std::vector<NodeTimes>>;
 
 template <typename Item>
@@ -23,31 +23,31 @@ using EarliestFirst = std::priority_queue<Item, std::vector<Item>, std::greater<
 
 class Engine;
 
-// What things cost, and what waits for what. Each `start_` must lead to Engine::end_at(), at once
-// or from a later advance().
+// Decides how long nodes take and which execution resource they need. Each `start_` function must
+// lead to Engine::end_at(), at once or from a later advance().
 class Rules {
  public:
   static constexpr Nanoseconds kNoEvent = std::numeric_limits<Nanoseconds>::max();
   virtual ~Rules() = default;
 
   virtual std::optional<ResourceKind> resource_of(const Node& node) const = 0;
-  // Whether a freed slot is filled after each node that ends, or once all of that moment have.
+  // Whether a freed resource is refilled as each node ends, or after all that end at that time.
   virtual bool fills_resources_eagerly() const = 0;
   virtual bool keeps_recorded_transfers() const { return false; }
-  // For a node that waits for no other rank. Does nothing with any other, and returns false.
+  // Starts a node that waits for no other rank. For any other node, only returns false.
   virtual bool start_alone(Engine& engine, Matching::Endpoint node) = 0;
-  // Once all members have arrived. Ends the node of each.
+  // Called once all members have arrived. Must end the node of each.
   virtual void start_call(Engine& engine, const Matching::Call& call) = 0;
-  // Ends the send, when its data has arrived.
+  // Must end the send at the time when its data arrives.
   virtual void start_message(Engine& engine, Matching::Endpoint send) = 0;
 
-  // For rules with events of their own. The first is called once nothing more happens at `now`.
+  // For rules with their own events. next_event() is called once nothing more happens at `now`.
   virtual Nanoseconds next_event(Nanoseconds /*now*/) { return kNoEvent; }
   virtual void advance(Engine& /*engine*/) {}
 };
 
-// Runs one rank of each class through its feeder, in order of time. Nothing depends on how classes
-// are numbered, so the times are the same however the set is folded.
+// Runs one rank of each rank class through its feeder, in order of time. Nothing depends on how the
+// classes are numbered, so the times are the same however the set is folded.
 class Engine {
  public:
   // `matching` must have no findings. Throws Error if the ranks stall.

@@ -11,7 +11,7 @@ namespace etforge {
 using Signature = std::vector<std::uint32_t>;
 using RankTraits = std::function<void(Rank, Signature&)>;
 
-// Tells ranks apart by their places on these axes.
+// Returns traits that separate ranks by their coordinates on these axes.
 inline RankTraits coordinate_traits(std::vector<Axis> axes) {
   if (axes.empty()) return {};
   return [axes = std::move(axes)](Rank rank, Signature& signature) {
@@ -19,8 +19,8 @@ inline RankTraits coordinate_traits(std::vector<Axis> axes) {
   };
 }
 
-// FoldOptions::traits from what a set of rules sees of peers and groups. of_group() is asked once
-// for each distinct group, and gives nothing if that lies alike for all ranks.
+// Builds FoldOptions::traits from what a set of rules sees of peers and groups. of_group() is
+// called once for each distinct group, and returns nothing if the group maps alike for all ranks.
 inline RankTraits link_traits(const TraceSet& set,
                               std::function<void(Rank, Rank, Signature&)> of_peer,
                               const std::function<RankTraits(const Group&)>& of_group) {

@@ -9,14 +9,14 @@
 
 namespace etforge {
 
-// Numbers what flows share: each class's device and remote memory, and the links that are used.
-// It knows which of those links each team and each peer uses.
+// Numbers the resources that flows share: each rank class's device and remote memory, and the
+// network links in use. Lists the links that each group class and each peer uses.
 class ResourceClaims {
  public:
   // A link that a transfer uses.
   struct Claim {
     std::size_t resource;
-    std::size_t part;  // Its place in Transfer::busy.
+    std::size_t part;  // Index into Transfer::busy.
     double speed;      // Below 1 for a slow link, which the transfer then overloads by itself.
   };
   struct OfGroupClass {
@@ -36,7 +36,7 @@ class ResourceClaims {
   }
   std::size_t resources() const { return device(classes_) + links_.size(); }
 
-  // By the place in Matching::teams(), and in the class's Graph::peers.
+  // The indices are into Matching::group_classes(), and into the rank class's Graph::peers.
   const OfGroupClass& of_group_class(std::size_t group_class) const {
     return group_classes_[group_class];
   }

@@ -46,7 +46,7 @@ void ResourceSharing::reschedule(FlowId id, Nanoseconds now) {
 }
 
 void ResourceSharing::drop_stale_ends() {
-  // Where many flows share a link, each change leaves as many stale entries.
+  // Each change reschedules all flows on a resource, so rebuild the heap if it is mostly stale.
   if (ends_.size() > 2 * flows_.size()) {
     std::vector<decltype(ends_)::value_type> current;
     for (FlowId id = 0; id < flows_.size(); ++id) {

@@ -9,23 +9,23 @@
 
 namespace etforge {
 
-// Transfers that share links. Each would keep its links busy to some degree if it ran alone, and
-// slows down by the factor by which its fullest link is overloaded.
+// Flows that share resources, such as links and devices. Each flow would use a share of each of its
+// resources if it ran alone, and slows down by the overload factor of the fullest one.
 class ResourceSharing {
  public:
   using FlowId = std::uint32_t;
   struct Use {
     std::size_t resource;
-    double share;  // Above 1 if the flow alone is too much for it.
+    double share;  // Above 1 if this flow alone overloads the resource.
   };
 
   explicit ResourceSharing(std::size_t resources) : resources_(resources) {}
 
-  // `work` is the time that it would take alone. Ids are small, and used again.
+  // `work` is the time that the flow would take alone. Ids are small, and are reused.
   FlowId start(double work, std::span<const Use> uses);
   // When the next flow ends, given all that have started and ended up to `now`.
   Nanoseconds next_end(Nanoseconds now);
-  // A flow that ends at `now`, which it removes.
+  // Removes and returns a flow that ends at `now`, if there is one.
   std::optional<FlowId> take_ended(Nanoseconds now);
 
  private:
@@ -38,9 +38,9 @@ class ResourceSharing {
     bool has_changed = false;
   };
   struct Flow {
-    double work = 0;  // What was left at `since`.
+    double work = 0;  // The work that remained at time `since`.
     Nanoseconds since = 0;
-    std::uint64_t load = 0;  // Of its fullest link since then; 0 unless it has an end.
+    std::uint64_t load = 0;  // Of its fullest resource since then; 0 if no end is scheduled.
     Nanoseconds end = 0;
     std::uint64_t version = 0;
     std::vector<std::pair<std::size_t, std::uint64_t>> uses;

@@ -14,13 +14,13 @@ struct Simulation {
   std::unique_ptr<const TraceSet> set;  // As it ran, so for ASTRA-sim perhaps lowered.
   std::unique_ptr<const Matching> matching;
   Timetable times;
-  // If every rank ran by itself: one of each class that it could have been in.
+  // If the run was not folded: one rank of each class that folding would have found.
   std::vector<Rank> sample;
 
   Nanoseconds end_of(ClassIndex rank_class) const;
-  // When a communication node's data began to move, for it: no earlier than its own start.
+  // Returns when a communication node's data began to move, but no earlier than its own start.
   Nanoseconds transfer_start(Matching::Endpoint node) const;
-  // The member of its call or the end of its message that came last.
+  // Returns whichever member of the node's collective, or end of its message, arrived last.
   Matching::Endpoint last_to_come(Matching::Endpoint node) const;
 };
 
