@@ -1,4 +1,4 @@
-// The list of the checks, and those for stalls that it takes several ranks to bring about.
+// Runs all ASTRA-sim checks. This file also has those for stalls that involve several ranks.
 #include "etforge/simulator_bridge/checks/astra_checks.h"
 
 #include <algorithm>
@@ -61,8 +61,8 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
   }
 }
 
-// Where collectives on one group race, which of them meet is itself unknown, and verify() has
-// warned.
+// Whether ranks contend for the communication resource. False if collectives on one group race,
+// since it is then unknown which of them match, and verify() has already warned.
 bool needs_dry_run_with_resources(const Matching& matching) {
   bool is_contended = false;
   for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class) {
@@ -84,7 +84,7 @@ Diagnostics check_matched(const Matching& matching, const AstraConfig& config,
   check_astra_timing(matching, config, log);
   Diagnostics findings = std::move(log).finish();
   if (!needs_dry_run_with_resources(matching)) return findings;
-  // Here durations matter.
+  // Match again without merging graphs that differ in durations, since this dry run uses them.
   const Matching exact(matching.set(), matching.issue_orders(), options);
   const DryRun dry_run(exact, astra_dry_run_rules(exact, config));
   if (!dry_run.is_done()) {

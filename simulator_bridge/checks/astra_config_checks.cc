@@ -13,7 +13,7 @@
 namespace etforge {
 namespace {
 
-// What the value should be, or nothing if ASTRA-sim can read it.
+// Describes the type that the value should have. Empty if ASTRA-sim can read it as it is.
 std::string_view expected_type(const std::string& key, AstraKeyType type, const Json& value) {
   using enum Json::Kind;
   switch (type) {

@@ -33,7 +33,7 @@ decltype(DryRunRules::cost) rough_costs(const Matching& matching, const AstraCon
     const Link& link = links[rank_class][node.link + (node.is_message() ? graph.groups.size() : 0)];
     const double transfer = static_cast<double>(node.bytes) / link.bandwidth;
     if (node.is_message()) return to_duration(link.latency + transfer);
-    // As a ring, one chunk after another.
+    // Estimate a ring algorithm that sends one chunk after another.
     const double members = graph.groups[node.link].size();
     const double steps = (members - 1) * (node.kind == CollectiveKind::kAllReduce ? 2 : 1);
     return to_duration(steps * (chunks * link.latency + transfer / members));

@@ -5,9 +5,9 @@
 
 namespace etforge {
 
-// Rules for a play under ASTRA-sim's two slots. Its times only put events in a plausible order and
-// are never shown. The engines' would not do: they need a finer folding, and that order decides the
-// edges of lowered traces, which must not change whenever a model is refined.
+// Rules for a dry run with ASTRA-sim's two execution resources. Its rough times only order events,
+// and are never shown. It does not use an engine's times: those need a finer folding, and this
+// order decides the edges of lowered traces, which must not change when a cost model is refined.
 //
 // `matching` must be folded with the shape of `config`, and must outlive the result.
 DryRunRules astra_dry_run_rules(const Matching& matching, const AstraConfig& config);

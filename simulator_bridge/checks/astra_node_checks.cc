@@ -123,7 +123,7 @@ class NodeChecks {
     if (node.kind == CollectiveKind::kAllToAll && is_uneven(graph_, node)) {
       report(code::kAstraSize, "is an uneven all_to_all, whose sizes ASTRA-sim cannot follow");
     }
-    // What follows depends only on these, and is told once for each.
+    // The group's checks depend only on this key, so run them once for each.
     if (seen_
             .emplace(node.link, node.kind,
                      is_unnamed(graph_, node) ? node.extras : StringId::kEmpty)
@@ -193,7 +193,7 @@ class NodeChecks {
                "stalls");
         continue;
       }
-      // A name, a size, a name, ...
+      // The list alternates between names and sizes.
       const std::vector<std::string_view> tensors = outputs->strings();
       for (std::size_t i = 0; i + 1 < tensors.size(); i += 2) {
         if (parse_double(tensors[i + 1]) == 0 || written.insert(tensors[i]).second) continue;
@@ -207,7 +207,7 @@ class NodeChecks {
     }
   }
 
-  // verify() reports a pair on one group.
+  // Warns of unordered collectives on different groups. verify() reports those on one group.
   void check_order() const {
     const IssueOrder& issue_order = subject_.issue_order;
     if (issue_order.order.size() != graph_.size() || graph_.groups.size() < 2) return;

@@ -1,5 +1,5 @@
-// ASTRA-sim prices a message by the lowest dimension in which its ends differ. These are the
-// warnings where that, or its ring for sub-groups, gives a time that the user would not expect.
+// ASTRA-sim times a message by the lowest dimension in which its ends differ. These checks warn
+// where that, or its ring for sub-groups, gives a time that the user would not expect.
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -22,7 +22,7 @@ class TimingChecks {
     if (shape_.count() == 1) return;
     const TraceSet& set = matching_.set();
     std::vector<std::vector<NodeIndex>> samples(set.graphs.size());
-    for (GraphIndex i = 0; i < samples.size(); ++i) samples[i] = first_of_each_link(set.graphs[i]);
+    for (GraphIndex i = 0; i < samples.size(); ++i) samples[i] = sample_nodes(set.graphs[i]);
     for (Rank rank = 0; rank < set.num_npus(); ++rank) {
       for (const NodeIndex index : samples[set.graph_of[rank]]) {
         set.graph(rank).nodes[index].is_collective() ? check_group(rank, index)
@@ -32,8 +32,8 @@ class TimingChecks {
   }
 
  private:
-  // Sends, and collectives on named sub-groups.
-  std::vector<NodeIndex> first_of_each_link(const Graph& graph) const {
+  // Returns the first send to each peer, and the first call of each kind on each named sub-group.
+  std::vector<NodeIndex> sample_nodes(const Graph& graph) const {
     std::vector<NodeIndex> firsts;
     std::vector<std::uint16_t> group_kinds(graph.groups.size());
     std::vector<bool> peer_is_used(graph.peers.size());

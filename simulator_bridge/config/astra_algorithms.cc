@@ -89,7 +89,7 @@ std::string AstraAlgorithms::fault_on_subgroup(Rank size) const {
 
 Bytes AstraAlgorithms::least_size(Rank members) const {
   if (kind_ == CollectiveKind::kAllGather) return splits_ * members;
-  // It raises other chunks to a byte for each rank, but this all-reduce halves them once too often.
+  // ASTRA-sim pads chunks to a byte for each rank, but this all-reduce halves them once too often.
   const bool halves =
       kind_ == CollectiveKind::kAllReduce && std::ranges::any_of(names_, is_halving);
   return halves && 2 * members > shape_.num_npus() ? 2 * splits_ * members : 1;

@@ -33,8 +33,8 @@ struct AstraChunks {
   std::uint64_t count = 0;
 };
 
-// The algorithms that a configuration gives one of those, and where ASTRA-sim can run them. A
-// fault says why not, and is empty if it can.
+// The algorithms that a configuration gives one kind of collective. Each `fault_` function returns
+// why ASTRA-sim cannot run them, or an empty string if it can.
 class AstraAlgorithms {
  public:
   AstraAlgorithms(const AstraConfig& config, CollectiveKind kind);
@@ -52,8 +52,7 @@ class AstraAlgorithms {
   // The smallest whole buffer that ASTRA-sim can cut into chunks and messages of at least a byte.
   Bytes least_size(Rank members) const;
 
-  // The algorithm that is configured for a dimension, if a sub-group on it would get a ring
-  // instead.
+  // Returns the dimension's configured algorithm if ASTRA-sim replaces it by a ring on sub-groups.
   std::string_view overridden_on_subgroup(std::size_t dimension) const;
 
  private:

@@ -85,7 +85,7 @@ struct FoundFile {
   std::string text;
 };
 
-// The file of the usual name, or else the only one of that kind that mentions `telltale`.
+// Finds the file called `usual`, or else the only one with its suffix that contains `telltale`.
 std::optional<FoundFile> find_file(const Path& folder, std::string_view usual,
                                    std::string_view telltale, const Limits& limits) {
   const auto load = [&](const Path& path) {
@@ -227,7 +227,7 @@ AstraConfig AstraConfig::for_system(const System& system) {
                             }),
                             ", "),
                   fmt::join(column([](const Dimension& d) { return d.link.latency; }), ", "));
-  // ASTRA-sim knows only what the file says, in the digits that it has there.
+  // Round to the digits in the file, since those are all that ASTRA-sim sees.
   for (Dimension& dimension : config.network) {
     const double written =
         parse_double(fmt::format("{:.9g}", dimension.astra_bandwidth() / kNetworkUnit)).value();
@@ -271,7 +271,7 @@ std::optional<AstraConfig> AstraConfig::read(const Path& folder, const Limits& l
   const YamlFile network_file(network->text, network->name);
   AstraConfig config{system->bytes, network->bytes, std::string(kNoRemoteMemory),
                      Json::parse(system->text, system->name), parse_network(network_file)};
-  // Nor can ASTRA-sim read YAML that is indented with tabs.
+  // ASTRA-sim cannot read YAML that is indented with tabs, so use the repaired text.
   if (network->text.find('\t') != std::string::npos) config.network_text = network_file.text();
   constexpr std::size_t kNetworkKeys = 4;
   config.has_other_network_keys = network_file.root().size() > kNetworkKeys;

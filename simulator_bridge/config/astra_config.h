@@ -27,12 +27,11 @@ struct AstraConfig {
   Json settings;                   // system.json
   std::vector<Dimension> network;  // In our units.
   std::optional<RemoteMemory> remote_memory;
-  bool has_other_network_keys = false;  // Such as a changed ASTRA-sim reads.
+  bool has_other_network_keys = false;  // A modified ASTRA-sim may read such keys.
   // Further files that system.json names, by their names in an output folder.
   std::map<std::string, std::string> named_files;
 
-  // ASTRA-sim has no dimension of size 1, so those are left out, and a job of one NPU gets a
-  // second.
+  // Leaves out dimensions of size 1, which ASTRA-sim refuses. A job of one NPU gets a second.
   static AstraConfig for_system(const System& system);
   // Empty if the folder lacks the system or the network file. They may have other names. Relative
   // paths in them are looked for in the folder and, unless it is where ASTRA-sim `runs_in`, also
@@ -47,19 +46,19 @@ struct AstraConfig {
   bool has_same_values(const AstraConfig& other) const;
 
   Shape shape() const { return shape_of(network); }
-  // No further from 0 than kLargestQuantity.
+  // Returns a number from system.json, clamped to kLargestQuantity in magnitude.
   double number(std::string_view key, double fallback = 0) const;
   // As ASTRA-sim reads a switch: anything but the number 0 is on.
   bool is_on(std::string_view key) const;
   std::uint64_t splits() const;
   // The roofline's peak, in FLOPs a nanosecond.
   double peak_flops() const;
-  // The congestion-aware back end, which takes one dimension, aborts on a message that needs less
-  // than a nanosecond on its link.
+  // The smallest safe message. The congestion-aware back end, which takes one dimension, aborts on
+  // a message that needs less than a nanosecond on its link.
   Bytes least_message_size() const;
 };
 
-// Whether two figures differ by no more than writing them into those files explains.
+// Whether two numbers are equal up to the rounding in ASTRA-sim's files.
 bool is_same_figure(double a, double b);
 
 }  // namespace etforge

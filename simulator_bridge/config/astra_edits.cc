@@ -37,7 +37,7 @@ void adopt_network(const AstraConfig& written, const AstraConfig& files, System&
     if (system.network[d].size > 1) places.push_back(d);
   }
   if (places.empty()) places.push_back(0);
-  // With other dimensions, each takes what the files cannot say from the system's in its place.
+  // If the number of dimensions changed, each keeps its other values from the one at its index.
   if (files.network.size() != places.size()) {
     system.network.resize(files.network.size(), Dimension(system.network.back()));
     for (std::size_t d = 0; d < files.network.size(); ++d)

@@ -33,7 +33,7 @@ std::string locate_per_node_prefixes(const Path& file, std::vector<Path> folders
   return text;
 }
 
-// Empty if the algorithm is whole.
+// Names the first trace that ASTRA-sim would miss. Empty if the algorithm's traces are complete.
 std::string fault_of_prefix(const std::string& prefix, Rank num_npus) {
   Rank files = 0;
   while (Path(prefix).is_absolute() && files < num_npus && is_file(rank_file_name(prefix, files)))
@@ -48,8 +48,10 @@ std::string fault_of_prefix(const std::string& prefix, Rank num_npus) {
 std::vector<Path> folders_to_search(const Path& folder) {
   std::vector<Path> folders = {folder, "."};
   for (Path above = std::filesystem::absolute(folder).lexically_normal();
-       above.has_relative_path();)
-    folders.push_back(above = above.parent_path());
+       above.has_relative_path();) {
+    above = above.parent_path();
+    folders.push_back(above);
+  }
   return folders;
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::string_view kPerNodeKey = "per-node-custom-implementation"
 // Where a relative path in the configuration in `folder` may have been meant to start.
 std::vector<Path> folders_to_search(const Path& folder);
 
-// Makes each relative path absolute, if it leads to something from one of `folders`.
+// Makes each relative path absolute, if it exists in one of `folders`.
 void locate_custom_collectives(AstraConfig& config, const std::vector<Path>& folders,
                                const Limits& limits);
 

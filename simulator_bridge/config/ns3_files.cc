@@ -9,8 +9,8 @@
 namespace etforge {
 namespace {
 
-// ns-3 routes by the fewest hops, so an outer dimension must be the longer way for NPUs that an
-// inner one joins too. Hence each gets a switch for every rail, and one above those.
+// ns-3 routes by the fewest hops, so an outer dimension must be the longer path between NPUs that
+// an inner one joins too. So each gets a switch for every rail, and one above those.
 class PhysicalTopology {
  public:
   explicit PhysicalTopology(const AstraConfig& config)
@@ -38,7 +38,7 @@ class PhysicalTopology {
                        lines_);
   }
 
-  // Every rate needs an entry in each table of congestion marking.
+  // Formats a table of congestion marking, which needs an entry for every link rate.
   template <typename Value>
   std::string table(Value value_for) const {
     std::string entries = std::to_string(rates_.size());

@@ -1,6 +1,6 @@
-// The order is that of one successful play of all ranks. Every edge of the set, a message
-// included, leads to a later time in it, and a collective has one time on all its members. So
-// edges that also follow that time can close no circle.
+// The order comes from one successful dry run of all ranks. Every edge of the set, messages
+// included, leads to a later time in that run, and a collective has one time on all its members. So
+// new edges that follow those times cannot create a cycle.
 #include "etforge/simulator_bridge/lowering/chain.h"
 
 #include <algorithm>
@@ -17,7 +17,7 @@ namespace {
 
 using Message = Matching::Message;
 
-// Ties go by program order. All members of a collective work out the same key for it.
+// The sort key of a collective or send. Ties go by program order. All members get the same key.
 struct Turn {
   Nanoseconds time;
   NodeIndex latest_node;
@@ -124,8 +124,8 @@ void retag(const Matching& matching, const std::vector<std::set<NodeIndex>>& rac
   }
 }
 
-// A graph that leaves even the order of its compute to the simulator should keep the schedule that
-// ASTRA-sim would find, so that is tried first. With no limit on communication, none can stall.
+// If a graph leaves the order of its compute open, first try ASTRA-sim's own resources, to keep the
+// schedule that it would find. With no limit on communication, the dry run cannot stall.
 DryRun successful_dry_run(const Matching& matching, const AstraConfig& config,
                           bool has_free_compute) {
   DryRunRules rules = astra_dry_run_rules(matching, config);

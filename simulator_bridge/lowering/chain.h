@@ -8,9 +8,9 @@
 
 namespace etforge {
 
-// The second step of the lowering, which leaves nothing to timing that could stall ASTRA-sim: the
-// edges that make each rank's collectives and sends take turns, in one order that all ranks can
-// keep, and tags under which each message can meet only its own receive.
+// This step of the lowering removes the races that could stall ASTRA-sim. It adds edges that
+// serialise each rank's collectives and sends, in an order that all ranks can follow, and picks
+// tags under which each message can match only its own receive.
 struct Chaining {
   struct Changes {
     std::vector<std::pair<NodeIndex, NodeIndex>> edges;  // {node, new parent}, sorted.

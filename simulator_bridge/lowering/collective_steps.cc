@@ -7,7 +7,7 @@ namespace {
 
 using enum CollectiveKind;
 
-// The collective of ASTRA-sim's that keeps the busiest link as busy. A broadcast, a gather and a
+// Returns the ASTRA-sim collective that loads the busiest link as much. A broadcast, a gather and a
 // scatter each move (n - 1) / n of the buffer or all of it over one link, as an all-gather does.
 CollectiveKind stand_in_for(CollectiveKind kind) {
   switch (kind) {
@@ -89,7 +89,7 @@ std::vector<CollectiveStep> CollectiveRules::steps_for(const CollectiveCall& cal
   return steps;
 }
 
-// ASTRA-sim goes through the dimensions by itself only for all ranks, or without a group's name.
+// ASTRA-sim runs a collective dimension by dimension only on all ranks or on an unnamed group.
 std::optional<CollectiveStep> CollectiveRules::as_one_call(CollectiveKind kind,
                                                            const CollectiveCall& call) const {
   if (call.sizes_from || !call.plan.is_whole_dimensions) return std::nullopt;
@@ -130,7 +130,7 @@ void CollectiveRules::add_phase(CollectiveKind kind, Bytes bytes, const Group& g
   }
 }
 
-// One dimension after another, in ASTRA-sim's own order.
+// Adds a phase for each dimension, in ASTRA-sim's own order.
 void CollectiveRules::add_phases(CollectiveKind kind, const CollectiveCall& call,
                                  Steps& steps) const {
   const std::vector<GroupPlan::Factor>& factors = call.plan.factors;
@@ -150,7 +150,7 @@ void CollectiveRules::add_phases(CollectiveKind kind, const CollectiveCall& call
   for (std::size_t i = top; kind != kReduceScatter && i-- > 0;) phase(kAllGather, buffers[i], i);
 }
 
-// Pairwise, in one dimension after another. Sends come first, since they need no posted receive.
+// Adds pairwise messages, dimension by dimension. Sends come first: they need no posted receive.
 void CollectiveRules::add_exchanges(const CollectiveCall& call, Steps& steps) const {
   const std::optional<Relay> relay =
       call.sizes_from ? std::optional(Relay(call, shape_)) : std::nullopt;

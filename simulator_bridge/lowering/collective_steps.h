@@ -31,12 +31,12 @@ struct CollectiveStep {
   bool by_involved_dim = false;  // Rather than by the group's name.
 };
 
-// How each collective is put so that ASTRA-sim runs it and charges it for every dimension.
+// Rewrites each collective so that ASTRA-sim runs it and charges it for every dimension.
 class CollectiveRules {
  public:
   CollectiveRules(const AstraConfig& config, bool may_use_involved_dim);
 
-  // In order. None if the rank has nothing to send or receive.
+  // Returns the steps in order. There are none if the rank has nothing to send or receive.
   std::vector<CollectiveStep> steps_for(const CollectiveCall& call) const;
 
   // Whether ASTRA-sim has this collective, and can take a buffer of this size.

@@ -17,7 +17,6 @@
 namespace etforge {
 namespace {
 
-// What all graphs are expanded against.
 struct Context {
   const TraceSet& source;
   const ExpandOptions& options;
@@ -27,7 +26,7 @@ struct Context {
   CollectiveRules rules;
 };
 
-// Ranks that get the same expansion, by their first.
+// A set of ranks that get the same expansion, represented by the first.
 struct Placement {
   Rank rank;
   std::vector<GroupPlan> plans;  // By group.
@@ -160,7 +159,7 @@ class GraphExpander {
     return fit_roofline({.duration = duration, .type = NodeType::kCompute});
   }
 
-  // A broadcast is ASTRA-sim's only way to wait in the communication slot.
+  // Returns a wait that holds the communication resource. In ASTRA-sim only a broadcast can do so.
   Node wait(Nanoseconds duration) {
     const Group all = Group(Axis(1, context_.shape.num_npus())).with_communicator(Group::kUnnamed);
     return {.duration = duration,
@@ -170,8 +169,8 @@ class GraphExpander {
             .stands_alone = true};
   }
 
-  // The transfer itself has become the smallest that works, and only makes the ranks meet. A wait
-  // before it takes the rest of the recorded time.
+  // A recorded transfer of unknown size is lowered to the smallest that works, which only
+  // synchronises the ranks. This adds a wait before it for the rest of the recorded time.
   void keep_time_if_size_is_unknown(const Node& node) {
     if (steps_.empty() || node.bytes > 0 || !has_own_time(node) ||
         !is_amount_unknown(source_, node))
@@ -195,7 +194,7 @@ class GraphExpander {
       return static_cast<Flops>(std::min(std::ceil(nanoseconds * peak), 0x1p62));
     };
     if (!node.has_work()) node.flops = flops_for(static_cast<double>(node.duration));
-    // Neither may be 0, and a root must last a nanosecond.
+    // The roofline needs FLOPs and bytes above 0, and a root must last a nanosecond.
     node.bytes = std::max<Bytes>(node.bytes, 1);
     const bool moves_enough = static_cast<double>(node.bytes) >= 2 * config_.number("local-mem-bw");
     node.flops = std::max(node.flops, moves_enough ? 1 : flops_for(2));
@@ -244,7 +243,7 @@ class GraphExpander {
     const Node& node = source_.nodes[index];
     const Group& group = source_.groups[node.link];
     if (group.size() == 1) return;
-    // Most calls stay as they are, which the first of their kind on a group shows.
+    // Most calls stay unchanged. Once one of this kind on this group has, reuse its group index.
     std::uint32_t& native_link =
         native_links_[node.link * kCollectiveKinds + static_cast<unsigned>(node.kind)];
     const bool is_plain = node.kind != CollectiveKind::kAllToAll &&
@@ -301,7 +300,7 @@ class GraphExpander {
     return entry->second;
   }
 
-  // Ids move up by the number of nodes added before them, which raising undoes.
+  // Ids move up by the number of nodes added before them, which undo_lowering() reverses.
   void append_steps(NodeIndex index, std::vector<std::uint32_t>& added_edges) {
     const Node& original = source_.nodes[index];
     if (original.id + out_.size() + steps_.size() < original.id ||
@@ -345,7 +344,7 @@ class GraphExpander {
   Bytes least_message_size_;
   std::vector<Nanoseconds> compute_times_;
   Nanoseconds hidden_host_time_ = 0;
-  std::vector<std::uint32_t> sequence_;      // By node: a collective's place on its group.
+  std::vector<std::uint32_t> sequence_;      // By node: a collective's number on its group.
   std::vector<std::uint32_t> native_links_;  // By group and kind.
   std::vector<std::uint32_t> peer_links_;
   std::map<std::pair<GraphIndex, StringId>, std::vector<Bytes>> rows_;

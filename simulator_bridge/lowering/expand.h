@@ -16,7 +16,7 @@ struct Expansion {
   TraceSet set;
   // By graph and node: the index of the original, or kNoNode for a node that was added.
   std::vector<std::vector<NodeIndex>> originals;
-  // Summed over ranks. A recording's does not count, since its replay shows what that costs.
+  // Summed over ranks. Recorded host time is left out, since the replay reports its effect.
   Total hidden_host_time = 0;
 };
 

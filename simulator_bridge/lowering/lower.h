@@ -7,7 +7,7 @@ namespace etforge {
 
 struct Lowered {
   TraceSet set;
-  // What was given up, and what verify_for_astra() says of the result.
+  // Warnings of what the lowering lost, and the findings of verify_for_astra() on the result.
   Diagnostics findings;
 };
 

@@ -18,8 +18,8 @@ constexpr std::string_view kAdded = "etforge.added";
 constexpr std::string_view kAddedEdges = "etforge.added_deps";
 constexpr std::string_view kWas = "etforge.was";
 
-// The places in the list `etforge.was`. A collective's group follows, as strides and sizes or as
-// members. So does the distance from a relayed message's rank to its peer.
+// Indices into the list `etforge.was`. After the fixed part comes a collective's group, as strides
+// and sizes or as members, or else the distance from a relayed message's rank to its peer.
 enum Was : std::uint8_t {
   kType,
   kKind,
@@ -35,7 +35,7 @@ enum Was : std::uint8_t {
   kFixedPart
 };
 
-// A raised set names all its groups, so the unnamed one must become an ordinary communicator.
+// undo_lowering() names all groups, so the unnamed one must become an ordinary communicator.
 std::uint32_t ordinary(std::uint32_t communicator) {
   return std::min(communicator, Group::kUnnamed - 1);
 }
@@ -100,7 +100,7 @@ class Marker {
     const bool is_relayed = original.is_message() && node.is_message() &&
                             graph_.peers[node.link] != source_.peers[original.link];
     const bool is_changed = has_dimensions || is_relayed || differs(node, original);
-    // Most nodes share a few extras, and change in the same way or not at all.
+    // Most nodes share a few extras and change alike or not at all, so cache the new extras.
     Key key{original.extras, original.type, node.type, added_edges, {}};
     std::vector<std::uint64_t>& was = std::get<4>(key);
     if (is_changed) was = describe_original(source_, original, node);
@@ -122,14 +122,17 @@ class Marker {
     if (added_edges > 0) writer.number(kAddedEdges, AttributeType::kUint32, added_edges);
     if (is_changed) writer.numbers(kWas, AttributeType::kUint64, was);
     finish(node, std::move(extras), has_dimensions);
-    if (!has_dimensions) std::tie(cached_key, cached) = std::pair(std::move(key), node.extras);
+    if (!has_dimensions) {
+      cached_key = std::move(key);
+      cached = node.extras;
+    }
   }
 
  private:
   static constexpr std::uint32_t kNoLink = ~std::uint32_t{0};
   using Key = std::tuple<StringId, NodeType, NodeType, std::size_t, std::vector<std::uint64_t>>;
 
-  // Once all calls are chained, groups with the same members can be one.
+  // Returns the final group index. After chaining, groups with the same members can merge.
   std::uint32_t final_link(std::uint32_t link, bool is_unnamed) {
     std::uint32_t& known = final_links_[2 * link + (is_unnamed ? 1 : 0)];
     if (known == kNoLink)

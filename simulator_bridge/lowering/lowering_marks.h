@@ -14,10 +14,10 @@ namespace etforge {
 void mark_lowered(Graph& lowered, std::span<const NodeIndex> originals, const Graph& source,
                   Rank rank, const AstraConfig& config);
 
-// Where each node of its source is in a lowered graph. Of any other graph, all nodes.
+// Returns the index of each source node in a lowered graph. For other graphs, returns all nodes.
 std::vector<NodeIndex> original_nodes(const Graph& graph);
 
-// The set that a lowered one was made from; any other set as it is. Throws Error on damaged marks.
+// Returns the source of a lowered set, or any other set unchanged. Throws Error on damaged marks.
 TraceSet undo_lowering(TraceSet set);
 
 }  // namespace etforge

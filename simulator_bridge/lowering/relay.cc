@@ -13,8 +13,8 @@ namespace {
 // Above the tags that expand() gives out.
 constexpr std::int64_t kFirstRelayTag = kFirstOwnTag + (kFirstOwnTag >> 1U);
 
-// The way from one rank to another, as a shift along each dimension in which they differ. It is
-// the same for all pairs that lie alike, so those can keep sharing their graphs.
+// The route from one rank to another, as a shift along each dimension in which they differ. All
+// pairs with the same shifts have the same route, so they can keep sharing their graphs.
 struct Way {
   std::vector<Peer> hops;
   Rank distance;  // From the sender to the receiver, which the lowering's marks record.
@@ -30,7 +30,7 @@ Peer reversed(Peer hop) {
 
 // All that a rank does for relayed messages.
 struct Duties {
-  // The sends of one peer of a graph, which this rank receives as hop `hop` of their way.
+  // This rank forwards one graph's sends to one peer, and receives them as hop `hop` of the route.
   struct Forward {
     GraphIndex graph;
     std::uint32_t peer;
@@ -39,7 +39,7 @@ struct Duties {
     auto operator<=>(const Forward&) const = default;
   };
 
-  // By the graph's peers.
+  // The routes of outgoing and incoming messages, by peer index.
   std::vector<WayIndex> ways_out;
   std::vector<WayIndex> ways_in;
   std::vector<Forward> forwards;
@@ -169,7 +169,7 @@ class MessageRelay {
       node.tag = tags_.at({ways_[way], node.tag});
     }
 
-    // A sender may name one rank in several ways, so its messages are merged by their turns.
+    // Several peer indices of a sender may name one rank, so merge their messages in issue order.
     std::vector<std::tuple<Way, std::uint32_t, Send>> passing;
     for (const auto& [sender, link, way, hop] : duties.forwards) {
       for (const Send& send : messages_[sender].sends[link])
@@ -197,7 +197,7 @@ class MessageRelay {
     const Node* node;
     auto operator<=>(const Send&) const = default;
   };
-  // By peer.
+  // Both vectors are indexed by peer.
   struct GraphMessages {
     std::vector<std::vector<Send>> sends;
     std::vector<bool> receives;
@@ -208,8 +208,8 @@ class MessageRelay {
   std::vector<GraphMessages> messages_;
   std::vector<Way> ways_;
   std::map<Way, WayIndex> way_numbers_;
-  // A tag for each way and original tag keeps apart the messages that share a hop. The key is the
-  // way itself, since its index depends on how the graphs name their peers.
+  // A tag for each route and original tag separates the messages that share a hop. The key is the
+  // route itself, since its index depends on how the graphs name their peers.
   std::map<std::pair<Way, std::int64_t>, std::int64_t> tags_;
 };
 

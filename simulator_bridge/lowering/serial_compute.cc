@@ -20,7 +20,8 @@ void remove_overlaps(std::vector<Interval>& intervals) {
   Nanoseconds covered = 0;
   for (Interval& interval : intervals) {
     interval.start = std::max(interval.start, covered);
-    covered = interval.end = std::max(interval.end, covered);
+    interval.end = std::max(interval.end, covered);
+    covered = interval.end;
   }
 }
 

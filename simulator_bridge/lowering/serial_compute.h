@@ -7,8 +7,8 @@
 namespace etforge {
 
 // ASTRA-sim runs one compute node at a time, but a rank's host and its streams work side by side.
-// This plays the rank alone and gives each moment to one node, a device's before a host's. It
-// returns each node's share, which is empty if no two can overlap.
+// This schedules the rank alone and gives each moment to one node, a device's before a host's. It
+// returns each node's share, or an empty vector if no two nodes can overlap.
 std::vector<Nanoseconds> serial_compute_times(const Graph& graph, const IssueOrder& issue_order);
 
 }  // namespace etforge

@@ -16,7 +16,7 @@ namespace {
 constexpr Nanoseconds kUsualStepDelay = 10;  // Sub-groups always pay this.
 constexpr std::uint64_t kMostChunks = 1U << 16U;
 
-void raise_to(AstraCollectives::Times& times, const AstraCollectives::Times& floor) {
+void delay_until(AstraCollectives::Times& times, const AstraCollectives::Times& floor) {
   std::ranges::transform(times, floor, times.begin(), std::ranges::max);
 }
 
@@ -86,8 +86,8 @@ std::vector<AstraCollectives::Phase> AstraCollectives::phases_of(CollectiveKind 
   return phases;
 }
 
-// Each dimension is a queue that serves some chunks at once. The order in which it does so is found
-// for members that come at once, and then kept for late ones.
+// Each dimension is a queue that serves several chunks at once. This finds its order of service for
+// members that arrive together. The same order is then used when some are late.
 std::vector<AstraCollectives::Turn> AstraCollectives::queue_up(const std::vector<Phase>& phases,
                                                                std::uint64_t chunks) const {
   std::vector<Nanoseconds> durations;
@@ -156,10 +156,10 @@ void AstraCollectives::run_plan(const Plan& plan, Times& times) const {
   ends.reserve(plan.turns.size());
   for (const Turn& turn : plan.turns) {
     Times& own = ends.emplace_back(turn.after_own ? ends[*turn.after_own] : times);
-    if (turn.after_other) raise_to(own, ends[*turn.after_other]);
+    if (turn.after_other) delay_until(own, ends[*turn.after_other]);
     run_phase(plan.phases[turn.phase], own);
   }
-  for (const Times& end : ends) raise_to(times, end);
+  for (const Times& end : ends) delay_until(times, end);
 }
 
 AstraCollectives::Plan AstraCollectives::make_plan(CollectiveKind kind, Bytes size) const {

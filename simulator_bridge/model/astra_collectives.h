@@ -9,14 +9,13 @@
 
 namespace etforge {
 
-// When the members of one group end a collective in ASTRA-sim. It is no barrier, so each has its
-// own time.
+// Computes when each member of a group ends a collective in ASTRA-sim, where it is not a barrier.
 class AstraCollectives {
  public:
   using Times = std::vector<Nanoseconds>;
 
-  // If `is_symmetric`, all members come at once and have equal links, and one time stands for all.
-  // What is only approximated is described in `approximations`.
+  // If `is_symmetric`, all members arrive together and have equal links, so one time serves all.
+  // Adds a message to `approximations` for each thing that is not modelled exactly.
   AstraCollectives(const AstraConfig& config, const Group& group, Rank rank, bool is_symmetric,
                    std::set<std::string>& approximations);
 
@@ -28,7 +27,7 @@ class AstraCollectives {
   // The members that one run of an algorithm joins.
   struct Line {
     std::vector<Rank> ranks;
-    std::vector<std::size_t> places;  // In `times`. Just one if the group is symmetric.
+    std::vector<std::size_t> places;  // Indices into `times`. Just one if the group is symmetric.
   };
   struct Level {
     std::size_t dimension;
@@ -39,10 +38,10 @@ class AstraCollectives {
     std::string algorithm;
     CollectiveKind kind;
     Bytes size;
-    bool runs_backwards = false;  // Round its rings.
+    bool runs_backwards = false;  // Whether it goes round its rings in reverse.
   };
-  // One chunk in one phase. It starts after two earlier turns: its own, and one that frees its
-  // queue.
+  // One chunk in one phase. It starts after two earlier turns: the chunk's previous phase, and the
+  // turn that frees a place in its queue.
   struct Turn {
     std::size_t phase;
     std::optional<std::size_t> after_own;
@@ -51,7 +50,7 @@ class AstraCollectives {
   struct Plan {
     std::vector<Phase> phases;
     std::vector<Turn> turns;
-    Times durations;  // For members that come at once.
+    Times durations;  // For members that arrive together.
   };
 
   Level level_of(std::size_t dimension, const Group& group, Rank rank) const;

@@ -62,7 +62,7 @@ void AstraPhase::ring(CollectiveKind kind, Bytes piece) {
   const std::size_t n = ranks_.size();
   std::size_t steps = kind == CollectiveKind::kAllReduce ? 2 * (n - 1) : n - 1;
   if (kind == CollectiveKind::kAllToAll) steps = n * (n - 1) / 2;
-  // What every rank adds in every step changes no order, and so can be added at the end.
+  // Delays that all ranks pay in every step change no order, so they are added at the end.
   std::vector<Nanoseconds> links(times_.size());
   for (std::size_t i = 0; i < links.size(); ++i) links[i] = message((i + n - 1) % n, i, piece);
   const auto is_level = [](const std::vector<Nanoseconds>& values) {
@@ -75,7 +75,7 @@ void AstraPhase::ring(CollectiveKind kind, Bytes piece) {
       Nanoseconds previous = times_.back();
       for (std::size_t i = 0; i < n; ++i)
         previous = std::exchange(times_[i], std::max(times_[i], previous + links[i]));
-      add(0);
+      add(0);  // Only clamps the times to kLatest.
     }
   }
   add(to_duration(static_cast<double>(steps) * static_cast<double>(step_delay_)));
@@ -83,7 +83,7 @@ void AstraPhase::ring(CollectiveKind kind, Bytes piece) {
     add(to_duration(static_cast<double>(n - 1) * static_cast<double>(reduction(piece))));
 }
 
-// The k-th message goes k places on, once fewer than `window` are outstanding.
+// The k-th message goes to the rank k places ahead, once fewer than `window` are outstanding.
 void AstraPhase::direct(std::size_t window, Bytes piece, Nanoseconds reducing) {
   const std::size_t n = ranks_.size();
   const std::vector<Nanoseconds> start = times_;
@@ -111,7 +111,7 @@ void AstraPhase::double_up(Bytes size) {
     exchange([&](std::size_t i) { return i ^ distance; }, size);
 }
 
-// The time of the leaves, from when the last rank starts.
+// Gives every rank the time of the tree's leaves, counted from when the last rank starts.
 void AstraPhase::tree(Bytes size) {
   std::ranges::fill(times_, std::ranges::max(times_));
   for (std::size_t distance = 1; distance < ranks_.size(); distance *= 2)

@@ -18,11 +18,11 @@ inline bool is_direct(std::string_view algorithm) {
 // One of ASTRA-sim's algorithms, moving one chunk among some ranks.
 class AstraPhase {
  public:
-  // Times stop here, so that two can be added. The engine refuses far earlier ones.
+  // Times saturate here, so that adding two cannot overflow. The engine's own limit is far lower.
   static constexpr Nanoseconds kLatest = INT64_MAX / 2;
 
-  // `times` has an entry for each rank, or one for all if they are symmetric. It goes in as when
-  // they start, and comes out as when they end.
+  // `times` has an entry for each rank, or one for all if they are symmetric. run() turns these
+  // start times into end times.
   AstraPhase(const AstraConfig& config, std::span<const Rank> ranks, Nanoseconds step_delay,
              std::vector<Nanoseconds>& times);
 

@@ -113,13 +113,13 @@ class AstraRules : public Rules {
   bool uses_roofline_;
   double peak_;  // These two are per second, so that they round as in ASTRA-sim.
   double memory_bandwidth_;
-  std::vector<std::vector<Nanoseconds>> micros_;  // By graph and node, as in the files.
+  std::vector<std::vector<Nanoseconds>> micros_;  // Durations by graph and node, as in the files.
   std::set<std::string> approximations_;
   std::vector<AstraCollectives> group_classes_;
   AstraCollectives::Times times_;
 };
 
-// Members whose links differ must be told apart, which their coordinates do.
+// Separates members by their coordinates, if the group's links differ from member to member.
 RankTraits place_traits(const Group& group, const AstraConfig& config) {
   const Shape shape = config.shape();
   GroupPlanner planner(group, shape);

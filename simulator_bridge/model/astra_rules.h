@@ -8,7 +8,7 @@
 
 namespace etforge {
 
-// The options with which the matching for astra_rules() must be folded.
+// Returns the fold options that the matching for astra_rules() must use.
 FoldOptions astra_folding(const TraceSet& set, const AstraConfig& config, FoldOptions options);
 
 // The set must pass verify_for_astra(), and the arguments must outlive the result. Adds a warning

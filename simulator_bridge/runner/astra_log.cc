@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kTypeKey = ", node->type=";
 
-// Where `word,` starts the message, which a prefix of the logger's may precede.
+// Finds `word` at the start of the line or after a blank, since the logger may add a prefix.
 std::size_t find_word(std::string_view line, std::string_view word) {
   const std::size_t at = line.find(word);
   return at != std::string_view::npos && (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t')
@@ -20,7 +20,7 @@ std::size_t find_word(std::string_view line, std::string_view word) {
              : std::string_view::npos;
 }
 
-// After the word come three numbers and the name, each behind a key and `=`.
+// Parses the three numbers and the name that follow the word, each written as key=value.
 std::optional<LogEvent> parse_fields(std::string_view rest) {
   std::array<std::uint64_t, 3> numbers{};
   for (std::uint64_t& number : numbers) {

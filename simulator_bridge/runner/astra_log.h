@@ -10,7 +10,7 @@
 
 namespace etforge {
 
-// That a node was issued or has ended, as ASTRA-sim logs it with `trace-enabled`.
+// One line of ASTRA-sim's `trace-enabled` log: a node was issued, or has ended.
 struct LogEvent {
   bool is_issue = false;
   Rank rank = 0;
@@ -21,8 +21,8 @@ struct LogEvent {
   std::uint64_t line = 0;        // From 1.
 };
 
-// Calls visit() for each such line of today's log or of the old CSV, and passes over other lines.
-// Throws Error on one that is damaged; messages call the file `name`.
+// Calls visit() for each event in a log, in the current format or the old CSV, and skips other
+// lines. Throws Error on a damaged event; messages call the file `name`.
 void read_astra_log(std::string_view text, const std::string& name,
                     const std::function<void(const LogEvent&)>& visit);
 

@@ -9,7 +9,7 @@ namespace etforge {
 
 inline constexpr std::string_view kRunScript = "run_astra_sim.sh";
 
-// The shell script that runs an output folder with so many traces in ASTRA-sim.
+// Returns the shell script that runs an output folder of `ranks` traces in ASTRA-sim.
 std::string run_script(Rank ranks);
 
 }  // namespace etforge
