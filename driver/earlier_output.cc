@@ -63,7 +63,7 @@ RankChecksums EarlierOutput::keep_other_ranks(const TraceSet& set, const GroupNa
   if (!manifest_ || manifest_->rank_files != set.num_npus()) return {};
   RankChecksums own = rank_checksums(
       set, groups, [&](Rank rank) { return !written.contains(rank) && traces_.contains(rank); });
-  // One trace that differs shows that all are of another job.
+  // If one trace differs, they all belong to another job.
   if (!std::ranges::includes(traces_, own)) return {};
   for (const auto& [rank, checksum] : own) kept_ranks_.insert(rank);
   return own;

@@ -24,22 +24,19 @@ class EarlierOutput {
   // Refuses to replace traces or groups that this run has read.
   void refuse_replacing_input(bool keeps_input) const;
 
-  // Leaves in place the traces outside `written` that this set would give too, and returns their
-  // checksums.
+  // Keeps the existing traces outside `written` if they equal this set's. Returns their checksums.
   RankChecksums keep_other_ranks(const TraceSet& set, const GroupNames& groups,
                                  const RankSet& written);
-  // The ranks outside `written` whose traces go.
+  // Returns the ranks outside `written` whose traces will be removed.
   std::vector<Rank> removed_ranks(const RankSet& written) const;
 
-  // Leaves in place a link to a file with this content. Returns whether there is one.
+  // Keeps a symlink of this name if its target has this content. Returns whether it did.
   bool keep_link(const std::string& name, const std::string& content);
 
-  // Where `next` takes over an edited file as it is, gives it the checksum from before the edit, so
-  // that the file still counts as the user's.
+  // If `next` takes over an edited file, keeps its old checksum so that it still counts as edited.
   void carry_over_edits(Manifest& next) const;
 
-  // Stages under another name each outgoing file that is neither as it was written nor as `next`
-  // describes it.
+  // Saves each outgoing file that the user edited as NAME.edited, unless `next` has the same bytes.
   Diagnostics keep_edits(const Manifest& next, const StagedFolder& staged) const;
 
  private:

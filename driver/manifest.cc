@@ -29,7 +29,7 @@ Settings to_settings(const Json& object) {
 constexpr std::string_view kOwnChecksum = "checksum";
 constexpr std::size_t kTraceDigits = 8;
 
-// Release 0.1.0 wrote no checksum of the manifest, so there only an added key shows.
+// Release 0.1.0 wrote no checksum of the manifest, so in its files only an added key is detected.
 bool is_as_written(const Json& stored, const Json& known) {
   Json rest = Json::object();
   for (const std::string& key : stored.keys()) {
@@ -57,7 +57,7 @@ Json manifest_json(const Manifest& manifest) {
   if (manifest.ranks) json.add("ranks", manifest.ranks->text);
   if (manifest.is_gzipped) json.add("gzip", true);
   json.add("trace_checksums", manifest.trace_checksums);
-  // Of the values as they are read back, which need not be written in the same digits.
+  // Hash the values as they are read back, since that may change how numbers are formatted.
   json.add(std::string(kOwnChecksum), Manifest::checksum(Json::parse(json.dump(), "").dump()));
   return json;
 }

@@ -28,8 +28,7 @@ struct Manifest {
   std::map<std::string, std::string> checksums;  // Of each file that is not a trace.
   std::optional<RankSet> ranks;                  // If only these were written.
   bool is_gzipped = false;
-  // Eight hexadecimal digits for each trace that was written, by rising rank. Release 0.1.0 wrote
-  // none.
+  // Eight hexadecimal digits for each written trace, by rising rank. Release 0.1.0 wrote none.
   std::string trace_checksums;
   bool was_edited = false;  // Whether the manifest's own file is no longer what was written.
 
@@ -38,9 +37,9 @@ struct Manifest {
   std::string text() const;
 
   std::vector<Rank> written_ranks() const;
-  // Empty if it has none.
+  // Empty if the manifest has no checksums of traces.
   std::map<Rank, std::uint32_t> checksums_by_rank() const;
-  // Says that these traces were written, and no others.
+  // Records that exactly these traces were written.
   void set_traces(const std::map<Rank, std::uint32_t>& by_rank);
 
   static std::string checksum(std::string_view bytes);

@@ -30,8 +30,7 @@ Files side_files(const TraceSet& set, const GroupNames& groups, const Platform& 
   return files;
 }
 
-// The durations already hold slow ranks and jitter, so those move from the system to the
-// parameters.
+// The durations include slow ranks and jitter, so move those from the system to the parameters.
 void set_system(System system, Manifest& manifest) {
   for (const Imperfections::Entry& entry : system.imperfections.slow_ranks)
     manifest.parameters.emplace_back("system.slow_ranks." + entry.ranks.text,
@@ -44,7 +43,7 @@ void set_system(System system, Manifest& manifest) {
   manifest.system = system.to_json();
 }
 
-// Shards of other commands, or of a workload that was edited meanwhile, must not be mixed.
+// Hashes the job, so that shards of other commands or of an edited workload are never mixed.
 std::uint64_t job_of(const TraceSet& set, const GroupNames& groups, const Manifest& manifest) {
   const std::vector<std::vector<Rank>> classes = set.ranks_by_graph();
   std::vector<std::uint64_t> hashes(classes.size());
@@ -62,7 +61,7 @@ std::uint64_t job_of(const TraceSet& set, const GroupNames& groups, const Manife
   return mix_text(mix(VectorHash()(hashes), VectorHash()(set.graph_of)), manifest.text());
 }
 
-// A shard's part says in this file which traces it has.
+// This file lists the traces in one shard's part.
 constexpr std::string_view kPartManifest = "part.json";
 
 class FolderWriter {

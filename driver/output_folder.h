@@ -15,13 +15,12 @@ struct Origin {
   Settings parameters;
 };
 
-// For sets that are too large to write plainly, or on one machine.
+// Options for sets that are too large to write uncompressed, in full or on one computer.
 struct Portion {
   std::optional<RankSet> ranks;
   bool gzip = false;
   Shard shard;
-  // Whether the set holds all that was in the traces that it was read from, so that it may replace
-  // them.
+  // Whether the set keeps everything in the traces that it was read from, and so may replace them.
   bool keeps_input = false;
 };
 
@@ -31,7 +30,7 @@ struct Written {
   Shard shard;
   std::vector<Rank> removed_ranks;  // Traces of another job, beside the ranks that were chosen.
   bool has_all_ranks = false;
-  std::vector<std::uint32_t> missing_shards;  // Until there are none, the folder is as it was.
+  std::vector<std::uint32_t> missing_shards;  // The folder is unchanged until this is empty.
 };
 
 // Writes the traces, ASTRA-sim's files, the run script and the manifest, in place of any earlier

@@ -27,7 +27,7 @@ void as_setting(std::string_view prefix, const std::string& key, const std::stri
   try {
     change();
   } catch (const Error& error) {
-    // A fault in a file that the value names is that file's.
+    // An error in a file that the value names keeps its own location and code.
     if (error.diagnostic().location || error.diagnostic().code == code::kForeignFile) throw;
     throw Error(code::kBadSetting,
                 fmt::format("--set {}.{}={}: {}", prefix, key, value, error.what()),
@@ -67,7 +67,7 @@ std::vector<Path> configuration_files(const Path& folder, Limits limits) {
     Manifest::read(folder, limits);
     AstraConfig::read(folder, limits);
   } catch (const Error&) {
-    return limits.files->files_read();  // Whoever uses them says what is wrong.
+    return limits.files->files_read();  // The code that uses these files reports the error.
   }
   return limits.files->files_read();
 }
@@ -81,7 +81,7 @@ PlatformChoice::PlatformChoice(PlatformRequest request) : request_(std::move(req
     system_ = default_system();
     is_default_ = true;
   }
-  // Another device would undo what was set of the one before.
+  // Choose the device first, since replacing it would undo the other device settings.
   std::ranges::stable_partition(request_.system_settings, [](const auto& setting) {
     return setting.first == "device" || setting.first == "device.base";
   });
@@ -213,7 +213,7 @@ Diagnostics PlatformChoice::check_shape(const Shape& shape) const {
   const bool is_stored =
       (request_.system.empty() || is_folder(request_.system)) &&
       std::ranges::count(system_.network, Dimension::kAuto, &Dimension::size) == 0;
-  // Whoever gives a dimension another topology describes hardware of their own.
+  // Setting a dimension's topology describes custom hardware, so do not check its size.
   System system = system_;
   for (const auto& [key, value] : request_.system_settings) {
     for (std::size_t d = 0; d < system.network.size(); ++d) {

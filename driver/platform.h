@@ -13,17 +13,17 @@ namespace etforge {
 struct Platform {
   System system;
   AstraConfig astra;
-  Settings astra_settings;  // What --set changed in those.
+  Settings astra_settings;  // The keys that --set changed in those files.
   bool has_users_astra_files = false;
   bool wants_ns3_files = false;
   std::vector<std::string> given_keys;  // As in the request.
   Diagnostics warnings;
-  std::string note;  // On how the job was fitted to the network.
+  std::string note;  // Tells the user how the job was fitted to the network.
 };
 
 struct PlatformRequest {
   std::string system;                // A bundled name, a file or a folder; empty for the default.
-  std::optional<Path> input_folder;  // Whose own system is the default, if it has one.
+  std::optional<Path> input_folder;  // Its system, if it has one, is the default.
   ShapeRequest shape;
   Settings system_settings;  // Without the prefixes `system.` and `astra.`.
   Settings astra_settings;
@@ -33,7 +33,7 @@ struct PlatformRequest {
   std::vector<std::string> given_keys;
 };
 
-// The files of a folder that say what its system is: a manifest and ASTRA-sim's.
+// Returns the files that define a folder's system: the manifest and ASTRA-sim's files.
 std::vector<Path> configuration_files(const Path& folder, Limits limits);
 
 // The choice of a platform, made before the number of NPUs is known. Throws Error.
@@ -43,12 +43,12 @@ class PlatformChoice {
 
   // The number of NPUs, if ASTRA-sim files or --dims fix it.
   std::optional<Rank> num_npus() const;
-  // What fixes it, for messages.
+  // Names what fixes num_npus(), for messages.
   std::string num_npus_source() const;
   Device device() const;
-  // As it was chosen, without the settings, and fit for any number of NPUs.
+  // Returns the chosen system without the settings, sized for any number of NPUs.
   System system() const { return for_any_size(system_); }
-  // Gives a settled system the sizes that it was chosen with, one of them `auto`.
+  // Restores the sizes that a system had before settle(), with one of them `auto`.
   System for_any_size(System settled) const;
   // `flags` is the length of the traces' involved_dim, for when nothing else gives the shape.
   Platform settle(Rank num_npus, std::optional<std::size_t> flags = {}) const;

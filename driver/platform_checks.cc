@@ -20,7 +20,7 @@ bool is_unknown_to_astra(const std::string& key) {
                              [&](std::string_view ending) { return key.ends_with(ending); });
 }
 
-// The ranks from one group of the axis to the next that it does not interleave with.
+// Returns the length of the run of ranks that one set of the axis's interleaved groups covers.
 Rank span_of(const Axis& axis) {
   return axis.digits().empty() ? 1 : axis.digits().back().stride * axis.digits().back().size;
 }

@@ -14,7 +14,7 @@
 namespace etforge {
 namespace {
 
-// Without any, Chakra traces are the same whatever the device.
+// Without modelled durations, Chakra traces do not depend on the device.
 bool has_modelled_durations(const TraceSet& set) {
   return std::ranges::any_of(set.graphs, [](const Graph& graph) {
     return std::ranges::count(graph.nodes, DurationOrigin::kModelled, &Node::origin) > 0;
@@ -30,7 +30,7 @@ std::string_view name_of(Target target) {
 Diagnostics restore_source(TraceSet& set, const FoldOptions& options) {
   Diagnostics findings = repair_control_dependencies(set);
   if (set.lowered_from == 0) return findings;
-  // Raising would hide damage to the files.
+  // Verify first, since undoing the lowering would hide damage to the files.
   Diagnostics stored = verify(set, options);
   require_all_ranks(stored);
   if (has_errors(stored)) return stored;

@@ -14,11 +14,10 @@ struct Prepared {
   Diagnostics findings;
 };
 
-// Repairs control dependencies, and undoes an earlier lowering. After an error the set is of no
-// use.
+// Repairs control dependencies, and undoes an earlier lowering. On an error, discard the set.
 Diagnostics restore_source(TraceSet& set, const FoldOptions& options);
 
-// That ASTRA-sim's files cannot hold the system's slow links, as an error.
+// Returns the error that ASTRA-sim's files cannot describe slow links.
 Diagnostic even_links_finding();
 
 // All that comes before writing: undoes an earlier lowering, repairs control dependencies,

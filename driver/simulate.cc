@@ -21,7 +21,7 @@ void forget_durations(TraceSet& set, const SimulationOptions& options) {
       if (is_transfer ? !options.recosts_transfers
                       : !options.recosts_compute || !node.has_work() || node.on_host)
         continue;
-      // Only its time says anything about such a node.
+      // A node of unknown size or work cannot be modelled, so it keeps its duration.
       if (is_amount_unknown(graph, node)) continue;
       node.origin = node.has_work() ? DurationOrigin::kModelled : DurationOrigin::kGiven;
       node.duration = 0;
@@ -54,7 +54,8 @@ void simulate_builtin(TraceSet source, const Platform& platform, const Simulatio
   if (options.recosts()) forget_durations(source, options);
   append(result.findings, check_use_of_platform(source, platform, TimedBy::kBuiltin));
   model_durations(source, system.device);
-  const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(source)));
+  result.set = std::make_unique<TraceSet>(std::move(source));
+  const TraceSet& set = *result.set;
   append(result.findings, verify(set, builtin_folding(set, system, options.folding),
                                  {.keep_matching = &result.matching}));
   require_all_ranks(result.findings);
@@ -65,7 +66,6 @@ void simulate_builtin(TraceSet source, const Platform& platform, const Simulatio
   result.times = Engine::run(*result.matching, *builtin_rules(*result.matching, system));
 }
 
-// The set that ASTRA-sim is to run.
 Prepared prepare_for_astra(TraceSet set, const Platform& platform,
                            const SimulationOptions& options) {
   Diagnostics findings;
@@ -114,7 +114,8 @@ void simulate_astra(TraceSet source, const Platform& platform, const SimulationO
   Prepared prepared = prepare_for_astra(std::move(source), platform, options);
   result.findings = std::move(prepared.findings);
   if (has_errors(result.findings)) return;
-  const TraceSet& set = *(result.set = std::make_unique<TraceSet>(std::move(prepared.set)));
+  result.set = std::make_unique<TraceSet>(std::move(prepared.set));
+  const TraceSet& set = *result.set;
   FoldOptions folding = astra_folding(set, platform.astra, options.folding);
   if (!is_model) {
     result.sample = fold(set, folding).first_rank;
@@ -148,7 +149,7 @@ Simulation simulate(TraceSet set, const Platform& platform, const SimulationOpti
       simulate_astra(std::move(set), platform, options, result);
     }
   } catch (const Error& error) {
-    // The warnings so far may explain it.
+    // Keep the warnings so far, which may explain the error.
     result.findings.push_back(error.diagnostic());
   }
   return result;

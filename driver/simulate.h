@@ -18,15 +18,14 @@ struct AstraRun {
   AstraProgram program;
   Path folder;  // Where the folder is kept; a temporary one if empty.
   Origin origin;
-  bool keeps_input = false;  // As in Portion.
+  bool keeps_input = false;  // As Portion::keeps_input.
   Limits limits;
   Progress progress;
 };
 
 struct SimulationOptions {
   EngineKind engine = EngineKind::kBuiltin;
-  // Model the durations of transfers, and of compute nodes with work, even where they have their
-  // own.
+  // Whether to replace given durations by modelled ones, for transfers and for compute with work.
   bool recosts_transfers = false;
   bool recosts_compute = false;
   // Whether the user expects the system to decide the time, so that durations which it cannot
@@ -41,8 +40,7 @@ struct SimulationOptions {
   bool recosts() const { return recosts_transfers || recosts_compute; }
 };
 
-// Whether compute nodes take their own durations in this engine. ASTRA-sim's roofline replaces
-// them.
+// Whether this engine uses the durations of compute nodes. ASTRA-sim's roofline replaces them.
 bool uses_compute_durations(EngineKind engine, const Platform& platform);
 
 // Verifies the set, and runs it.
@@ -51,8 +49,7 @@ Simulation simulate(TraceSet set, const Platform& platform, const SimulationOpti
 // no `set`, and must not outlive `lowered`. Empty if that engine cannot model the configuration.
 std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraConfig& config,
                                            const FoldOptions& folding);
-// For measured durations, which already hold whatever slowed the run: the builtin engine, without
-// the system's imperfections.
+// Runs the builtin engine without imperfections, which measured durations already include.
 Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding);
 
 }  // namespace etforge
