@@ -1,5 +1,5 @@
-// A member takes its steps in order. Slices do so side by side, and a slice's send waits until the
-// slice before it has sent all such data of that phase to that peer.
+// A member runs its steps in order. Slices run side by side, but a slice's send waits for the
+// previous slice's last send on the same channel.
 #include "etforge/collectives/call_nodes.h"
 
 #include <algorithm>
@@ -26,9 +26,9 @@ class CallWriter {
     compute_extras_ = graph.strings.intern(extras);
   }
 
-  // Returns its last nodes.
+  // Adds one slice's nodes, and returns those that end it.
   std::vector<NodeIndex> add_slice(std::uint32_t slice) {
-    // Beyond this, each node of a step would have too many edges from the step before.
+    // A wider step gets a join node, or the next step's nodes would each have too many edges.
     constexpr std::size_t kWidestStep = 8;
     std::vector<NodeIndex> latest;
     sent_before_ = std::exchange(sent_, {});

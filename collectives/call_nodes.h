@@ -12,7 +12,7 @@ namespace etforge {
 struct ExpandedCall {
   const MemberPrograms& programs;
   Rank member = 0;
-  std::uint32_t slices = 1;
+  std::uint32_t slices = 1;    // The number of pipelined pieces of the buffer.
   std::int64_t first_tag = 0;  // Each slice has one.
   std::string_view name;
   Annotations notes;                                              // For its messages.

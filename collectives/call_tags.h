@@ -11,10 +11,10 @@ namespace etforge {
 // Each slice of each call gets a tag that no other message has, the same on all its members.
 class CallTags {
  public:
-  // `uses` goes by graph. Throws Error if too few tags are free.
+  // `uses` is indexed by graph. Throws Error if too few tags are free.
   CallTags(const Matching& matching, const std::vector<GraphUses>& uses);
 
-  // That of its first slice.
+  // Returns the tag of the call's first slice.
   std::int64_t of(const Matching::Call& call) const {
     return base_ + starts_[call.group_class.ordinal] + slices_ * call.sequence;
   }

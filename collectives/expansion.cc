@@ -15,7 +15,7 @@ namespace {
 
 std::vector<RankRole> cast_roles(const Matching& matching, const std::vector<GraphUses>& uses,
                                  MemberMapping& mapping, std::vector<GraphIndex>& role_of) {
-  // In place of a setting, for a rank whose peers are no shifts and so only its own.
+  // Marks the signature of a rank whose peers are not shifts, and which cannot share a graph.
   constexpr std::uint32_t kOwnPeers = ~std::uint32_t{0};
   const TraceSet& set = matching.set();
   std::vector<RankRole> roles;
@@ -56,7 +56,7 @@ void find_places(const Graph& graph, const GraphUses& uses, MemberMapping& mappi
   }
 }
 
-// Before any of it is made.
+// Checks the limits on nodes before any are created.
 void check_size(const TraceSet& set, const std::vector<GraphUses>& uses,
                 const std::vector<RankRole>& roles, const Limits& limits) {
   Total held = 0;

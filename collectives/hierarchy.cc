@@ -1,5 +1,5 @@
 // A phase runs one level's schedule on every line of members that differ only in that level. A
-// chunk's number has a digit for each level too, so a level's chunk is a range of the whole's.
+// chunk's number also has a digit for each level, so one chunk of a level is a range of chunks.
 #include "etforge/collectives/hierarchy.h"
 
 #include <algorithm>
@@ -21,7 +21,8 @@ class Composer {
   ChunkSchedule run(const LevelSchedule& schedule_of) && {
     std::vector<std::pair<std::uint32_t, const ChunkSchedule*>> phases;
     for (const auto& [level, kind] : phase_kinds()) {
-      const ChunkSchedule* part = phases.emplace_back(level, &schedule_of(level, kind)).second;
+      const ChunkSchedule* part = &schedule_of(level, kind);
+      phases.emplace_back(level, part);
       radices_[level] = std::lcm<std::uint64_t>(radices_[level], part->chunks);
     }
     std::uint64_t chunks = 1;
@@ -38,7 +39,7 @@ class Composer {
   }
 
  private:
-  // Data shrinks on its way out, and grows on its way back in.
+  // Reductions and scatters go outwards through the levels, and gathers and broadcasts inwards.
   std::vector<std::pair<std::uint32_t, CollectiveKind>> phase_kinds() const {
     using enum CollectiveKind;
     const CollectiveKind kind = whole_.kind;
@@ -65,14 +66,14 @@ class Composer {
     return owner;
   }
 
-  // With a root, only the lines that it has reached, or that lead to it, have anything to move.
+  // In a collective with a root, only the lines on a path from or to the root move anything.
   bool takes_part(Rank line, std::size_t level) const {
     using enum CollectiveKind;
     if (whole_.kind == kBroadcast || whole_.kind == kReduce) return line < whole_.stride(level);
     return (whole_.kind != kGather && whole_.kind != kScatter) || line % whole_.stride(level) == 0;
   }
 
-  // The first chunks of the blocks that a line works on: those of its members' inner shares.
+  // Returns the first chunk of each block that a line works on: its members' inner shares.
   std::vector<std::uint32_t> blocks_of(Rank line, std::size_t level) const {
     const bool is_whole =
         whole_.kind == CollectiveKind::kBroadcast || whole_.kind == CollectiveKind::kReduce;
@@ -90,7 +91,7 @@ class Composer {
     return blocks;
   }
 
-  // The line holds what has reached its inner digits, and has not yet left its outer ones.
+  // In an all-to-all, a line holds data that is routed in the inner levels but not the outer ones.
   void add_pairs(Rank line, std::size_t level, ChunkSchedule::Range range) {
     const Rank size = whole_.levels[level];
     const Rank stride = whole_.stride(level);
@@ -131,7 +132,7 @@ class Composer {
 
   ChunkSchedule whole_;
   const Limits& limits_;
-  std::vector<std::uint64_t> radices_;  // By level: its chunks.
+  std::vector<std::uint64_t> radices_;  // The number of chunks in each level.
 };
 
 }  // namespace

@@ -9,10 +9,10 @@
 
 namespace etforge {
 
-// The schedule of one level's members for a kind. It must outlive the call that asks.
+// Returns one level's schedule for a kind. The schedule must outlive the call of compose().
 using LevelSchedule = std::function<const ChunkSchedule&(std::size_t level, CollectiveKind kind)>;
 
-// `levels` has their sizes, the innermost first. Throws Error at the limit on nodes.
+// `levels` has the size of each level, innermost first. Throws Error at the limit on nodes.
 ChunkSchedule compose(CollectiveKind kind, std::span<const Rank> levels,
                       const LevelSchedule& schedule_of, const Limits& limits);
 

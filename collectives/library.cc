@@ -145,7 +145,7 @@ const ChunkSchedule& AlgorithmLibrary::schedule(const std::vector<Level>& levels
     name += (name.empty() ? "" : "/") + level.name;
   }
   ChunkSchedule whole = compose(kind, sizes, of_level, limits_);
-  // Its parts have been proved in any case.
+  // If the whole is too large to prove, do not warn: each part has been checked.
   if (is_provable(whole)) prove(whole, name);
   return composed_[{levels, kind, may_fall_back}] = std::move(whole);
 }

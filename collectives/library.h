@@ -20,7 +20,7 @@ struct AlgorithmChoice {
 
   std::vector<std::string> names;
   std::uint32_t slices = 1;
-  bool may_fall_back = false;  // On the standard algorithm, for a kind that it does not have.
+  bool may_fall_back = false;  // Whether a kind that it lacks gets the standard algorithm.
 
   auto operator<=>(const AlgorithmChoice&) const = default;
 };
@@ -38,7 +38,7 @@ class AlgorithmLibrary {
 
   explicit AlgorithmLibrary(Limits limits) : limits_(std::move(limits)) {}
 
-  // Its names hide the bundled ones, and those of earlier workloads.
+  // Adds a workload's algorithms. They hide bundled and earlier ones of the same name.
   void add(const Workload& workload, WorkloadOptions options);
   void add_file(const Path& file);
   std::vector<std::string> names();
@@ -46,7 +46,7 @@ class AlgorithmLibrary {
 
   // Null if the algorithm has no such collective.
   const ChunkSchedule* find(const Level& level, CollectiveKind kind);
-  // `levels` goes from the innermost. The result lives as long as the library.
+  // `levels` is ordered innermost first. The result lives as long as the library.
   const ChunkSchedule& schedule(const std::vector<Level>& levels, CollectiveKind kind,
                                 bool may_fall_back);
 

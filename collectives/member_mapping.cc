@@ -41,7 +41,7 @@ MemberPosition MemberMapping::position_of(Rank rank, const Group& group, const A
   MemberPosition position;
   std::vector<AlgorithmLibrary::Level> levels;
   for (const auto& [line, dimension] : factors) {
-    // Members are counted from the one that is level with the root.
+    // Number the members from the one that has the root's coordinate in this dimension.
     Rank in_line = root;
     if (factors.size() > 1)
       in_line = shape_->axis(dimension).member(rank, shape_->axis(dimension).index_of(root));

@@ -16,7 +16,7 @@ struct MemberPosition {
   Rank member = 0;
   std::vector<Group> lines;  // By level: the ranks that differ from this one only in it.
 
-  bool is_unturned = true;  // Members are numbered as in their lines.
+  bool is_unturned = true;  // Whether the root comes first, so that the numbering is not rotated.
 
   Peer peer_of(Rank rank, const MemberPrograms::Message& message) const;
   // Whether ranks with the same role and lines have the same peers.
@@ -28,7 +28,7 @@ struct MemberPosition {
 // For one thread at a time. Throws Error.
 class MemberMapping {
  public:
-  // `shape` is asked only for an algorithm with a part for each dimension.
+  // `shape` is called only for an algorithm with a part for each dimension.
   MemberMapping(AlgorithmLibrary& library, std::function<Shape()> shape)
       : library_(library), shape_of_(std::move(shape)) {}
 

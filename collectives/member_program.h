@@ -14,7 +14,7 @@ struct MemberPrograms {
     bool is_send = false;
     Rank partner = 0;
     std::uint64_t chunks = 0;
-    std::uint64_t added = 0;           // Of those chunks.
+    std::uint64_t added = 0;           // How many of those chunks are reduced.
     std::vector<std::uint32_t> moves;  // Only for an all-to-all, whose chunks may differ in size.
   };
 
@@ -24,12 +24,12 @@ struct MemberPrograms {
   Rank distance(Rank member, const Message& message) const;
 
   const ChunkSchedule& schedule;
-  // By member. In each step the receives come first, and both go by distance.
+  // By member. In each step the receives come before the sends, and both are sorted by distance.
   std::vector<std::vector<Message>> messages;
   // By step: if all its partners differ in one bit of their digit, that bit; else 0. Such a step
   // looks the same from every member, though half of them send forwards and half backwards.
   std::vector<Rank> flipped_bit;
-  // By member: equal for those that do the same.
+  // By member: a number that is equal for members with the same program.
   std::vector<std::uint32_t> roles;
 };
 

@@ -23,7 +23,7 @@ class RoleWriter {
 
   void run() {
     out_.strings = source_.strings;
-    // An edge may come from a later node, so they are all given their new places at the end.
+    // An edge may come from a later node, so connect() adds the original edges at the end.
     std::vector<NodeIndex> firsts;
     std::vector<std::vector<NodeIndex>> ends(source_.size());
     for (NodeIndex index = 0; index < source_.size(); ++index) {
@@ -66,7 +66,7 @@ class RoleWriter {
     const ChunkSchedule& schedule = position.programs->schedule;
     const Matching::Call call = matching_.call_of(matching_.folding().class_of[role_.rank], index);
     const Annotations notes = Annotations::decode(source_.extras(node));
-    // Each member of an uneven call is a class of its own, so its team is in the group's order.
+    // Each member of an uneven call is its own rank class, so the group class is in group order.
     std::vector<std::vector<Bytes>> sizes;
     for (std::size_t place = 0;
          !notes.send_sizes.empty() && place < call.group_class.members.size(); ++place) {
@@ -103,7 +103,7 @@ class RoleWriter {
                        next_id(index), out_);
   }
 
-  // A node that nothing within its call precedes gets the call's edges.
+  // Copies each original node's edges to the nodes of its expansion that have no parent in it.
   void connect(const std::vector<NodeIndex>& firsts,
                const std::vector<std::vector<NodeIndex>>& ends) {
     std::vector<Dependency> edges;

@@ -8,7 +8,7 @@
 
 namespace etforge {
 
-// Ranks that get the same graph, by their first.
+// A set of ranks that get the same graph, represented by the first.
 struct RankRole {
   Rank rank = 0;
   std::vector<MemberPosition> positions;  // By use.

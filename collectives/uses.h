@@ -11,13 +11,13 @@
 
 namespace etforge {
 
-// For the collectives that name no algorithm of their own.
+// Chooses algorithms for the collectives that do not name one.
 struct ExpansionRules {
   // Each text is "ALGORITHM" or "KIND=ALGORITHM". Throws Error.
   static ExpansionRules parse(const std::vector<std::string>& texts, AlgorithmLibrary& library);
 
   std::optional<AlgorithmChoice> for_all;
-  std::map<CollectiveKind, std::optional<AlgorithmChoice>> by_kind;  // Empty for one that stays.
+  std::map<CollectiveKind, std::optional<AlgorithmChoice>> by_kind;  // Empty: do not expand.
 };
 
 // What the calls of one graph have in common if they expand alike.
@@ -41,10 +41,10 @@ struct GraphUses {
   }
 };
 
-// A collective's own algorithm goes before the rules. Throws Error.
+// A collective's own algorithm overrides the rules. Throws Error.
 GraphUses find_uses(const Graph& graph, const ExpansionRules& rules);
 
-// Throws Error if the members of a call choose differently. `uses` goes by graph.
+// Throws Error if the members of a call choose differently. `uses` is indexed by graph.
 void check_agreement(const Matching& matching, const std::vector<GraphUses>& uses);
 
 }  // namespace etforge
