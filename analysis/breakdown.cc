@@ -58,7 +58,7 @@ class CriticalPath {
                                                                                            : at;
   }
 
-  // A parent, or else the node that had its slot.
+  // Returns the parent that ended at the node's start, or else the node that held its resource.
   NodeIndex predecessor(Endpoint at) {
     const Nanoseconds start = times_of(at).start;
     if (start == 0) return kNoNode;
@@ -68,7 +68,7 @@ class CriticalPath {
     return ended_at(at.rank_class, start);
   }
 
-  // The node that began first among those that end then; kNoNode if none took any time.
+  // Returns the longest node that ends at `time`, or kNoNode if none of them took any time.
   NodeIndex ended_at(ClassIndex rank_class, Nanoseconds time) {
     auto& sorted = by_end_[rank_class];
     if (sorted.empty()) {
@@ -172,7 +172,7 @@ DeviceWork::DeviceWork(const Graph& graph)
     : is_on_host_(std::ranges::none_of(graph.nodes, &Node::is_device_compute)),
       annotations_(graph) {}
 
-// Sweeps the rank's time. Where transfers overlap, the one that began first gets it.
+// Sweeps over the rank's timeline. Time in which transfers overlap goes to the first to begin.
 RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class) {
   struct Span {
     Nanoseconds start;
@@ -198,7 +198,8 @@ RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class) {
     Nanoseconds covered = 0;
     for (Span& span : spans) {
       span.start = std::max(span.start, covered);
-      covered = span.end = std::max(span.end, span.start);
+      span.end = std::max(span.end, span.start);
+      covered = span.end;
     }
   };
   untangle(computing);
@@ -238,7 +239,7 @@ Breakdown break_down(const Simulation& simulation, const Device& device) {
     result.time = std::max(result.time, end);
   }
   result.last_rank = simulation.matching->first_rank(last);
-  // Each part fills members of its own.
+  // Each task writes different fields of `result`, so they can run in parallel.
   const std::array<std::function<void()>, 4> parts = {
       [&] { result.critical_path = CriticalPath(simulation).from(last, result.time); },
       [&] {

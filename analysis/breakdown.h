@@ -10,8 +10,7 @@
 
 namespace etforge {
 
-// Tells the compute nodes of a rank's device. In a run without a device, the host does the
-// computing.
+// Selects the compute nodes of a rank's device, or of its host if the run has no device.
 class DeviceWork {
  public:
   explicit DeviceWork(const Graph& graph);
@@ -27,10 +26,10 @@ class DeviceWork {
   AnnotationCache annotations_;
 };
 
-// The time for which one rank computes, and that for which only data moves.
+// Splits one rank's time into compute and exposed communication.
 struct RankTime {
   Nanoseconds compute = 0;
-  Nanoseconds slowdown = 0;  // The part of that by which nodes outlast their own durations.
+  Nanoseconds slowdown = 0;  // The part of `compute` by which nodes exceed their own durations.
   Nanoseconds exposed = 0;
   std::map<std::string, Nanoseconds> exposed_by_axis;
 };
@@ -41,8 +40,8 @@ struct Breakdown {
   struct Calls {
     Total count = 0;
     Total bytes = 0;
-    Total time = 0;  // From when the last member came.
-    // Those of the calls whose size is unknown, and their part of the time.
+    Total time = 0;  // Counted from when the last member arrived.
+    // The number of calls whose size is unknown, and their part of the time.
     Total unknown_sizes = 0;
     Total unknown_time = 0;
   };
@@ -63,9 +62,8 @@ struct Breakdown {
 
   ModelFacts model;
   Total peak_memory = 0;
-  // Of the peak, by matrix FLOPs that are not done a second time. If some work is unknown, only the
-  // second is set, as a lower bound. Both are 0 without FLOPs, and if the peaks are another
-  // device's.
+  // Matrix FLOPs without recomputation, as a share of the peak. If some work is unknown, only the
+  // second is set, as a lower bound. Both are 0 without FLOPs, and for a stand-in device.
   double flop_utilisation = 0;
   double least_flop_utilisation = 0;
   UnknownWork unknown_work;
@@ -75,7 +73,7 @@ struct Breakdown {
   Json to_json() const;
 };
 
-// Whether the node's time is that of moving data, which a host's record of a call is not.
+// Whether the node's time is spent moving data. A host's record of a call does not count.
 bool is_transfer(const Node& node);
 
 Breakdown break_down(const Simulation& simulation, const Device& device);

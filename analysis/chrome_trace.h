@@ -21,7 +21,7 @@ class ChromeTrace {
   };
 
   void name_rank(Rank rank, std::string_view name);
-  // Fixes the number of the rank's first track of this name.
+  // Reserves `number` for the rank's first track of this name.
   void reserve_track(Rank rank, std::string_view name, std::uint32_t number);
   // Slices of one track name must come by rising start. One that overlaps another gets a further
   // track. `arguments` are JSON members, or empty.

@@ -16,8 +16,8 @@
 namespace etforge {
 namespace {
 
-// At most `most` characters, each of which XML allows, with the markup among them as entities.
-// Graphviz reads those too. Each of `protect` gets a backslash.
+// Escapes at most `most` characters for XML or Graphviz. Markup becomes entities, what XML forbids
+// becomes U+FFFD, and each character in `protect` gets a backslash.
 std::string as_plain_text(std::string_view text, std::string_view protect = {},
                           std::size_t most = SIZE_MAX) {
   std::string out;
@@ -42,7 +42,7 @@ std::string as_plain_text(std::string_view text, std::string_view protect = {},
   return text.empty() ? out : out + "...";
 }
 
-// The id. A file may repeat one; edges then lead from the last that has it.
+// Returns the node's id, made unique. If a file repeats an id, edges lead from its last node.
 std::string key_of(const Graph& graph, NodeIndex node) {
   const NodeId id = graph.nodes[node].id;
   return graph.find(id) == node ? std::to_string(id) : fmt::format("{}.{}", id, node);
@@ -191,9 +191,9 @@ std::string graphml_text(const Drawing& drawing) {
   std::string text =
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       "<graphml xmlns=\"http://graphml.graphdrawing.org/xmlns\">\n";
-  const auto declare = [&](const GraphmlKey& key, std::string_view rank_class) {
+  const auto declare = [&](const GraphmlKey& key, std::string_view element) {
     text += fmt::format("  <key id=\"{0}\" for=\"{1}\" attr.name=\"{0}\" attr.type=\"{2}\"/>\n",
-                        key.name, rank_class, key.type);
+                        key.name, element, key.type);
   };
   for (const GraphmlKey& key :
        std::span(kNodeKeys).first(drawing.names_only ? 1 : kNodeKeys.size()))

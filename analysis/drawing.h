@@ -28,7 +28,7 @@ struct LayoutOptions {
   Progress progress;  // Called while waiting, so that it can throw to stop Graphviz.
 };
 
-// What Graphviz's `dot` makes of it in `format`, such as "svg". Throws Error.
+// Returns the output of Graphviz's `dot` in `format`, such as "svg". Throws Error.
 std::string lay_out(const Drawing& drawing, std::string_view format, const LayoutOptions& options);
 
 }  // namespace etforge

@@ -25,7 +25,7 @@ TraceMessages messages_of(const Input& input, const GroupNames& groups, Rank ran
   return messages;
 }
 
-// A group that was only inferred from its users is not the input's to state.
+// Leaves out groups that were only inferred from their collectives, since the input has no list.
 Json groups_to_json(const TraceSet& set, const GroupNames& names) {
   if (!set.provenance) return Json::parse(names.file_text(), "the groups");
   Json groups = Json::object();
@@ -41,7 +41,7 @@ void add_system(const Input& input, Json& members) {
   try {
     platform = input.platform();
   } catch (const Error& error) {
-    // Traces whose ranks fill no default network have no system to speak of.
+    // If the ranks fit no default network, export the traces without a system.
     if (error.diagnostic().code == code::kBadShape) return;
     throw;
   }
@@ -72,7 +72,7 @@ std::string export_trace(const Input& input, Rank rank, Diagnostics& warnings) {
 
 std::string export_json(const Input& input, std::span<const Rank> ranks, const Limits& limits,
                         Diagnostics& warnings, const Progress& progress) {
-  // Low, so that it refuses only what cannot fit.
+  // An underestimate, so that the early check refuses only what cannot fit.
   constexpr std::uint64_t kLeastNodeBytes = 40;
   Total nodes = 0;
   for (const Rank rank : ranks) nodes += input.set.graph(rank).size();

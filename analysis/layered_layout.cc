@@ -6,7 +6,7 @@
 namespace etforge {
 namespace {
 
-using Row = std::vector<std::size_t>;  // Places in `part.nodes`.
+using Row = std::vector<std::size_t>;  // Indices into `part.nodes`.
 
 // Each node is in the layer after its last parent's. Nodes on or behind a cycle come last.
 std::vector<Row> layers_of(const GraphPart& part) {

@@ -8,8 +8,8 @@
 namespace etforge {
 namespace {
 
-// Recorded nodes follow only their edges, so one that waited for the device gets an edge from the
-// node that had it.
+// Recorded nodes wait only for their edges, so a node that waited for the device gets an edge from
+// the node that held it.
 void add_device_order(const Graph& source, const std::vector<NodeTimes>& times, Graph& graph) {
   std::map<Nanoseconds, NodeIndex> ending_at;
   for (NodeIndex index = 0; index < source.size(); ++index) {

@@ -43,7 +43,7 @@ struct Stats {
   bool operator==(const Stats&) const = default;
 };
 
-// Of the set as it is: undo_lowering() a lowered one first to see the original work.
+// Measures the set as it is. To see a lowered set's original work, call undo_lowering() first.
 Stats measure(const TraceSet& set);
 
 }  // namespace etforge

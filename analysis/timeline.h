@@ -13,7 +13,7 @@ std::string_view track_of(const Node& node, const Annotations& notes);
 // Its operator class, or its kind of communication.
 std::string_view category_of(const Node& node, const Annotations& notes);
 
-// Of these ranks, or if there are none, of one rank of each class.
+// Returns the timeline of `ranks`, or if that is empty, of one rank of each rank class.
 std::string timeline_of(const Simulation& simulation, std::vector<Rank> ranks);
 
 struct LogTimeline {
@@ -22,7 +22,7 @@ struct LogTimeline {
   Diagnostics warnings;
 };
 
-// From ASTRA-sim's log, which messages call `name`. Throws Error.
+// Builds a timeline from ASTRA-sim's log, which messages call `name`. Throws Error.
 LogTimeline timeline_of_log(std::string_view log, const std::string& name, double megahertz,
                             std::optional<Rank> num_npus);
 

@@ -88,7 +88,7 @@ Calibration calibrate(TraceSet set, const Platform& platform, double holdout,
     throw Error(
         code::kNothingToFit,
         samples.all.empty() ? "no node has both a measured time, and work or a size to model"
-                            : "the nodes with a measured time determine no constant",
+                            : "the nodes with a measured time determine no fit parameter",
         "calibrate takes a recorded run with its Kineto traces, made with record_shapes=True");
   }
   result.residuals = residuals_of(samples, platform.system, result.system);
@@ -104,13 +104,13 @@ Calibration calibrate(TraceSet set, const Platform& platform, double holdout,
 }
 
 Json Calibration::to_json() const {
-  Json constants = Json::array();
+  Json parameters = Json::array();
   for (const Fitted& each : fitted) {
-    constants.push(Json::object({{"key", each.key},
-                                 {"before", each.before},
-                                 {"after", each.after},
-                                 {"nodes", each.nodes},
-                                 {"crowded", each.was_crowded}}));
+    parameters.push(Json::object({{"key", each.key},
+                                  {"before", each.before},
+                                  {"after", each.after},
+                                  {"nodes", each.nodes},
+                                  {"crowded", each.was_crowded}}));
   }
   Json open = Json::array();
   for (const Undetermined& each : undetermined)
@@ -125,7 +125,7 @@ Json Calibration::to_json() const {
                               {"after_ns", std::llround(each.after)},
                               {"scatter_ns", std::llround(each.scatter)}}));
   }
-  return Json::object({{"fitted", constants},
+  return Json::object({{"fitted", parameters},
                        {"undetermined", open},
                        {"residuals", errors},
                        {"caveats", Json::array(caveats)}});

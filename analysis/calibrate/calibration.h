@@ -13,15 +13,15 @@ struct Calibration {
     std::string key;
     std::string before;  // As in a system file.
     std::string after;
-    double nodes = 0;  // That it rests on, for one rank.
-    // Whether they shared the rank with other transfers, which the engine then charges again.
+    double nodes = 0;  // How many nodes of one rank the fit used.
+    // Whether some overlapped other work. The engine then applies that slowdown a second time.
     bool was_crowded = false;
   };
   struct Undetermined {
     std::string key;
     std::string reason;
   };
-  // Of one operator class or kind of transfer. Times are sums for one rank.
+  // The fit's error for one operator class or kind of transfer. Times are sums for one rank.
   struct Residual {
     std::string what;
     bool is_held_out = false;
@@ -29,7 +29,7 @@ struct Calibration {
     double measured = 0;
     double before = 0;
     double after = 0;
-    double scatter = 0;  // The sum of the errors of nodes of one size, without their signs.
+    double scatter = 0;  // The sum of the absolute errors, with nodes of one size averaged first.
   };
 
   Diagnostics findings;
@@ -38,13 +38,13 @@ struct Calibration {
   std::vector<Fitted> fitted;
   std::vector<Undetermined> undetermined;
   std::vector<Residual> residuals;
-  std::vector<std::string> caveats;  // What the run holds that no constant can.
+  std::vector<std::string> caveats;  // What the run has that no fit parameter can capture.
 
   Json to_json() const;
 };
 
-// Starts from the platform's system. The last `holdout` of each rank's nodes, from 0 to 1, is only
-// predicted.
+// Fits the platform's system to the set. The last `holdout` of each rank's nodes, a share from 0 to
+// 1, is left out of the fit and only predicted.
 Calibration calibrate(TraceSet set, const Platform& platform, double holdout,
                       const FoldOptions& folding);
 

@@ -6,15 +6,15 @@
 namespace etforge {
 namespace {
 
-// A constant is determined if a factor of two in it changes some node's time by this much.
+// A parameter is identifiable if a factor of two in it changes some node's time by this share.
 constexpr double kNotableChange = 0.05;
-// A speed needs more, since its error grows with the nodes that it is later used for.
+// A speed needs a larger change, since its error grows with the size of the nodes it predicts.
 constexpr double kNotableForSpeed = 0.25;
 
-std::vector<double> predictions(const FitParameter& constant, const System& system) {
+std::vector<double> predictions(const FitParameter& parameter, const System& system) {
   std::vector<double> times;
-  times.reserve(constant.samples.size());
-  for (const Sample* sample : constant.samples)
+  times.reserve(parameter.samples.size());
+  for (const Sample* sample : parameter.samples)
     times.push_back(std::max(sample->predicted(system), 1.0));
   return times;
 }
@@ -23,11 +23,11 @@ bool differ_by(double share, std::span<const double> a, std::span<const double> 
   return !std::ranges::equal(a, b, [&](double x, double y) { return std::abs(y / x - 1) < share; });
 }
 
-// Poisson's deviance. It weighs a relative error by the time at stake, and for a pure factor it is
-// least where the totals match.
-double misfit(const FitParameter& constant, const System& system) {
+// Returns the Poisson deviance. It weighs each relative error by the node's time, and for a pure
+// scale factor it is smallest where the totals match.
+double misfit(const FitParameter& parameter, const System& system) {
   double sum = 0;
-  for (const Sample* sample : constant.samples) {
+  for (const Sample* sample : parameter.samples) {
     const double model = std::max(sample->predicted(system), 1.0);
     const double measured = std::max(sample->measured, 1.0);
     sum += sample->count * (model - measured - measured * std::log(model / measured));
@@ -35,17 +35,17 @@ double misfit(const FitParameter& constant, const System& system) {
   return sum;
 }
 
-// A search tries thousands of values, so it looks at no more than some hundred samples.
-FitParameter thinned(FitParameter constant) {
+// Keeps an even subset of the samples, since a search evaluates them thousands of times.
+FitParameter thinned(FitParameter parameter) {
   constexpr std::size_t kMost = 500;
-  const std::size_t step = divide_up(constant.samples.size(), kMost);
+  const std::size_t step = divide_up(parameter.samples.size(), kMost);
   std::size_t i = 0;
-  std::erase_if(constant.samples, [&](const Sample*) { return i++ % step != 0; });
-  return constant;
+  std::erase_if(parameter.samples, [&](const Sample*) { return i++ % step != 0; });
+  return parameter;
 }
 
-// The x from `least` to `most` with the lowest cost(x), on ever finer logarithmic grids. The cost
-// has flat stretches, on which a bracketing search would lose its way.
+// Returns the x from `least` to `most` with the lowest cost(x), searching ever finer logarithmic
+// grids. The cost has flat stretches, on which a bracketing search would fail.
 double minimise(double least, double most, const std::function<double(double)>& cost) {
   double best = least;
   for (const int points : {40, 8, 8, 8, 8, 8}) {
@@ -53,15 +53,19 @@ double minimise(double least, double most, const std::function<double(double)>& 
     double lowest = INFINITY;
     for (int i = 0; i <= points; ++i) {
       const double x = least * std::pow(factor, i);
-      if (const double each = cost(x); each < lowest) std::tie(lowest, best) = std::pair(each, x);
+      const double cost_at_x = cost(x);
+      if (cost_at_x < lowest) {
+        lowest = cost_at_x;
+        best = x;
+      }
     }
-    std::tie(least, most) =
-        std::pair(std::max(best / factor, least), std::min(best * factor, most));
+    least = std::max(best / factor, least);
+    most = std::min(best * factor, most);
   }
   return best;
 }
 
-// Sets a speed so that its samples take as long in all as they did.
+// Bisects for the speed at which the samples' total predicted time equals the measured one.
 void match_total(const FitParameter& speed, System& system) {
   double& value = speed.in(system);
   for (double slow = speed.least, fast = speed.most; fast > slow * (1 + 1e-6);) {
@@ -69,7 +73,11 @@ void match_total(const FitParameter& speed, System& system) {
     double excess = 0;
     for (const Sample* sample : speed.samples)
       excess += sample->count * (sample->predicted(system) - sample->measured);
-    (excess > 0 ? slow : fast) = value;
+    if (excess > 0) {
+      slow = value;
+    } else {
+      fast = value;
+    }
   }
 }
 
@@ -81,24 +89,24 @@ bool is_identifiable(const FitParameter& speed, System system) {
   return differ_by(kNotableForSpeed, before, predictions(speed, system));
 }
 
-bool fit_beside(const FitParameter& constant, std::span<const FitParameter> speeds,
+bool fit_beside(const FitParameter& parameter, std::span<const FitParameter> speeds,
                 System& system) {
-  const FitParameter few = thinned(constant);
+  const FitParameter few = thinned(parameter);
   std::vector<FitParameter> few_speeds;
   std::ranges::transform(speeds, std::back_inserter(few_speeds), thinned);
   const auto with = [&](double value) {
     System trial = system;
-    constant.in(trial) = value;
+    parameter.in(trial) = value;
     for (const FitParameter& speed : few_speeds) match_total(speed, trial);
     return trial;
   };
   const double best =
-      minimise(constant.least, constant.most, [&](double x) { return misfit(few, with(x)); });
-  // Next to nothing, a time is held against the system's own value.
+      minimise(parameter.least, parameter.most, [&](double x) { return misfit(few, with(x)); });
+  // Doubling a value near zero changes nothing, so use the system's own value if that is larger.
   const std::vector<double> fitted = predictions(few, with(best));
-  const double other = std::max(2 * best, constant.in(system));
+  const double other = std::max(2 * best, parameter.in(system));
   const bool is_determined = differ_by(kNotableChange, fitted, predictions(few, with(other)));
-  if (is_determined) constant.in(system) = best;
+  if (is_determined) parameter.in(system) = best;
   for (const FitParameter& speed : speeds) match_total(speed, system);
   return is_determined;
 }

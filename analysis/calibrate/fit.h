@@ -1,4 +1,4 @@
-// Fits constants through the cost models themselves, so that no formula stands twice.
+// Fits parameters by calling the cost models themselves, so that no formula is duplicated.
 #pragma once
 
 #include <functional>
@@ -18,12 +18,13 @@ struct FitParameter {
   std::vector<const Sample*> samples;
 };
 
-// Whether halving the constant, a speed, makes any of its samples notably slower.
+// Whether halving `speed` makes any of its samples notably slower.
 bool is_identifiable(const FitParameter& speed, System system);
 
-// Sets a constant so that each of its samples comes closest. For every value, the speeds are set so
-// that their samples take as long in all as they did. Returns false, and keeps its value, if the
-// samples cannot tell it from those speeds.
-bool fit_beside(const FitParameter& constant, std::span<const FitParameter> speeds, System& system);
+// Sets `parameter` to the value that best predicts its samples. For each value tried, `speeds` are
+// refitted to match their samples' total time. Returns false, and leaves `parameter` unchanged, if
+// the samples cannot separate its effect from that of the speeds.
+bool fit_beside(const FitParameter& parameter, std::span<const FitParameter> speeds,
+                System& system);
 
 }  // namespace etforge

@@ -10,14 +10,14 @@
 namespace etforge {
 namespace {
 
-// Wide enough for a CPU that is measured against a GPU's file.
+// The range is wide enough to fit a CPU's run to a GPU's device file.
 constexpr double kLeastShare = 1e-6;
 constexpr double kShortestOverhead = 1;
 constexpr double kLongestOverhead = 1e8;
 
 using SampleFilter = std::function<bool(const Sample&)>;
 
-// Work without a class is priced as a product, or if it has no FLOPs by its bytes.
+// Work without an operator class is timed as a matrix product, or by its bytes if it has no FLOPs.
 OperatorClass timed_as(const Sample& sample) {
   return sample.notes.op == OperatorClass::kOther && sample.node->flops > 0 ? OperatorClass::kMatmul
                                                                             : sample.notes.op;
@@ -40,7 +40,7 @@ class Fitter {
               [&](const Sample& sample) { return sample.is_compute() && keep(sample); }))
         speeds.push_back(std::move(*chosen));
     };
-    // Each class gets its own, so that one that the run lacks stays as it is.
+    // Set each class's efficiency explicitly, so that fitting `memory` leaves absent classes alone.
     for (unsigned i = 1; i < kOperatorClasses; ++i)
       system_.device.efficiency.at(i) = base_.device.efficiency_of(static_cast<OperatorClass>(i));
     base_ = system_;
@@ -95,7 +95,8 @@ class Fitter {
           kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), crosses)};
       if (latency.samples.empty()) latency.samples = all;
       const bool has_latency = fit_beside(latency, speeds, system_);
-      // Transfers that are quicker than even their launch. Further out, it would undo this fit.
+      // A latency at its lower bound means that transfers beat the assumed launch time, so fit
+      // that. Do so only in the first dimension, since a later change would undo earlier fits.
       if (std::exchange(is_first, false) && has_latency &&
           latency.in(system_) < 2 * kShortestOverhead) {
         FitParameter launch = latency;
@@ -119,15 +120,15 @@ class Fitter {
     return chosen;
   }
 
-  static std::vector<const Sample*> samples_of(std::span<const FitParameter> constants) {
+  static std::vector<const Sample*> samples_of(std::span<const FitParameter> parameters) {
     std::vector<const Sample*> all;
-    for (const FitParameter& constant : constants)
-      all.insert(all.end(), constant.samples.begin(), constant.samples.end());
+    for (const FitParameter& parameter : parameters)
+      all.insert(all.end(), parameter.samples.begin(), parameter.samples.end());
     std::ranges::sort(all);
     return all;
   }
 
-  // `chosen`, which is sorted, and those of `more` that ran alone.
+  // Returns `chosen`, which must be sorted, plus the samples that pass `more` and ran alone.
   std::vector<const Sample*> with_lone(const std::vector<const Sample*>& chosen,
                                        const SampleFilter& more) const {
     return select([&](const Sample& sample) {
@@ -135,7 +136,7 @@ class Fitter {
     });
   }
 
-  // Whether, on the system that the fit starts from, `efficiency.memory` decides most of its time.
+  // Whether `efficiency.memory` decides most of the sample's time on the initial system.
   bool follows_memory(const Sample& sample) const {
     Device slower = base_.device;
     slower.memory_efficiency /= 2;
@@ -151,19 +152,20 @@ class Fitter {
     return time;
   }
 
-  // Against the system that the fit starts from.
+  // Returns the measured time divided by the prediction of the initial system.
   double slowness_of(const std::vector<const Sample*>& samples) const {
     double predicted = 0;
     for (const Sample* sample : samples) predicted += sample->count * sample->predicted(base_);
     return time_of(samples) / std::max(predicted, 1.0);
   }
 
-  // Gives a speed the samples that ran alone, or if those are too few to speak for the rest, all.
-  // It is judged before the fit, since some speed could be found to explain even the tiniest node.
+  // Gives a speed the samples that ran alone, or all if those are unrepresentative. It tests
+  // identifiability before the fit, since a low enough speed would explain even the tiniest node.
   std::optional<FitParameter> choose_speed(FitParameter speed, const SampleFilter& keep) {
     speed.samples = with_lone({}, keep);
     const std::vector<const Sample*> all = select(keep);
-    // Company can only slow a node, so lone ones that are the slower are not typical.
+    // Overlap can only slow a kernel. If those that ran alone are slower than average, they are
+    // unrepresentative, so use all samples.
     if (!is_identifiable(speed, system_) || time_of(speed.samples) < time_of(all) / 4 ||
         slowness_of(speed.samples) > 1.5 * slowness_of(all))
       speed.samples = all;
@@ -185,18 +187,18 @@ class Fitter {
          "system.device.peak_flops.fp32"}));
   }
 
-  void conclude(const FitParameter& constant, bool is_determined, std::string reason) {
+  void conclude(const FitParameter& parameter, bool is_determined, std::string reason) {
     if (!is_determined) {
       result_.undetermined.push_back(
-          {constant.key, constant.samples.empty()
-                             ? "no such node has both a time and FLOPs or bytes"
-                             : std::move(reason)});
+          {parameter.key, parameter.samples.empty()
+                              ? "no such node has both a time and FLOPs or bytes"
+                              : std::move(reason)});
       return;
     }
-    double& value = constant.in(system_);
+    double& value = parameter.in(system_);
     value = parse_double(fmt::format("{:.4g}", value)).value_or(value);
-    Calibration::Fitted fitted{constant.key, base_.get(constant.key), system_.get(constant.key)};
-    for (const Sample* sample : constant.samples) {
+    Calibration::Fitted fitted{parameter.key, base_.get(parameter.key), system_.get(parameter.key)};
+    for (const Sample* sample : parameter.samples) {
       fitted.nodes += sample->count;
       fitted.was_crowded = fitted.was_crowded || !sample->ran_alone;
     }

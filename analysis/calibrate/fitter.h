@@ -5,7 +5,7 @@
 
 namespace etforge {
 
-// Decides which samples speak for which constant, and fits `calibration.system` to them.
+// Chooses the samples for each fit parameter, and fits `calibration.system` to them.
 void fit_system(const Samples& samples, Calibration& calibration);
 
 }  // namespace etforge

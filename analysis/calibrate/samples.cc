@@ -22,7 +22,7 @@ class Spans {
     std::ranges::sort(starts_);
     std::ranges::sort(ends_);
   }
-  // The edges are spared, since stored times are rounded.
+  // Ignores 2% at each end of the span, since stored times are rounded.
   std::ptrdiff_t overlapping(Nanoseconds start, Nanoseconds end) const {
     const Nanoseconds edge = (end - start) / 50;
     return (std::ranges::lower_bound(starts_, end - edge) - starts_.begin()) -
@@ -50,7 +50,7 @@ class Collector {
       if (is_recorded(rank_class)) add_class(rank_class);
     }
     for (auto& [key, entry] : entries_) {
-      // A time that may hold a wait is at its truest where it is shortest.
+      // If the times may include waits, the shortest is the best estimate of the transfer.
       entry.sample.measured = entry.has_waits ? entry.shortest : entry.time / entry.sample.count;
       result_.has_waits = result_.has_waits || entry.has_waits;
       result_.all.push_back(std::move(entry.sample));
@@ -76,7 +76,7 @@ class Collector {
     const double weight = static_cast<double>(matching_.ranks(rank_class).size()) / all_ranks_;
     DeviceWork device_work(graph);
     result_.is_on_host = device_work.is_on_host();
-    // Gloo beside a GPU has links of its own.
+    // In a GPU run, host transfers (Gloo's) do not use the modelled network.
     const auto is_transfer = [&](const Node& node) {
       return (node.is_collective() || node.is_message()) && (!node.on_host || result_.is_on_host);
     };

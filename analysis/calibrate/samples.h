@@ -1,4 +1,4 @@
-// The measured times in a run that the cost models have something to say about.
+// The measured times in a run that the cost models can predict.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace etforge {
 
-// Nodes that the models price alike.
+// A set of nodes for which the cost models estimate the same time.
 struct Sample {
   const Graph* graph = nullptr;
   const Node* node = nullptr;  // One of them.
@@ -18,16 +18,16 @@ struct Sample {
   Footprint footprint;  // Of a collective.
   Route route;          // Of a message.
 
-  bool ran_alone = true;  // No transfer, or for a transfer nothing at all, ran beside it.
+  bool ran_alone = true;  // Compute overlapped no transfer, or a transfer overlapped nothing.
   bool is_held_out = false;
   double count = 0;     // For one rank.
   double measured = 0;  // The mean for one node.
 
   bool is_compute() const { return node->type == NodeType::kCompute; }
-  // The outermost one that a transfer crosses.
+  // Returns the outermost dimension that a transfer crosses.
   std::size_t dimension() const;
   std::string label() const;  // "matmul", "all_reduce over 8"
-  // For one node that has the system to itself.
+  // Estimates the time of one node that has the system to itself.
   double predicted(const System& system) const;
 };
 

@@ -16,7 +16,7 @@ class Stretch {
  public:
   Stretch(std::span<const std::uint32_t> a, std::span<const std::uint32_t> b) : a_(a), b_(b) {}
 
-  // Adds its matches, moved by `origin`, and returns where it ends.
+  // Appends its matches, offset by `origin`, and returns where the search ended.
   std::pair<Place, Place> search(Place reach, std::pair<Place, Place> origin, Pairs& matches) {
     Place edits = 0;
     Place diagonal = 0;
@@ -25,7 +25,10 @@ class Stretch {
         Place x = entry(edits, k).first;
         while (x >= 0 && x < std::ssize(a_) && x - k < std::ssize(b_) && a_[x] == b_[x - k]) ++x;
         furthest_.push_back(x);
-        if (x >= 0 && 2 * x - k > progress) std::tie(progress, diagonal) = std::pair(2 * x - k, k);
+        if (x >= 0 && 2 * x - k > progress) {
+          progress = 2 * x - k;
+          diagonal = k;
+        }
       }
       if (edits == reach || progress == std::ssize(a_) + std::ssize(b_)) break;
     }
@@ -42,7 +45,7 @@ class Stretch {
   }
 
  private:
-  // -1 if no such path exists.
+  // Returns the furthest x on diagonal k after `edits` edits, or -1 if no such path exists.
   Place furthest(Place edits, Place k) const {
     return std::abs(k) > edits ? -1 : furthest_[edits * (edits + 1) / 2 + (k + edits) / 2];
   }

@@ -7,8 +7,8 @@
 
 namespace etforge {
 
-// The places {in a, in b} of a common subsequence, rising. It is a longest one if no more than
-// `reach` items are left out. Beyond that it is found in stretches, in time (a + b) × `reach`.
+// Returns the ascending index pairs {in a, in b} of a common subsequence. It is a longest one if at
+// most `reach` items are left out. Otherwise it is found piecewise, in time (a + b) × `reach`.
 std::vector<std::pair<std::uint32_t, std::uint32_t>> align(std::span<const std::uint32_t> a,
                                                            std::span<const std::uint32_t> b,
                                                            std::int64_t reach);

@@ -17,7 +17,7 @@ using Kind = CallDifference::Kind;
 using DifferenceKey = std::pair<Kind, std::array<Call, 2>>;
 using Differences = std::map<DifferenceKey, CallDifference>;
 
-// One graph's calls, in the order in which a feeder gives them out.
+// One graph's calls, in issue order.
 struct Sequence {
   Sequence(const OrderedSet& side, Rank rank) : graph(side.set.graph(rank)) {
     nodes = side.issue_orders[side.set.graph_of[rank]].nodes_where(
@@ -35,8 +35,8 @@ struct Sequence {
   std::vector<NodeIndex> nodes;
 };
 
-// Equal calls get one number. Those that the other side has nowhere get one for each kind, so that
-// a call whose size was changed still finds its partner.
+// Gives equal calls the same number. Calls that the other side lacks are numbered by kind alone, so
+// that a call whose size changed still aligns with its partner.
 std::array<std::vector<std::uint32_t>, 2> number_calls(const std::array<Sequence, 2>& sides) {
   struct Known {
     std::uint32_t number = 0;
@@ -65,8 +65,8 @@ std::array<std::vector<std::uint32_t>, 2> number_calls(const std::array<Sequence
   return numbers;
 }
 
-// What the node last waits for, which says more than the call before it. The converter's own nodes,
-// whose names are in brackets, say nothing.
+// Describes a node's position by its last parent, which says more than the previous call would.
+// Skips the converter's own nodes, whose names are in brackets.
 std::string place_of(const Graph& graph, NodeIndex node) {
   for (NodeIndex at = node; !graph.parents(at).empty();) {
     at = std::ranges::max(graph.parents(at), {}, &Dependency::parent).parent();
@@ -103,7 +103,7 @@ class RankComparer {
     std::array<std::size_t, 2> end;
   };
 
-  // The call that one side lacks has the same place in both.
+  // Records a difference. For a call that one side lacks, pass its index as both arguments.
   CallDifference& note(Kind kind, std::size_t in_a, std::size_t in_b) {
     const Sequence& first = sides_.at(kind == Kind::kOnlyInB ? 1 : 0);
     const Sequence& second = sides_.at(kind == Kind::kOnlyInA ? 0 : 1);
@@ -135,10 +135,10 @@ class RankComparer {
     }
     if (!has_same_ranks_) return;
     const Node& node = sides_[0].node(in_a);
-    const auto [links, is_new] =
+    const auto [alike, is_new] =
         are_alike_.try_emplace({node.is_message(), node.link, sides_[1].node(in_b).link});
-    if (is_new) links->second = partners(0, in_a) == partners(1, in_b);
-    if (links->second) return;
+    if (is_new) alike->second = partners(0, in_a) == partners(1, in_b);
+    if (alike->second) return;
     if (CallDifference& difference = note(Kind::kOtherRanks, in_a, in_b); difference.count == 1)
       difference.partners = {format_ranks(partners(0, in_a)), format_ranks(partners(1, in_b))};
   }
@@ -183,11 +183,12 @@ class RankComparer {
   std::array<Sequence, 2> sides_;
   std::vector<Gap> gaps_;
   std::array<std::vector<bool>, 2> is_settled_;
-  std::map<std::tuple<bool, std::uint32_t, std::uint32_t>, bool> are_alike_;  // By their links.
+  // Keyed by whether the calls are messages, and by their group or peer index in A and in B.
+  std::map<std::tuple<bool, std::uint32_t, std::uint32_t>, bool> are_alike_;
   Differences found_;
 };
 
-// As far as a fixed amount of work allows, so that small sets are aligned exactly.
+// Returns the largest reach that a fixed budget of work allows, so that small sets align exactly.
 std::int64_t reach_for(std::size_t calls) {
   constexpr std::size_t kWork = std::size_t{1} << 24U;
   return static_cast<std::int64_t>(std::clamp<std::size_t>(kWork / (calls + 1), 32, 2048));
@@ -205,7 +206,7 @@ double bytes_at_stake(const CallDifference& difference) {
 
 std::vector<CallDifference> compare_calls(const std::array<OrderedSet, 2>& sides,
                                           std::span<const Rank> ranks) {
-  // Graphs with one skeleton make the same calls.
+  // Graphs with the same dependency structure make the same calls.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Rank>> by_structures;
   for (const Rank rank : ranks) {
     by_structures[{sides[0].issue_orders.structures()[sides[0].set.graph_of[rank]],

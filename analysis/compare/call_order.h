@@ -28,7 +28,7 @@ struct CallDifference {
   Kind kind = Kind::kOnlyInA;
   std::array<Call, 2> calls;  // In A and in B. If only one has it, both are that.
   std::vector<Rank> ranks;    // Rising.
-  // The rest is of the first rank.
+  // The remaining fields describe the first rank.
   std::uint64_t count = 0;
   NodeId node = 0;                      // The first of them, in B unless only A has it.
   std::string place;                    // As in `after node 7 "name"`.
@@ -41,7 +41,7 @@ struct OrderedSet {
   double share = 1;  // Of each rank's calls, from the first, that are compared.
 };
 
-// With the most bytes first.
+// Returns the differences, those that affect the most bytes first.
 std::vector<CallDifference> compare_calls(const std::array<OrderedSet, 2>& sides,
                                           std::span<const Rank> ranks);
 

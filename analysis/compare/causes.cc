@@ -12,7 +12,7 @@ namespace {
 
 using Causes = std::vector<Difference>;
 
-// A part of the work or the traffic below this says nothing of the job.
+// Shares of the work or the traffic below this are ignored.
 constexpr double kNotablePart = 0.01;
 
 void add_cause(Causes& causes, std::string what, const std::string& evidence) {
@@ -45,8 +45,8 @@ void compare_dtypes(const Profile& a, const Profile& b, Causes& causes) {
               fmt::format("A computes in {}, and B in {}", dtypes(a), dtypes(b)));
 }
 
-// The length that the most FLOPs have in one of these places of their shape. Products with a batch
-// are attention's or the experts', and count only if there are no others.
+// Returns the length, at indices `first` to `last` of the shapes, that accounts for the most FLOPs.
+// Batched products are attention's or the experts', and count only if there are no others.
 std::uint64_t common_side(const Profile& side, std::size_t first, std::size_t last) {
   std::map<std::uint64_t, std::pair<double, double>> flops;
   for (const auto& [shape, products] : side.forward_products) {
@@ -81,7 +81,7 @@ void compare_widths(const Profile& a, const Profile& b, Causes& causes) {
     parts.push_back("A's largest product that B lacks is " + only);
   if (const std::string only = largest_only_in(b, a); !only.empty())
     parts.push_back("B's largest product that A lacks is " + only);
-  // As when one side has Q, K and V in one product.
+  // Equal FLOPs suggest fusion, as when one side has Q, K and V in one product.
   const bool is_same_work = std::abs(forward_flops(b) / forward_flops(a) - 1) < 1e-9;
   add_cause(
       causes,
@@ -101,7 +101,7 @@ void compare_passes(const Profile& a, const Profile& b, Causes& causes) {
                           goes_back(a) ? "A" : "B"));
 }
 
-// Another layout gives a rank other tokens, widths and layers by itself.
+// Another layout already changes a rank's tokens, widths and layers, so those are then not causes.
 void compare_products(const Profile& a, const Profile& b, bool has_other_layout, Causes& causes) {
   if (a.forward_products.empty() || b.forward_products.empty()) return;
   const auto compare_side = [&](std::size_t first, std::size_t last, const char* what,
@@ -149,7 +149,7 @@ std::vector<TransferKind> main_transfers(const Profile& side, double least_part 
 }
 
 void compare_layouts(const Profile& a, const Profile& b, Causes& causes) {
-  // A file by itself may not know how large its job was.
+  // A single rank's file may not record the size of its job.
   const bool has_same_size = a.num_npus == b.num_npus || std::min(a.num_npus, b.num_npus) == 1;
   const auto has_all_of = [](const Profile& side, const Profile& other) {
     return std::ranges::includes(main_transfers(side, kNotablePart / 100), main_transfers(other));

@@ -65,7 +65,7 @@ class Subject {
   }
   const Simulation* simulation() const { return issue_orders_ ? nullptr : &simulation_; }
 
-  // Those that are not missing from the recording.
+  // Returns the ranks that the recording has.
   std::vector<Rank> ranks() const {
     const std::vector<Rank> recorded = recorded_ranks_by_graph(set());
 
@@ -78,7 +78,7 @@ class Subject {
   }
   bool is_partial() const { return ranks().size() < set().num_npus() || only_rank_; }
 
-  // Chakra's converter keeps the profiler's labels too.
+  // Returns the stated steps, or counts the profiler's labels, which Chakra's converter keeps too.
   std::uint64_t steps() const {
     const Graph& graph = set().graph(ranks().at(0));
     if (const std::uint64_t stated = model_facts(graph).steps; stated > 0) return stated;
@@ -114,7 +114,7 @@ std::vector<Rank> common_ranks(const std::array<Subject, 2>& subjects, std::opti
   return common;
 }
 
-// Means can agree while the work is spread in another way.
+// Reports the rank whose FLOPs differ most, since means can agree while single ranks do not.
 void compare_rank_work(const std::array<Subject, 2>& subjects, Comparison& result) {
   if (subjects[0].set().num_npus() != subjects[1].set().num_npus() ||
       result.sides[0].profile.all_flops() == 0 || result.sides[1].profile.all_flops() == 0)

@@ -14,7 +14,7 @@ namespace etforge {
 
 struct ComparisonOptions {
   std::optional<Rank> rank;                           // Only this one.
-  std::array<std::optional<std::uint64_t>, 2> steps;  // For a side that does not say.
+  std::array<std::optional<std::uint64_t>, 2> steps;  // For a side that does not record them.
   std::array<SimulationOptions, 2> simulations;       // For the builtin engine.
 };
 
@@ -27,7 +27,7 @@ struct Figure {
   std::array<std::optional<double>, 2> values;  // Empty where a side does not say.
 
   std::string text(std::size_t side) const;
-  // B's relative to A's: infinite if only B has any, and 0 unless both say.
+  // Returns the change from A to B: infinite if only B is nonzero, and 0 if either is unknown.
   double change() const;
 };
 
@@ -67,7 +67,7 @@ struct Comparison {
   Diagnostics findings;
   // The rest is there only if the findings have no error.
   std::array<Side, 2> sides;
-  std::vector<Rank> ranks;  // Those that were held against each other.
+  std::vector<Rank> ranks;  // The ranks that were compared.
   bool is_partial = false;  // Whether the means are of those only.
   std::vector<Figure> work;
   std::vector<Transfers> traffic;
@@ -81,7 +81,7 @@ struct Comparison {
   Json to_json() const;
 };
 
-// Takes the inputs' sets.
+// Moves the trace sets out of `inputs`.
 Comparison compare(std::array<Input, 2>& inputs, const std::array<std::string, 2>& names,
                    const ComparisonOptions& options);
 

@@ -5,10 +5,10 @@
 
 namespace etforge {
 
-// Changes to the job itself that its traces give away.
+// Infers from the traces how the two jobs differ.
 std::vector<Difference> find_causes(const Comparison::Side& a, const Comparison::Side& b);
 
-// Nothing if the two agree.
+// Returns nothing if the two sides agree.
 std::optional<Difference> describe_figure(Difference::Kind kind, const Figure& figure);
 Difference describe_calls(const CallDifference& difference, std::size_t ranks_compared);
 

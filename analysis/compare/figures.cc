@@ -27,7 +27,6 @@ bool is_empty(const Figure& figure) {
   return figure.values[0].value_or(0) == 0 && figure.values[1].value_or(0) == 0;
 }
 
-// The largest difference first.
 void add_differences(Comparison& comparison, Difference::Kind kind, std::vector<Figure> figures) {
   std::ranges::stable_sort(figures, std::greater(), [](const Figure& figure) {
     return std::abs(figure.values[1].value_or(0) - figure.values[0].value_or(0));
@@ -100,7 +99,7 @@ void compare_work(Comparison& comparison) {
         });
     if (is_empty(figure)) continue;
     comparison.work.push_back(figure);
-    // A class that only follows the total is no news.
+    // Report an operator class only if it differs while the total agrees.
     if (std::abs(figure.change() - checked[0].change()) > 0.01 &&
         std::abs(checked[0].change()) < 0.01)
       classes.push_back(std::move(figure));
@@ -170,7 +169,7 @@ void compare_times(Comparison& comparison) {
   }
   if (!step.values[0] || !step.values[1]) return;
   note_deviation(comparison.of_time, step.change(), step.what);
-  // A part counts by what it does to the step.
+  // Measure each part's difference relative to the whole step.
   std::vector<Figure> notable;
   for (const Figure& part : parts) {
     const double difference = part.values[1].value_or(0) - part.values[0].value_or(0);

@@ -4,7 +4,7 @@
 
 namespace etforge {
 
-// From the sides' profiles, these fill in a table each, its deviation and its differences.
+// Each of these fills in one table from the sides' profiles, with its deviation and differences.
 void compare_work(Comparison& comparison);
 void compare_traffic(Comparison& comparison);
 void compare_times(Comparison& comparison);

@@ -47,7 +47,7 @@ struct Profile {
   double matrix_flops() const;
 };
 
-// Of these ranks of `set`. `simulation` is null, or ran that very set.
+// Averages over `ranks`. `simulation` must be null, or a run of `set`.
 Profile profile_of(const TraceSet& set, const Simulation* simulation, std::span<const Rank> ranks,
                    std::uint64_t steps);
 

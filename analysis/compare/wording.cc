@@ -9,7 +9,7 @@
 namespace etforge {
 namespace {
 
-// Means are sums of doubles.
+// Allows for the rounding errors in means, which are sums of doubles.
 constexpr double kRounding = 1e-9;
 constexpr double kLeastShown = 1e-5;
 
@@ -128,7 +128,7 @@ std::string Comparison::verdict(double tolerance) const {
   const Deviation& largest = of_work_and_traffic;
   std::vector<std::string> causes;
   for (const Difference& difference : differences) {
-    // Parameters have a say only where the traces do not show what they changed.
+    // Name the parameters as a cause only if the traces show no other.
     if (difference.kind == Difference::Kind::kCause &&
         (causes.empty() || difference.what != "parameters"))
       causes.push_back(difference.what);

@@ -37,7 +37,7 @@ std::vector<MemoryPoint> memory_curve(const Simulation& simulation, Rank rank,
   const Nanoseconds interval = clock.back() / intervals + 1;
 
   std::vector<MemoryPoint> points;
-  std::size_t fullest = 0;  // Of the latest interval. Only its last point may follow.
+  std::size_t fullest = 0;  // The highest point of the latest interval. Only its last may follow.
   std::array<__int128_t, kMemoryKinds> held{};
   for (std::size_t i = 0; i < events.size(); ++i) {
     held[static_cast<std::size_t>(events[i].kind)] += events[i].bytes;
@@ -52,7 +52,7 @@ std::vector<MemoryPoint> memory_curve(const Simulation& simulation, Rank rank,
     }
     points.push_back(now);
   }
-  // What is there before the first node, such as the weights, is there while the rank waits.
+  // Memory from before the first node, such as the weights, is also held while the rank waits.
   if (events[0].before == 0 && points[0].time > 0) {
     MemoryPoint first = points[0];
     first.time = 0;

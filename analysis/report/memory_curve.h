@@ -16,9 +16,9 @@ struct MemoryPoint {
   Total total() const;
 };
 
-// The rank's allocations in program order, each at the start of the next compute node. Of each of
-// `intervals` equal parts of its time, only the fullest and the last point are kept, so the peak is
-// exact. Empty if its graph says nothing of memory.
+// Returns the rank's memory over time. Each allocation counts from the start of the next compute
+// node. Only the highest and the last point in each of `intervals` equal parts are kept, so the
+// peak is exact. Empty if the graph has no memory events.
 std::vector<MemoryPoint> memory_curve(const Simulation& simulation, Rank rank,
                                       std::uint32_t intervals);
 

@@ -56,7 +56,7 @@ std::string page_of(std::string_view view, std::string_view title, const Json& d
   };
   const std::string document =
       script_safe(Json::object({{"title", title}, {"version", tool_version()}, {"data", data}}));
-  // Made from the data, the nonce is the same in each run, and yet no constant to copy into a name.
+  // A hash of the data is reproducible, and unlike a fixed nonce cannot be copied into a name.
   return fmt::format(
       fmt::runtime(text_of("frame")), fmt::arg("nonce", Manifest::checksum(document)),
       fmt::arg("style", text_of("style")), fmt::arg("document", document),

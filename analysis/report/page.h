@@ -18,10 +18,10 @@ std::string page_of(std::string_view view, std::string_view title, const Json& d
 // Throws Error unless a browser would open a file of this name as a page.
 void check_page_name(std::string_view file);
 
-// `bulk` deflated and in base64, which the page's `unpack()` undoes.
+// Returns `bulk` deflated and in base64, for the page's `unpack()`.
 Json packed(const Json& bulk);
 
-// As the page's `findingsCard()` takes them.
+// Formats the findings for the page's `findingsCard()`.
 Json findings_for_page(const Diagnostics& findings);
 
 std::span<const EmbeddedFile> page_files();

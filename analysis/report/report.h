@@ -17,8 +17,8 @@ struct ReportRequest {
   System system;
   EngineKind engine = EngineKind::kBuiltin;
   Diagnostics findings;     // Of loading and of simulating.
-  std::vector<Rank> ranks;  // To show; if there are none, some that stand for the rest.
-  std::uint64_t max_slices = kDefaultMaxSlices;  // Of all those together.
+  std::vector<Rank> ranks;  // The ranks to show. If empty, representative ones are chosen.
+  std::uint64_t max_slices = kDefaultMaxSlices;  // The limit for all shown ranks together.
 };
 
 // The data of the view `report`. If the simulation has errors, only the request is in it.

@@ -9,13 +9,13 @@
 namespace etforge {
 namespace {
 
-std::set<std::uint32_t> pipeline_links(const Graph& graph) {
-  std::set<std::uint32_t> links;
+std::set<std::uint32_t> pipeline_peers(const Graph& graph) {
+  std::set<std::uint32_t> peers;
   AnnotationCache annotations(graph);
   for (const Node& node : graph.nodes) {
-    if (node.is_message() && annotations.of(node).axis == "pp") links.insert(node.link);
+    if (node.is_message() && annotations.of(node).axis == "pp") peers.insert(node.link);
   }
-  return links;
+  return peers;
 }
 
 }  // namespace
@@ -58,23 +58,23 @@ std::vector<Rank> representative_ranks(const Simulation& simulation, std::span<c
 
 std::vector<std::optional<Rank>> pipeline_stages(const TraceSet& set, std::span<const Rank> ranks) {
   std::map<GraphIndex, std::set<std::uint32_t>> known;
-  const auto links_of = [&](Rank rank) -> const std::set<std::uint32_t>& {
+  const auto peers_of = [&](Rank rank) -> const std::set<std::uint32_t>& {
     const auto [entry, is_new] = known.try_emplace(set.graph_of[rank]);
-    if (is_new) entry->second = pipeline_links(set.graph(rank));
+    if (is_new) entry->second = pipeline_peers(set.graph(rank));
     return entry->second;
   };
-  // The nearest, since an interleaved pipeline's last stage also sends to its first.
+  // Take the nearest, since an interleaved pipeline's last stage also sends to its first.
   const auto peer_below = [&](Rank rank) {
     std::optional<Rank> nearest;
-    for (const std::uint32_t link : links_of(rank)) {
-      const auto peer = static_cast<Rank>(set.graph(rank).peers[link].of(rank));
+    for (const std::uint32_t index : peers_of(rank)) {
+      const auto peer = static_cast<Rank>(set.graph(rank).peers[index].of(rank));
       if (peer < rank) nearest = std::max(nearest.value_or(0), peer);
     }
     return nearest;
   };
   std::vector<std::optional<Rank>> stages(ranks.size());
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    if (links_of(ranks[i]).empty()) continue;
+    if (peers_of(ranks[i]).empty()) continue;
     Rank stage = 0;
     for (std::optional<Rank> at = peer_below(ranks[i]); at; at = peer_below(*at)) ++stage;
     stages[i] = stage;

@@ -51,7 +51,7 @@ std::vector<Stream> streams_of(const Simulation& simulation, ClassIndex rank_cla
   return streams;
 }
 
-// The least busy become one, and the rest go in the order of RankTracks::tracks.
+// Merges the least busy streams into one, and sorts all into the order of RankTracks::tracks.
 void arrange_streams(std::vector<Stream>& streams) {
   if (streams.size() > kMostTracks) {
     std::ranges::stable_sort(streams, std::greater(), &Stream::time);
@@ -71,7 +71,7 @@ void arrange_streams(std::vector<Stream>& streams) {
   });
 }
 
-// Adds slices to the end of a lane, as slices of their own or into its last.
+// Appends slices to a lane, merging each into the last if they overlap or fit into the grain.
 class LaneWriter {
  public:
   bool is_free_at(Nanoseconds time) const { return lane_.empty() || lane_.back().end <= time; }
@@ -111,7 +111,7 @@ std::vector<Lane> lanes_of(std::span<const Slice> slices, Nanoseconds grain) {
   return lanes;
 }
 
-// Numbers the distinct names of a rank's slices, and the distinct rest of what is said of them.
+// Deduplicates the names of a rank's slices, and their other attributes, into two tables.
 class SliceTables {
  public:
   SliceTables(const Graph& graph, Rank rank) : graph_(graph), rank_(rank), annotations_(graph) {}
@@ -171,7 +171,7 @@ class SliceTables {
   Json kinds_ = Json::array();
 };
 
-// Most numbers repeat or are 0, so that they deflate well.
+// Delta-encodes starts and names, so that most numbers repeat or are 0 and deflate well.
 Json lane_json(const Lane& lane, const Graph& graph, std::span<const NodeTimes> times,
                SliceTables& tables) {
   static constexpr auto kColumns = std::to_array<std::string_view>(

@@ -19,9 +19,9 @@ struct Outflow {
     std::map<Rank, double> to_each_if_root;  // By the root's index.
     std::map<Rank, double> to_member;        // By its index.
   };
-  std::map<std::uint32_t, InGroup> groups;  // By link.
+  std::map<std::uint32_t, InGroup> groups;  // By group index.
   std::map<std::uint32_t, double> peers;
-  double buffers = 0;  // Their sizes, by which axes are ranked.
+  double buffers = 0;  // The sum of the buffer sizes, by which axes are ranked.
 };
 using Outflows = std::map<std::string_view, Outflow>;  // By axis.
 
@@ -162,7 +162,7 @@ std::vector<TrafficMap> traffic_maps(const TraceSet& set,
 
   std::vector<TrafficMap> maps;
   for (const TrafficWindow& window : windows) {
-    // A power of two keeps the edges of cells on those of most groups.
+    // A power of two aligns the cells with most groups.
     const auto per_cell =
         static_cast<Rank>(std::bit_ceil(divide_up(window.ranks, window.most_cells)));
     TrafficMap& map = maps.emplace_back(
