@@ -38,7 +38,7 @@ Journal::Journal(Path folder, std::uint64_t job, Shard shard)
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
   file_.emplace(own_, own_, OutputFile::Mode::kAppend);
-  // An earlier run may have been stopped within a line.
+  // Start a new line, since an earlier run may have stopped in the middle of one.
   write_line("");
 }
 

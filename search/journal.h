@@ -17,7 +17,7 @@ class Journal {
   // Only trials of the same `job` are read. With an empty `folder` it keeps nothing.
   Journal(Path folder, std::uint64_t job, Shard shard);
 
-  // Those of all shards and earlier runs, by their settings. A line is passed over if it is
+  // Returns the trials of all shards and earlier runs, by their settings. Skips a line if it is
   // damaged or of another format version, or if a file that its trial read has changed.
   std::map<std::string, Trial> read() const;
   // `files` are those that the trial read, beyond what job_of() has covered.
@@ -34,11 +34,11 @@ class Journal {
   mutable std::map<std::string, std::string> checksums_;  // Of files, as they were first seen.
 };
 
-// Tells apart the settings that vary, and the content of a system that they name.
+// Returns a trial's key: its varied settings, and a hash of any system files that they name.
 std::string journal_key(const Settings& settings);
 // The files that every trial reads, apart from what a workload imports or reads by itself.
 std::vector<Path> files_of_job(const std::string& name, const InputOptions& options);
-// Tells apart all else that a trial depends on. `files` are from files_of_job().
+// Hashes everything else that a trial depends on. `files` come from files_of_job().
 std::uint64_t job_of(const std::string& name, const InputOptions& options,
                      const SimulationOptions& simulation, const std::vector<Path>& files);
 

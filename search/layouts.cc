@@ -27,7 +27,7 @@ Numbers divisors(std::uint64_t number) {
   return found;
 }
 
-// Empty unless the parameter's value is a plain number. Any two of those can be multiplied.
+// Empty unless the value is a plain number. The limit keeps a product of two from overflowing.
 std::optional<std::uint64_t> number_of(const std::string& name, std::string text) {
   std::erase(text, '_');
   const std::optional<std::uint64_t> number = parse_unsigned(text);
@@ -37,7 +37,7 @@ std::optional<std::uint64_t> number_of(const std::string& name, std::string text
   return number;
 }
 
-// What decides the work of one micro-batch.
+// The settings that decide the work of one micro-batch.
 struct Core {
   std::uint64_t tp = 1;
   std::uint64_t cp = 1;
@@ -98,9 +98,9 @@ class LayoutLister {
     return kept;
   }
 
-  // Of a workload that counts its own work, only the axes are known.
+  // Lists layouts for a workload that cannot be probed, by varying only its axes.
   std::vector<Configuration> of_mesh() const {
-    // With the NPUs that are left.
+    // Each partial layout, with the number of NPUs that it leaves for the other axes.
     std::vector<std::pair<Settings, std::uint64_t>> layouts = {{{}, num_npus_}};
     for (const char* axis : {"tp", "cp", "pp"}) {
       if (!defaults_.contains(axis)) continue;
@@ -131,7 +131,7 @@ class LayoutLister {
             {"micro_batch", std::to_string(core.micro_batch)}};
   }
 
-  // The fewest replicas that have room for its experts.
+  // Returns the fewest data-parallel replicas that can hold `ep` shards of experts.
   std::uint64_t replicas_for(const Core& core) const {
     return setting("expert_tp") == "false" ? core.ep / std::gcd(core.ep, core.tp * core.cp)
                                            : core.ep;
@@ -159,7 +159,7 @@ class LayoutLister {
             static_cast<Rank>(core.tp * core.cp * replicas)};
   }
 
-  // Calls use(i, probe) for the cores that the workload takes. Returns its refusal of each other.
+  // Calls use(i, probe) for each core that the workload accepts. Returns its errors for the others.
   std::vector<std::string> try_cores(
       const std::vector<Core>& cores,
       const std::function<void(std::size_t, const Probe&)>& use) const {
@@ -176,8 +176,8 @@ class LayoutLister {
     return refusals;
   }
 
-  // The sizes that the model takes on one axis. For each other reason, the smallest size is
-  // refused.
+  // Returns the sizes that the model accepts on one axis. Of each run of refused sizes, adds only
+  // the smallest to `refused`.
   Numbers usable_sizes(const std::string& axis, std::uint64_t Core::* size, const Core& base,
                        std::vector<Configuration>& refused) const {
     std::vector<Core> cores;
@@ -211,7 +211,7 @@ class LayoutLister {
     return counts;
   }
 
-  // Interleaving is tried where the layers fill the stages, but for the two at the ends.
+  // Tries interleaving where the layers fill all chunks equally, with at most two layers missing.
   Numbers chunk_counts(const ParallelLayout& layout, const Probe& probe) const {
     Numbers counts = {setting("schedule") == "dualpipe_v" ? 2U : 1U};
     if (!probe.layers()) return choices("vp", counts);
@@ -242,7 +242,8 @@ class LayoutLister {
       for (const std::uint64_t vp : chunk_counts(layout, probe)) {
         for (const std::uint64_t zero :
              choices("zero", trains && layout.sharers > 1 ? Numbers{0, 1, 2, 3} : Numbers{0})) {
-          std::tie(layout.chunks, layout.zero) = std::pair(vp, zero);
+          layout.chunks = vp;
+          layout.zero = zero;
           Settings settings = settings_of(core);
           settings.insert(settings.begin() + 2,
                           {{"pp", std::to_string(pp)}, {"vp", std::to_string(vp)}});
@@ -313,7 +314,7 @@ class LayoutLister {
   const std::string& name_;
   const InputOptions& options_;
   bool times_transfers_;
-  // ASTRA-sim's roofline has its own, of which a probe knows nothing.
+  // False with ASTRA-sim's roofline, whose compute times a probe cannot bound.
   bool keeps_durations_ = true;
   std::map<std::string, std::string> defaults_;
   std::map<std::string, std::string> given_;

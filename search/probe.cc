@@ -15,7 +15,7 @@ constexpr std::string_view kFirstBlock = "first";
 constexpr std::string_view kLayerBlock = "layer.";
 constexpr std::string_view kLastBlock = "last";
 
-// "layer.3" of "fwd.0.layer.3.qkv"; empty outside the passes.
+// Returns "layer.3" for "fwd.0.layer.3.qkv", and nothing for a node outside the passes.
 std::string_view unit_of(std::string_view name) {
   for (const std::string_view pass : kPassPrefixes) {
     if (!name.starts_with(pass)) continue;
@@ -25,7 +25,7 @@ std::string_view unit_of(std::string_view name) {
   return {};
 }
 
-// The least that is held at the start of one of these nodes more than at the one before.
+// Returns the smallest growth in activation memory from one layer to the next.
 Total least_growth(const Graph& graph, const std::vector<NodeIndex>& starts) {
   const std::vector<MemoryEvent> events = memory_events(graph);
   auto event = events.begin();
@@ -54,7 +54,9 @@ Probe::Probe(const std::string& name, InputOptions options, const System& system
   Rank left = num_npus;
   for (const Dimension& dimension : system.network) {
     lies_alike_ = lies_alike_ && (left % dimension.size == 0 || dimension.size % left == 0);
-    left /= part.sizes.emplace_back(std::gcd(left, dimension.size));
+    const Rank size = std::gcd(left, dimension.size);
+    part.sizes.push_back(size);
+    left /= size;
   }
   options.usual_system = system;
   options.usual_system->imperfections = {};
@@ -88,7 +90,8 @@ void Probe::measure(const Graph& graph, const std::vector<NodeTimes>& times) {
   for (NodeIndex index = 0; index < graph.size(); ++index) {
     const Node& node = graph.nodes[index];
     const std::string_view name = unit_of(graph.name(node));
-    const Nanoseconds before = std::exchange(reached, std::max(reached, times[index].end));
+    const Nanoseconds before = reached;
+    reached = std::max(reached, times[index].end);
     if (name.empty()) continue;
     const auto [unit, is_new] = units.try_emplace(name);
     if (is_new && name != kFirstBlock) layer_starts.push_back(index);
@@ -133,7 +136,7 @@ Nanoseconds Probe::least_time(const ParallelLayout& layout) const {
   return static_cast<Nanoseconds>(std::min(kMargin * least, static_cast<double>(kLongestDuration)));
 }
 
-// No rank's peak can be below the mean of all.
+// A lower bound, since the fullest rank's peak cannot be below the mean over all ranks.
 Total Probe::least_memory(const ParallelLayout& layout) const {
   const auto kept = [&](MemoryKind kind, std::uint64_t sharded_from) {
     return memory_.by_kind.at(static_cast<std::size_t>(kind)) /

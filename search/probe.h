@@ -18,15 +18,15 @@
 
 namespace etforge {
 
-// What a layout adds to a probe.
+// The settings by which a layout differs from its probe.
 struct ParallelLayout {
   std::uint64_t stages = 1;  // pp
   std::uint64_t chunks = 1;  // vp
   std::uint64_t microbatches = 1;
   std::uint64_t sharers = 1;  // The most ranks among which ZeRO can divide anything.
   std::uint64_t zero = 0;
-  // Whether ranks take whole passes in turn, with a warm-up no shorter than 1F1B's, and the layers
-  // are dealt out evenly.
+  // Whether ranks run whole passes one at a time, with a warm-up no shorter than 1F1B's, and the
+  // layers are divided evenly among the stages.
   bool is_regular = false;
   // Whether the collectives within a pass take at least as long as in the probe.
   bool has_same_transfers = false;
@@ -44,12 +44,12 @@ class Probe {
   std::optional<std::uint64_t> layers() const {
     return names_blocks_ ? std::optional(layers_) : std::nullopt;
   }
-  // Of one step.
+  // Lower bounds on one step's time and on the peak memory.
   Nanoseconds least_time(const ParallelLayout& layout) const;
   Total least_memory(const ParallelLayout& layout) const;
 
  private:
-  // Forwards and backwards.
+  // Each time is the sum of the forward and the backward pass.
   struct Times {
     Nanoseconds whole = 0;
     Nanoseconds ends = 0;  // The first block and the last.
@@ -62,9 +62,9 @@ class Probe {
   std::map<std::string, std::string> parameters_;
   bool names_blocks_ = false;
   std::uint64_t layers_ = 0;
-  bool lies_alike_ = true;  // On the network, as in the whole job.
+  bool lies_alike_ = true;  // Whether its groups map onto the network as in the whole job.
   Times computing_;
-  Times passing_;  // With the transfers that it waits for.
+  Times passing_;  // Elapsed time, including the transfers that compute waits for.
   MemoryPeak memory_;
   Total layer_activations_ = 0;  // The least that a layer keeps for its backward pass.
 };

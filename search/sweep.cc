@@ -21,7 +21,7 @@ struct Candidate : Configuration {
   std::optional<Trial> trial;
 };
 
-// The most promising first.
+// Lists the candidates, those with the lowest bound on their time first.
 std::vector<Candidate> list_candidates(const std::string& name, const SweepOptions& options) {
   std::vector<Variation> plain = options.variations;
   const bool has_layouts = std::erase_if(plain, [](const Variation& variation) {
@@ -51,13 +51,13 @@ std::vector<Candidate> list_candidates(const std::string& name, const SweepOptio
   return candidates;
 }
 
-// As a workload can whose layers depend on the layout.
+// Whether a trial was faster than its lower bound, as when the layers depend on the layout.
 bool beats_bound(const Candidate& candidate) {
   return candidate.trial && candidate.trial->is_timed() &&
          candidate.trial->step_time() < candidate.least_time;
 }
 
-// Each trial reads these again.
+// Refuses named pipes, since each trial reads its files again.
 void refuse_pipes(std::vector<Path> files, const std::vector<Variation>& variations) {
   for (const Variation& variation : variations)
     files.insert(files.end(), variation.values.begin(), variation.values.end());
@@ -120,7 +120,7 @@ Diagnostics warnings_of(const std::vector<SweepResult::Row>& results) {
   return warnings;
 }
 
-// The times that a layout must be able to reach.
+// Keeps the k best step times of each combination. A layout whose bound is above all k is dropped.
 class TopKCutoffs {
  public:
   explicit TopKCutoffs(std::size_t best) : best_(best) {}
@@ -156,7 +156,7 @@ class Sweeper {
 
   SweepResult run() {
     const std::size_t resumed = adopt_journal(false);
-    // With enough to do, each trial keeps to one thread, which wastes the least.
+    // With enough candidates, run each trial on one thread, which is the most efficient.
     const bool is_wide = candidates_.size() >= 2 * thread_count();
     parallel_for(is_wide ? thread_count() : 1, [&](std::size_t) {
       if (is_wide) {
@@ -172,7 +172,7 @@ class Sweeper {
   }
 
  private:
-  // A failure that may pass is tried again by its own shard, and believed by the others.
+  // Adopts journalled trials. A transient failure is retried by its shard, and accepted by others.
   std::size_t adopt_journal(bool takes_failures) {
     const std::map<std::string, Trial> known = journal_.read();
     std::size_t count = 0;
@@ -181,7 +181,7 @@ class Sweeper {
       if (candidate.trial || found == known.end() ||
           (found->second.is_transient && !takes_failures))
         continue;
-      // A layout that does not fit gets no time, and any other configuration does.
+      // Unlike a layout, a plain configuration is timed even if it does not fit, so run it again.
       if (!candidate.is_layout && !found->second.is_timed() && found->second.is_too_large) continue;
       candidate.trial = found->second;
       cutoffs_.note(candidate);
@@ -219,7 +219,7 @@ class Sweeper {
     }
   }
 
-  // A trial that only ran because the bar was not yet known counts as dropped.
+  // For determinism, a trial that ran only because the cutoff was not yet known counts as dropped.
   SweepResult conclude() {
     SweepResult result{.configurations = candidates_.size()};
     std::set<std::uint32_t> missing;

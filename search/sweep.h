@@ -14,10 +14,9 @@ struct SweepOptions {
   InputOptions input;
   SimulationOptions simulation;
   std::vector<Variation> variations;  // `layout` may be among them.
-  // Of each combination's layouts, those that cannot be among so many best are dropped; 0 drops
-  // none.
+  // Drop layouts that cannot be among the `best` fastest of their combination. 0 drops none.
   std::size_t best = 0;
-  std::uint64_t limit = UINT64_MAX;  // On the trials of this run.
+  std::uint64_t limit = UINT64_MAX;  // The most trials in this run.
   Path journal;
   Shard shard;
   Progress progress;
@@ -25,13 +24,13 @@ struct SweepOptions {
 
 enum class Ranking : std::uint8_t { kStepTime, kTimePerToken, kTimePerSample };
 
-// The same whatever threads, shards and stops it took.
+// The ranking does not depend on the threads, the shards or any interruptions.
 struct SweepResult {
   struct Row {
     Settings settings;
     Trial trial;
-    std::size_t combination = 0;  // Of the settings other than the layout, by number.
-    Total least_memory = 0;       // Of a layout that was dropped for it.
+    std::size_t combination = 0;  // Numbers the combination of settings other than the layout.
+    Total least_memory = 0;       // Set for a layout that was dropped for its memory.
   };
 
   std::vector<Row> results;  // Best first, and those that fit before the others.
@@ -46,7 +45,7 @@ struct SweepResult {
   std::vector<std::uint32_t> missing_shards;
   Diagnostics warnings;
 
-  // What `ranking` goes by, in nanoseconds.
+  // Returns the time that `ranking` sorts by, in nanoseconds.
   double ranked_time(const Trial& trial) const;
   Json to_json() const;
   std::string to_csv() const;

@@ -25,7 +25,7 @@ Trial refused_for(const Diagnostic& fault) {
       is_transient};
 }
 
-// A trial has its own way to say that it does not fit.
+// Leaves out the warning about memory, which a trial reports in `reason`.
 void keep_warnings(const Diagnostics& findings, Trial& trial) {
   for (const Diagnostic& each : findings) {
     if (each.code != code::kOutOfMemory &&
@@ -34,7 +34,7 @@ void keep_warnings(const Diagnostics& findings, Trial& trial) {
   }
 }
 
-// A Diagnostic does not own its code.
+// Interns a code for the life of the process, since a Diagnostic does not own its code.
 std::string_view lasting_code(const std::string& code) {
   static std::mutex mutex;
   static std::set<std::string> codes;
@@ -105,7 +105,7 @@ Trial Trial::from_json(const Json& json) {
   if (time > INT64_MAX || Total{compute} + exposed > time ||
       (number("steps") == 0 && reason.empty()))
     throw Error(code::kBadSweep, "this is no result of a trial");
-  // A trial that is invalid has no memory.
+  // An invalid trial has no peak memory, so one with both a reason and a peak is too large.
   return {.reason = reason,
           .is_too_large = !reason.empty() && number("peak_memory_bytes") > 0,
           .num_npus = number("num_npus"),

@@ -10,8 +10,8 @@
 namespace etforge {
 
 struct Trial {
-  // Loads and simulates the input. One that does not fit is simulated only if `times_misfits`.
-  // Throws Error only for what must stop the whole sweep, such as an interrupt.
+  // Loads and simulates the input. If it exceeds the memory, it is simulated only with
+  // `times_misfits`. Throws Error only for what must stop the whole sweep, such as an interrupt.
   static Trial run(const std::string& name, const InputOptions& options,
                    SimulationOptions simulation, bool times_misfits);
   // Throws Error on what to_json() cannot have written.
@@ -38,7 +38,7 @@ struct Trial {
   std::uint64_t tokens = 0;  // These two are of one step.
   std::uint64_t samples = 0;
   double flop_utilisation = 0;
-  Diagnostics warnings;  // The first of each code, without its place.
+  Diagnostics warnings;  // The first of each code, without its location.
 };
 
 }  // namespace etforge

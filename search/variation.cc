@@ -22,7 +22,7 @@ constexpr std::size_t kMostCombinations = 1'000'000;
               fmt::format("these are more than {} combinations", format_count(kMostCombinations)));
 }
 
-// Not within brackets, so that a value may be a list.
+// Splits at separators outside brackets, so that a value may be a list.
 std::vector<std::string_view> split_outside_lists(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   std::size_t start = 0;
@@ -64,7 +64,7 @@ void add_range(std::string_view item, const Amount& first, std::vector<std::stri
     throw Error(code::kUsage, fmt::format("`{}` is no range", item),
                 "write FIRST:LAST, FIRST:LAST:STEP or FIRST:LAST:x2, rising and in one unit");
   }
-  // The slack keeps the last of 0:0.3:0.1, and must never hold a whole step.
+  // The slack keeps the last value of 0:0.3:0.1 despite rounding, and stays below a whole step.
   const double last_step = multiplies ? last->number * (step->number - 1) : step->number;
   const double end = last->number + std::min(1e-9 * std::abs(last->number), last_step / 2);
   for (int steps = 0;; ++steps) {
@@ -87,7 +87,7 @@ std::uint64_t whole_number(const std::string& name, const std::string& value, st
 
 bool is_slow_part(const std::string& name) { return name == "slow_rank" || name == "slow_link"; }
 
-// Their lists of ranks have commas of their own, so a value ends only at a percent sign.
+// Splits the values of slow_rank or slow_link. Rank lists have commas, so a value ends only at `%`.
 std::vector<std::string> slow_part_values(const std::string& name, std::string_view text) {
   std::vector<std::string> values(1);
   for (const std::string_view item : split_outside_lists(text, ',')) {
@@ -114,7 +114,7 @@ Variation Variation::parse(std::string_view text) {
   for (const std::string_view item : split_outside_lists(text.substr(equals + 1), ',')) {
     const std::optional<Amount> first = Amount::parse(item.substr(0, item.find(':')));
     if (item.empty()) throw Error(code::kUsage, fmt::format("`{}` has an empty value", text));
-    // Half of its readers would expect the last to be left out.
+    // Refuse `a..b`, since users disagree on whether it includes b.
     if (const std::size_t dots = item.find("..");
         dots != std::string_view::npos && Amount::parse(item.substr(0, dots))) {
       throw Error(code::kUsage, fmt::format("`{}` does not say whether its end counts", item),
