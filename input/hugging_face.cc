@@ -79,7 +79,7 @@ class Translator {
   }
   void note(std::string_view text) { notes_ += fmt::format("print(\"note: {}\")\n", text); }
 
-  // Left out or null, it keeps the default of `transformer`.
+  // Sets the parameter from the key. If that is absent or null, `transformer` keeps its default.
   std::uint64_t optional(std::string_view key, std::string_view parameter) {
     if (read(key).is_null()) return 0;
     const std::optional<std::uint64_t> value = read(key).as_unsigned();
@@ -92,7 +92,7 @@ class Translator {
       throw Error(code::kBadModelConfig, fmt::format("{} lacks `{}`", name_, key));
     return optional(key, parameter);
   }
-  // It may be null, but Hugging Face would fill in a missing one with a number of its own.
+  // The key may be null but must be present, since Hugging Face would use a default of its own.
   void nullable(std::string_view key, std::string_view parameter) {
     if (std::ranges::count(config_.keys(), key) == 0) required(key, parameter);
     optional(key, parameter);

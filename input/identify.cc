@@ -64,7 +64,7 @@ struct NameMeaning {
   std::string spelling;  // A name that has only this meaning.
 };
 
-// In the order in which identify_input() prefers them.
+// Lists what the name could mean, in the order in which identify_input() prefers them.
 std::vector<NameMeaning> meanings_of(const std::string& name, bool prefers_recordings,
                                      bool is_output) {
   std::vector<NameMeaning> meanings;

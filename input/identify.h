@@ -14,8 +14,7 @@ namespace etforge {
 // Inputs that are one text file in a language other than etforge's.
 enum class ForeignKind : std::uint8_t { kTextWorkload, kFlexFlow, kJsonTraces };
 
-// By the start of its content. Empty for anything else, and for a pipe, which can be read only
-// once.
+// Detects the kind from the file's start. Empty for other files, and for a pipe (readable once).
 std::optional<ForeignKind> detect_foreign(const Path& path);
 
 struct InputIdentity {
@@ -36,8 +35,8 @@ struct InputIdentity {
   RankFiles traces;
 };
 
-// `prefers_recordings` decides a folder that has Chakra traces too. Throws Error on a file that
-// cannot be read, and on traces that make no single set.
+// `prefers_recordings` decides for a folder with both recordings and Chakra traces. Throws Error on
+// a file that cannot be read, and on traces that do not form a single set.
 InputIdentity identify_input(const std::string& name, bool prefers_recordings = false);
 
 // A warning if the name could also mean something other than what identify_input() takes. With
@@ -48,7 +47,7 @@ Diagnostics find_second_meaning(const std::string& name, bool prefers_recordings
 std::vector<Path> files_of_input(const std::string& name, bool prefers_recordings,
                                  const Limits& limits);
 
-// With or without its suffix.
+// Finds a bundled workload by its name, with or without `.workload`.
 std::optional<Source> find_bundled_workload(const std::string& name);
 
 // The workload that `name` means, a file before a bundled one; empty if it means none. A model's

@@ -37,7 +37,7 @@ Diagnostics InputOptions::compile(const std::string& name) {
 
 std::optional<Path> InputOptions::group_file_of_system() const {
   Path file = Path(system) / kGroupFileName;
-  // In an output folder, it belongs to the traces there.
+  // An output folder's group file belongs to the traces in that folder.
   if (!is_folder(system) || !is_file(file) || Manifest::read(system, limits)) return std::nullopt;
   return file;
 }
@@ -230,7 +230,7 @@ void Input::expand(const InputOptions& options, AlgorithmLibrary library, bool h
   printed.insert(printed.end(), library.notes.begin(), library.notes.end());
   if (!options.expansions.empty())
     origin.parameters.emplace_back("--expand", fmt::to_string(fmt::join(options.expansions, " ")));
-  // What was stored no longer stands for it.
+  // The stored messages and configuration no longer describe the set.
   stored_messages = nullptr;
   stored_config_.reset();
   is_expanded_ = true;

@@ -35,7 +35,7 @@ struct InputOptions {
   // For a workload, in place of the defaults.
   std::optional<Rank> usual_num_npus;
   std::optional<System> usual_system;
-  // For many loads of one workload: it, already compiled.
+  // The compiled workload, if it is loaded many times.
   std::shared_ptr<const Workload> compiled;
   bool fold = true;
   Limits limits;
@@ -43,7 +43,7 @@ struct InputOptions {
 
   // Sets `compiled`, if `name` is a workload or a model. Returns the warnings about its reading.
   Diagnostics compile(const std::string& name);
-  // The files that the flags name beside the INPUT, and those that count in a folder among them.
+  // Returns the files that the flags name, including the configuration in a --system folder.
   std::vector<Path> side_files() const;
   // The group file in a --system folder of the user's own, for traces that have none.
   std::optional<Path> group_file_of_system() const;
@@ -62,23 +62,23 @@ class Input {
   // Whether load() would take `name` for a workload, of any language.
   static bool has_parameters(const std::string& name);
 
-  // As evaluated or as stored, so perhaps lowered.
+  // The set as it was evaluated or stored, so it may be lowered.
   TraceSet set;
   Origin origin;
   std::optional<ConversionReport> conversion;  // Of a recorded run.
   std::vector<std::string> printed;
   Diagnostics warnings;  // About how it was read.
-  // A rank as it is stored, before anything was sorted or resolved. Only traces have this.
+  // Reads a rank's messages as stored, unsorted and unresolved. Set only for Chakra traces.
   std::function<TraceMessages(Rank)> stored_messages;
 
   bool is_workload() const { return is_workload_; }
   bool is_expanded() const { return is_expanded_; }
-  // Not counting the idle rank of a lowered job of one.
+  // Does not count the idle rank that the lowering adds to a job of one.
   Rank num_npus() const { return num_npus_; }
   // Settled only when asked for, so that a count of NPUs that fits no default shape can still be
   // verified and measured.
   Platform platform() const { return choice_.settle(num_npus_, involved_flags_); }
-  // The platform's, which needs no shape.
+  // Returns the platform's device, without settling the shape.
   Device device() const { return choice_.device(); }
   System own_system() const { return choice_.system(); }
   System for_any_size(System settled) const { return choice_.for_any_size(std::move(settled)); }
@@ -88,8 +88,7 @@ class Input {
   AstraConfig stored_astra_config() const {
     return stored_config_ ? *stored_config_ : platform().astra;
   }
-  // Whether the traces that it was read from could be had back from a folder that is written for
-  // this platform.
+  // Whether the input's traces could be recovered from a folder that is written for this platform.
   bool keeps_stored_traces(const Platform& platform) const {
     return !is_expanded_ && !platform.system.imperfections.slows_compute();
   }
@@ -104,10 +103,9 @@ class Input {
                              const InputOptions& options);
   // A text workload or a FlexFlow graph.
   static Input from_foreign(ForeignKind kind, const std::string& name, const InputOptions& options);
-  // Settles the platform at once if the flags speak of it, so that their faults show in any
-  // command.
+  // Settles the platform now if any flag concerns it, so that every command reports its errors.
   void check_platform(const PlatformRequest& request);
-  // What the platform fixes, if anything. Refuses a --num_npus that differs.
+  // Returns the number of NPUs that the platform fixes, if any. Refuses a --num_npus that differs.
   std::optional<Rank> fixed_num_npus(const InputOptions& options) const;
   // What --num_npus or else the platform asks for; 0 if neither does.
   Rank asked_num_npus(const InputOptions& options) const;

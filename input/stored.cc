@@ -19,7 +19,7 @@ Rank rank_in_name(Path path) {
   return single_rank_file(path.replace_extension(".et")).by_rank.begin()->first;
 }
 
-// What the document says of the job's size, which is more than its ranks if only one was exported.
+// Returns the job's stated size, which exceeds the document's ranks if only one was exported.
 std::optional<Rank> stated_npus(const JsonTraces& traces, const std::string& name) {
   const Json& stated = traces.members["num_npus"];
   if (stated.is_null()) return std::nullopt;
@@ -40,7 +40,7 @@ void adopt_system(const Json& members, const std::string& name, PlatformRequest&
   platform.astra_settings.insert(platform.astra_settings.begin(), settings.begin(), settings.end());
 }
 
-// The one that --comm_group names, the traces' own, or one beside ASTRA-sim's files in --system.
+// Prefers the file that --comm_group names, then the traces' own, then one in a --system folder.
 std::optional<Path> choose_group_file(const RankFiles& files, const InputOptions& options) {
   if (options.group_file) return options.group_file;
   // An export of the traces may be called <prefix>.json too.
@@ -55,7 +55,7 @@ Input Input::from_files(const RankFiles& files, const std::string& name,
   SortedSettings settings = sort_settings_for_traces(options, name, "a set of traces");
   for (const auto& [rank, file] : files.by_rank) note_read(file, options.limits);
   const Path folder = files.folder.empty() ? "." : files.folder;
-  // A manifest speaks only of the traces that were written with it.
+  // A manifest describes only the traces that were written with it.
   const std::optional<Manifest> manifest =
       files.prefix == kTracePrefix ? Manifest::read(folder, options.limits) : std::nullopt;
   const std::optional<AstraConfig> own_config =
