@@ -12,10 +12,9 @@ namespace etforge {
 
 std::uint64_t checksum_of(std::string_view bytes);
 
-// Of what the file holds, unpacked if it is gzip. Empty if it cannot be read, or is a pipe.
+// Hashes the file's content, unpacked if it is gzip. Empty if it is unreadable or a pipe.
 std::optional<std::uint64_t> checksum_of_file(const Path& file);
 
-// Of bytes that come in pieces.
 class RunningChecksum {
  public:
   RunningChecksum();

@@ -3,7 +3,7 @@
 #include <string_view>
 
 // The stable name of every diagnostic. Scripts match on these, so none may change.
-// docs/diagnostics.md explains each, and a test holds the two lists equal.
+// docs/diagnostics.md explains each, and a test checks that the two lists agree.
 namespace etforge::code {
 
 // The command line, files and limits.

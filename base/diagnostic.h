@@ -46,7 +46,6 @@ inline Diagnostic as_warning(Diagnostic diagnostic) {
 
 using Diagnostics = std::vector<Diagnostic>;
 
-// Null if there is none.
 inline const Diagnostic* first_error(const Diagnostics& diagnostics) {
   for (const Diagnostic& diagnostic : diagnostics) {
     if (diagnostic.severity == Severity::kError) return &diagnostic;

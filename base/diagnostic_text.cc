@@ -12,7 +12,7 @@ constexpr std::size_t kLongestExcerpt = 160;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
 
-// Names come from users' files, and must not be able to drive the terminal.
+// Replaces control characters, so that names from users' files cannot send terminal commands.
 std::string printable(std::string_view text) {
   std::string result(text);
   for (char& c : result) {

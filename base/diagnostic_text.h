@@ -10,12 +10,12 @@
 
 namespace etforge {
 
-// The lines that a user reads, each ending in a newline.
+// Formats the diagnostic for a terminal. Every line ends in a newline.
 std::string render(const Diagnostic& diagnostic, bool colour = false);
 
 std::uint32_t count_characters(std::string_view text);
 
-// Where `length` bytes at `offset` of `text` lie.
+// Returns the line and column of the `length` bytes at `offset` in `text`.
 TextLocation locate(std::string_view file, std::string_view text, std::size_t offset,
                     std::size_t length = 1);
 

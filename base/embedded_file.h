@@ -13,7 +13,6 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
-// Null if there is none.
 inline const EmbeddedFile* find_embedded(std::span<const EmbeddedFile> files,
                                          std::string_view name) {
   for (const EmbeddedFile& file : files) {

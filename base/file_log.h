@@ -9,11 +9,11 @@
 
 namespace etforge {
 
-// The files that a run reads and those that it is to write, which must not be the same. It is safe
+// Tracks the files that a run reads and writes, so that no output overwrites an input. It is safe
 // to use from several threads.
 class FileLog {
  public:
-  // `outer` also hears of each file that is read.
+  // Each read is also reported to `outer`.
   explicit FileLog(std::shared_ptr<FileLog> outer = nullptr) : outer_(std::move(outer)) {}
 
   // Each throws Error if the file is both read and written, under whatever names.
@@ -29,10 +29,10 @@ class FileLog {
   std::vector<Path> outputs_;
 };
 
-// For a file that is read without read_text() or read_bytes(), which tell the log themselves.
+// Logs a read that bypasses read_text() and read_bytes(), which log their own.
 void note_read(const Path& file, const Limits& limits);
 
-// The same limits, for a look at a file that may turn out to be no input.
+// Returns `limits` without its file log, for probing a file that may not be an input.
 Limits without_log(Limits limits);
 
 }  // namespace etforge

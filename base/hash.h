@@ -7,8 +7,8 @@
 
 namespace etforge {
 
-// Folds `value` into `state` with the SplitMix64 finaliser. The same on every platform, since
-// seeded random numbers are made from it.
+// Mixes `value` into `state` with the SplitMix64 finaliser. The result must be the same on every
+// platform, because seeded random numbers are made from it.
 constexpr std::uint64_t mix(std::uint64_t state, std::uint64_t value) {
   std::uint64_t x = state + value + 0x9E3779B97F4A7C15ULL;
   x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;

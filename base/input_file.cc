@@ -44,7 +44,7 @@ std::size_t InputFile::read(char* buffer, std::size_t size) {
 }
 
 void InputFile::refuse_bomb(std::size_t got) {
-  // Traces pack up to some 50 times; a run of one byte packs 1,000 times.
+  // Traces compress by a factor of up to about 50, but a run of one byte compresses by 1,000.
   constexpr std::uint64_t kHarmless = 256U << 20U;
   constexpr std::uint64_t kMostPacking = 250;
   unpacked_ += got;

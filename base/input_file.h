@@ -19,7 +19,7 @@ class InputFile {
   // Returns less than `size` only at the end of the file.
   std::size_t read(char* buffer, std::size_t size);
 
-  // Makes gzip data that is cut short end the file, in place of an error.
+  // Treats truncated gzip data as the end of the file instead of as an error.
   void allow_cut() { allows_cut_ = true; }
 
   const std::string& path() const { return path_; }

@@ -56,7 +56,7 @@ bool are_sound(simdjson::simdjson_result<Items> items, std::size_t depth, ValueO
   return true;
 }
 
-// Reads the value up to its first fault.
+// Returns whether the value is valid JSON. If not, the parser is left at the first error.
 bool is_sound(simdjson::ondemand::value value, std::size_t depth) {
   using Type = simdjson::ondemand::json_type;
   Type type{};
@@ -77,7 +77,7 @@ bool is_sound(simdjson::ondemand::value value, std::size_t depth) {
   }
 }
 
-// Only simdjson's slower interface says where it stopped, and it cannot for every fault.
+// Reparses with simdjson's On-Demand API, since only that one can locate (some) errors.
 std::optional<std::size_t> offset_of_fault(const simdjson::padded_string& text) {
   simdjson::ondemand::parser parser;
   simdjson::ondemand::document document;

@@ -51,13 +51,13 @@ class Json {
   // An array's items, or an object's values in the order of keys().
   const std::vector<Json>& items() const { return items_; }
   const std::vector<std::string>& keys() const { return keys_; }
-  // Null if the key is absent, or if this is not an object. Of equal keys the last counts, as in
-  // Python and ASTRA-sim.
+  // Returns a JSON null if the key is absent or this is not an object. If the key is repeated, the
+  // last one wins, as in Python and ASTRA-sim.
   const Json& operator[](std::string_view key) const;
   bool is_null() const { return kind_ == Kind::kNull; }
 
   void push(Json item) { items_.push_back(std::move(item)); }
-  // Adds a member without looking for one of that key.
+  // Appends a member without checking whether the key already exists.
   void add(std::string key, Json value);
   void set(std::string_view key, Json value);
 
@@ -75,7 +75,7 @@ class Json {
 std::string json_quote(std::string_view text);
 
 bool is_utf8(std::string_view text);
-// With U+FFFD for each byte that is no part of a character.
+// Replaces each byte that is not valid UTF-8 with U+FFFD.
 std::string as_utf8(std::string_view text);
 
 }  // namespace etforge

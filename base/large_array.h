@@ -7,8 +7,8 @@
 
 namespace etforge {
 
-// reserve(), and a hint to back the room with huge pages. Faulting in small pages can take longer
-// than filling them.
+// Calls reserve(), and asks the kernel to back the memory with huge pages. Faulting in small pages
+// can take longer than filling them.
 template <typename Container>
 void reserve_large(Container& items, std::size_t count) {
   items.reserve(count);

@@ -21,11 +21,11 @@ struct Limits {
   std::uint64_t max_bytes = 256U << 20U;                // One text file, string or node.
   std::uint64_t max_memory = std::uint64_t{64} << 30U;  // Bytes that a conversion may hold.
 
-  // If set, it hears of each file that is read under these limits, and may refuse one.
+  // If set, each file read under these limits is logged here. The log may refuse a file.
   std::shared_ptr<FileLog> files;
 };
 
-// `what` says what went past `value`, the limit that `flag` sets.
+// Throws Error. `what` describes the excess, and `value` is the limit that `flag` sets.
 [[noreturn]] inline void exceed_limit(const std::string& what, std::string_view flag,
                                       std::uint64_t value) {
   throw Error(code::kLimit, what + " (the limit is " + std::to_string(value) + ")",

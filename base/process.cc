@@ -16,7 +16,7 @@
 namespace etforge {
 namespace {
 
-// A program in a process group of its own, which ends with this.
+// A child process in its own process group. The destructor kills the group.
 class Child {
  public:
   Child(std::vector<std::string> words, const Path& output) : name_(words[0]) {
@@ -48,9 +48,9 @@ class Child {
   }
 
   bool is_running() const { return is_running_; }
-  // Lets it run on. Returns whether it was running.
+  // Detaches the child, so that it keeps running. Returns whether it was running.
   bool release() { return std::exchange(is_running_, false); }
-  // Whether it succeeded; empty while it runs.
+  // Returns whether the child succeeded, or nothing while it is still running.
   std::optional<bool> outcome() {
     int status = 0;
     const pid_t ended = ::waitpid(id_, &status, WNOHANG);

@@ -11,7 +11,6 @@
 // Running other programs. Everything here throws Error.
 namespace etforge {
 
-// A folder that is removed with it.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -32,7 +31,7 @@ enum class ProgramEnd : std::uint8_t { kSucceeded, kFailed, kTimedOut, kNotStart
 ProgramEnd run_program(std::vector<std::string> words, const Path& output, Nanoseconds timeout,
                        const Progress& progress);
 
-// Starts words[0], which outlives this process, with its output discarded. False if it cannot.
+// Starts words[0] in the background and discards its output. Returns false if it cannot start.
 bool start_in_background(std::vector<std::string> words);
 
 }  // namespace etforge

@@ -6,7 +6,7 @@
 
 namespace etforge {
 
-// Names and values as after --set, in order.
+// The name and value of each --set argument, in order.
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
 }  // namespace etforge

@@ -18,7 +18,7 @@ bool same_letter(char a, char b) {
   return fold(a) == fold(b);
 }
 
-// Insertions, deletions, replacements and swaps of neighbours.
+// Counts insertions, deletions, replacements and swaps of adjacent letters.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::vector<std::size_t>> cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {
@@ -42,7 +42,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 std::string suggest(std::string_view word, std::span<const std::string> candidates) {
   constexpr std::size_t kLongestWord = 200;
   if (word.size() > kLongestWord) return {};
-  // Allow a slip in every three letters, but never a word replaced whole.
+  // Allow one typo for every three letters, but never a replacement of the whole word.
   std::size_t best = std::min(word.size(), std::max<std::size_t>(word.size() / 3, 1) + 1);
   const std::string* closest = nullptr;
   for (const std::string& candidate : candidates) {

@@ -4,8 +4,8 @@
 
 namespace etforge {
 
-// For a list whose items commas separate. Throws Error if a comma seems to mark thousands: before
-// a leading zero, as in "0-1,023", or between a bare number and one with a unit, as in "1,536MiB".
+// Checks a comma-separated list. Throws Error if a comma looks like a thousands separator: before a
+// leading zero, as in "0-1,023", or between a bare number and one with a unit, as in "1,536MiB".
 void refuse_thousands_commas(std::string_view list);
 
 }  // namespace etforge

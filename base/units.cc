@@ -71,8 +71,8 @@ std::optional<std::int64_t> factor_of(std::string_view prefix) {
   return factor;
 }
 
-// A unit whose stem is a word, as in "Gbit" or "TFlops". Only the case of a lone B tells bytes from
-// bits, and only that of the last letter tells "FLOPs", an amount, from "FLOPS", a rate.
+// Finds a spelled-out unit such as "Gbit" or "TFlops". Case matters in two places: "Bps" is bytes
+// and "bps" is bits, and "FLOPs" is an amount while "FLOPS" is a rate.
 std::optional<Unit> find_spelled_out(std::string_view name) {
   struct Stem {
     std::string_view word;
@@ -163,7 +163,7 @@ std::optional<Unit> find_unit(std::string_view name) {
   if (!top || slash == std::string_view::npos) return top;
   const std::optional<Unit> bottom = find_named(name.substr(slash + 1));
   if (!bottom || bottom->measure != kTime) return std::nullopt;
-  // "TFLOPS/s" says the second twice.
+  // Accept "TFLOPS/s", although "TFLOPS" is already per second.
   if (top->measure == kFlopRate && bottom->numerator == kGiga) return top;
   if (top->measure.time != 0) return std::nullopt;
   Unit unit{top->measure, top->numerator, top->denominator * bottom->numerator};
@@ -206,7 +206,7 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
   std::string digits = without_thousands_commas(text);
   std::erase(digits, '_');
   if (const std::optional<std::uint64_t> whole = parse_unsigned(digits)) return whole;
-  // In much of the world, 1.000 is a thousand.
+  // Refuse "1.000" as ambiguous: in much of the world it means a thousand.
   const std::size_t point = digits.find('.');
   if (point <= 3 && digits.size() == point + 4 && digits[0] != '0' &&
       digits.find_first_of("eE") == std::string::npos)

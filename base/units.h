@@ -12,7 +12,7 @@ namespace etforge {
 using Nanoseconds = std::int64_t;
 using Bytes = std::uint64_t;
 using Flops = std::uint64_t;
-// Sums over ranks, which pass 2^64 in real jobs.
+// Holds sums over all ranks, which exceed 2^64 in real jobs.
 using Total = __uint128_t;
 
 inline constexpr Nanoseconds kMicrosecond = 1000;
@@ -27,7 +27,7 @@ struct Measure {
   std::int8_t bytes = 0;
   std::int8_t time = 0;
   std::int8_t flops = 0;
-  std::int8_t padding = 0;  // Makes it one machine word to copy and compare.
+  std::int8_t padding = 0;  // Pads to 32 bits, so that a copy or comparison is one instruction.
 
   constexpr bool operator==(const Measure& other) const {
     return std::bit_cast<std::uint32_t>(*this) == std::bit_cast<std::uint32_t>(other);
@@ -46,7 +46,7 @@ inline constexpr Measure kFlopRate{.time = -1, .flops = 1};
 // "a size", "a time", "a plain number" and so on.
 std::string describe(Measure measure);
 
-// One of this unit is numerator / denominator of the measure's base units.
+// One unit equals numerator / denominator base units (bytes, nanoseconds and FLOPs).
 struct Unit {
   Measure measure;
   std::int64_t numerator = 1;
@@ -59,8 +59,8 @@ std::optional<Unit> find_unit(std::string_view name);
 // The usual spellings, without rates.
 std::vector<std::string> unit_names();
 
-// "450 GB/s" in base units (here bytes a nanosecond). Empty unless `text` is a number and a unit
-// of `measure`.
+// Converts text such as "450 GB/s" to base units, here bytes per nanosecond. Returns nothing unless
+// `text` is a number and a unit of `measure`.
 std::optional<double> parse_quantity(std::string_view text, Measure measure);
 
 // The whole of `text` as a number, whatever the locale.

@@ -10,7 +10,7 @@
 
 namespace etforge {
 
-// A parsed YAML file that can point at its own lines. Whoever includes this links yaml-cpp.
+// A parsed YAML file that can locate its nodes for diagnostics. Users must link against yaml-cpp.
 class YamlFile {
  public:
   // Throws Error unless the text is a map. All its errors have `error_code`.

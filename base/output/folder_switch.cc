@@ -1,6 +1,6 @@
-// Each name in the folder first becomes a link through `.etforge-switch/current`, which leads to
-// the old files. One rename turns `current` to the new files, and these then take the links'
-// places.
+// Each name in the folder first becomes a symlink through `.etforge-switch/current`, which points
+// to the old files. One atomic rename points `current` to the new files, which then replace the
+// symlinks.
 #include "etforge/base/output/folder_switch.h"
 
 #include <csignal>
@@ -72,7 +72,7 @@ class FolderSwitch {
  private:
   static Path link_for(const std::string& name) { return Path(kSwitchFolder) / "current" / name; }
 
-  // False on a file system without links, where the files can only be moved in one by one.
+  // Returns false if the file system lacks hard links or symlinks. Files then move in one by one.
   bool hold_old_files(const std::vector<std::string>& names) const {
     std::error_code error;
     fs::create_symlink("old", own_ / "current", error);
@@ -92,8 +92,7 @@ class FolderSwitch {
     fs::rename(own_ / "link", entry);
   }
 
-  // A rename over an entry would make ext4 write the file to the disk at once. An exchange does
-  // not.
+  // Exchanges the entries, because renaming over one would make ext4 flush the file to disk.
   void move_in(const std::string& name) const {
     const Path file = own_ / "new" / name;
     const Path place = folder_ / name;

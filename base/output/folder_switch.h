@@ -8,13 +8,13 @@
 
 namespace etforge {
 
-// Gives `folder` the files of the folder `incoming` in place of the files `outgoing`, which end up
-// in `incoming`. Wherever a kill stops it, all the old files can be read, or all the new ones.
-// Throws std::filesystem::filesystem_error.
+// Replaces the files `outgoing` in `folder` with the files in the folder `incoming`, and moves the
+// old ones to `incoming`. If the process is killed, readers see all the old files or all the new
+// ones. Throws std::filesystem::filesystem_error.
 void switch_files(const Path& folder, const std::vector<std::string>& outgoing,
                   const Path& incoming);
 
-// Makes plain files again of what a killed switch_files() left in the folder.
+// Recovers from a killed switch_files() by turning the symlinks that it left back into files.
 void settle_files(const Path& folder);
 
 }  // namespace etforge

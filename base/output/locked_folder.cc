@@ -44,12 +44,12 @@ LockedFolder::~LockedFolder() {
   ::close(lock_);
 }
 
-// Also true where there are no locks to be had.
+// Returns false if another process holds the lock. Where locks are unavailable, it returns true.
 bool LockedFolder::try_to_lock() {
   lock_ = ::open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (lock_ < 0) return true;
   const bool is_taken = ::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  // Its last holder may have removed the file since it was opened.
+  // The previous holder of the lock may have removed the file after we opened it.
   struct stat opened{};
   struct stat named{};
   if (!is_taken && ::fstat(lock_, &opened) == 0 && ::stat(lock_path_.c_str(), &named) == 0 &&

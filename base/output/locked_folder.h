@@ -5,16 +5,16 @@
 
 namespace etforge {
 
-// An output folder, which no other run writes as long as this lives. It need not exist yet.
+// Keeps other runs from writing to an output folder, which need not exist yet.
 class LockedFolder {
  public:
-  // Waits for any run that has the folder, and calls `progress` meanwhile. Throws Error.
+  // Waits for any other run that holds the lock, calling `progress` meanwhile. Throws Error.
   LockedFolder(Path folder, const Progress& progress);
   ~LockedFolder();
   LockedFolder(const LockedFolder&) = delete;
   LockedFolder& operator=(const LockedFolder&) = delete;
 
-  const Path& path() const { return path_; }    // Absolute, and without links.
+  const Path& path() const { return path_; }    // Absolute, with symlinks resolved.
   const Path& shown() const { return shown_; }  // As the user wrote it.
 
  private:

@@ -15,8 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Where a new version of `path` must be put, so that a link stays one. Empty for a pipe, a device
-// or a descriptor such as /dev/stdout, which can only be written to.
+// Follows symlinks to the file that is to be replaced, so that the symlinks survive. Returns
+// nothing for a pipe, a device or a descriptor such as /dev/stdout, which cannot be replaced.
 std::optional<Path> replaceable_file(Path path) {
   constexpr int kMostLinks = 40;
   std::error_code error;

@@ -18,7 +18,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(std::string_view bytes) const;
-  // Only this shows that all was written: network file systems report a full disk here.
+  // Call this to be sure that all was written: network file systems report a full disk on close.
   void close();
 
  private:

@@ -29,7 +29,7 @@ std::vector<std::uint32_t> missing_parts(const Path& job, std::uint32_t count) {
   return missing;
 }
 
-// The folder of a job is called "<16 hex digits>-of-<count>". 0 for any other.
+// Returns the count from a job folder's name, "<16 hex digits>-of-<count>", or 0 for other names.
 std::uint32_t shards_of(const Path& job) {
   constexpr std::size_t kDigits = 16;
   const std::string name = job.stem().string();
@@ -41,7 +41,7 @@ Path job_folder(const Path& folder, std::uint64_t job, std::uint32_t count) {
   return parts_folder(folder) / fmt::format("{:016x}-of-{}", job, count);
 }
 
-// An array leaves an empty file of this name and its first task's number among its parts.
+// A job array records its first task as an empty file, named by this prefix and the task's number.
 constexpr std::string_view kFirstTask = "first-task-";
 
 Shard as_repeated_task(const Path& folder, std::uint64_t job, const Shard& shard) {
@@ -72,9 +72,9 @@ ShardParts::ShardParts(const Path& folder, std::uint64_t job, Shard shard)
 
 std::vector<std::uint32_t> ShardParts::join(const Finish& finish) const {
   const std::vector<std::uint32_t> missing = missing_parts(job_, shard_.count);
-  // If its own part has gone, another process is joining them.
+  // If this shard's own part is gone, another process is already joining the parts.
   if (!missing.empty()) return is_folder(own_part()) ? missing : std::vector<std::uint32_t>();
-  // Of several that get here, the one whose rename succeeds goes on.
+  // Several processes may get here. Only the one whose rename succeeds joins the parts.
   const Path joining = Path(job_).concat(fmt::format("{}-{}", kJoining, shard_.index));
   std::error_code error;
   fs::remove_all(joining, error);

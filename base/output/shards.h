@@ -1,4 +1,4 @@
-// One job on several processes that share a file system, and nothing else.
+// One of several processes that split a job and communicate only through a shared file system.
 #pragma once
 
 #include <cstdint>
@@ -13,25 +13,25 @@ namespace etforge {
 struct Shard {
   std::uint32_t index = 0;
   std::uint32_t count = 1;
-  // Set if the shards are the tasks of a job array that are numbered on from this one.
+  // If the shards are the tasks of a job array, this is the number of its first task.
   std::optional<std::uint32_t> first_task;
 
   bool owns(std::uint64_t item) const { return item % count == index; }
 };
 
-// The parts of an output folder wait in `<folder>.shards` until the last shard joins them. Throws
-// Error.
+// Collects each shard's part of an output folder in `<folder>.shards`, until the last shard joins
+// them. Throws Error.
 class ShardParts {
  public:
-  // Parts belong together only if they have the same `job`. If the shard is of an array that
-  // repeats some tasks of an unfinished one, it becomes that task's shard.
+  // Parts belong together only if they have the same `job`. If this job array reruns some tasks of
+  // an unfinished one, each task takes over the shard that it had in that array.
   ShardParts(const Path& folder, std::uint64_t job, Shard shard);
 
   const Shard& shard() const { return shard_; }
-  // Where this shard is to put its part, whole or not at all.
+  // The folder for this shard's part. It must be written atomically.
   Path own_part() const { return job_ / std::to_string(shard_.index); }
-  // Once that is there. Returns the shards that are still missing. If there are none, one process
-  // calls finish() with the folders of all parts.
+  // Call join() once this shard's part is written. It returns the shards that are still missing. If
+  // there are none, one process calls finish() with the folders of all parts.
   using Finish = std::function<void(const std::vector<Path>& parts)>;
   std::vector<std::uint32_t> join(const Finish& finish) const;
 
@@ -40,7 +40,7 @@ class ShardParts {
   Path job_;
 };
 
-// If shards have begun to write this folder and not all have ended, says which are missing.
+// Returns a diagnostic that lists the missing shards if a sharded write of `folder` is unfinished.
 std::optional<Diagnostic> find_missing_shards(const Path& folder);
 
 }  // namespace etforge

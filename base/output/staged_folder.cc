@@ -22,8 +22,8 @@ StagedFolder::StagedFolder(const LockedFolder& target, IsEarlierOutput is_earlie
                    target_.filename().string(), shown_, std::move(progress));
 }
 
-// There a kill leaves nothing in the target. But files cannot be moved across mounts, and must get
-// the target's group.
+// Staging beside the target is preferred, since a killed run then leaves nothing inside it. That
+// works only if both are on one mount and give new files the same group.
 bool StagedFolder::can_stage_beside() const {
   const Path parent = target_.parent_path();
   struct stat own{};
@@ -69,15 +69,15 @@ void StagedFolder::adopt(const Path& file, const std::string& name) const {
 std::uintmax_t StagedFolder::space() const {
   std::error_code unknown;
   const fs::space_info disk = fs::space(staged(), unknown);
-  // Some file systems do not say.
+  // Some file systems do not report their capacity. Treat those as unlimited.
   return unknown || disk.capacity == 0 ? UINTMAX_MAX : disk.available;
 }
 
 void StagedFolder::commit() {
-  std::error_code is_there;
+  std::error_code rename_error;
   if (!is_folder(target_)) {
-    fs::rename(staged(), target_, is_there);
-    if (!is_there) return;
+    fs::rename(staged(), target_, rename_error);
+    if (!rename_error) return;
   }
   try {
     target_exists_ = true;
@@ -86,7 +86,7 @@ void StagedFolder::commit() {
       if (is_earlier_output_(name) && !is_folder(target_ / name)) {
         outgoing.push_back(std::move(name));
       } else if (fs::exists(staged() / name)) {
-        check_replaceable(name);  // It has come since the file was written.
+        check_replaceable(name);  // The entry appeared after write() checked for it.
       }
     }
     switch_files(target_, outgoing, staged());

@@ -19,7 +19,7 @@ class StagedFolder {
   // Whether an entry of the target is earlier output, to be replaced or removed. All else stays.
   using IsEarlierOutput = std::function<bool(const std::string& name)>;
 
-  // What is not committed is discarded with it. `progress` is as for Staging.
+  // The destructor discards uncommitted files. `progress` is as for Staging.
   StagedFolder(const LockedFolder& target, IsEarlierOutput is_earlier_output, Progress progress);
 
   // Throws Error if the target has an entry of this name that is not earlier output.
@@ -27,9 +27,9 @@ class StagedFolder {
   // Safe to call from several threads.
   void write(const std::string& name, std::string_view bytes, bool executable = false) const;
   OutputFile open(const std::string& name) const;
-  // Adds a file or a link that stays where it is too.
+  // Adds an existing file or symlink by hard link or copy, and leaves the original in place.
   void adopt(const Path& file, const std::string& name) const;
-  // What the disk has left.
+  // Returns the free bytes on the disk.
   std::uintmax_t space() const;
   void commit();
 

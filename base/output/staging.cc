@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Whether `progress` has wanted the work to stop for longer than a user should wait.
+// A short grace period that starts when `progress` first throws to cancel the work.
 class Patience {
  public:
   explicit Patience(const Progress& progress) : progress_(progress) {}
@@ -53,7 +53,7 @@ void remove_folder(const Path& folder, const Progress& progress) {
   fs::remove_all(folder, error);
 }
 
-// Negative if another process holds the lock.
+// Returns a descriptor that holds the lock, or -1 if the folder is locked or cannot be opened.
 int lock_folder(const Path& folder) {
   const int file = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (file < 0 || ::flock(file, LOCK_EX | LOCK_NB) == 0) return file;
@@ -93,7 +93,7 @@ Staging::~Staging() {
 }
 
 std::string hidden_name(const std::string& name, std::string_view purpose) {
-  // Leaves room for the rest in a name of 255 bytes.
+  // A file name may have 255 bytes, so leave room for the prefix and suffix.
   constexpr std::size_t kLongestName = 200;
   return fmt::format(".{}.etforge-{}", name.substr(0, kLongestName), purpose);
 }

@@ -9,12 +9,12 @@
 
 namespace etforge {
 
-// A hidden folder for output that is not complete yet. It is removed with this, or after a kill
-// when the next one for the same name is made.
+// A hidden folder for incomplete output. The destructor removes it. If the process is killed, the
+// next Staging for the same name does.
 class Staging {
  public:
-  // In `parent`, for the file or folder `name`. Throws Error, which names `shown_as`.
-  // Once `progress` throws, a long removal is left to the background.
+  // Creates the folder in `parent`, for the output `name`. Throws Error, naming `shown_as`. If
+  // `progress` throws during a long removal, a background process finishes the removal.
   Staging(const Path& parent, const std::string& name, const Path& shown_as,
           Progress progress = {});
   ~Staging();
@@ -26,10 +26,10 @@ class Staging {
  private:
   Progress progress_;
   Path path_;
-  int lock_ = -1;  // Tells it from one that a killed run left.
+  int lock_ = -1;  // Held so that other runs do not take the folder for an abandoned one.
 };
 
-// For what etforge keeps beside the output `name` while it writes that.
+// Returns the name of a hidden helper file, such as a lock, for the output `name`.
 std::string hidden_name(const std::string& name, std::string_view purpose);
 
 // Empty if the folder cannot be read.
