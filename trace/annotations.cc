@@ -21,7 +21,7 @@ std::vector<Bytes> sizes_of(const Attribute& attribute) {
   return {sizes.begin(), sizes.end()};
 }
 
-// Classes and passes that a later version added read as none.
+// Operator classes and passes that a later version added keep their default values.
 void decode_operator(const std::vector<std::uint64_t>& numbers, Annotations& notes) {
   if (numbers.size() < 2) return;
   if (numbers[0] < kOperatorClasses) notes.op = static_cast<OperatorClass>(numbers[0]);

@@ -7,15 +7,15 @@
 
 #include "etforge/trace/graph.h"
 
-// What Chakra has no field for. It lives among a node's extras as `etforge.*` attributes, in memory
-// as in files, so a set that is read back knows all that its source knew.
+// Node properties that Chakra has no field for. They are stored in a node's extras as `etforge.*`
+// attributes, both in memory and in files, so they survive writing and reading back.
 namespace etforge {
 
 enum class DataType : std::uint8_t { kBf16, kFp16, kFp32, kTf32, kFp64, kFp8, kFp4, kInt8 };
 inline constexpr unsigned kDataTypes = 8;
 std::string_view name_of(DataType type);
 
-// The next two are stored by number.
+// Files store OperatorClass and Pass by number, so do not reorder their values.
 enum class OperatorClass : std::uint8_t {
   kOther,
   kMatmul,
@@ -32,7 +32,7 @@ enum class OperatorClass : std::uint8_t {
 };
 inline constexpr unsigned kOperatorClasses = 12;
 std::string_view name_of(OperatorClass op);
-// Their shape is that of a batch of matrix products: {batch, m, n, k}.
+// Operators of these classes have the shape of a batched matrix product: {batch, m, n, k}.
 constexpr bool is_matrix(OperatorClass op) {
   return op >= OperatorClass::kMatmul && op <= OperatorClass::kConvolution;
 }
@@ -41,21 +41,21 @@ enum class Pass : std::uint8_t { kNone, kForward, kBackward, kWeightGradient, kR
 inline constexpr unsigned kPasses = 5;
 std::string_view name_of(Pass pass);
 
-// The stream of host nodes that are only a wait of a known length, and no work.
+// Host nodes on this stream only wait for a known time, and do no work.
 inline constexpr std::string_view kDelayStream = "delays";
 
 // Defaults are not written. The views point into the extras that they were decoded from.
 struct Annotations {
   std::string_view stream;
-  std::string_view axis;  // What the workload called a collective's group or a message's direction.
+  std::string_view axis;  // The workload's name for a collective's group or a message's direction.
   DataType dtype = DataType::kBf16;
-  Rank root = 0;  // A member's index.
-  // For an uneven all-to-all: the bytes for and from each member.
+  Rank root = 0;  // An index into the group, not a rank.
+  // For an uneven all-to-all, the bytes sent to and received from each member.
   std::vector<Bytes> send_sizes;
   std::vector<Bytes> recv_sizes;
   OperatorClass op = OperatorClass::kOther;
   Pass pass = Pass::kNone;
-  std::vector<std::uint64_t> shape;  // On this rank. The output's, unless is_matrix(op).
+  std::vector<std::uint64_t> shape;  // The output's shape on this rank, unless is_matrix(op).
 
   // The recording does not say how large this transfer is, or how much work this kernel does. Its
   // bytes or FLOPs of 0 then mean nothing, and only its duration counts.
@@ -69,7 +69,7 @@ struct Annotations {
   void append_to(std::string& extras) const;
 };
 
-// Remembers the annotations of a graph's recent extras, which mostly repeat.
+// Caches the decoded annotations of a graph's nodes, whose extras mostly repeat.
 class AnnotationCache {
  public:
   explicit AnnotationCache(const Graph& graph) : graph_(graph) {}

@@ -100,7 +100,7 @@ std::optional<Attribute> find_header_attribute(std::string_view header, std::str
   return find_in_fields(header, schema::kHeaderAttribute, name);
 }
 
-// The value's field is `start` and then `payload`.
+// Appends an attribute whose encoded value field is `start` followed by `payload`.
 void AttributeWriter::write(std::string_view name, std::string_view start,
                             std::string_view payload) {
   const auto field_size = [](std::string_view text) {

@@ -29,7 +29,7 @@ constexpr wire::Type wire_type_of(AttributeType type) {
   return type >= kString ? wire::Type::kDelimited : wire::Type::kVarint;
 }
 
-// How an integer or boolean of `type` lies on the wire.
+// Encodes an integer or boolean of `type` as protobuf does on the wire.
 constexpr std::uint64_t to_bits(AttributeType type, std::int64_t value) {
   const auto bits = static_cast<std::uint64_t>(value);
   const bool zigzag = type == AttributeType::kSint32 || type == AttributeType::kSint64;
@@ -57,10 +57,10 @@ struct Attribute {
   AttributeType type = AttributeType::kAbsent;  // Of the value, or of a list's items.
   bool is_list = false;
   bool has_doc = false;
-  std::uint64_t bits = 0;    // A number.
-  std::string_view payload;  // A string, or an encoded list.
+  std::uint64_t bits = 0;    // The value, if it is a number.
+  std::string_view payload;  // The value, if it is a string or an encoded list.
 
-  // Returns one object on every path: a copy would stall on the narrow stores that just filled it.
+  // Keep the single return, so that the copy is elided. A copy would stall on store forwarding.
   static Attribute parse(std::string_view message) {
     Attribute attribute;
     if (!attribute.read_usual(message)) attribute.read_fields(message);
@@ -80,7 +80,7 @@ struct Attribute {
   std::string type_name() const;
 
  private:
-  // Nearly every attribute is a short name and one varint.
+  // The fast path, for a short name and one varint. Returns false for any other attribute.
   bool read_usual(std::string_view message) {
     constexpr char kNameKey = wire::key(schema::kAttributeName, wire::Type::kDelimited);
     if (message.size() < 4 || message[0] != kNameKey ||
@@ -106,8 +106,8 @@ void for_each_attribute(std::string_view extras, Visit visit) {
   });
 }
 
-// A node's extras without the attributes for which drop(name) holds. For a header, `number` is
-// kHeaderAttribute.
+// Returns a node's extras without the attributes for which drop(name) is true. For a header, pass
+// kHeaderAttribute as `number`.
 template <typename Drop>
 std::string without_attributes(std::string_view encoded, Drop drop,
                                std::uint64_t number = schema::kAttribute) {
@@ -119,7 +119,7 @@ std::string without_attributes(std::string_view encoded, Drop drop,
   return kept;
 }
 
-// The first of that name, among a node's extras or in a header.
+// These return the first attribute called `name` in a node's extras or in a header.
 std::optional<Attribute> find_attribute(std::string_view extras, std::string_view name);
 std::optional<Attribute> find_header_attribute(std::string_view header, std::string_view name);
 

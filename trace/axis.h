@@ -11,9 +11,9 @@ namespace etforge {
 
 using Rank = std::uint32_t;
 
-// A regular way to divide all ranks into groups of one size: a rank's group is the ranks that
-// differ from it only in some digits of its number. Mesh axes, network dimensions and their
-// products are all of this form. Equal divisions compare equal.
+// A regular partition of all ranks into groups of equal size. Read a rank as a mixed-radix number:
+// its group is the ranks that differ from it only in the axis's digits. Mesh axes, network
+// dimensions and their products all have this form. Equal partitions compare equal.
 class Axis {
  public:
   // The digit (rank / stride) % size.
@@ -23,7 +23,7 @@ class Axis {
     auto operator<=>(const Digit&) const = default;
   };
 
-  Axis() = default;  // Every rank alone.
+  Axis() = default;  // Puts every rank in a group of its own.
   Axis(Rank stride, Rank size);
 
   // The axis on which `members`, in this order, are one group, if there is one.
@@ -36,7 +36,7 @@ class Axis {
   Rank size() const { return size_; }
   const std::vector<Digit>& digits() const { return digits_; }
 
-  // Where `rank` stands in its group.
+  // Returns the position of `rank` in its group.
   Rank index_of(Rank rank) const {
     Rank index = 0;
     Rank weight = 1;
@@ -53,7 +53,7 @@ class Axis {
     return first;
   }
 
-  // How far member `index` of any group is from its first member.
+  // Returns the difference in rank between member `index` and the first member of any group.
   Rank offset(Rank index) const {
     Rank distance = 0;
     for (const Digit& digit : digits_) {
@@ -65,7 +65,7 @@ class Axis {
 
   Rank member(Rank rank, Rank index) const { return first_member(rank) + offset(index); }
 
-  // The member `places` further on, wrapping round. `places` is less than size().
+  // Returns the member `places` positions after `rank`, wrapping round. Requires places < size().
   Rank shifted(Rank rank, Rank places) const {
     const Rank from = index_of(rank);
     const Rank to = from + places - (places < size_ - from ? 0 : size_);

@@ -11,11 +11,11 @@
 
 namespace etforge {
 
-// On a collective that is still to be expanded: the text of its algorithm.
+// This attribute marks a collective that is still to be expanded, and holds its algorithm.
 inline constexpr std::string_view kAlgorithmAttribute = "etforge.algorithm";
 
-// Every member has a place for each chunk of the buffer. Member 0 is the root. In an all-to-all,
-// chunk `from * members + to` is what `from` has for `to`.
+// Every member has room for each chunk of the buffer. Member 0 is the root. In an all-to-all, chunk
+// `from * members + to` is the data that `from` sends to `to`.
 struct ChunkSchedule {
   struct Range {
     std::uint32_t first = 0;
@@ -24,23 +24,23 @@ struct ChunkSchedule {
   struct Move {
     Rank from = 0;
     Rank to = 0;
-    bool adds = false;  // The chunks to what the receiver has, instead of replacing that.
+    bool adds = false;  // Whether the receiver adds the chunks to its own, or replaces them.
     std::uint32_t first_range = 0;
     std::uint32_t end_range = 0;
   };
-  // Its moves send what their members held before it.
+  // All moves of a step send the data that their members held before the step.
   struct Step {
     std::size_t end_move = 0;
     std::uint32_t phase = 0;
-    std::uint32_t level = 0;  // The one in which its senders and receivers differ.
+    std::uint32_t level = 0;  // The level at which its senders and receivers differ.
   };
 
   CollectiveKind kind = CollectiveKind::kAllReduce;
   Rank members = 0;
   std::uint32_t chunks = 0;
-  // A member's number has a digit for each level, the first the most significant.
+  // The size of each level. A member's index has one digit per level, most significant first.
   std::vector<Rank> levels;
-  // For kinds that give each member a share: whose each chunk is. Empty if they go in order.
+  // If has_shares(kind), the member whose share each chunk is. Empty if the shares are in order.
   std::vector<Rank> owners;
   std::vector<Step> steps;
   std::vector<Move> moves;
@@ -71,7 +71,7 @@ struct ChunkSchedule {
     return member / stride(level) % levels[level];
   }
 
-  // A move is begun, and then given its chunks.
+  // Starts a move. Call add_chunks() to give it its chunks.
   void begin_move(Rank from, Rank to, bool adds) {
     const auto at = static_cast<std::uint32_t>(ranges.size());
     moves.push_back({from, to, adds, at, at});
@@ -91,7 +91,7 @@ struct ChunkSchedule {
   }
 };
 
-// Whether each member starts or ends with a share of the buffer, so that the chunks must divide.
+// Whether each member starts or ends with a share of the buffer. Chunks must then divide evenly.
 constexpr bool has_shares(CollectiveKind kind) {
   using enum CollectiveKind;
   return kind == kAllGather || kind == kReduceScatter || kind == kGather || kind == kScatter;

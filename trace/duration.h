@@ -7,7 +7,7 @@
 
 namespace etforge {
 
-// Whether the node has a duration that no system changes.
+// Whether the node has a given or recorded duration, which does not depend on the system.
 inline bool has_own_time(const Node& node) {
   return node.origin != DurationOrigin::kModelled && node.duration > 0;
 }
@@ -18,8 +18,8 @@ inline bool uses_remote_memory(const Graph& graph) {
 
 [[noreturn]] void refuse_duration(double nanoseconds);
 
-// Rounds a modelled time of 0 or more to a duration that a node may have. Throws Error if it is too
-// long for one, which comes from a slip in a unit.
+// Rounds a non-negative modelled time to a duration. Throws Error if it exceeds kLongestDuration,
+// which usually means a mistake in a unit.
 inline Nanoseconds to_duration(double nanoseconds) {
   if (nanoseconds > static_cast<double>(kLongestDuration)) refuse_duration(nanoseconds);
   return std::llrint(nanoseconds);

@@ -12,7 +12,7 @@
 namespace etforge {
 namespace {
 
-// Thrown on a sound file that has something which this version does not know.
+// Thrown for a valid file that uses something newer than this version supports.
 class TooNew : public std::runtime_error {
  public:
   TooNew(const std::string& what, const char* hint) : std::runtime_error(what), hint_(hint) {}
@@ -25,7 +25,7 @@ class TooNew : public std::runtime_error {
   const char* hint_;
 };
 
-// Chakra's enums are open and grow by a few values at a time. A far larger one is damage.
+// Chakra's enums grow by a few values at a time, so a far larger type means a damaged file.
 [[noreturn, gnu::noinline]] void refuse_type(std::uint64_t type) {
   constexpr std::uint64_t kMostPlausible = 127;
   if (type > kMostPlausible) throw wire::Malformed("a node has no known type");
@@ -85,7 +85,7 @@ class Decoder {
     graph_.dependency_starts.push_back(static_cast<std::uint32_t>(parent_ids_.size()));
   }
 
-  // Spares the arrays their doublings, and the memory peaks of those.
+  // Reserves `factor` times the current sizes, to avoid reallocations and their memory peaks.
   void reserve_growth(double factor) {
     const auto grow = [&](auto& items) {
       reserve_large(items, static_cast<std::size_t>(static_cast<double>(items.size()) * factor));
@@ -126,7 +126,7 @@ class Decoder {
   }
 
  private:
-  // What a node's attributes said that is needed once all its fields are read.
+  // Attribute values that are applied only after all of the node's fields are read.
   struct Pending {
     std::optional<DurationOrigin> origin;
     std::optional<Attribute> involved;
@@ -195,7 +195,7 @@ class Decoder {
     }
   }
 
-  // False if it stays among the extras.
+  // Reads an etforge attribute. Returns false if the attribute must stay in the extras.
   bool read_own_attribute(const Attribute& attribute, Node& node) {
     if (attribute.name == schema::kExactTime) {
       pending_.exact_time = static_cast<Nanoseconds>(attribute.integer().value_or(-1));
@@ -211,7 +211,7 @@ class Decoder {
   }
 
   void complete(Node& node, const NodeLinks& links) {
-    // A duration that was edited since no longer rounds from the exact one, and outranks it.
+    // If the duration disagrees with the exact time, someone edited it, so keep the duration.
     if (pending_.exact_time >= 0 && std::abs(pending_.exact_time - node.duration) < kMicrosecond)
       node.duration = pending_.exact_time;
     const bool modelled = node.has_work() && (written_by_etforge_ || node.duration == 0);
@@ -253,8 +253,8 @@ void check_node_count(std::size_t count, const std::string& path, const Limits& 
     exceed_limit(path + " has too many nodes", "max_nodes", limits.max_nodes);
 }
 
-// Files from before October 2023, and later ones that lack the header. Which they are shows only
-// in the nodes, so they are read whole first.
+// Reads a file from before October 2023, or a later one without a header. Only the nodes reveal the
+// schema, so all of them are examined before any is decoded.
 void read_unlabelled(MessageStream& stream, std::string_view first, Decoder& decoder,
                      TraceFile& file, const Limits& limits) {
   SchemaDetective detective;
@@ -276,7 +276,7 @@ void read_unlabelled(MessageStream& stream, std::string_view first, Decoder& dec
 }
 
 void read_messages(MessageStream& stream, TraceFile& file, const ReadOptions& options) {
-  // By then the file's first part says how large the rest will be.
+  // After this many nodes, extrapolate the size of the whole file and reserve memory for it.
   constexpr NodeIndex kSample = 4096;
   constexpr double kHeadroom = 1.2;
 

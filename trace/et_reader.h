@@ -12,7 +12,7 @@
 
 namespace etforge {
 
-// How a collective in a file says whom it runs over.
+// The attributes with which a collective in a file names its group.
 struct GroupReference {
   std::string name;            // pg_name; empty if there is none.
   std::vector<bool> involved;  // involved_dim; empty if there is none.
@@ -32,14 +32,14 @@ struct FileFacts {
   bool is_gzip = false;
   bool has_header = true;
   bool is_old_schema = false;
-  std::optional<BadText> bad_text;  // Only the reader of a set looks for it, and repairs it.
+  std::optional<BadText> bad_text;  // Set only by read_trace_set(), which also repairs the text.
   // The next two come from the header of a file that etforge wrote.
   std::optional<std::uint64_t> promised_nodes;
   Rank lowered_from = 0;  // How many ranks the set had before it was lowered, if it was.
 };
 
-// One file by itself. What needs the rest of the set is still as the file has it: `graph.groups`
-// is empty and a collective's link indexes `groups` here, and an all-gather's bytes are one shard.
+// One file, not yet resolved against the rest of its set. `graph.groups` is empty, a collective's
+// group index refers to `groups` below, and an all-gather's `bytes` is the size of one shard.
 struct TraceFile {
   Graph graph;
   std::vector<GroupReference> groups;
@@ -47,7 +47,7 @@ struct TraceFile {
 };
 
 struct ReadOptions {
-  std::optional<Rank> rank;  // Whose file it is, if known.
+  std::optional<Rank> rank;  // The rank that the file belongs to, if known.
   Limits limits;
   // Called with the header and then each node, in file order, encoded in today's schema.
   std::function<void(std::string_view message)> on_message;
@@ -62,11 +62,11 @@ struct TraceMessages {
   std::optional<std::string> header;
   std::vector<std::string> nodes;
 
-  // As an .et file holds them.
+  // Returns the messages encoded as an .et file.
   std::string bytes() const;
 };
 
-// The next two check what read_trace_file() does. `name` is for messages.
+// These two make the same checks as read_trace_file(). Error messages call the file `name`.
 TraceMessages read_trace_messages(const std::string& path, const Limits& limits);
 TraceFile decode_trace(const TraceMessages& messages, const std::string& name,
                        const ReadOptions& options);

@@ -12,7 +12,7 @@ namespace etforge {
 namespace {
 
 constexpr std::uint32_t kNone = ~std::uint32_t{0};
-// One odd rank in a long ring splits one class a round and ends by splitting all; stop early.
+// One odd rank in a long ring splits off one class per round until all differ, so give up early.
 constexpr int kMostRounds = 200;
 
 // Every rank's peers, resolved.
@@ -20,8 +20,8 @@ class Neighbours {
  public:
   struct Edge {
     Rank peer;
-    // The first of this rank's peers that is the same rank, and the first of the peer's peers
-    // that is this rank. Messages match by rank, whichever way each end spells the other.
+    // `alias` is the first index in this rank's peers that resolves to `peer`, and `back` is the
+    // first index in the peer's peers that resolves to this rank. Messages match by resolved rank.
     std::uint32_t alias = kNone;
     std::uint32_t back = kNone;
   };
@@ -40,7 +40,7 @@ class Neighbours {
     starts_.push_back(edges_.size());
 
     std::partial_sum(incoming_starts.begin(), incoming_starts.end(), incoming_starts.begin());
-    std::vector<std::pair<Rank, std::uint32_t>> incoming(edges_.size());  // {rank, which peer}
+    std::vector<std::pair<Rank, std::uint32_t>> incoming(edges_.size());  // {rank, peer index}
     for (Rank rank = 0; rank < count; ++rank) {
       std::uint32_t which = 0;
       for (const Edge& edge : of(rank))
@@ -70,7 +70,7 @@ class Neighbours {
   std::vector<Edge> edges_;
 };
 
-// Numbers each group by the classes of its members, in order.
+// Gives each group a colour, which is a number for the sequence of its members' classes.
 class GroupColours {
  public:
   GroupColours(const TraceSet& set, const GroupCatalogue& catalogue,
@@ -105,7 +105,7 @@ class GroupColours {
   }
 
   std::vector<bool> is_mixed;  // By colour: whether its members are of several classes.
-  // Members that do not use a group that others use, with the colour of each such group.
+  // For each rank, the groups that it belongs to but never uses, as {ordinal, colour}.
   std::unordered_map<Rank, std::map<std::uint32_t, std::uint32_t>> absentees;
 
  private:
@@ -117,19 +117,19 @@ class GroupColours {
   std::vector<std::uint32_t> classes_;
 };
 
-// The groups in which a member's place matters, because sizes differ by place.
+// Returns the groups with an uneven all-to-all, whose sizes depend on a member's position.
 std::vector<std::uint32_t> uneven_groups(const Graph& graph) {
   std::vector<bool> is_listed(graph.groups.size());
-  std::vector<std::uint32_t> links;
+  std::vector<std::uint32_t> group_indices;
   for (const Node& node : graph.nodes) {
     if (!node.is_collective() || is_listed[node.link] || !is_uneven(graph, node)) continue;
     is_listed[node.link] = true;
-    links.push_back(node.link);
+    group_indices.push_back(node.link);
   }
-  return links;
+  return group_indices;
 }
 
-// Gives each rank the number of what describe(rank, signature) appends. Returns how many differ.
+// Splits classes by the values that describe(rank, signature) appends. Returns the class count.
 template <typename Describe>
 std::uint32_t recolour(std::vector<ClassIndex>& class_of, Describe describe) {
   SignatureTable table;
@@ -144,7 +144,7 @@ std::uint32_t recolour(std::vector<ClassIndex>& class_of, Describe describe) {
   return table.size();
 }
 
-// False if it gave up.
+// Splits classes until they are stable. Returns false if that takes more than kMostRounds.
 bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIndex>& class_of) {
   const Shape* shape = options.shape;
   Neighbours neighbours(set);
@@ -159,8 +159,8 @@ bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIn
       signature.push_back(edge.back);
       if (shape) signature.push_back(shape->outermost_between(rank, edge.peer));
     }
-    for (const std::uint32_t link : uneven[set.graph_of[rank]]) {
-      signature.push_back(graph.groups[link].index_of(rank).value_or(kNone));
+    for (const std::uint32_t group_index : uneven[set.graph_of[rank]]) {
+      signature.push_back(graph.groups[group_index].index_of(rank).value_or(kNone));
     }
     if (options.traits) options.traits(rank, signature);
     if (!shape) return;
@@ -196,7 +196,7 @@ bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIn
 }  // namespace
 
 std::uint32_t SignatureTable::number(const std::vector<std::uint32_t>& signature) {
-  // Signatures are a few numbers long, too short for memcmp to pay.
+  // Signatures are only a few numbers long, so a plain loop is faster than memcmp.
   if (!latest_ ||
       !std::ranges::equal(latest_->first, signature, [](auto a, auto b) { return a == b; }))
     latest_ = &*numbers_.try_emplace(signature, size()).first;

@@ -24,7 +24,7 @@ class SignatureTable {
  private:
   using Numbers = std::unordered_map<std::vector<std::uint32_t>, std::uint32_t, VectorHash>;
   Numbers numbers_;
-  const Numbers::value_type* latest_ = nullptr;  // Neighbouring ranks are mostly alike.
+  const Numbers::value_type* latest_ = nullptr;  // A cache, as adjacent ranks are mostly alike.
 };
 
 // Every distinct group of a set, in an order that does not depend on how the set is folded.
@@ -45,28 +45,28 @@ struct FoldOptions {
   bool fold = true;  // Otherwise every rank is a class of its own.
   // If set, ranks of a class also reach their peers and groups over the same dimensions.
   const Shape* shape = nullptr;
-  // If set, by graph: graphs with the same number count as one. They must have the same groups,
-  // peers and communication nodes.
+  // If set, this labels each graph, and graphs with equal labels count as one. They must have the
+  // same groups, peers and communication nodes.
   const std::vector<std::uint32_t>* alike = nullptr;
   Limits limits;
-  // If set, ranks of a class also agree on what this appends.
+  // If set, this appends values that describe a rank. Ranks of a class must have equal values.
   std::function<void(Rank, std::vector<std::uint32_t>&)> traits;
-  // Whether members of a group that differ are told apart by their places in it, because a
-  // collective may end at another time in each.
+  // Set this if a collective may end at a different time on each member. In a group whose members
+  // are of several classes, ranks at different positions then get different classes.
   bool places_matter = false;
 };
 
 inline constexpr std::string_view kWhyUnfolded =
     "a difference between ranks spreads from neighbour to neighbour along a long ring or chain";
 
-// Classes of ranks that are alike in every way that communication can see: they share a graph,
-// their peers are of the same classes and address them alike, and so are the members of their
-// groups, place by place. Whatever happens to one rank of a class happens to all, so a play of
-// one rank a class is a play of the whole set.
+// The result of symmetry reduction (folding). Ranks share a class if they have the same graph,
+// their peers are of the same classes and address them in the same way, and their groups have
+// members of the same classes in the same order. All ranks of a class behave identically, so
+// running one rank of each class is equivalent to running the whole set.
 struct Folding {
   std::vector<ClassIndex> class_of;  // By rank.
-  std::vector<Rank> first_rank;      // By class, rising.
-  bool has_given_up = false;         // Then each rank is a class, for the reason kWhyUnfolded.
+  std::vector<Rank> first_rank;      // The lowest rank of each class, in ascending order.
+  bool has_given_up = false;         // If set, each rank is its own class; see kWhyUnfolded.
 
   ClassIndex size() const { return static_cast<ClassIndex>(first_rank.size()); }
 };

@@ -40,7 +40,7 @@ std::string describe_node(const Graph& graph, NodeIndex node) {
   if (name.empty()) return text;
   text += " \"";
   if (name.size() <= kLongestName) return text.append(name).append("\"");
-  // Not in the middle of a UTF-8 character.
+  // Do not cut in the middle of a UTF-8 character.
   std::size_t cut = kLongestName;
   while (cut > 0 && (static_cast<unsigned char>(name[cut]) & 0xC0U) == 0x80U) --cut;
   return text.append(name.substr(0, cut)).append("...\"");

@@ -14,7 +14,7 @@
 
 namespace etforge {
 
-// Strings laid end to end. Adding one invalidates the views of all.
+// Stores strings contiguously. Adding one invalidates all views into the pool.
 class StringPool {
  public:
   StringId add(std::string_view text) {
@@ -42,7 +42,7 @@ class StringPool {
   std::array<StringId, 256> recent_{};  // By hash.
 };
 
-// An edge from a parent. Data and control edges bind equally.
+// An edge from a parent. Data and control edges constrain the order in the same way.
 class Dependency {
  public:
   explicit Dependency(NodeIndex parent, bool is_control = false)
@@ -73,7 +73,7 @@ struct CarriedFields {
   bool operator==(const CarriedFields& other) const { return by_node == other.by_node; }
 };
 
-// What one rank does, or every rank of a class.
+// The nodes and dependencies of one rank, or of all the ranks that share them.
 struct Graph {
   std::vector<Node> nodes;  // By rising id.
   // Node i has the dependencies from dependency_starts[i] up to dependency_starts[i + 1].
@@ -84,7 +84,7 @@ struct Graph {
   std::vector<Peer> peers;
   StringPool strings;
   CarriedFields carried;
-  // The encoded header of the file that it came from, less etforge's own attributes.
+  // The encoded header of the source file, without the attributes that the writer adds.
   std::string header;
 
   NodeIndex size() const { return static_cast<NodeIndex>(nodes.size()); }
@@ -107,7 +107,7 @@ struct Graph {
   bool operator==(const Graph&) const = default;
 };
 
-// Fills a graph's `groups` or `peers` with each value once.
+// Fills a graph's `groups` or `peers` without duplicates, and gives each value's index.
 template <typename Link>
 class LinkTable {
  public:
@@ -118,7 +118,8 @@ class LinkTable {
     const auto [entry, is_new] =
         index_.try_emplace(link, static_cast<std::uint32_t>(links_.size()));
     if (is_new) links_.push_back(link);
-    return latest_ = entry->second;
+    latest_ = entry->second;
+    return latest_;
   }
 
  private:

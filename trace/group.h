@@ -10,8 +10,8 @@
 
 namespace etforge {
 
-// Whom a collective runs over, in a form that many ranks can share: an axis, which gives each
-// rank its own group, or one list of ranks. The methods take the rank that is asking.
+// The members of a collective, in a form that many ranks can share: an axis, which gives each rank
+// its own group, or one list of ranks. Methods that take `rank` answer for that rank's group.
 class Group {
  public:
   // The communicator of collectives that name no group.
@@ -19,9 +19,9 @@ class Group {
 
   Group() = default;
   explicit Group(Axis axis) : axis_(std::move(axis)) {}
-  // Becomes an axis where one fits, so that equal groups compare equal. Only for use by members.
+  // Uses an axis if one fits, so that equal groups compare equal. Only members may use the result.
   static Group of_members(std::vector<Rank> members, Rank num_npus);
-  // Stays a list, whatever is in it.
+  // Keeps the members as a list, even if an axis would fit.
   static Group listed(std::vector<Rank> members);
 
   bool is_axis() const { return !list_; }
@@ -62,7 +62,7 @@ class Group {
 struct Peer {
   enum class Kind : std::uint8_t {
     kRank,   // The rank `value`, which a damaged file may put out of range.
-    kShift,  // `value` places further along `axis`, wrapping round.
+    kShift,  // The member `value` positions further along `axis`, wrapping round.
     kAt,     // Member `value` of `axis`.
   };
 

@@ -6,8 +6,8 @@
 namespace etforge {
 namespace {
 
-// The part of `axis` within a dimension. Empty if one of its digits straddles the dimension's
-// bounds unevenly, so that its groups lie differently.
+// Returns the part of `axis` within a dimension, or nothing if one of its digits crosses the
+// dimension's bounds unevenly. Different groups of the axis then map onto the network differently.
 std::optional<Axis> part_within(const Axis& axis, const Shape& shape, std::size_t dimension) {
   const Rank low = shape.stride(dimension);
   const Rank high = shape.stride(dimension + 1);
@@ -44,7 +44,7 @@ GroupPlan GroupPlanner::finish(std::vector<GroupPlan::Factor> factors) const {
       std::ranges::all_of(plan.factors, [&](const GroupPlan::Factor& factor) {
         return factor.group.size() == shape_.sizes[factor.dimension];
       });
-  // A group that needs no taking apart keeps the order of its members, which is that of its ring.
+  // A group with a single factor keeps the order of its members, which is its ring order.
   plan.factors.resize(std::max<std::size_t>(plan.factors.size(), 1));
   if (plan.factors.size() == 1) plan.factors[0].group = group_.with_communicator(0);
   return plan;

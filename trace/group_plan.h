@@ -7,7 +7,7 @@
 
 namespace etforge {
 
-// How one rank's group lies on the network.
+// How one rank's group maps onto the network's dimensions.
 struct GroupPlan {
   struct Factor {
     Group group;
@@ -15,8 +15,8 @@ struct GroupPlan {
     auto operator<=>(const Factor&) const = default;
   };
 
-  // If the group is a product of parts of dimensions: the rank's part of each, innermost first.
-  // Otherwise just the group itself.
+  // If the group is a Cartesian product of subgroups that each lie in one dimension, these are the
+  // rank's subgroups, innermost first. Otherwise the only factor is the group itself.
   std::vector<Factor> factors;
   bool is_whole_dimensions = false;
 
@@ -32,7 +32,7 @@ class GroupPlanner {
   GroupPlan plan_for(Rank rank);
 
  private:
-  // For each dimension, the coordinates that the members have. Empty if they are no product.
+  // The members' coordinates in each dimension. Empty if the group is not their Cartesian product.
   using Coordinates = std::vector<std::vector<Rank>>;
   const Coordinates& coordinates_of(Rank rank);
   GroupPlan finish(std::vector<GroupPlan::Factor> factors) const;

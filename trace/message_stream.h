@@ -34,7 +34,7 @@ class MessageStream {
     return message;
   }
 
-  // Where the message that an error would be about starts: the latest, unless blame() moved it.
+  // The offset to report in an error: the start of the latest message, unless blame() moved it.
   std::uint64_t offset() const { return offset_; }
   void blame(std::uint64_t offset) { offset_ = offset; }
 
@@ -48,7 +48,7 @@ class MessageStream {
  private:
   static constexpr std::size_t kChunk = 1U << 16U;
 
-  // False if the file ends first. The buffer grows only with bytes that are really there.
+  // Buffers `wanted` bytes, or returns false. The buffer grows only as data really arrives.
   bool fill(std::size_t wanted) {
     while (unread_.size() < wanted) {
       const std::size_t kept = unread_.size();

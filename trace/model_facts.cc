@@ -9,7 +9,7 @@
 namespace etforge {
 namespace {
 
-// Pairs: the nodes since the event before, times kKindCodes, plus the kind; then the bytes.
+// Each event is two numbers: (nodes since the previous event) * kKindCodes + kind, and the bytes.
 constexpr std::string_view kMemory = "etforge.memory";
 constexpr std::int64_t kKindCodes = 8;
 
@@ -111,7 +111,7 @@ std::vector<MemoryEvent> memory_events(const Graph& graph) {
   for (std::size_t i = 0; i + 1 < numbers.size(); i += 2) {
     const auto place = static_cast<std::uint64_t>(numbers[i]);
     before = std::min<std::uint64_t>(before + place / kKindCodes, graph.size());
-    // A kind that a later version added still counts.
+    // Count a kind that a later version added as activations.
     const auto kind = place % kKindCodes < kMemoryKinds
                           ? static_cast<MemoryKind>(place % kKindCodes)
                           : MemoryKind::kActivations;

@@ -8,23 +8,23 @@
 
 #include "etforge/trace/trace_set.h"
 
-// What a graph says about itself as a whole. It lives in the graph's header, which the lowering
-// leaves alone, so node indices are those of the graph before any lowering.
+// Facts about a whole graph, stored in its header. Lowering does not change the header, so node
+// indices here refer to the graph before lowering.
 namespace etforge {
 
-// Stored by number.
+// Files store these by number, so do not reorder them.
 enum class MemoryKind : std::uint8_t { kWeights, kGradients, kOptimizer, kActivations, kCache };
 inline constexpr unsigned kMemoryKinds = 5;
 std::string_view name_of(MemoryKind kind);
 
-// Memory that is taken or, if negative, given back, just before a node in program order.
+// An allocation, or a release if `bytes` is negative, just before a node in program order.
 struct MemoryEvent {
   NodeIndex before = 0;
   MemoryKind kind = MemoryKind::kActivations;
   std::int64_t bytes = 0;
 };
 
-// Of the whole job; 0 where it is not known.
+// Totals for the whole job. A value of 0 means unknown.
 struct ModelFacts {
   std::uint64_t parameters = 0;
   std::uint64_t tokens = 0;   // In one step.
@@ -35,13 +35,13 @@ struct ModelFacts {
   bool operator==(const ModelFacts&) const = default;
 };
 
-// `events` go by rising node. Leaves the header as it is if there is nothing to say.
+// `events` must be sorted by node. The header is unchanged if there are no facts or events.
 void add_to_header(const ModelFacts& facts, const std::vector<MemoryEvent>& events, Graph& graph);
-// For a graph whose node i has moved to places[i], and whose end to the last of them.
+// Updates the events after node i moved to places[i]. The last entry is the graph's new end.
 void move_memory_events(std::span<const NodeIndex> places, Graph& graph);
 ModelFacts model_facts(const Graph& graph);
 ModelFacts model_facts(const TraceSet& set);
-// How many ranks each graph counts for in the job's totals. Stand-ins count for none.
+// Counts the ranks that share each graph. A stand-in for an unrecorded rank gets 0.
 std::vector<Rank> recorded_ranks_by_graph(const TraceSet& set);
 std::vector<MemoryEvent> memory_events(const Graph& graph);
 
@@ -53,7 +53,7 @@ struct MemoryPeak {
   bool operator==(const MemoryPeak&) const = default;
 };
 
-// The fullest moment of the fullest rank. Its total is 0 if the set says nothing of memory.
+// Returns the highest memory use of any rank. Its total is 0 if the set has no memory events.
 MemoryPeak peak_memory(const TraceSet& set);
 
 }  // namespace etforge

@@ -10,9 +10,9 @@
 
 namespace etforge {
 
-// What a file calls a node. Ids need not be dense.
+// A node's id in its file. Ids need not be dense.
 using NodeId = std::uint64_t;
-// A node's place in its graph, whose nodes are sorted by id.
+// A node's position in its graph, whose nodes are sorted by id.
 using NodeIndex = std::uint32_t;
 inline constexpr NodeIndex kNoNode = ~NodeIndex{0};
 
@@ -67,7 +67,7 @@ enum class AttributeType : std::uint8_t {
   kBytes = 31,
 };
 
-// Of one node: 100 days, far beyond any run, and low enough that sums do not overflow.
+// The longest duration of a node. 100 days exceeds any real run, yet sums do not overflow.
 inline constexpr Nanoseconds kLongestDuration = 100LL * 24 * 3600 * 1'000'000'000;
 
 // Where a duration comes from. Only a modelled one changes with the system.
@@ -79,8 +79,8 @@ struct AttributeForms {
   AttributeType on_host{};  // is_cpu_op
   AttributeType bytes{};    // tensor_size or comm_size
   AttributeType work{};     // num_ops or comm_type
-  AttributeType link{};     // pg_name, or the far end of a message
-  AttributeType self{};     // The near end of a message.
+  AttributeType link{};     // pg_name, or a message's peer (comm_dst or comm_src)
+  AttributeType self{};     // A message's own rank (comm_src or comm_dst)
   AttributeType tag{};      // comm_tag
 
   bool operator==(const AttributeForms&) const = default;
@@ -98,15 +98,15 @@ struct Node {
   StringId name{};
   // Every other field and attribute, encoded as in a file.
   StringId extras{};
-  // Index into the graph's groups for a collective, or its peers for a message.
+  // A collective's index into the graph's `groups`, or a message's index into its `peers`.
   std::uint32_t link = 0;
   NodeType type = NodeType::kInvalid;
   CollectiveKind kind = CollectiveKind::kAllReduce;
   DurationOrigin origin = DurationOrigin::kGiven;
   bool on_host = false;
   AttributeForms forms;
-  // Has the form of a collective but meets nobody: the host's record of a call whose transfer is
-  // another node, or a timed wait that the lowering wrote as a broadcast.
+  // Marks a collective node that synchronises with no other rank: the host's record of a call whose
+  // transfer is another node, or a timed wait that the lowering wrote as a broadcast.
   bool stands_alone = false;
 
   bool is_collective() const { return type == NodeType::kCollective && !stands_alone; }

@@ -19,7 +19,7 @@ struct NodeLinks {
   std::string_view group_name;
 };
 
-// Inline, because the reader spends most of its time here.
+// These are inline because the reader spends most of its time here.
 namespace node_attributes {
 
 using Form = AttributeType AttributeForms::*;

@@ -35,10 +35,10 @@ constexpr std::array<Variant, 3> kVariants = {{
     {{kBool, kFloat, kUint64, kInt64, kString}, 5},
 }};
 
-// Before 0.0.3 there was no metadata node, so every later type had the number before.
+// Schemas before 0.0.3 had no metadata node, so all later types were numbered one lower.
 std::uint64_t shifted_node_type(std::uint64_t type) { return type == 0 ? 0 : type + 1; }
 
-// `kind` as 0.0.2 and 0.0.3 count. An unknown one stays unknown.
+// Converts `kind` from the numbering of 0.0.2 and 0.0.3. An unknown kind stays unknown.
 std::uint64_t current_collective(std::uint64_t kind) {
   using enum CollectiveKind;
   static constexpr std::array kKinds = {kAllReduce, kAllToAll, kAllGather, kReduceScatter,
@@ -97,7 +97,7 @@ void write_attribute(const OldAttribute& old, AttributeWriter writer) {
   }
 }
 
-// Id, name, type and parents, which all old schemas share. False for any other field.
+// Translates the id, name, type or parents, which all old schemas share. False for other fields.
 bool translate_common(const wire::Field& field, bool shift_type, std::string& out) {
   if (field.number == kOldParent) {
     wire::for_each_scalar(field, wire::Type::kVarint, [&](std::uint64_t parent) {
@@ -193,7 +193,7 @@ FirstMessage classify(std::string_view message) {
     if (field.type != wire::Type::kDelimited || field.number > schema::kHeaderAttribute) {
       is_node = true;
     } else if (field.number == schema::kHeaderVersion && field.payload.starts_with('\n')) {
-      kind = FirstMessage::kOldHeader;  // No version starts like a nested attribute's name.
+      kind = FirstMessage::kOldHeader;  // "\n" starts a nested attribute, but never a version.
     }
   });
   return is_node ? FirstMessage::kNode : kind;

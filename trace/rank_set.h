@@ -14,7 +14,7 @@ namespace etforge {
 struct RankSet {
   static std::optional<RankSet> parse(std::string_view text);
 
-  // From rising ranks.
+  // `ranks` must be in ascending order.
   static RankSet of(const std::vector<Rank>& ranks);
 
   bool contains(Rank rank) const;

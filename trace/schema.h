@@ -43,7 +43,7 @@ inline constexpr std::uint64_t kFormatVersion = 1;
 inline constexpr std::string_view kFormat = "etforge.format";
 inline constexpr std::string_view kNodeCount = "etforge.nodes";
 inline constexpr std::string_view kLoweredFrom = "etforge.lowered_from";
-// On nodes: what the schema's own fields round away.
+// On nodes: exact values and facts that the schema's own fields cannot hold.
 inline constexpr std::string_view kExactTime = "etforge.ns";
 inline constexpr std::string_view kOrigin = "etforge.origin";
 inline constexpr std::string_view kExactSize = "etforge.size";

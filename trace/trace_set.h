@@ -52,15 +52,14 @@ struct TraceSet {
   // Not counting the idle rank that the lowering adds to a job of one.
   Rank working_npus() const { return lowered_from == 1 ? 1 : num_npus(); }
   const Graph& graph(Rank rank) const { return graphs[graph_of[rank]]; }
-  // For each graph, the ranks that share it.
   std::vector<std::vector<Rank>> ranks_by_graph() const;
   Total total_nodes() const;
 };
 
-// Renumbers `labels` from 0 in order of first appearance. Returns the first place of each.
+// Renumbers `labels` from 0 in order of first appearance. Returns the first index of each label.
 std::vector<Rank> renumber(std::vector<std::uint32_t>& labels);
 
-// The places that have each label, for labels numbered from 0.
+// Returns the indices at which each label occurs. Labels must be numbered from 0.
 std::vector<std::vector<Rank>> places_by_label(const std::vector<std::uint32_t>& labels);
 
 }  // namespace etforge

@@ -8,7 +8,7 @@
 
 namespace etforge {
 
-// Summed over ranks. A rank's compute nodes are those of its device, or without one its host's.
+// Totals over all ranks. They count a rank's device compute nodes, or its host's if it has none.
 struct UnknownWork {
   Total nodes = 0;
   Total time = 0;
@@ -26,7 +26,7 @@ struct UnknownWork {
 
 UnknownWork find_unknown_work(const TraceSet& set);
 
-// As a percentage, which for a share above 0 is never "0.0%".
+// Formats `share` as a percentage. A positive share never appears as "0.0%".
 std::string format_percentage(double share);
 
 }  // namespace etforge

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-// The protobuf wire format, without message objects. Tests hold it equal to libprotobuf.
+// The protobuf wire format, without message objects. Tests compare it with libprotobuf.
 namespace etforge::wire {
 
 static_assert(std::endian::native == std::endian::little,
@@ -18,7 +18,7 @@ enum class Type : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFix
 
 inline constexpr std::size_t kLongestVarint = 10;
 
-// Thrown on bytes that are no valid message. The file's reader adds where.
+// Thrown for bytes that are not a valid message. The file's reader adds the location.
 class Malformed : public std::exception {
  public:
   explicit Malformed(const char* reason) : reason_(reason) {}

@@ -9,7 +9,7 @@ namespace {
 
 using wire::Type;
 
-// More than the fields and known attributes of any node take, apart from strings and parents.
+// An upper bound on a node's encoded fields and known attributes, apart from strings and parents.
 constexpr std::size_t kFixedNodeBytes = 384;
 
 constexpr bool is_written(AttributeType form) { return form > AttributeType::kInExtras; }
@@ -86,7 +86,7 @@ char* put_work(char* out, const Graph& graph, const Node& node) {
   return put_integer(out, schema::kCommSize, node.forms.bytes, size);
 }
 
-// What the reader could not otherwise tell.
+// Writes the etforge attributes for values that the reader cannot infer from Chakra's fields.
 char* put_own_attributes(char* out, const Node& node, std::uint64_t micros) {
   const bool modelled = node.origin == DurationOrigin::kModelled;
   if (node.origin != (node.has_work() ? DurationOrigin::kModelled : DurationOrigin::kGiven)) {
@@ -199,7 +199,7 @@ void RankEncoder::encode_node(NodeIndex index, std::uint64_t micros) {
   out = put_own_attributes(out, node, micros);
   out = wire::put_bytes(wire::put_bytes(out, carried), extras);
 
-  // One byte was left for the length; a long node moves up.
+  // One byte was reserved for the length. If it needs more, shift the node to make room.
   const auto length = static_cast<std::size_t>(out - start - 1);
   const std::size_t shift = wire::varint_size(length) - 1;
   if (shift > 0) {

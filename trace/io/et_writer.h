@@ -10,8 +10,8 @@
 
 namespace etforge {
 
-// Turns a graph's durations, in order, into the microseconds of a file. Each makes up for the
-// rounding of those before it.
+// Rounds a graph's durations, in order, to the microseconds that files store. Each rounding error
+// carries over to the next duration, so errors do not accumulate.
 class MicrosecondRounder {
  public:
   Nanoseconds next(Nanoseconds duration) {
@@ -25,8 +25,8 @@ class MicrosecondRounder {
   Nanoseconds owed_ = 0;
 };
 
-// Encodes the .et files of ranks that share a graph. Those differ only in group names and message
-// ends, so one rank's bytes become the next one's by patching, as long as the patches fit.
+// Encodes the .et files of ranks that share a graph. The files differ only in group names, senders
+// and receivers, so the previous rank's bytes are patched if those values keep their lengths.
 class RankEncoder {
  public:
   // `lowered_from` is as in TraceSet.
@@ -36,8 +36,8 @@ class RankEncoder {
   // is valid until the next call.
   std::string_view encode(Rank rank, std::span<const std::string> group_names);
 
-  // The same bytes for just the nodes from `first` up to `end`, with the header before node 0.
-  // `rounder` must have seen all nodes before them.
+  // Like encode(), for the nodes from `first` up to `end`. The header comes before node 0.
+  // `rounder` must have seen all earlier nodes.
   std::string_view encode_part(Rank rank, std::span<const std::string> group_names, NodeIndex first,
                                NodeIndex end, MicrosecondRounder rounder);
 

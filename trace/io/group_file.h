@@ -16,8 +16,8 @@ inline constexpr std::string_view kGroupFileName = "comm_group.json";
 // Throws Error, naming the file `name`. Members may still be repeated or out of range.
 std::vector<NamedGroup> parse_group_file(std::string_view text, std::string_view name);
 
-// The names under which a set's groups are written: those it was read with, or else numbers from
-// 1, in order of first use by rising rank.
+// The names under which a set's groups are written. A set that was read from files keeps its names.
+// Otherwise groups are numbered from 1, in order of first use by ascending rank.
 class GroupNames {
  public:
   explicit GroupNames(const TraceSet& set);

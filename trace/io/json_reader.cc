@@ -27,7 +27,7 @@ constexpr std::string_view kFeederKey = "workload_graph";
 using Pieces = std::vector<std::string_view>;
 using Members = std::vector<std::pair<std::string, std::string_view>>;
 
-// The text of a value, which is checked no further than its brackets.
+// Returns the raw text of a value. Only its brackets are validated.
 std::string_view source_of(ondemand::value value) {
   const ondemand::json_type type = value.type();
   if (type == ondemand::json_type::object) return value.get_object().value().raw_json().value();
@@ -135,13 +135,13 @@ class JsonTraceReader {
                  .location = locate(name_, text_, offset, piece.size())});
   }
 
-  // Every piece has the rest of the text, or the reserve, as its padding.
+  // simdjson reads past the end of a piece, into the rest of the text or its reserved padding.
   ondemand::document open(std::string_view piece) {
     return parser_.iterate(piece, piece.size() + simdjson::SIMDJSON_PADDING).value();
   }
 
-  // Finds where each outermost object ends. simdjson's stream would pass over a last one that is
-  // cut short, and says nothing of where a fault is.
+  // Splits the text into top-level objects. simdjson's document stream would skip a truncated last
+  // object, and does not report where an error is.
   Pieces split_documents() const {
     Pieces documents;
     const std::string_view text = text_;
@@ -322,7 +322,7 @@ bool is_json_traces(std::string_view start) {
   if (!starts("{")) return false;
   if (has(fmt::format("\"{}\":", kJsonTracesKey)) || has(fmt::format("\"{}\":", kFeederKey)))
     return true;
-  // The jsonizer's header may be too long to see past.
+  // The jsonizer's header may be longer than `start`, so also accept the way that it begins.
   static constexpr auto kStarts =
       std::to_array<std::string_view>({"{}", R"({"version":)", R"({"id":)", R"({"name":)"});
   return has(R"("attr":[{"name":)") || (has("}{") && std::ranges::any_of(kStarts, starts));

@@ -13,15 +13,15 @@ namespace etforge {
 
 struct JsonTraces {
   std::map<Rank, TraceMessages> ranks;  // At least one.
-  // What etforge's document says besides its ranks; null for the other layouts.
+  // The keys of etforge's document other than `ranks`. Null for the other layouts.
   Json members;
   Diagnostics warnings;
 };
 
-// Whether a file that starts so is in one of the layouts.
+// Whether a file that begins with `start` is in one of these layouts.
 bool is_json_traces(std::string_view start);
 
-// `rank` is for the layouts that name none. Throws Error, naming the file `name`.
+// `rank` is used for layouts that do not state a rank. Throws Error, naming the file `name`.
 JsonTraces parse_json_traces(std::string text, const std::string& name, Rank rank);
 
 }  // namespace etforge

@@ -17,7 +17,7 @@ inline constexpr std::uint64_t kJsonTracesVersion = 1;
 // One document for any number of ranks, with a line for each node.
 class JsonTraceWriter {
  public:
-  // `members` is an object with what the document says besides its ranks.
+  // `members` is an object with the document's keys other than `ranks`.
   explicit JsonTraceWriter(const Json& members);
 
   void add_rank(Rank rank, const TraceMessages& messages, Diagnostics& warnings);
@@ -29,8 +29,8 @@ class JsonTraceWriter {
   bool is_empty_ = true;
 };
 
-// As Chakra's jsonizer writes a file: indented objects, with nothing between them. `name` is for
-// messages.
+// Formats a trace as Chakra's jsonizer does: indented objects with no separator. Diagnostics call
+// the trace `name`.
 std::string jsonize(const TraceMessages& messages, const std::string& name, Diagnostics& warnings);
 
 }  // namespace etforge

@@ -40,9 +40,9 @@ Sets list_sets(const Path& folder) {
        std::filesystem::directory_iterator(folder.empty() ? "." : folder, ignored)) {
     const std::string name = entry.path().filename().string();
     const std::optional<ParsedName> parsed = parse_name(name);
-    // Hidden names include the "._" twins that macOS leaves in archives.
+    // Skip hidden files, such as the "._" metadata files that macOS leaves in archives.
     if (!parsed || !parsed->rank || name.starts_with('.')) continue;
-    // A run that was killed as it replaced the folder's files leaves links for those that are gone.
+    // Skip dangling symlinks, which a run leaves if it is killed while replacing the files.
     if (entry.is_symlink(ignored) && !entry.exists(ignored)) continue;
     sets[parsed->prefix].emplace(*parsed->rank, folder / name);
   }

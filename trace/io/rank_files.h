@@ -22,7 +22,7 @@ struct RankFiles {
 // a folder holds several sets, or a rank has two files.
 std::optional<RankFiles> find_rank_files(const Path& input);
 
-// Of all sets in the folder.
+// Returns the prefix of every trace set in the folder.
 std::vector<std::string> trace_prefixes(const Path& folder);
 
 // The set of just this file. Its rank is the number in its name, or else 0.

@@ -20,9 +20,10 @@ namespace {
 bool means_all_ranks(const std::string& name) { return name.empty() || name == "0"; }
 
 // Turns what a file says about its groups and peers into the forms that ranks can share.
-class LinkResolver {
+class GroupAndPeerResolver {
  public:
-  LinkResolver(std::vector<NamedGroup>& groups, Rank num_npus, const SetReadOptions& options)
+  GroupAndPeerResolver(std::vector<NamedGroup>& groups, Rank num_npus,
+                       const SetReadOptions& options)
       : groups_(groups), world_(1, num_npus), options_(options) {
     for (NamedGroup& group : groups) learn(group);
   }
@@ -39,13 +40,13 @@ class LinkResolver {
   Graph resolve(TraceFile file, Rank rank) {
     Graph& graph = file.graph;
     LinkTable<Group> groups(graph.groups);
-    std::vector<std::uint32_t> links;
-    links.reserve(file.groups.size());
+    std::vector<std::uint32_t> group_indices;
+    group_indices.reserve(file.groups.size());
     for (const GroupReference& reference : file.groups)
-      links.push_back(groups.index_of(group_for(reference, rank)));
+      group_indices.push_back(groups.index_of(group_for(reference, rank)));
     for (Node& node : graph.nodes) {
       if (node.type != NodeType::kCollective) continue;
-      node.link = links[node.link];
+      node.link = group_indices[node.link];
       if (node.is_collective() && node.kind == CollectiveKind::kAllGather)
         count_whole_buffer(graph, node);
     }
@@ -74,7 +75,7 @@ class LinkResolver {
   Group group_for(const GroupReference& reference, Rank rank) {
     if (!reference.name.empty()) {
       const Known& known = by_name_.at(reference.name);
-      // An axis would give an outsider some other group, and hide the fault.
+      // A non-member gets the list. An axis would give it another group, and hide the error.
       if (known.as_list.communicator() != Group::kUnnamed) {
         return known.as_list.index_of(rank) ? known.for_members : known.as_list;
       }
@@ -153,18 +154,18 @@ class GraphStore {
 
 TraceFile read_rank(const Path& path, Rank rank, const SetReadOptions& options) {
   TraceFile file = options.read(path.string(), {.rank = rank, .limits = options.limits});
-  for (std::uint32_t link = 0; link < file.groups.size(); ++link) {
-    if (is_utf8(file.groups[link].name)) continue;
-    file.groups[link].name = as_utf8(file.groups[link].name);
+  for (std::uint32_t index = 0; index < file.groups.size(); ++index) {
+    if (is_utf8(file.groups[index].name)) continue;
+    file.groups[index].name = as_utf8(file.groups[index].name);
     const auto user = std::ranges::find_if(file.graph.nodes, [&](const Node& node) {
-      return node.type == NodeType::kCollective && node.link == link;
+      return node.type == NodeType::kCollective && node.link == index;
     });
     file.facts.bad_text = {BadText::Place::kAttribute, user->id};
   }
   return file;
 }
 
-// Once for each distinct graph, which is far less than once for each file.
+// Repairs invalid UTF-8 once per distinct graph, which is far cheaper than once per file.
 void repair_graphs(TraceSet& set, Provenance& provenance) {
   std::vector<std::optional<BadText>> found(set.graphs.size());
   parallel_for(found.size(), [&](std::size_t i) { found[i] = repair_text(set.graphs[i]); });
@@ -173,7 +174,7 @@ void repair_graphs(TraceSet& set, Provenance& provenance) {
   }
 }
 
-// The ranks with files, and any beyond those that the set speaks of.
+// Counts the ranks. For a single file, this includes those that its groups and peers refer to.
 Rank count_ranks(const RankFiles& files, const Provenance& provenance,
                  const SetReadOptions& options) {
   const auto& [last_rank, last_path] = *files.by_rank.rbegin();
@@ -209,11 +210,11 @@ TraceSet read_trace_set(const RankFiles& files, const SetReadOptions& options) {
 
   TraceSet set;
   GraphStore store(options);
-  LinkResolver resolver(provenance.groups, num_npus, options);
+  GroupAndPeerResolver resolver(provenance.groups, num_npus, options);
   set.graph_of.assign(num_npus, store.add({}));
 
   const std::vector<std::pair<Rank, Path>> listed(files.by_rank.begin(), files.by_rank.end());
-  // Files that use a name without an entry wait until it is known who else does.
+  // A file that uses an undefined group name waits until all users of that name are known.
   std::vector<std::unique_ptr<TraceFile>> waiting(listed.size());
   std::atomic<std::uint64_t> done = 0;
   parallel_for(listed.size(), [&](std::size_t i) {

@@ -19,7 +19,7 @@ constexpr NodeIndex kNodesInPart = 1024;
 constexpr int kGzipLevel = 1;
 constexpr std::uint64_t kDiskBlock = 4096;
 
-// Far more than its file takes, and far quicker to tell.
+// Returns a loose upper bound on the file's size, without encoding the graph.
 Total most_bytes(const Graph& graph) {
   constexpr std::size_t kMostFraming = 300;
   Total bytes = kDiskBlock + graph.header.size() + graph.dependencies.size() * std::size_t{10};
@@ -29,7 +29,7 @@ Total most_bytes(const Graph& graph) {
   return bytes;
 }
 
-// `classes` has the ranks to be written of each graph.
+// Throws Error if the files would exceed `space`. `classes` lists each graph's ranks to write.
 void check_space(const TraceSet& set, const GroupNames& names,
                  const std::vector<std::vector<Rank>>& classes, bool gzip, std::uintmax_t space) {
   const auto sum_of = [&](const std::function<Total(Rank)>& bytes_of) {
@@ -61,8 +61,7 @@ struct FileSummary {
   std::uint64_t checksum = 0;
 };
 
-// Parts are encoded on all threads while earlier ones are written, and the file is never held
-// whole.
+// Encodes parts in parallel while earlier ones are written, so the whole file is never in memory.
 FileSummary write_in_parts(const TraceSet& set, Rank rank, std::span<const std::string> group_names,
                            OutputFile file) {
   struct Part {
@@ -78,28 +77,28 @@ FileSummary write_in_parts(const TraceSet& set, Rank rank, std::span<const std::
   MicrosecondRounder rounder;
   std::uint64_t bytes = 0;
   RunningChecksum checksum;
-  const auto begin_part = [&](std::size_t slot) {
-    Part& part = parts[slot];
+  const auto begin_part = [&](std::size_t index) {
+    Part& part = parts[index];
     part.first = next;
     part.end = std::min(next + kNodesInPart, graph.size());
     part.rounder = rounder;
     for (; next < part.end; ++next) rounder.next(graph.nodes[next].duration);
     return part.first < part.end;
   };
-  const auto encode = [&](std::size_t slot) {
-    Part& part = parts[slot];
+  const auto encode = [&](std::size_t index) {
+    Part& part = parts[index];
     part.bytes = part.encoder.encode_part(rank, group_names, part.first, part.end, part.rounder);
   };
-  run_pipeline(parts.size(), begin_part, encode, [&](std::size_t slot) {
-    file.write(parts[slot].bytes);
-    checksum.add(parts[slot].bytes);
-    bytes += parts[slot].bytes.size();
+  run_pipeline(parts.size(), begin_part, encode, [&](std::size_t index) {
+    file.write(parts[index].bytes);
+    checksum.add(parts[index].bytes);
+    bytes += parts[index].bytes.size();
   });
   file.close();
   return {bytes, checksum.value()};
 }
 
-// By graph.
+// Returns, for each graph, the ranks that `wants` selects.
 std::vector<std::vector<Rank>> chosen_ranks(const TraceSet& set,
                                             const std::function<bool(Rank)>& wants) {
   std::vector<std::vector<Rank>> classes = set.ranks_by_graph();
@@ -116,8 +115,7 @@ struct RankInBatch {
   std::span<const std::string> group_names;
 };
 
-// Visits the ranks in parallel. A batch of them encodes its graph once, and patches it from then
-// on.
+// Visits ranks in parallel batches. Each batch encodes its graph once and then patches it.
 WrittenRanks for_each_rank(const TraceSet& set, const GroupNames& names,
                            const std::vector<std::vector<Rank>>& classes,
                            const std::function<FileSummary(const RankInBatch&)>& visit) {

@@ -15,7 +15,7 @@ struct RankFileChoice {
   bool gzip = false;                // As <prefix>.<rank>.et.gz.
 };
 
-// Of each rank's file, unpacked.
+// The checksum of each rank's uncompressed file.
 using RankChecksums = std::map<Rank, std::uint32_t>;
 
 struct WrittenRanks {
@@ -29,7 +29,7 @@ WrittenRanks write_rank_files(const TraceSet& set, const GroupNames& names, std:
                               const StagedFolder& folder, const Progress& progress = {},
                               const RankFileChoice& choice = {});
 
-// What write_rank_files() would give for these ranks.
+// Returns the checksums that write_rank_files() would, without writing anything.
 RankChecksums rank_checksums(const TraceSet& set, const GroupNames& names,
                              const std::function<bool(Rank)>& wants);
 

@@ -12,15 +12,15 @@ namespace {
 // fields are text.
 enum class Content : std::uint8_t { kOther, kText, kTexts, kAttribute, kNode, kHeader };
 
-Content content_of(Content owner, std::uint64_t field) {
+Content content_of(Content parent, std::uint64_t field) {
   using enum Content;
   constexpr auto kStringValue = static_cast<std::uint64_t>(AttributeType::kString);
-  if (owner == kTexts) return kText;
-  if (owner == kHeader) {
+  if (parent == kTexts) return kText;
+  if (parent == kHeader) {
     if (field == schema::kHeaderVersion) return kText;
     return field == schema::kHeaderAttribute ? kAttribute : kOther;
   }
-  if (owner == kNode) {
+  if (parent == kNode) {
     if (field == schema::kName) return kText;
     if (field == schema::kInputs || field == schema::kOutputs) return kTexts;
     return field == schema::kAttribute ? kAttribute : kOther;
@@ -30,7 +30,7 @@ Content content_of(Content owner, std::uint64_t field) {
   return field == kStringValue + 1 ? kTexts : kOther;
 }
 
-// The schema nests three deep at most.
+// The recursion is bounded, because the schema nests at most three deep.
 std::optional<std::string> repaired(std::string_view encoded, Content content) {
   if (content == Content::kOther) return std::nullopt;
   if (content == Content::kText)
@@ -80,7 +80,7 @@ bool repair_text(TraceMessages& messages) {
 
 std::optional<BadText> repair_text(Graph& graph) {
   std::optional<BadText> first;
-  // Most nodes share their extras with one shortly before.
+  // Many nodes share their extras, so remember which strings were already found valid.
   std::vector<bool> is_sound(graph.strings.count());
   for (Node& node : graph.nodes) {
     if (!is_utf8(graph.name(node))) {

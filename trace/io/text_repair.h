@@ -7,17 +7,17 @@
 #include "etforge/base/diagnostic.h"
 #include "etforge/trace/et_reader.h"
 
-// Protobuf refuses a message that has a string which is not UTF-8. A repair puts U+FFFD for each
-// stray byte.
+// Protobuf rejects strings that are not UTF-8, so these functions replace each invalid byte with
+// U+FFFD.
 namespace etforge {
 
-// An encoded node, or some of its fields, or a header. Empty if it needs no repair.
+// These repair an encoded node (or some of its fields) or header. Empty if it needs no repair.
 std::optional<std::string> repaired_node(std::string_view encoded);
 std::optional<std::string> repaired_header(std::string_view encoded);
 
-// False if all were sound.
+// Returns whether any message needed a repair.
 bool repair_text(TraceMessages& messages);
-// Repairs names, attributes and the header. Empty if all were sound.
+// Repairs names, attributes and the header. Returns where the first invalid text was, if any.
 std::optional<BadText> repair_text(Graph& graph);
 
 // For a writer that has repaired the trace called `name`.
