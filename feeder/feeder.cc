@@ -20,7 +20,7 @@ Feeder::Feeder(const Graph& graph, std::shared_ptr<const Children> children)
     : children_(std::move(children)), state_(graph.size()), unfinished_(graph.size()) {
   for (NodeIndex node = 0; node < graph.size(); ++node) {
     state_[node] = static_cast<std::uint32_t>(graph.parents(node).size());
-    if (state_[node] == 0) ready_.push_back(node);  // Sorted, and so a heap.
+    if (state_[node] == 0) ready_.push_back(node);  // A sorted array is already a min-heap.
   }
 }
 
@@ -43,7 +43,7 @@ std::vector<NodeIndex> find_cycle(const Graph& graph) {
   while (feeder.has_ready()) feeder.finish(feeder.take());
   if (feeder.is_done()) return {};
 
-  // Every node that is left has a parent that is left, so going up must come round.
+  // Every unfinished node has an unfinished parent, so following parents must reach a cycle.
   NodeIndex node = 0;
   while (feeder.is_finished(node)) ++node;
   std::vector<NodeIndex> path;

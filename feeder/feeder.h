@@ -15,7 +15,7 @@ namespace etforge {
 class Children {
  public:
   explicit Children(const Graph& graph);
-  // By rising index, with a repeated edge repeated.
+  // Returns the children in ascending order. A child appears once for each of its edges.
   std::span<const NodeIndex> of(NodeIndex node) const {
     return {children_.data() + starts_[node], children_.data() + starts_[node + 1]};
   }
@@ -74,7 +74,7 @@ class Feeder {
   [[noreturn]] static void refuse(NodeIndex node);
 
   std::shared_ptr<const Children> children_;
-  std::vector<std::uint32_t> state_;  // Unfinished parents, or one of the two marks.
+  std::vector<std::uint32_t> state_;  // The count of unfinished parents, or kTaken or kFinished.
   std::vector<NodeIndex> ready_;      // A heap.
   NodeIndex unfinished_;
 };

@@ -10,8 +10,8 @@
 
 namespace etforge {
 
-// Throws Error if the file is cut short, or has a duplicate id, a cycle or a dependency on a
-// missing node. A control dependency of that kind is passed over if `forgives_control`.
+// Throws Error if the file is truncated, or has a duplicate id, a cycle or a dependency on a
+// missing node. With `forgives_control`, control dependencies on missing nodes are ignored.
 void check_runs_to_end(const TraceFile& file, const std::string& path, bool forgives_control);
 
 // What a simulator opens for each rank:
@@ -36,10 +36,9 @@ class FileFeeder {
   void finish(const Node& node) { feeder_.finish(index_of(node)); }
 
   const Graph& graph() const { return file_.graph; }
-  // Null if there is none.
   const Node* find(NodeId id) const;
   std::string_view name(const Node& node) const { return graph().name(node); }
-  // The far end of a send or receive; -1 if the file does not say.
+  // Returns the peer rank of a send or receive, or -1 if the file does not give one.
   std::int64_t peer(const Node& node) const { return graph().peers[node.link].value; }
   // A collective's pg_name and involved_dim.
   const GroupReference& group(const Node& node) const { return file_.groups[node.link]; }

@@ -17,7 +17,6 @@ using Scalar = std::variant<double, float, std::int32_t, std::int64_t, std::uint
 // Empty for a list, and for an attribute without a value.
 std::optional<Scalar> scalar_of(const ChakraProtoMsg::AttributeProto& attribute);
 
-// The first with this name, or null.
 const ChakraProtoMsg::AttributeProto* attribute_named(const ChakraProtoMsg::Node& node,
                                                       std::string_view name);
 

@@ -70,7 +70,7 @@ EncodedTrace::EncodedTrace(std::string path, EdgeKinds obeyed) : path_(std::move
     nodes_[graph.find(id_in(messages_[message]))] = message;
   }
 
-  // The messages hold the same strings.
+  // Drop the graph's strings, since the encoded messages hold them too.
   for (Node& node : graph.nodes) node.name = node.extras = StringId::kEmpty;
   const StringPool discarded = std::exchange(graph.strings, {});
   graph_ = std::make_shared<const Graph>(std::move(graph));

@@ -17,14 +17,14 @@ struct EdgeKinds {
   bool include(bool is_control) const { return is_control ? control : data; }
 };
 
-// The same nodes, with only these edges.
+// Returns the graph with only the edges of these kinds.
 Graph with_edges(Graph graph, EdgeKinds kinds);
 
-// A file in memory: its graph, and each node still encoded until somebody asks for it. Everything
-// here throws std::runtime_error, which is what users of Chakra's feeders catch.
+// A trace file in memory: its graph, and each node's encoded message, which is decoded on demand.
+// Everything here throws std::runtime_error, which is what users of Chakra's feeders catch.
 class EncodedTrace {
  public:
-  // Throws unless the file could run to its end by the edges that are `obeyed`.
+  // Throws unless every node could finish when only the `obeyed` edges count.
   EncodedTrace(std::string path, EdgeKinds obeyed);
 
   const std::string& path() const { return path_; }

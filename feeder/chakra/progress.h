@@ -11,33 +11,33 @@
 
 namespace etforge::chakra {
 
-// The state behind v3's DependancyResolver: a Feeder from which any free node may be taken. Each
-// node is drawn from the Feeder as soon as it is ready, and then waits in a set of ids. A call out
-// of turn throws std::runtime_error.
+// The state behind v3's DependancyResolver, which lets the caller take any free node. Each node is
+// taken from a Feeder as soon as it is ready, and then waits in a set of ids. A call in the wrong
+// state throws std::runtime_error.
 class Progress {
  public:
   using Ids = std::unordered_set<NodeId>;
 
   explicit Progress(EdgeKinds obeyed);
 
-  // A graph is either sketched with these two, which add the nodes that they name, and started ...
+  // To build a graph, call these two, which add any node that they name, and then start().
   void add_node(NodeId id);
   void add_edge(NodeId parent, NodeId child, bool is_control);
   void start();
-  // ... or given whole: then it must have only obeyed edges, and no cycle.
+  // Starts with a complete graph instead. It must have only obeyed edges, and no cycle.
   void start(std::shared_ptr<const Graph> graph);
 
   void take(NodeId id);
   void put_back(NodeId id);
   void finish(NodeId id);
-  // There must be one.
+  // At least one node must be free.
   NodeId lowest_free();
 
   const Ids& free() const { return free_; }
   const Ids& ongoing() const { return ongoing_; }
   bool is_started() const { return feeder_.has_value(); }
   bool is_finished(NodeIndex node) const { return feeder_ && feeder_->is_finished(node); }
-  // With every edge, obeyed or not. Adding to the sketch leads to a new object.
+  // Includes the edges that are not obeyed. Adding a node or an edge makes a new Graph object.
   const std::shared_ptr<const Graph>& graph();
 
  private:
@@ -57,8 +57,8 @@ class Progress {
   std::optional<Feeder> feeder_;
   Ids free_;
   Ids ongoing_;
-  std::vector<Ids::node_type> spare_;  // Cells of finished nodes, reused to spare allocations.
-  std::vector<NodeId> by_id_;          // A heap of every free id, and some that no longer are.
+  std::vector<Ids::node_type> spare_;  // Set nodes, reused to avoid allocations.
+  std::vector<NodeId> by_id_;  // A min-heap of the free ids, which may also hold stale ones.
 };
 
 }  // namespace etforge::chakra

@@ -79,7 +79,7 @@ class ETFeederNode {
   std::uint64_t integer(const char* attr_name) const;
 
   std::shared_ptr<ChakraProtoMsg::Node> message_;
-  // Asked for children each time: owning them would decode, and later free, a whole chain at once.
+  // Children are looked up on demand, since owning them would decode and free whole chains at once.
   std::weak_ptr<etforge::chakra::NodeTable> table_;
   bool has_table_ = false;
   std::vector<std::shared_ptr<ETFeederNode>> listed_children_;

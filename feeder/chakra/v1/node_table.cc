@@ -63,7 +63,7 @@ void NodeTable::remove(NodeId id) {
   const NodeIndex index = find(id);
   if (index == kNoNode || std::exchange(entries_[index].is_removed, true)) return;
   ++removed_;
-  // An added node could not be decoded again, should a parent still list it.
+  // Keep a node from addNode(): a parent may still list it, and it cannot be decoded again.
   if (index < graph().size()) entries_[index].node.reset();
 }
 

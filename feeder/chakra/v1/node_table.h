@@ -36,7 +36,7 @@ class NodeTable : public std::enable_shared_from_this<NodeTable> {
 
  private:
   struct Entry {
-    NodePointer node;  // For a node of the file, null until asked for and once removed.
+    NodePointer node;  // A file's node is null before it is first used and after it is removed.
     std::uint32_t unfinished_parents = 0;
     bool is_queued = false;
     bool was_queued = false;

@@ -13,7 +13,7 @@ using etforge::chakra::EdgeKinds;
 using etforge::chakra::Progress;
 using Ids = Progress::Ids;
 
-// Chakra's signatures return references to sets, which are made here only for who asks.
+// Chakra's signatures return references to sets. This builds those sets on demand.
 struct _DependancyLayer::View {
   Progress& progress;
   EdgeKinds kinds;
@@ -58,7 +58,7 @@ struct _DependancyLayer::View {
 
 namespace {
 
-// Leaves a set that is already right untouched, for a caller that is going through it.
+// Updates a set in place instead of rebuilding it, because a caller may be iterating over it.
 void set_membership(Ids& ids, NodeId id, bool is_member) {
   if (is_member) {
     ids.insert(id);

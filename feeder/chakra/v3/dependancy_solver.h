@@ -32,8 +32,8 @@ class _DependancyLayer {  // NOLINT(bugprone-reserved-identifier): Chakra's name
   void add_node(const NodeId& node, const std::unordered_set<NodeId>& parents);
   void add_node_children(const NodeId& node, const std::unordered_set<NodeId>& children);
 
-  // On the enabled layer, the same as the resolver's. The other two cannot move by themselves, and
-  // throw std::runtime_error.
+  // On the enabled layer, these act like the resolver's methods. On the data and control layers
+  // they throw std::runtime_error.
   void resolve_dependancy_free_nodes();
   void take_node(const NodeId& node);
   void push_back_node(const NodeId& node);
@@ -48,7 +48,7 @@ class _DependancyLayer {  // NOLINT(bugprone-reserved-identifier): Chakra's name
   std::unique_ptr<View> view_;
 };
 
-// Tracks each node from waiting to free to ongoing to finished. A call out of turn throws
+// Tracks each node from waiting to free to ongoing to finished. A call in the wrong state throws
 // std::runtime_error. C++17.
 class DependancyResolver {
  public:
@@ -56,7 +56,7 @@ class DependancyResolver {
   DependancyResolver(bool enable_data_deps, bool enable_ctrl_deps);
   ~DependancyResolver();
 
-  // Only until the graph is resolved. A parent that is never added counts as a node all the same.
+  // Call this before the graph is resolved. A parent that is never added still counts as a node.
   void add_node(const ChakraNode& node);
   // Fixes the graph and frees its roots. Throws if it is empty, has a cycle or is already resolved,
   // as an ETFeeder's is.
@@ -67,7 +67,7 @@ class DependancyResolver {
   void push_back_node(const NodeId& node);
   void finish_node(const NodeId& node);
 
-  // Both change as nodes move, so copy one to take nodes while going through it.
+  // Both sets change as nodes change state, so iterate over a copy if the loop takes nodes.
   const std::unordered_set<NodeId>& get_dependancy_free_nodes() const;
   const std::unordered_set<NodeId>& get_ongoing_nodes() const;
 

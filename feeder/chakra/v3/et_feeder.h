@@ -32,7 +32,7 @@ class ETFeeder {
   void pushBackIssuableNode(const NodeId& node_id);
   void freeChildrenNodes(const NodeId& node_id);
 
-  // Also for finished nodes. For an unknown id, the handle throws once it is used.
+  // Finds finished nodes too. For an unknown id, the handle throws when it is first used.
   std::shared_ptr<ETFeederNode> lookupNode(const NodeId& node_id);
   DependancyResolver& getDependancyResolver() { return resolver_; }
 
