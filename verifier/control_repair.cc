@@ -11,13 +11,13 @@
 namespace etforge {
 namespace {
 
-// Only recorded traces have host nodes; a cycle in any other is its author's to mend.
+// Only recorded traces have host nodes. A cycle in any other trace is left for its author to fix.
 bool is_from_caller(const Graph& graph, NodeIndex node, Dependency edge) {
   return edge.is_control() && (graph.nodes[node].on_host || graph.nodes[edge.parent()].on_host);
 }
 
-// The place of each node in a run that passes over edges from callers only when nothing else can
-// go.
+// Returns each node's position in a topological order that ignores an edge from a caller only when
+// no node is ready. A node that can never run gets kNoNode.
 std::vector<NodeIndex> run_order(const Graph& graph) {
   struct Waiting {
     std::uint32_t all = 0;

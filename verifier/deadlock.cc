@@ -1,5 +1,5 @@
-// Follows the waits of a stalled play from rank to rank. The walk is over real ranks, so it reads
-// the same however they were folded.
+// Explains a stalled dry run by following the wait-for chain from rank to rank. It walks real
+// ranks, not classes, so the explanation does not depend on folding.
 #include <algorithm>
 #include <map>
 
@@ -27,7 +27,7 @@ class WaitWalk {
     return place;
   }
 
-  // The node, not yet started, without which `waiting` cannot end.
+  // Returns the node that must start before `waiting` can end.
   Place awaited(Place waiting) const {
     const Graph& graph = matching_.set().graph(waiting.rank);
     const Node& node = graph.nodes[waiting.node];
@@ -43,7 +43,7 @@ class WaitWalk {
     return {group.member(waiting.rank, *group.index_of(late->rank)), late->calls[call.sequence]};
   }
 
-  // The started node that keeps `place` from starting, and whether it does so by holding a slot.
+  // Returns the started node that blocks `place`, and whether it holds a resource that is needed.
   std::pair<Place, bool> obstacle(Place place) const {
     while (!has_started(place)) {
       const auto parents = matching_.set().graph(place.rank).parents(place.node);

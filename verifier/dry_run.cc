@@ -43,7 +43,7 @@ DryRun::DryRun(const Matching& matching, DryRunRules rules)
 
   while (!runnable_.empty() || !claims_.empty()) {
     if (runnable_.empty()) {
-      // Whatever is still unknown follows from a later grant, so the earliest claim is safe.
+      // No rank can advance, so future claims all follow a grant. The earliest is safe to grant.
       const auto [time, rank_class, which] = claims_.top();
       claims_.pop();
       grant(time, rank_class, which);
@@ -81,7 +81,7 @@ void DryRun::advance(ClassIndex rank_class) {
   rank.is_queued = true;
   while (rank.feeder.has_ready()) {
     const NodeIndex index = rank.feeder.take();
-    // The ranks take turns, which are more streams than the processor foresees.
+    // Prefetch this rank's next nodes. The hardware prefetcher cannot track this many ranks.
     __builtin_prefetch(&rank.graph->nodes[std::min(index + kLookAhead, rank.graph->size() - 1)]);
     Nanoseconds ready = 0;
     for (const Dependency edge : rank.graph->parents(index))
@@ -147,7 +147,7 @@ void DryRun::deliver(Matching::Endpoint send, Matching::Endpoint recv) {
 void DryRun::run_from(ClassIndex rank_class, NodeIndex index, Nanoseconds time) {
   const Nanoseconds cost =
       rules_.cost ? rules_.cost(rank_class, matching_.graph(rank_class).nodes[index]) : 1;
-  // Past a century, only the order of events is kept.
+  // Cap durations to avoid overflow. Beyond a century, only the order of events is kept.
   constexpr Nanoseconds kLatest = std::numeric_limits<Nanoseconds>::max() / 2;
   finish(rank_class, index, time + std::max<Nanoseconds>(1, std::min(cost, kLatest - time)));
 }

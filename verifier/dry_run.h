@@ -18,15 +18,15 @@ struct DryRunRules {
   // apart) at a time, as ASTRA-sim does. The ready node with the lowest id goes first.
   bool compute_resource = false;
   bool communication_resource = false;
-  // How long a node takes once it can go ahead. Nothing takes less than 1 ns, the default.
+  // Returns a node's duration. The default and the minimum are both 1 ns.
   std::function<Nanoseconds(ClassIndex, const Node&)> cost;
 };
 
-// Runs one rank of each class through its feeder, until all are done or nothing can move. A
-// collective goes ahead when all its members have arrived.
+// Checks that a set can finish, by running one rank of each class through its feeder until all are
+// done or none can progress. A collective starts when all its members have arrived.
 //
-// Most nodes' times follow from their parents' alone, so each rank runs on for as long as it can,
-// which keeps its graph in the cache. Only claims to a slot are settled in order of time.
+// Most nodes' times depend only on their parents', so each rank runs ahead as far as it can, which
+// keeps its graph in the cache. Only claims to an execution resource are handled in time order.
 class DryRun {
  public:
   static constexpr Nanoseconds kNever = -1;
@@ -46,7 +46,7 @@ class DryRun {
   }
   // When the last member arrived.
   Nanoseconds start(const Matching::Call& call) const { return calls_[call.number()].latest; }
-  // The node that occupies the slot that `node` needs.
+  // Returns the node that holds the execution resource that `node` needs.
   NodeIndex resource_holder(ClassIndex rank_class, NodeIndex node) const;
 
  private:
@@ -58,7 +58,7 @@ class DryRun {
     Nanoseconds end = kNever;
   };
   struct ExecutionResource {
-    bool is_contended = false;  // Not if the graph's edges already make its nodes take turns.
+    bool is_contended = false;  // False if the graph's edges already serialise its nodes.
     NodeIndex holder = kNoNode;
     Nanoseconds free_at = 0;
     MinHeap<std::pair<Nanoseconds, NodeIndex>> upcoming;  // By the time at which each is ready.
@@ -67,7 +67,7 @@ class DryRun {
     Nanoseconds next_grant() const;
   };
   struct RankState {
-    const Graph* graph;  // The skeleton, which is likelier to be in the cache.
+    const Graph* graph;  // The shared dependency structure, which is more likely to be cached.
     Feeder feeder;
     std::vector<Times> times;
     std::array<ExecutionResource, 2> resources;
@@ -97,7 +97,7 @@ class DryRun {
   MinHeap<std::tuple<Nanoseconds, ClassIndex, std::size_t>> claims_;
 };
 
-// Who waits for whom in a play that is not done, as notes under `message`.
+// Describes who waits for whom in a stalled dry run, as notes under `message`.
 Diagnostic explain_stall(const DryRun& dry_run, std::string_view code, std::string message);
 
 }  // namespace etforge

@@ -83,8 +83,8 @@ void check_listed_groups(const TraceSet& set, FindingLog& log) {
   std::map<Group, std::string> faults;
   for (Rank rank = 0; rank < set.num_npus(); ++rank) {
     const Graph& graph = set.graph(rank);
-    for (std::uint32_t link = 0; link < graph.groups.size(); ++link) {
-      const Group& group = graph.groups[link];
+    for (std::uint32_t index = 0; index < graph.groups.size(); ++index) {
+      const Group& group = graph.groups[index];
       if (group.is_axis()) continue;
       auto known = faults.find(group);
       if (known == faults.end())
@@ -93,7 +93,7 @@ void check_listed_groups(const TraceSet& set, FindingLog& log) {
       if (fault.empty() && group.index_of(rank)) continue;
       log.add(fault.empty() ? code::kNotAMember : code::kBadGroup, "", {&rank, 1}, [&] {
         const auto user = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-          return node.type == NodeType::kCollective && node.link == link;
+          return node.type == NodeType::kCollective && node.link == index;
         });
         const std::string what = fault.empty() ? fmt::format("that it is not in (ranks {})",
                                                              format_ranks(group.members(rank)))

@@ -11,17 +11,17 @@
 
 namespace etforge {
 
-// Gathers findings so that each kind is told once, by its first case, with how often and on which
-// ranks it occurs. If cases come in order of rising rank, the result does not depend on how ranks
-// are folded.
+// Merges findings so that each kind is reported once: its first case, how often it occurs and on
+// which ranks. If cases are added in ascending order of rank, the result does not depend on how
+// ranks are folded.
 class FindingLog {
  public:
-  // One case on each of `ranks`. `variant` separates kinds that share a code. describe() is called
-  // for the first case only, and need not set the code or the ranks.
+  // Records one case on each of `ranks`. `variant` separates kinds that share a code. describe() is
+  // called for the first case only, and need not set the code or the ranks.
   void add(std::string_view code, std::string_view variant, std::span<const Rank> ranks,
            const std::function<Diagnostic()>& describe);
 
-  // Adds what `later` gathered about higher ranks.
+  // Adds the findings of `later`, which must be about higher ranks.
   void merge(FindingLog later);
 
   // In order of first appearance.
@@ -32,7 +32,7 @@ class FindingLog {
     std::string key;
     Diagnostic diagnostic;
     std::uint64_t cases = 0;
-    std::span<const Rank> latest;  // Only compared, to spare copying a large class again and again.
+    std::span<const Rank> latest;  // Compared by address, to avoid adding the same ranks again.
   };
 
   std::vector<Entry> entries_;

@@ -46,8 +46,8 @@ std::string why_unusable(const Attribute& attribute, Rank rank) {
   return fmt::format("of {}, which is out of range", *value);
 }
 
-// Known attributes stay among the extras when their value could not be used. Returns whether the
-// node has none of those.
+// Reports known attributes that stayed in the extras because they are repeated or unusable. Returns
+// whether the extras have no known attribute at all.
 bool check_extras(const GraphUnderCheck& subject, NodeIndex index) {
   const Node& node = subject.graph.nodes[index];
   bool is_sound = true;
@@ -110,10 +110,10 @@ void check_collective_order(const GraphUnderCheck& subject) {
   const Graph& graph = subject.graph;
   if (subject.issue_order.order.size() != graph.size()) return;
   Precedence precedence(subject.issue_order);
-  for (std::size_t link = 0; link < graph.groups.size(); ++link) {
-    const std::vector<NodeIndex>& calls = subject.issue_order.collectives[link];
+  for (std::size_t group = 0; group < graph.groups.size(); ++group) {
+    const std::vector<NodeIndex>& calls = subject.issue_order.collectives[group];
     const std::optional<std::size_t> gap = precedence.first_gap(calls);
-    if (!gap || graph.groups[link].size() == 1) continue;
+    if (!gap || graph.groups[group].size() == 1) continue;
     subject.log.add(code::kUnorderedCollectives, "", subject.ranks, [&] {
       const NodeIndex first = calls[*gap];
       const NodeIndex second = calls[*gap + 1];

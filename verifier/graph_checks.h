@@ -28,10 +28,10 @@ struct GraphUnderCheck {
 Diagnostics check_each_graph(const TraceSet& set, const IssueOrders& issue_orders,
                              const std::function<void(const GraphUnderCheck&)>& check);
 
-// Ids, edges, attributes and peers, and the order of collectives on each group.
+// Checks ids, edges, attributes and peers, and the order of collectives on each group.
 void check_graph(const GraphUnderCheck& subject, Rank num_npus);
 
-// Missing and shortened files, and groups that are unknown, malformed or used by outsiders.
+// Reports missing or truncated files, and groups that are unknown, invalid or used by non-members.
 Diagnostics check_files_and_groups(const TraceSet& set);
 
 }  // namespace etforge

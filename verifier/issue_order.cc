@@ -10,7 +10,7 @@
 namespace etforge {
 namespace {
 
-// Of a sample of the nodes, since equal hashes are checked anyway.
+// Hashes only a sample of the nodes, since graphs with equal hashes are then compared in full.
 std::uint64_t structure_hash(const Graph& graph) {
   constexpr std::size_t kSamples = 64;
   std::uint64_t hash = mix(graph.size(), graph.dependencies.size());
@@ -61,7 +61,7 @@ IssueOrder::IssueOrder(const Graph& graph)
     if (node.is_collective()) collectives[node.link].push_back(index);
     if (node.is_message()) messages.push_back(index);
     places_[index] = {.position = position, .path = index};
-    // A parent's path goes on in its last child, which in a program is the main line.
+    // A parent's path continues in its last child, which is usually the program's main line.
     for (const Dependency edge : graph.parents(index)) {
       if (children->of(edge.parent()).back() == index)
         places_[index].path = places_[edge.parent()].path;
@@ -81,7 +81,7 @@ bool IssueOrder::is_serial(ResourceKind resource) const {
 }
 
 IssueOrders::IssueOrders(const TraceSet& set) : structure_of_(set.graphs.size()) {
-  // Each graph is held against the first with its hash only, so no input makes this quadratic.
+  // Compare each graph only with the first that has its hash, so no input makes this quadratic.
   std::unordered_map<std::uint64_t, GraphIndex> first_with;
   for (GraphIndex i = 0; i < set.graphs.size(); ++i)
     structure_of_[i] = first_with.try_emplace(structure_hash(set.graphs[i]), i).first->second;

@@ -13,8 +13,8 @@
 
 namespace etforge {
 
-// ASTRA-sim runs one of a rank's compute nodes at a time, and one of its other device nodes,
-// receives apart.
+// ASTRA-sim gives each rank two execution resources, which each run one node at a time: one for
+// compute nodes, and one for all other device nodes except receives.
 enum class ResourceKind : std::uint8_t { kCompute, kCommunication };
 
 inline bool takes_communication_resource(const Node& node) {
@@ -28,9 +28,9 @@ class IssueOrder {
   // The graph must outlive this.
   explicit IssueOrder(const Graph& graph);
 
-  // The first graph that has this outline.
+  // The first graph with this dependency structure, which stands for all that share it.
   const Graph& structure() const { return graph_; }
-  // Whether the graph's edges make the nodes that take this slot run one at a time.
+  // Whether the graph's edges already make the nodes that use `resource` run one at a time.
   bool is_serial(ResourceKind resource) const;
   // The nodes for which keep(node) holds, in order.
   template <typename Keep>
@@ -43,7 +43,7 @@ class IssueOrder {
   }
 
   std::shared_ptr<const Children> children;
-  std::vector<NodeIndex> order;                     // Short of the graph's size if it has a cycle.
+  std::vector<NodeIndex> order;                     // Lacks some nodes if the graph has a cycle.
   std::vector<std::vector<NodeIndex>> collectives;  // By group.
   std::vector<NodeIndex> messages;
 
@@ -51,7 +51,7 @@ class IssueOrder {
   friend class Precedence;
   struct Place {
     NodeIndex position = 0;
-    NodeIndex path = 0;  // Nodes of one path precede each other without a search.
+    NodeIndex path = 0;  // Nodes on the same path are ordered, so comparing them needs no search.
   };
 
   const Graph& graph_;
@@ -60,14 +60,14 @@ class IssueOrder {
   mutable std::array<bool, 2> is_serial_{};
 };
 
-// The outline of each graph of a set. Graphs that differ only in names, times and the work of
-// compute nodes have one skeleton, and share an outline.
+// The issue order of each graph of a set. Graphs that differ only in names, times and the work of
+// compute nodes have the same dependency structure, and share an issue order.
 class IssueOrders {
  public:
   explicit IssueOrders(const TraceSet& set);
 
   const IssueOrder& operator[](GraphIndex graph) const { return *distinct_[structure_of_[graph]]; }
-  // By graph, numbered from 0.
+  // For each graph, the index of its dependency structure.
   const std::vector<std::uint32_t>& structures() const { return structure_of_; }
   bool are_shared() const { return distinct_.size() < structure_of_.size(); }
 
@@ -76,8 +76,8 @@ class IssueOrders {
   std::vector<std::shared_ptr<const IssueOrder>> distinct_;
 };
 
-// Tells whether one node must end before another starts, by the graph's edges alone. Questions
-// about nodes that are close in the outline's order are cheap.
+// Tells whether one node must end before another starts, by the graph's edges alone. Queries about
+// nodes that are close in the issue order are cheap.
 class Precedence {
  public:
   // The graph must have no cycle.

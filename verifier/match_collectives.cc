@@ -18,7 +18,7 @@ bool has_root(CollectiveKind kind) {
   return kind == kBroadcast || kind == kReduce || kind == kGather || kind == kScatter;
 }
 
-// Finds the first thing on which the members of one team disagree.
+// Finds the first disagreement between the members of one group class.
 class GroupClassCheck {
  public:
   GroupClassCheck(const Matching& matching, const Matching::GroupClass& group_class)
@@ -29,7 +29,7 @@ class GroupClassCheck {
 
   std::optional<Diagnostic> run() const {
     for (const Member& other : std::span(group_class_.members).subspan(1)) {
-      if (other.calls.data() == first_.calls.data()) continue;  // They share an outline.
+      if (other.calls.data() == first_.calls.data()) continue;  // They share an issue order.
       if (auto finding = compare(other)) return finding;
     }
     const Graph& structure = matching_.issue_order(first_.rank_class).structure();
@@ -106,8 +106,8 @@ class GroupClassCheck {
   std::optional<Diagnostic> compare(const Member& other) const {
     const std::size_t common = std::min(first_.calls.size(), other.calls.size());
     std::size_t k = 0;
-    std::optional<Diagnostic> finding;
-    while (k < common && !(finding = compare_call(other, k))) ++k;
+    while (k < common && !compare_call(other, k)) ++k;
+    std::optional<Diagnostic> finding = k < common ? compare_call(other, k) : std::nullopt;
     if (first_.calls.size() == other.calls.size()) return finding;
     const Member& longer = first_.calls.size() > common ? first_ : other;
     return Diagnostic{.code = code::kCollectiveCount,
@@ -118,7 +118,7 @@ class GroupClassCheck {
                       .nodes = {node(longer, k).id}};
   }
 
-  // Every member of such a group is a class of its own, so members are in the group's order.
+  // Folding gives each member of such a group its own class, so `members` is the whole group.
   std::optional<Diagnostic> compare_uneven(std::size_t k) const {
     const std::size_t size = group_class_.members.size();
     std::vector<Annotations> all;
@@ -154,10 +154,10 @@ class GroupClassCheck {
 }  // namespace
 
 Matching::GroupClass Matching::form_group_class(
-    ClassIndex rank_class, std::uint32_t link,
+    ClassIndex rank_class, std::uint32_t group,
     std::vector<std::vector<bool>>& has_group_class) const {
   const Rank rank = first_rank(rank_class);
-  GroupClass group_class{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[link],
+  GroupClass group_class{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[group],
                          .first_call = calls_};
   std::unordered_set<ClassIndex> seen;
   for (const Rank member : catalogue_[group_class.ordinal].members(rank)) {
@@ -167,9 +167,9 @@ Matching::GroupClass Matching::form_group_class(
     const std::vector<std::uint32_t>& ordinals = catalogue_.ordinals(set_.graph_of[member]);
     const auto found = std::ranges::find(ordinals, group_class.ordinal);
     if (found == ordinals.end()) continue;
-    const auto member_link = static_cast<std::size_t>(found - ordinals.begin());
-    group_class.members.back().calls = issue_order(member_class).collectives[member_link];
-    has_group_class[member_class][member_link] = true;
+    const auto member_group = static_cast<std::size_t>(found - ordinals.begin());
+    group_class.members.back().calls = issue_order(member_class).collectives[member_group];
+    has_group_class[member_class][member_group] = true;
   }
   return group_class;
 }
@@ -179,9 +179,9 @@ void Matching::match_collectives(FindingLog& log) {
   for (ClassIndex rank_class = 0; rank_class < classes(); ++rank_class)
     has_group_class[rank_class].resize(graph(rank_class).groups.size());
   for (ClassIndex rank_class = 0; rank_class < classes(); ++rank_class) {
-    for (std::uint32_t link = 0; link < has_group_class[rank_class].size(); ++link) {
-      if (has_group_class[rank_class][link]) continue;
-      group_classes_.push_back(form_group_class(rank_class, link, has_group_class));
+    for (std::uint32_t group = 0; group < has_group_class[rank_class].size(); ++group) {
+      if (has_group_class[rank_class][group]) continue;
+      group_classes_.push_back(form_group_class(rank_class, group, has_group_class));
       calls_ += group_classes_.back().members[0].calls.size();
     }
   }

@@ -23,7 +23,7 @@ class MessageMatcher {
         rank_(matching.first_rank(rank_class)),
         log_(log) {}
 
-  // `opposite` has every class's receives if `own` are sends, and the other way round.
+  // `opposite` has every class's receives if `own` holds sends, and its sends otherwise.
   void match(std::span<const Message> own, const std::vector<std::vector<Message>>& opposite,
              std::vector<Matching::Match>& matches) {
     while (!own.empty()) {
@@ -45,8 +45,8 @@ class MessageMatcher {
   }
 
  private:
-  // `messages` are those of the first rank of the peer's class, which may be another rank. It
-  // addresses its own counterpart of us with the same peer that `peer` uses for us.
+  // Returns the messages that `peer` exchanges with this rank. `messages` belong to the first rank
+  // of the peer's class, so find the rank that relates to that one as this rank does to `peer`.
   std::span<const Message> addressed_to_us(Rank peer, std::span<const Message> messages) const {
     const Rank stand_in = matching_.first_rank(matching_.folding().class_of[peer]);
     Rank counterpart = rank_;

@@ -9,9 +9,9 @@
 
 namespace etforge {
 
-// Which nodes of different ranks belong together, worked out for one rank of each class. The k-th
+// Matches the communication nodes of different ranks, for one rank of each class. The k-th
 // collectives of a group's members are one call, and the k-th send and receive between two ranks
-// with one tag are one message.
+// with the same tag are one message.
 class Matching {
  public:
   struct Endpoint {
@@ -19,7 +19,7 @@ class Matching {
     NodeIndex node = kNoNode;
   };
 
-  // One group of ranks, standing for all groups that are made of the same classes.
+  // One group that represents all groups whose members are of the same rank classes.
   struct GroupClass {
     struct Member {
       ClassIndex rank_class;
@@ -28,7 +28,7 @@ class Matching {
     };
     std::uint32_t ordinal = 0;    // In the catalogue.
     std::vector<Member> members;  // One for each class, in the group's order.
-    std::size_t first_call = 0;   // Numbers the calls of all teams in one sequence.
+    std::size_t first_call = 0;   // Numbers the calls of all group classes in one sequence.
   };
 
   struct Call {
@@ -50,7 +50,7 @@ class Matching {
   // The set must have passed check_graph() and check_files_and_groups(), and must outlive this.
   Matching(const TraceSet& set, IssueOrders issue_orders, const FoldOptions& options);
 
-  // What does not match. The rest of this class is complete only if there is nothing.
+  // The mismatches. The other results are complete only if this is empty.
   const Diagnostics& findings() const { return findings_; }
 
   const TraceSet& set() const { return set_; }
@@ -75,9 +75,9 @@ class Matching {
     return matches_[rank_class][message].partner;
   }
 
-  // A class's sends or receives by peer, then tag, then order.
+  // A send or receive. Each class's lists are sorted by peer, then tag, then issue order.
   struct Message {
-    Rank peer;  // Of the class's first rank.
+    Rank peer;  // As seen from the class's first rank.
     std::int64_t tag;
     NodeIndex node;
   };
@@ -87,7 +87,7 @@ class Matching {
  private:
   void match_collectives(FindingLog& log);
   void match_messages(FindingLog& log);
-  GroupClass form_group_class(ClassIndex rank_class, std::uint32_t link,
+  GroupClass form_group_class(ClassIndex rank_class, std::uint32_t group,
                               std::vector<std::vector<bool>>& has_group_class) const;
 
   const TraceSet& set_;

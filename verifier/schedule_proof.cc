@@ -1,5 +1,5 @@
-// Chunks do not affect each other, so each is played by itself. What a member holds is a term: one
-// member's input, or the sum of two terms.
+// Chunks do not affect each other, so each gets its own symbolic dry run. A member's copy of a
+// chunk is a term: one member's input, or the sum of two terms.
 #include "etforge/verifier/schedule_proof.h"
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace etforge {
 namespace {
 
-using Term = std::uint32_t;  // Below `members`, that member's input.
+using Term = std::uint32_t;  // A value below `members` is that member's input.
 constexpr Term kNoTerm = ~Term{0};
 
 // The moves that carry each chunk, in order.
@@ -78,13 +78,13 @@ class ChunkDryRun {
 
  private:
   struct Place {
-    std::uint32_t chunk = ~std::uint32_t{0};  // For any other, it is as at the start.
+    std::uint32_t chunk = ~std::uint32_t{0};  // If not `chunk_`, place_of() resets this entry.
     Term term = kNoTerm;
     std::ptrdiff_t written_in = -1;
     bool was_replaced = false;
   };
 
-  // Of a chunk that is no sum.
+  // Returns the member that starts with the current chunk, if the collective does not reduce.
   Rank source() const {
     using enum CollectiveKind;
     if (schedule_.kind == kAllToAll) return chunk_ / schedule_.members;
@@ -145,7 +145,7 @@ class ChunkDryRun {
     return entry->second;
   }
 
-  // Stops at the first input that comes twice, so it sees at most `members` + 1.
+  // Checks that `term` has each member's input exactly once. It stops at the first repeat.
   std::optional<std::string> check_inputs(Term term) {
     if (!is_sum_ && term < schedule_.members) return std::nullopt;
     std::vector<bool> is_counted(schedule_.members);

@@ -17,8 +17,8 @@ bool prevents_matching(const Diagnostic& finding) {
 }
 
 std::optional<Diagnostic> dry_run_all(const Matching& matching) {
-  // What runs without buffers runs with them, so a sound set is played once. A lowered set is
-  // made for ASTRA-sim, which buffers.
+  // A set that finishes without send buffers also finishes with them, so one dry run usually
+  // suffices. A lowered set is made for ASTRA-sim, which buffers, so it skips the unbuffered run.
   std::optional<Diagnostic> finding;
   if (matching.set().lowered_from == 0) {
     const DryRun unbuffered(matching, {.buffered_sends = false});
@@ -58,7 +58,7 @@ Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraC
   if (extra.on_graph) append(findings, check_each_graph(set, issue_orders, extra.on_graph));
   if (std::ranges::any_of(findings, prevents_matching)) return findings;
 
-  // Skeletons decide whether a set runs. Only a finding needs each rank's own names.
+  // The dependency structure decides whether a set finishes. Only a finding needs the exact graphs.
   if (issue_orders.are_shared() && options.fold && !extra.keep_matching) {
     FoldOptions by_structure = options;
     by_structure.alike = &issue_orders.structures();

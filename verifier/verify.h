@@ -11,21 +11,21 @@ namespace etforge {
 // Further checks, for a consumer with needs of its own.
 struct ExtraChecks {
   std::function<void(const GraphUnderCheck&)> on_graph;
-  // Called only for a set that is known to run. Ranks of a class may share only a skeleton.
+  // Called only for a set that can finish. Ranks of a class may share only a dependency structure.
   std::function<Diagnostics(const Matching&)> on_matched;
-  // If set, it gets the matching of a set that runs. Ranks of a class then share their graph.
+  // If set, this receives the matching of a set that can finish. Each class then has one graph.
   std::unique_ptr<const Matching>* keep_matching = nullptr;
 };
 
-// Finds what would keep the set from running to its end: first on each rank alone, then between
-// ranks, then by playing them all. A stage is skipped if an error would make it meaningless.
+// Finds what would keep the set from finishing: first on each rank alone, then between ranks, then
+// in a dry run of all. A stage is skipped if an earlier error would make it meaningless.
 Diagnostics verify(const TraceSet& set, const FoldOptions& options = {},
                    const ExtraChecks& extra = {});
 
-// Only those errors of each rank by itself that leave its calls or their order unknown.
+// Checks each rank by itself, and returns only the errors that would prevent matching.
 Diagnostics check_ranks_alone(const TraceSet& set, const IssueOrders& issue_orders);
 
-// One rank's file can be checked by itself, but not run.
+// Turns missing-rank warnings into errors: one rank's file can be checked alone, but not run.
 void require_all_ranks(Diagnostics& findings);
 
 }  // namespace etforge
