@@ -10,7 +10,7 @@ namespace etforge {
 namespace language {
 namespace {
 
-// From what plan(), copy() and add() of lib/algorithms make.
+// Builds a ChunkSchedule from the results of plan(), copy() and add() in lib/algorithms.
 class PlanReader {
  public:
   PlanReader(CollectiveKind kind, Rank members, Budget& budget)
@@ -57,7 +57,7 @@ class PlanReader {
     if (schedule_.ranges_of(schedule_.moves.back()).empty()) schedule_.moves.pop_back();
   }
 
-  // One, or a range.
+  // Adds one chunk, or a range of chunks, to the current move.
   void read_chunks(const Value& chunks) {
     const auto chunk = [&](const Value& value) {
       return static_cast<std::uint32_t>(

@@ -14,8 +14,8 @@ namespace language {
 class Interpreter;
 }
 
-// The algorithms of one workload: its top-level functions of `kind` and a number of members. For
-// one thread at a time. Everything here throws Error.
+// The collective algorithms that a workload defines: its top-level functions that take `kind` and a
+// number of members. It is not thread-safe. Everything here throws Error.
 class AlgorithmSource {
  public:
   // The workload is run with `options`, once, when an algorithm is first needed.
@@ -23,7 +23,7 @@ class AlgorithmSource {
   ~AlgorithmSource();
 
   std::vector<std::string> names() const;
-  // `name` is one of those. Empty if it has no such collective. Only its form has been checked.
+  // `name` is one of names(). Empty if the algorithm lacks this kind. The result is not yet proved.
   std::optional<ChunkSchedule> schedule(const std::string& name, CollectiveKind kind, Rank members);
 
  private:

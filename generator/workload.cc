@@ -29,7 +29,7 @@ class ClassSearch {
     };
   }
 
-  // By lowest rank.
+  // Returns the result of each class, keyed by its lowest rank.
   std::map<Rank, ClassResult> run() {
     add({});
     tasks_.wait();
@@ -106,7 +106,7 @@ void number_string_tags(std::map<Rank, ClassResult>& classes) {
   for (auto& [rank, result] : classes) {
     for (Node& node : result.graph.nodes) {
       if (node.tag > language::Emitter::kFirstStringTag) continue;
-      // `attrs` can give a tag that is lower still.
+      // `attrs` can set an even lower tag, which is not a string tag.
       const std::int64_t which = language::Emitter::kFirstStringTag - node.tag;
       if (which < std::ssize(result.string_tags)) node.tag = numbers.at(result.string_tags[which]);
     }

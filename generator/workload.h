@@ -19,10 +19,10 @@ struct Generated {
   TraceSet set;  // Modelled durations are still 0.
   // The value of every parameter and axis, as --set would take it.
   std::vector<std::pair<std::string, std::string>> parameters;
-  // What `print` wrote, by rising rank, less what an earlier rank wrote too.
+  // The output of `print`, in order of rank, without lines that a lower rank also printed.
   std::vector<std::string> printed;
   Diagnostics warnings;
-  bool has_algorithms = false;  // On collectives that are still to be expanded.
+  bool has_algorithms = false;  // Whether any collective names an algorithm to expand it with.
 };
 
 // A compiled workload file with its imports. Everything here throws Error.
@@ -34,10 +34,10 @@ class Workload {
   const std::vector<Parameter>& parameters() const;
 
   const std::shared_ptr<const language::Program>& program() const { return program_; }
-  // Tells it from another with other text.
+  // Returns a hash of the text of all its source files.
   std::uint64_t fingerprint() const;
 
-  // Evaluates it once for each class of ranks, in parallel. An error is that of the lowest rank.
+  // Evaluates each class of ranks once, in parallel. If several fail, the lowest rank's error wins.
   Generated generate(const WorkloadOptions& options) const;
 
  private:

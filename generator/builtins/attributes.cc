@@ -1,4 +1,4 @@
-// Values as Chakra attributes: `attrs = {...}`, and int32() and its kin.
+// Converts values to Chakra attributes, for `attrs = {...}` and type functions such as int32().
 #include <cmath>
 
 #include <fmt/format.h>

@@ -59,7 +59,7 @@ std::optional<Value> find_constant(std::string_view name) {
   if (name == "none" || name == "None") return Value::none();
   if (name == "True" || name == "False") return Value::boolean(name == "True");
   if (std::ranges::count(words(), name) > 0) return make_string(name);
-  // Not `half`, `f16` and their like, which may be variables that were never defined.
+  // Exclude aliases such as `half` and `f16`, which could be undefined variables instead.
   const std::optional<DataType> type = find_data_type(name);
   const std::string letters = bare_letters(name);
   if (type && (letters == name_of(*type) || (letters.find("float") <= 1 && letters != "float")))

@@ -48,7 +48,7 @@ Value shift(Interpreter& interpreter, const Value& axis, std::int64_t places) {
   return at(axis, (interpreter.view().settled_index_on(axis) + places) % size);
 }
 
-// Where a split is not regular, each rank gets its own two lists.
+// Splits an axis irregularly, by giving the rank explicit lists of its inner and outer groups.
 std::pair<Group, Group> split_members(RankView& view, const Value& axis, Rank inner_size) {
   const Group& whole = axis.as<AxisValue>().group;
   const auto index = static_cast<Rank>(view.settled_index_on(axis));
@@ -84,19 +84,19 @@ Value named(Interpreter& interpreter, Arguments arguments) {
 
 }  // namespace
 
-Value get_rank_field(Interpreter& interpreter, const Value& owner, const std::string& name) {
-  if (owner.is(Kind::kPeer)) {
+Value get_rank_field(Interpreter& interpreter, const Value& object, const std::string& name) {
+  if (object.is(Kind::kPeer)) {
     if (name == "rank")
-      return Value::integer(interpreter.view().rank_of(owner.as<PeerValue>().peer));
+      return Value::integer(interpreter.view().rank_of(object.as<PeerValue>().peer));
     throw Error(code::kUnknownName, fmt::format("a peer has no field `{}`", name),
                 "it has only `rank`");
   }
-  if (name == "size") return Value::integer(owner.as<AxisValue>().group.size());
-  if (name == "index") return interpreter.view().index_on(owner);
-  if (name == "next") return shift(interpreter, owner, 1);
-  if (name == "prev") return shift(interpreter, owner, -1);
+  if (name == "size") return Value::integer(object.as<AxisValue>().group.size());
+  if (name == "index") return interpreter.view().index_on(object);
+  if (name == "next") return shift(interpreter, object, 1);
+  if (name == "prev") return shift(interpreter, object, -1);
   if (const std::optional<std::uint32_t> method = find_builtin("." + name))
-    return Value::make<Method>(*method, owner);
+    return Value::make<Method>(*method, object);
   const std::vector<std::string> fields = {"size", "index", "next",    "prev", "shift",
                                            "at",   "split", "without", "named"};
   throw Error(code::kUnknownName, fmt::format("an axis has no field `{}`", name),

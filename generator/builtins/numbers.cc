@@ -15,7 +15,7 @@ Value number(const Value& value, std::string_view function) {
   return value;
 }
 
-// For functions of the real numbers, which have no use for units.
+// Applies a real function such as log or sqrt. The argument must have no unit.
 Value apply_real(const Value& value, std::string_view name, double (*function)(double)) {
   if (number(value, name).measure() != measures::kPlain) {
     throw Error(code::kWrongUnit,
@@ -28,7 +28,7 @@ Value apply_real(const Value& value, std::string_view name, double (*function)(d
   return Value::real(result);
 }
 
-// The arguments, or the items of the only one.
+// Returns the arguments, or the items of the only argument if it is a list or a range.
 std::vector<Value> operands_of(Interpreter& interpreter, Arguments arguments) {
   if (arguments.size() == 1 && arguments[0].is_sequence())
     return items_of(arguments[0], "", interpreter.budget());
@@ -86,7 +86,7 @@ std::uint64_t mix_seed(std::uint64_t state, const Value& seed, Budget& budget) {
   return mix(state, 0);
 }
 
-// From 0 up to 1, and a function of the seeds alone.
+// Returns a number in [0, 1) that depends only on the seeds.
 Value random(Interpreter& interpreter, Arguments seeds) {
   if (seeds.empty()) {
     throw Error(code::kBadCall, "random() needs a seed",

@@ -13,14 +13,14 @@
 namespace etforge::language {
 namespace {
 
-// What is left of `attrs` once those that have a field in the node are in it.
+// The parts of `attrs` that are not stored directly in a field of Node.
 struct UserAttributes {
   std::string extras;
   std::int64_t peer = -1;
   std::vector<bool> involved;
 };
 
-// The node's forms must say which attributes the call's own arguments have given.
+// Applies `attrs` to `node`, whose forms must mark the attributes that the call's arguments set.
 UserAttributes apply_attributes(Interpreter& interpreter, const Value& attrs, Node& node) {
   UserAttributes result;
   if (!is_given(attrs)) return result;
@@ -45,7 +45,7 @@ UserAttributes apply_attributes(Interpreter& interpreter, const Value& attrs, No
   return result;
 }
 
-// Gives the attributes that `attrs` did not type their usual forms.
+// Gives standard forms to the attributes whose type `attrs` did not choose.
 void complete_forms(Node& node) {
   const AttributeForms usual = standard_forms(node);
   for (const auto form : {&AttributeForms::on_host, &AttributeForms::bytes, &AttributeForms::work,
@@ -90,7 +90,7 @@ Value compute(Interpreter& interpreter, Arguments arguments) {
   return Value::none();
 }
 
-// Empty if the collective emits nothing on this rank.
+// Returns the collective's axis, or nothing if the group has one rank or excludes this one.
 std::optional<Value> axis_of(Interpreter& interpreter, const Value& over) {
   if (is_given(over) && !over.is(Kind::kAxis)) {
     throw Error(
@@ -113,8 +113,8 @@ struct CollectiveCall {
   Annotations notes;
 };
 
-// As --expand takes it, from that text, a function, or a list of those for the network's
-// dimensions.
+// Returns the algorithm in the syntax of --expand. `algorithm` is that text, a function, or a list
+// of those with one item per network dimension.
 std::string algorithm_text(Interpreter& interpreter, const Value& algorithm) {
   const bool is_list = algorithm.is(Kind::kList);
   std::vector<std::string> names;
@@ -242,7 +242,7 @@ Value memory(Interpreter& interpreter, Arguments a) {
   return Value::none();
 }
 
-// Has no attribute but those of `attrs`, which mean what they mean in a file.
+// Implements node(). The node has only the attributes in `attrs`, with their meaning in a file.
 Value bare_node(Interpreter& interpreter, Arguments a) {
   Node node;
   node.type = a[0].is_number()

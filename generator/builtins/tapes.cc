@@ -1,4 +1,4 @@
-// ForwardGraph operators on a tape, and emitting it.
+// The built-in functions that add operators to a tape's forward graph, and that replay a tape.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -13,11 +13,11 @@ namespace {
 
 using Way = GradientRule::Way;
 
-// A recorded operator takes far more time and memory than an instruction.
+// Adding an operator costs far more time and memory than an instruction, so charge more steps.
 constexpr std::int64_t kStepsToRecord = 2000;
 constexpr std::int64_t kStepsToReplay = 8;
 
-ForwardGraph& recording_of(Interpreter& interpreter) {
+ForwardGraph& graph_to_extend(Interpreter& interpreter) {
   interpreter.budget().spend(kStepsToRecord);
   return interpreter.tracer().current();
 }
@@ -71,7 +71,7 @@ void read_gradients(const Value& rules, OperatorCall& call) {
   }
 }
 
-// That of the first input that holds numbers to compute with.
+// Returns the type of the first input that is not an index tensor, or else of the first input.
 ElementType usual_type(const std::vector<const Tensor*>& inputs) {
   const auto found =
       std::ranges::find_if(inputs, [](const Tensor* input) { return !input->type.is_index; });
@@ -127,7 +127,7 @@ Value apply_operator(Interpreter& interpreter, Arguments a) {
     throw Error(code::kBadTensor, "a `linear` operator cannot have weights");
   read_saves(interpreter, a[kSaves], call);
   read_gradients(a[kGradients], call);
-  return Value::make<Tensor>(recording_of(interpreter).apply(call));
+  return Value::make<Tensor>(graph_to_extend(interpreter).apply(call));
 }
 
 Value reshard(Interpreter& interpreter, Arguments a) {
@@ -135,7 +135,7 @@ Value reshard(Interpreter& interpreter, Arguments a) {
   ShardingPlan& sharding = interpreter.tracer().sharding;
   if (!is_given(a[1]))
     return Value::make<Tensor>(
-        recording_of(interpreter).reshard(tensor, sharding.settled(tensor.layout)));
+        graph_to_extend(interpreter).reshard(tensor, sharding.settled(tensor.layout)));
   const Layout wanted{to_dims(a[1], "`dims`", interpreter.budget())};
   wanted.check();
   if (!have_same_dims(tensor.layout.dims, wanted.dims)) {
@@ -148,7 +148,7 @@ Value reshard(Interpreter& interpreter, Arguments a) {
     layout.dims[i] = sharding.split(layout.dims[i], wanted.dims[i].split);
   if (flag_or(a[2], "`partial`", false))
     layout.partial = tensor.layout.partial - layout.split_axes();
-  return Value::make<Tensor>(recording_of(interpreter).reshard(tensor, layout));
+  return Value::make<Tensor>(graph_to_extend(interpreter).reshard(tensor, layout));
 }
 
 Value split(Interpreter& interpreter, Arguments a) {
@@ -157,14 +157,14 @@ Value split(Interpreter& interpreter, Arguments a) {
     parts.push_back(to_dims(part, "a part", interpreter.budget()));
   interpreter.budget().spend(kStepsToRecord * std::ssize(parts));
   std::vector<Value> tensors;
-  for (Tensor& tensor : recording_of(interpreter).split(to_tensor(a[0], "`tensor`"), parts))
+  for (Tensor& tensor : graph_to_extend(interpreter).split(to_tensor(a[0], "`tensor`"), parts))
     tensors.push_back(Value::make<Tensor>(std::move(tensor)));
   return make_list(std::move(tensors));
 }
 
 Value checkpoint(Interpreter& interpreter, Arguments a) {
   const Value body = std::move(a[0]);
-  recording_of(interpreter).begin_checkpoint();
+  graph_to_extend(interpreter).begin_checkpoint();
   Value result = interpreter.call(body, {});
   interpreter.tracer().current().end_checkpoint();
   return result;
@@ -260,7 +260,7 @@ Value combine_tensors(Interpreter& interpreter, Operator op, const Value& left,
     const bool passes = adds && have_same_dims(input->layout.dims, call.output);
     call.gradients.push_back({passes ? Way::kSame : Way::kOwn});
   }
-  return Value::make<Tensor>(recording_of(interpreter).apply(call));
+  return Value::make<Tensor>(graph_to_extend(interpreter).apply(call));
 }
 
 std::vector<Builtin> tape_builtins() {

@@ -1,4 +1,4 @@
-// Dimensions, their placement, and tensors that no operator has made.
+// The built-in functions for dimensions, the sharding plan, inputs and weights.
 #include <fmt/format.h>
 
 #include "etforge/generator/tensor/replay.h"
@@ -100,14 +100,14 @@ Value weight(Interpreter& interpreter, Arguments a) {
                     role != Role::kCache);
 }
 
-Value dim_field(Interpreter& interpreter, const Value& owner, const std::string& name) {
-  const Dim& dim = owner.as<DimValue>().dim;
+Value dim_field(Interpreter& interpreter, const Value& object, const std::string& name) {
+  const Dim& dim = object.as<DimValue>().dim;
   if (name == "name") return make_string(dim.name);
   if (name == "size") return dim.size.to_value();
   if (name == "local") return dim.local.to_value();
   if (name == "axes") return axis_value(interpreter, dim.split);
   if (name == "whole") return Value::make<DimValue>(interpreter.tracer().sharding.split(dim, {}));
-  if (name == "named") return Value::make<Method>(*find_builtin(".renamed"), owner);
+  if (name == "named") return Value::make<Method>(*find_builtin(".renamed"), object);
   throw Error(code::kUnknownName, fmt::format("a dimension has no field `{}`", name),
               suggest_or_list(name, std::vector<std::string>{"name", "size", "local", "axes",
                                                              "whole", "named"}));
@@ -189,10 +189,10 @@ Value split_dimension(Interpreter& interpreter, const Value& dim, const Value& a
       interpreter.tracer().sharding.split(whole, whole.split | to_axes(axis, "what follows `@`")));
 }
 
-Value get_tensor_field(Interpreter& interpreter, const Value& owner, const std::string& name) {
-  if (owner.is(Kind::kDim)) return dim_field(interpreter, owner, name);
-  if (owner.is(Kind::kTensor)) return tensor_field(interpreter, owner.as<Tensor>(), name);
-  return tape_field(interpreter, owner.as<Tape>(), name);
+Value get_tensor_field(Interpreter& interpreter, const Value& object, const std::string& name) {
+  if (object.is(Kind::kDim)) return dim_field(interpreter, object, name);
+  if (object.is(Kind::kTensor)) return tensor_field(interpreter, object.as<Tensor>(), name);
+  return tape_field(interpreter, object.as<Tape>(), name);
 }
 
 std::vector<Builtin> tensor_builtins() {

@@ -14,9 +14,9 @@ namespace etforge::language {
 
 class Interpreter;
 
-// One for each parameter, unset if it was left out; or all that were given to a variadic function.
-// They lie on the machine's stack, which Interpreter::call() may move: take what is needed after
-// it.
+// One value per parameter, unset if it was omitted. A variadic function gets all that were passed.
+// They are on the interpreter's stack, which Interpreter::call() may reallocate, so copy what you
+// need before calling it.
 using Arguments = std::span<Value>;
 
 struct Builtin {
@@ -32,13 +32,13 @@ struct Builtin {
   std::vector<bool> keeps_coordinate;
   bool is_variadic = false;
   bool is_property = false;
-  bool takes_dimensions = false;  // Otherwise it gets their sizes.
+  bool takes_dimensions = false;  // If false, dimension arguments become their sizes.
   Run run;
 };
 
 std::optional<std::uint32_t> find_builtin(std::string_view name);
 const Builtin& builtin(std::uint32_t index);
-// Words that stand for themselves, such as `bf16`, and `none`.
+// Looks up a built-in constant: `none`, or a word such as `bf16` that evaluates to its own name.
 std::optional<Value> find_constant(std::string_view name);
 std::vector<std::string> builtin_names();
 
@@ -51,12 +51,12 @@ std::vector<Builtin> attribute_builtins();
 std::vector<Builtin> tensor_builtins();
 std::vector<Builtin> tape_builtins();
 
-// `owner.name` for an axis or a peer, and `a * b` for axes.
-Value get_rank_field(Interpreter& interpreter, const Value& owner, const std::string& name);
+// These evaluate `object.name` for an axis or a peer, and `a * b` for axes.
+Value get_rank_field(Interpreter& interpreter, const Value& object, const std::string& name);
 Value join_axes(Interpreter& interpreter, const Value& inner, const Value& outer);
 
-// The same for dimensions, tensors and tapes: `owner.name`, `dim @ axis`, and `+ - * /`.
-Value get_tensor_field(Interpreter& interpreter, const Value& owner, const std::string& name);
+// These evaluate `object.name`, `dim @ axis` and `+ - * /` for dimensions, tensors and tapes.
+Value get_tensor_field(Interpreter& interpreter, const Value& object, const std::string& name);
 Value split_dimension(Interpreter& interpreter, const Value& dim, const Value& axis);
 Value combine_tensors(Interpreter& interpreter, Operator op, const Value& left, const Value& right);
 Value make_dimension(const std::string& name, const Value& size);

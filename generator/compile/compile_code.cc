@@ -29,7 +29,7 @@ std::string hint_for_unused(const Syntax& syntax) {
   return "a line ends a statement; to go on in the next, put the whole expression in ( )";
 }
 
-// Whether a variable needs a cell is known only after its declaration was compiled.
+// Removes kDeclare for locals that were never captured, which is known only after compiling.
 void drop_idle_instructions(Function& function) {
   std::vector<std::uint32_t> new_place;
   std::uint32_t kept = 0;
@@ -367,7 +367,7 @@ void Compiler::function(const Syntax& syntax) {
       compiled.is_required.push_back(parameter.children.empty());
       add_local("");
     }
-    // A parameter gets its name only after its default, which so can use an outer one of that name.
+    // Name a parameter only after its default, so that the default can use an outer variable.
     for (std::uint32_t slot = 0; slot < parameters.size(); ++slot) {
       for (const Syntax& fallback : parameters[slot].children) {
         const std::size_t skip = emit(fallback, {.op = Op::kJumpIfSet, .b = slot});
@@ -395,7 +395,7 @@ void Compiler::comprehension(const Syntax& syntax) {
   emit(syntax, Op::kLoad, result);
 }
 
-// The `for` that is the child at `place`, with all that follows it.
+// Compiles the `for` clause at child index `place`, and all clauses after it.
 void Compiler::comprehension_loop(const Syntax& syntax, std::size_t place, std::uint32_t result) {
   const std::vector<Syntax>& parts = syntax.children;
   iterate(parts[place].children[0], parts[place].children[1], [&] {

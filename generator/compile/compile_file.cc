@@ -50,7 +50,7 @@ void Compiler::warn_of_no_effect(const Source& file, Span span, std::string mess
                                   .location = locate(file, span)}));
 }
 
-// One that was meant as an import's default, but is misspelt.
+// An unused parameter is often a misspelt attempt to set the default of an imported one.
 void Compiler::warn_of_unused_parameters() {
   if (program_.sources.size() == 1) return;
   std::vector<bool> is_used(program_.globals.size());
@@ -171,8 +171,8 @@ bool Compiler::is_open(std::uint32_t source) const {
   });
 }
 
-// Importing a file again only brings in its names. Other defaults for its parameters, or a second
-// name for it, show that a second run was expected.
+// A repeated import only brings in the file's names. If the importer sets other defaults or gives a
+// second alias, it expects the file to run again, so warn or fail.
 void Compiler::import_again(const Syntax& statement, const Module& module) {
   const Module& importer = *unit_->module;
   const Source& file = program_.sources[module.source];

@@ -1,5 +1,5 @@
-// A name is, in this order: a local, a local of an enclosing function, a top-level name of the
-// file, an imported one, or built in.
+// A name resolves, in this order, to a local, a local of an enclosing function, a top-level name of
+// the file, an imported name, or a built-in one.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -75,9 +75,9 @@ const Module::Binding* Compiler::find_global(const std::string& name) const {
   return imported == module.imported.end() ? nullptr : &imported->second;
 }
 
-const Module* Compiler::module_named(const Syntax& owner) {
-  if (owner.kind != SyntaxKind::kName || find_lexical(*unit_, owner.name)) return nullptr;
-  const Module::Binding* binding = find_global(owner.name);
+const Module* Compiler::module_named(const Syntax& object) {
+  if (object.kind != SyntaxKind::kName || find_lexical(*unit_, object.name)) return nullptr;
+  const Module::Binding* binding = find_global(object.name);
   return binding ? binding->alias_of : nullptr;
 }
 

@@ -22,16 +22,16 @@ struct Module {
   std::uint32_t source = 0;
   std::map<std::string, Binding> own;
   std::map<std::string, Binding> imported;
-  std::set<std::string> defined;  // Those of `own` that the top level has come past.
+  std::set<std::string> defined;  // The names in `own` whose definitions were compiled so far.
   bool is_complete = false;
 
-  // What an importer sees; null if nothing.
+  // Returns the binding that an importer sees for `name`, or null.
   const Binding* exported(const std::string& name) const;
   std::vector<std::string> names() const;
 };
 
-// Syntax to instructions. compile_file.cc has files, imports, parameters and the mesh;
-// compile_names.cc scopes; compile_code.cc statements and expressions.
+// Compiles syntax trees to instructions. compile_file.cc handles files, imports, parameters and the
+// mesh, compile_names.cc handles scopes, and compile_code.cc handles statements and expressions.
 class Compiler {
  public:
   Compiler(Program& program, const Limits& limits) : program_(program), limits_(limits) {}
@@ -67,7 +67,7 @@ class Compiler {
     unsigned open_scopes = 0;
     unsigned open_asyncs = 0;
   };
-  // Locals declared during its life end with it.
+  // A lexical scope. Its destructor removes the locals that were declared in it.
   class Scope {
    public:
     explicit Scope(Unit& unit) : unit_(unit), first_(unit.locals.size()) { ++unit.open_scopes; }
@@ -101,7 +101,7 @@ class Compiler {
   void bind(const Syntax& pattern);
   static std::optional<Variable> find_lexical(Unit& unit, const std::string& name);
   const Module::Binding* find_global(const std::string& name) const;
-  const Module* module_named(const Syntax& owner);
+  const Module* module_named(const Syntax& object);
   void load_name(const Syntax& name);
   void load_member(const Module& module, const Syntax& field);
   Variable assignable(const Syntax& name);

@@ -10,7 +10,7 @@ struct Parameter {
   std::string default_text;
   std::string description;
   bool is_axis = false;
-  bool is_bundled = false;  // A bundled file declares it, if perhaps not first.
+  bool is_bundled = false;  // Whether any bundled file declares it.
 };
 
 }  // namespace etforge

@@ -11,8 +11,8 @@
 
 namespace etforge::language {
 
-// Instructions of a stack machine. The comments give the operands `a` and `b`, and the stack
-// before and after.
+// The interpreter's instructions, which work on a stack. The comments give the operands `a` and
+// `b`, and the stack before and after.
 enum class Op : std::uint8_t {
   kConstant,     // a: constant.  -> value
   kPop,          // value ->
@@ -24,8 +24,8 @@ enum class Op : std::uint8_t {
   kNegate,       // value -> value
   kNot,          // value -> value
   kBinary,       // With `operation`.  left right -> value
-  kField,        // a: the name's constant.  owner -> value
-  kIndex,        // owner index -> value
+  kField,        // a: the name's constant.  object -> value
+  kIndex,        // object index -> value
   kFormat,       // a: count.  parts -> string
   kList,         // a: count.  items -> list
   kRecord,       // a: count.  keys and values -> record
@@ -37,15 +37,15 @@ enum class Op : std::uint8_t {
   kJump,         // a: target
   kJumpIfFalse,  // a: target.  condition ->
   kJumpIfSet,    // a: target, b: local
-  kIterate,      // a: two locals, the sequence and the place; b: 1 if no early exit.  sequence ->
+  kIterate,      // a: two locals, the sequence and the index; b: 1 if no early exit.  sequence ->
   kNext,         // a: target when done, b: the same locals.  -> item
   kMarkStack,    // a: local. Notes the stack's height, for `break` and `continue`.
   kUnwindStack,  // a: the same local
   kBeginAsync,   // stream or none ->
   kEndAsync,     // -> handle
   kBeginImport,  // -> how many nodes there are
-  kEndImport,    // a: source. Notes whether it has emitted any.  that count ->
-  kImportAgain,  // a: source. Fails if it has, since it does not run a second time.
+  kEndImport,    // a: source. Notes whether the file emitted nodes.  earlier node count ->
+  kImportAgain,  // a: source. Fails if the file emitted nodes, since it cannot run again.
   kParam,        // a: parameter.  default -> value
   kDimension,    // a: the name's constant.  size -> dimension
   kMesh,         // sizes, none for `auto` -> axes, the first on top
@@ -64,7 +64,7 @@ struct Instruction {
 
 struct Function {
   struct Capture {
-    bool is_local;  // Of the enclosing function; otherwise one of its captures.
+    bool is_local;  // Whether `index` is a local of the enclosing function, or one of its captures.
     std::uint32_t index;
   };
 
@@ -83,8 +83,8 @@ struct CallSite {
   std::vector<std::string> names;  // Of the arguments after those.
 };
 
-// A workload and its imports, compiled. Evaluations on several threads share it, so they must
-// copy its constants without counting references.
+// A compiled workload with its imports. Threads share it, and reference counts are not atomic, so
+// each evaluation must clone the constants.
 struct Program {
   std::deque<Source> sources;
   std::deque<Function> functions;  // The first is the main file's top level.

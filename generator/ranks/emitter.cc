@@ -7,8 +7,8 @@
 namespace etforge::language {
 namespace {
 
-constexpr std::uint32_t kNoLink = ~std::uint32_t{0};
-constexpr std::uint64_t kEdgesANode = 8;  // Only for the limit.
+constexpr std::uint32_t kNoGroupIndex = ~std::uint32_t{0};
+constexpr std::uint64_t kEdgesANode = 8;  // The edges that max_nodes allows per node.
 
 }  // namespace
 
@@ -73,17 +73,17 @@ void Emitter::log_memory() {
 }
 
 // Collectives on one group run in program order, even across blocks.
-void Emitter::follow_earlier_collective(std::uint32_t link) {
-  if (link >= latest_calls_.size()) latest_calls_.resize(link + 1);
-  LatestCall& latest = latest_calls_[link];
-  // What a block that is still open has emitted comes before this node anyway.
+void Emitter::follow_earlier_collective(std::uint32_t group_index) {
+  if (group_index >= latest_calls_.size()) latest_calls_.resize(group_index + 1);
+  LatestCall& latest = latest_calls_[group_index];
+  // If the earlier call's block is still open, this node already depends on that call.
   const bool is_implied =
       latest.depth < blocks_.size() && blocks_[latest.depth].serial == latest.block;
   if (latest.node != kNoNode && !is_implied) blocks_.back().frontier.push_back(latest.node);
   latest = {graph_.size(), blocks_.size() - 1, blocks_.back().serial};
 }
 
-// Sorts, and drops repeats and the parents of other nodes of the list.
+// Sorts `nodes`, and removes duplicates and any node that is a parent of another in the list.
 void Emitter::prune(std::vector<NodeIndex>& nodes) {
   if (nodes.size() < 2) return;
   std::ranges::sort(nodes);
@@ -97,12 +97,12 @@ void Emitter::prune(std::vector<NodeIndex>& nodes) {
 }
 
 std::uint32_t Emitter::link_to(const AxisValue& axis, Rank num_npus) {
-  if (axis.id >= link_of_axis_.size()) link_of_axis_.resize(axis.id + 1, kNoLink);
-  std::uint32_t& link = link_of_axis_[axis.id];
-  if (link == kNoLink)
-    link = link_to(axis.group.is_axis() ? axis.group
-                                        : Group::of_members(axis.group.members(0), num_npus));
-  return link;
+  if (axis.id >= group_of_axis_.size()) group_of_axis_.resize(axis.id + 1, kNoGroupIndex);
+  std::uint32_t& group_index = group_of_axis_[axis.id];
+  if (group_index == kNoGroupIndex)
+    group_index = link_to(
+        axis.group.is_axis() ? axis.group : Group::of_members(axis.group.members(0), num_npus));
+  return group_index;
 }
 
 std::int64_t Emitter::string_tag(const std::string& tag) {
@@ -172,7 +172,7 @@ Graph Emitter::finish(Rank rank) {
   }
   log_memory();
   add_to_header(facts_, memory_log_, graph_);
-  // The next class can then grow into the same memory.
+  // Release spare capacity, so that the next class can reuse that memory.
   graph_.nodes.shrink_to_fit();
   return std::move(graph_);
 }

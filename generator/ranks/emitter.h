@@ -20,25 +20,25 @@ namespace etforge::language {
 // Builds one class's graph from its operations in program order. A node's id is its index.
 class Emitter {
  public:
-  // Until all classes are known, the i-th string tag is kFirstStringTag - i.
+  // Until all classes are known, the i-th string tag is numbered kFirstStringTag - i.
   static constexpr std::int64_t kFirstStringTag = std::numeric_limits<std::int64_t>::min() / 2;
 
   explicit Emitter(const Limits& limits);
 
-  // Adds the node after what came before it. `notes` need not name the stream; `attributes` are
-  // the user's own, encoded.
+  // Appends a node in program order. The stream is added to `notes` here. `attributes` are the
+  // user's own, already encoded.
   void emit(Node node, std::string_view name, const Annotations& notes,
             std::string_view attributes) {
     node.extras = extras_for(notes, attributes);
     emit(node, name);
   }
-  // The two halves of that. Extras can be used again for as long as stream() is the same.
+  // The two steps of emit() above. The extras can be reused as long as stream() does not change.
   StringId extras_for(const Annotations& notes, std::string_view attributes);
   void emit(Node node, std::string_view name);
   const void* stream() const { return blocks_.back().stream; }
   NodeIndex size() const { return graph_.size(); }
 
-  // Takes memory from the next node on, or with a negative size gives it back.
+  // Allocates `bytes` just before the next node, or frees them if the size is negative.
   void change_memory(MemoryKind kind, std::int64_t bytes);
   ModelFacts& facts() { return facts_; }
 
@@ -66,7 +66,7 @@ class Emitter {
   };
   struct Block {
     std::vector<NodeIndex> frontier;  // What its next node must wait for.
-    std::vector<NodeIndex> nested;    // The ends of the blocks within it.
+    std::vector<NodeIndex> nested;    // The last nodes of the blocks nested in this one.
     Stream* own_stream = nullptr;
     const Stream* stream = nullptr;  // Its own, or that of a block around it.
     std::uint64_t serial = 0;
@@ -78,7 +78,7 @@ class Emitter {
   };
 
   void prune(std::vector<NodeIndex>& nodes);
-  void follow_earlier_collective(std::uint32_t link);
+  void follow_earlier_collective(std::uint32_t group_index);
   void log_memory();
 
   const Limits& limits_;
@@ -88,8 +88,8 @@ class Emitter {
   std::vector<Block> blocks_;
   std::uint64_t blocks_opened_ = 0;
   std::map<std::string, Stream> streams_;
-  std::vector<LatestCall> latest_calls_;     // By group.
-  std::vector<std::uint32_t> link_of_axis_;  // By axis id.
+  std::vector<LatestCall> latest_calls_;      // By group.
+  std::vector<std::uint32_t> group_of_axis_;  // By axis id.
   std::map<std::tuple<const Stream*, DataType, std::string>, StringId, std::less<>> plain_extras_;
   std::map<std::string, std::int64_t> string_tags_;
   std::map<std::int64_t, std::array<std::vector<Bytes>, 2>> self_messages_;  // Sends, receives.

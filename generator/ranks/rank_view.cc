@@ -41,7 +41,7 @@ bool is_plain_integer(const Value& value) {
   return value.is(Kind::kInt) && value.measure() == measures::kPlain;
 }
 
-// Empty if some rank's value might overflow or divide by zero; that must be seen rank by rank.
+// Appends an operation to a coordinate. Empty if it could overflow or divide by zero on some rank.
 std::optional<Value> extend(const Coordinate& coordinate, Operator op, std::int64_t operand,
                             bool operand_first) {
   constexpr std::int64_t kSafe = std::int64_t{1} << 31U;

@@ -12,21 +12,21 @@
 
 namespace etforge::language {
 
-// Ranks that have answered alike so far.
+// Ranks that have given the same answer to each of the program's questions so far.
 struct Candidates {
   std::vector<Rank> ranks;   // Rising. Empty means all, before their number is known.
   std::size_t answered = 0;  // How many of the program's questions they are known to agree on.
 };
 
-// What the program can learn about the rank that runs it. It runs for many ranks at once: each
-// question is answered as for the lowest, and those that would answer otherwise are split off, to
+// Answers the program's questions about its rank. One evaluation runs for many ranks at once: each
+// question gets the lowest rank's answer, and ranks that would answer differently are split off, to
 // be evaluated from the start as a class of their own.
 class RankView {
  public:
   using SplitOff = std::function<void(Candidates)>;
   RankView(const WorkloadOptions& options, Candidates candidates, SplitOff split_off);
 
-  // Once the mesh has settled the number of NPUs. Until then most methods throw Error.
+  // Call this once the mesh fixes the number of NPUs. Until then, most methods throw Error.
   void begin(Rank num_npus);
   Rank num_npus() const;
   const Shape& shape();
@@ -43,7 +43,7 @@ class RankView {
   const std::vector<Value>& mesh() const { return mesh_; }
   const Value& world();
   bool is_member(const Value& axis);
-  // `rank`, which a program that makes every rank differ reads all the time.
+  // Returns `rank`. It has a fast path, since programs whose ranks all differ read it constantly.
   Value rank_value() {
     if (ranks_.size() != 1 || num_npus_ == 0) return index_on(world());
     has_looked_ = true;
@@ -52,17 +52,17 @@ class RankView {
   // The rank's index on the axis: an integer, or a coordinate if it may yet differ.
   Value index_on(const Value& axis);
   std::int64_t settled_index_on(const Value& axis);
-  // Splits the class into single ranks.
+  // Returns the rank's number, which splits the class into single ranks.
   Rank own_rank() { return static_cast<Rank>(settled_index_on(world())); }
 
   // Turns a coordinate into an integer, splitting the class by its value. Leaves other values.
   void settle(Value& value) {
     if (value.is(Kind::kCoordinate)) value = settle_coordinate(value.as<Coordinate>());
   }
-  // `left op right`, where one is a coordinate, if that needs less than its value.
+  // Evaluates `left op right` without settling its coordinate operand. Empty if that is impossible.
   std::optional<Value> apply_lazily(Operator op, const Value& left, const Value& right);
 
-  // From a peer or a rank's number. `what` names the value in messages.
+  // Converts a peer value or a rank's number. `what` names the value in messages.
   Peer to_peer(const Value& value, std::string_view what);
   bool is_self(const Peer& peer);
   Rank rank_of(const Peer& peer);
@@ -70,7 +70,7 @@ class RankView {
  private:
   using Question = std::vector<std::int64_t>;
 
-  // The answer for rank(). Afterwards all ranks of the class agree on it.
+  // Returns the answer for rank(), and splits off the ranks whose answer differs.
   template <typename Answer>
   std::int64_t ask(Question question, Answer answer_for);
   Value settle_coordinate(const Coordinate& coordinate);

@@ -14,8 +14,8 @@ struct WorkloadOptions {
   std::map<std::string, std::string> settings;  // As after --set.
   std::optional<Rank> num_npus;
   std::string num_npus_source = "--num_npus";  // For messages.
-  Rank usual_num_npus = 64;                    // Without `num_npus`, if the mesh can stretch to it.
-  // The network for so many NPUs. Called only if the workload asks, from one thread at a time.
+  Rank usual_num_npus = 64;  // Used if `num_npus` is unset and the mesh can have this size.
+  // Returns the network's shape. Called only if the workload needs it, and never concurrently.
   std::function<Shape(Rank num_npus)> shape = [](Rank count) { return Shape{{count}}; };
   bool fold = true;
   Limits limits;

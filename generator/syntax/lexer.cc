@@ -16,7 +16,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool starts_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool continues_word(char c) { return starts_word(c) || is_digit(c); }
 
-// nccl-tests takes "8G" for 2^33, and others for a power of ten.
+// A suffix as in "8G" is ambiguous: it means 2^33 in nccl-tests, and a power of ten elsewhere.
 std::string unit_hint(std::string_view word) {
   constexpr std::string_view kPrefixes = "KMGTPkmgtp";
   const std::size_t place = word.size() == 1 ? kPrefixes.find(word) : std::string_view::npos;
@@ -85,7 +85,7 @@ class Lexer {
   void read_code() {
     const char c = peek();
     if (accept(" ") || accept("\t") || accept("\f") || accept("\xC2\xA0"))
-      return;  // And a no-break space.
+      return;  // The last one is a no-break space.
     if (c == '#') {
       skip_while([](char next) { return next != '\n'; });
       result_.comments.push_back({start_ + 1, at_});

@@ -9,7 +9,7 @@
 namespace etforge::language {
 
 enum class TokenKind : std::uint8_t {
-  kWord,  // Keywords too: the parser tells them by their place.
+  kWord,  // Includes keywords, which the parser recognises by context.
   kSymbol,
   kNumber,
   // A string is an opening quote, then text and expressions in braces, then a closing quote.

@@ -149,7 +149,7 @@ Syntax Parser::postfix() {
   }
 }
 
-// `name { ... }` passes the block as a function, except where a block is due anyway.
+// `name { ... }` passes the block as a function, except where the grammar expects a block next.
 bool Parser::takes_block(const Syntax& callee) const {
   return !precedes_block_ &&
          (callee.kind == SyntaxKind::kName || callee.kind == SyntaxKind::kField);

@@ -26,7 +26,7 @@ bool can_start_thousands(const Token& number) {
 
 }  // namespace
 
-// Whether the token at this place is a comma with digits right before and right after it.
+// Whether the token at index `comma` is a comma with digits directly before and after it.
 bool Parser::digits_go_on(std::size_t comma) const {
   const std::vector<Token>& tokens = input_.tokens;
   if (tokens[comma].spelling != ",") return false;
@@ -36,16 +36,15 @@ bool Parser::digits_go_on(std::size_t comma) const {
          is_only_digits(left);
 }
 
-// `[128,256]` is two numbers, but nobody means two by `[1,024]`, and few by `[1,500 MiB]` or four
-// by
-// `[1,500, 2,500]`.
+// Catches thousands separators in a list or a call. `[128,256]` is two numbers, but `[1,024]` is an
+// error, and `[1,500 MiB]` and `[1,500, 2,500]` get a warning.
 void Parser::check_separating_comma(const Token& left, const Token& right) {
   const auto is_spaced_comma = [&](const Token& token) {
     return token.spelling == "," && source_.text[token.span.end] == ' ';
   };
   const bool is_padded = has_leading_zero(right) && !has_leading_zero(left);
   const bool is_group = can_start_thousands(left) && leading_digits(right) == kGroup;
-  // A list or a call has opened before `left`, and the last token is no number.
+  // Both indices are valid: a bracket precedes `left`, and kEnd follows `right`.
   const bool stands_out = right.value.measure() != measures::kPlain ||
                           is_spaced_comma(input_.tokens[at_ - 2]) ||
                           is_spaced_comma(input_.tokens[at_ + 2]);

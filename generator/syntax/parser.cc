@@ -11,8 +11,8 @@
 namespace etforge::language {
 namespace {
 
-// Only the first release's keywords are reserved. Later ones must be told by their place, so that
-// old files keep working.
+// Only the first release's keywords are reserved. Later keywords must be recognised by context, so
+// that old files keep working.
 constexpr auto kReserved = std::to_array<std::string_view>(
     {"let", "if", "else", "for", "in", "fn", "return", "import", "param", "mesh", "async", "and",
      "or", "not", "true", "false"});
@@ -303,7 +303,7 @@ std::string Parser::comment_on_line(std::uint32_t offset) const {
   return trimmed(text_at(source_, *comment));
 }
 
-// The lines of the first comment, if it has them to itself.
+// Returns the first block of comment lines that have no code on them.
 std::string Parser::first_comment() const {
   const std::string_view text = source_.text;
   std::string result;

@@ -20,7 +20,7 @@ class Parser {
   Syntax lone_expression();
 
  private:
-  // One level of nesting, in which line ends either count or do not.
+  // Enters one level of nesting, and sets whether line ends are skipped inside it.
   class Nested {
    public:
     Nested(Parser& parser, bool skips_newlines);
@@ -32,7 +32,7 @@ class Parser {
   };
 
   const Token& peek();
-  // The token after that, even if it is a line end.
+  // Returns the token after peek(), even if it is a line end.
   const Token& second();
   const Token& advance();
   bool is_at(std::string_view spelling);

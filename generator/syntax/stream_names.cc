@@ -7,7 +7,7 @@
 namespace etforge::language {
 namespace {
 
-// Null unless it is a string with nothing to fill in.
+// Returns the text of a string literal without interpolation, or null for any other syntax.
 const std::string* plain_string(const Syntax& syntax) {
   const bool is_wrapped = syntax.kind == SyntaxKind::kString && syntax.children.size() == 1;
   const Value& literal = (is_wrapped ? syntax.children[0] : syntax).literal;

@@ -9,8 +9,8 @@
 
 namespace etforge::language {
 
-// Finds a wait() for a stream that no block names. A rank may well wait for one that it has not
-// opened, so only the text of the whole program tells a slip.
+// Warns of a wait() for a stream that no async block names. A rank may validly wait for a stream
+// that it never opened, so only the text of the whole program can reveal a typo.
 class StreamNames {
  public:
   // `source` must outlive this.
@@ -22,7 +22,7 @@ class StreamNames {
 
   std::set<std::string> opened_;
   bool has_computed_names_ = false;
-  std::map<std::string, std::pair<const Source*, Span>> awaited_;  // Each at its first place.
+  std::map<std::string, std::pair<const Source*, Span>> awaited_;  // Each name's first wait().
 };
 
 }  // namespace etforge::language

@@ -8,7 +8,7 @@
 
 namespace etforge::language {
 
-// No tree is deeper, so passes over one may recurse.
+// The parser rejects deeper trees, so passes over a tree may safely recurse.
 inline constexpr unsigned kDeepestSyntax = 400;
 
 // The comments name each kind's children, in order.
@@ -23,12 +23,12 @@ enum class SyntaxKind : std::uint8_t {
   kNegate,         // operand
   kNot,            // operand
   kBinary,         // left, right
-  kChain,          // operand, links: `a + b - c`, which as binary nodes would be deep
+  kChain,          // operand, kLink nodes: keeps `a + b - c` flat instead of deeply nested
   kLink,           // operand
   kAnd,            // operands
   kOr,             // operands
-  kField,          // owner
-  kIndex,          // owner, index
+  kField,          // object
+  kIndex,          // object, index
   kCall,           // callee, arguments
   kNamed,          // [value]: a named argument, a function's parameter, or a mesh axis
   kFunction,       // parameters, body
@@ -58,13 +58,13 @@ struct Syntax {
   Value literal;
   std::vector<Syntax> children;
   unsigned height = 1;
-  std::string comment;  // What describes a file, a parameter or a mesh.
+  std::string comment;  // The description of a file, a parameter or a mesh axis.
 };
 
 // A kBlock for the file. Throws Error.
 Syntax parse_file(const Source& source, Diagnostics& warnings);
 
-// The whole source as one expression. Throws Error, also for what in a file is a warning.
+// Parses the whole source as one expression. Throws Error, and treats warnings as errors.
 Syntax parse_expression(const Source& source);
 
 }  // namespace etforge::language

@@ -6,8 +6,8 @@
 
 namespace etforge::language {
 
-// Mesh axes and parts of them, in no order. The operators throw Error where two sets cut an axis
-// in ways that do not nest, as groups of 2 and of 3 do.
+// An unordered set of mesh axes and parts of axes. The operators throw Error if two sets divide an
+// axis into sizes that do not nest, such as groups of 2 and of 3.
 class AxisSet {
  public:
   AxisSet() = default;
@@ -36,7 +36,7 @@ class AxisSet {
   void append(Span span);
   AxisSet combine(const AxisSet& other, bool (*keep)(bool, bool)) const;
 
-  std::vector<Span> spans_;  // Rising, and not touching.
+  std::vector<Span> spans_;  // Sorted, with adjacent spans merged.
 };
 
 }  // namespace etforge::language

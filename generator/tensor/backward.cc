@@ -62,8 +62,8 @@ class Deriver {
     return total;
   }
 
-  // The whole gradient of `id`, in its layout. That of a partial sum is replicated. It stays a
-  // partial sum itself only where the `reader` can pass that on.
+  // Sums the pending gradients of `id` in its layout. The gradient of a partial sum is replicated.
+  // The result stays a partial sum only on axes that a linear `reader` can pass through.
   std::optional<BufferId> collect(BufferId id, const Operation* reader = nullptr) {
     std::vector<BufferId> terms = std::move(waiting_[flow_[id].quantity]);
     if (terms.empty()) return std::nullopt;
@@ -113,7 +113,7 @@ class Deriver {
     if (!joint.empty()) add_node(operation, incoming[0], joint);
   }
 
-  // The node that gives the gradients of these inputs.
+  // Adds the node that computes the gradients of the inputs listed in `which`.
   void add_node(const Operation& operation, BufferId incoming,
                 const std::vector<std::size_t>& which) {
     const GradientRule& rule = operation.gradients[which[0]];

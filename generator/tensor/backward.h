@@ -5,13 +5,13 @@
 namespace etforge::language {
 
 struct Backward {
-  Dataflow flow;  // The recording's, with the gradients.
+  Dataflow flow;  // The forward graph's dataflow, extended with the gradients.
   Steps steps;
-  Steps deferred;  // The gradients of weights, if they were to be kept apart.
+  Steps deferred;  // The steps for weight gradients, if `defers_weights` is set.
 };
 
-// Weights' gradients stay partial sums over their `summed_over`. Every other is complete, in the
-// layout of its tensor.
+// Derives the backward pass. A weight's gradient stays a partial sum over its `summed_over` axes.
+// Every other gradient is fully reduced, in the layout of its tensor.
 Backward derive_backward(const ForwardGraph& forward_graph, bool defers_weights);
 
 }  // namespace etforge::language

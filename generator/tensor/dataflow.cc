@@ -32,14 +32,14 @@ Step Dataflow::step_for(const Move& move, BufferId from, BufferId to, Pass pass)
   step.may_overlap = move.over == sharding_->overlap;
   if (move.shares.empty()) return step;
 
-  // Every member has the same amount for the owners, and divides it alike.
+  // Every member has the same amount to exchange, and divides it among the members by `shares`.
   const Fraction amount(buffers_[move.goes_to_owners ? from : to].bytes);
-  std::vector<Bytes> by_owner;
-  by_owner.reserve(move.shares.size());
-  for (const Fraction& share : move.shares) by_owner.push_back((amount * share).rounded_up());
-  const std::vector<Bytes> own(by_owner.size(), by_owner[sharding_->index_on(move.over)]);
-  step.notes.send_sizes = move.goes_to_owners ? by_owner : own;
-  step.notes.recv_sizes = move.goes_to_owners ? own : by_owner;
+  std::vector<Bytes> by_member;
+  by_member.reserve(move.shares.size());
+  for (const Fraction& share : move.shares) by_member.push_back((amount * share).rounded_up());
+  const std::vector<Bytes> own(by_member.size(), by_member[sharding_->index_on(move.over)]);
+  step.notes.send_sizes = move.goes_to_owners ? by_member : own;
+  step.notes.recv_sizes = move.goes_to_owners ? own : by_member;
   step.node.bytes = 0;
   for (const Bytes size : step.notes.send_sizes) step.node.bytes += size;
   return step;

@@ -24,21 +24,21 @@ struct Step {
 };
 using Steps = std::vector<Step>;
 
-// The values of a tape, and the copies that a rank makes of them in different layouts.
+// The logical tensors (quantities) of a tape, and a rank's copies (buffers) of them in each layout.
 class Dataflow {
  public:
   struct Quantity {
     std::string name;
     ElementType type;
     bool has_gradient = false;
-    std::optional<std::size_t> weight;  // Its place among the tape's weights.
-    std::vector<BufferId> copies;       // The first is how it was made.
+    std::optional<std::size_t> weight;  // Its index among the tape's weights, if it is one.
+    std::vector<BufferId> copies;       // The first is in the layout that it was produced in.
   };
   struct Buffer {
     QuantityId quantity = 0;
     Layout layout;
     Bytes bytes = 0;
-    bool is_counted = true;  // As an activation; not if something else holds it.
+    bool is_counted = true;  // Whether it counts as activation memory of this tape.
     // A gathered copy is never kept for the backward pass, which gathers it again.
     std::optional<Step> gathered_by;
   };
@@ -52,7 +52,7 @@ class Dataflow {
   std::size_t size() const { return buffers_.size(); }
   Bytes bytes_of(const std::vector<BufferId>& ids) const;
 
-  // The same quantity in another layout. Appends the collectives, unless that copy exists.
+  // Returns a copy of `id` in `layout`. If there is none yet, appends the collectives that make it.
   BufferId reshard(BufferId id, const Layout& layout, Pass pass, Steps& steps);
 
  private:
@@ -67,7 +67,7 @@ class Dataflow {
 // A step with a compute node, or an empty one if it moves no bytes.
 Step compute_step(std::string name, Flops flops, Bytes bytes, Annotations notes);
 
-// The sizes of its dimensions on this rank.
+// Returns the size of each of the layout's dimensions on this rank.
 std::vector<std::uint64_t> local_shape(const Layout& layout);
 
 }  // namespace etforge::language

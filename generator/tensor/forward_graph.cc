@@ -13,7 +13,7 @@
 namespace etforge::language {
 namespace {
 
-// With fewer rows than matrices, as for the experts of one token, only some are read.
+// Returns the fraction of the weights that is read. A single token, say, reads only some experts.
 Fraction share_of_weights_read(const Layout& input) {
   for (const Dim& dim : input.dims) {
     if (dim.fit == Dim::Fit::kAverage && dim.local.is_below_one()) return dim.local;
@@ -39,7 +39,8 @@ BufferId ForwardGraph::buffer_of(const Tensor& tensor) {
   }
   const BufferId id = flow.add(std::move(quantity), tensor.layout, is_input && !tensor.is_held);
   if (is_input) inputs.push_back(id);
-  return buffers_[tensor.id] = id;
+  buffers_[tensor.id] = id;
+  return id;
 }
 
 Tensor ForwardGraph::tensor_for(BufferId id) {
@@ -70,7 +71,7 @@ ForwardGraph::Assignment ForwardGraph::assign_axes(const OperatorCall& call,
   return assignment;
 }
 
-// Returns the axes that it added.
+// Splits a matrix product over the `spread` axes that it does not use yet. Returns those axes.
 AxisSet ForwardGraph::spread(const OperatorCall& call, Assignment& assignment) const {
   AxisSet idle = sharding_.spread;
   for (const auto& [name, axes] : assignment) idle = idle - axes;
@@ -185,7 +186,8 @@ Tensor ForwardGraph::reshard(const Tensor& tensor, const Layout& layout) {
   return tensor_for(flow.reshard(buffer_of(tensor), layout, Pass::kForward, steps));
 }
 
-// A split stays on a dimension that the part has too. Otherwise it goes to the first new one.
+// Returns the layout of one part of a split(). A sharded dimension keeps its axes if the part has
+// it too. Otherwise they go to the dimension that renames it, or to the first new one.
 Layout ForwardGraph::part_of(const Layout& whole, std::vector<Dim> dims) {
   Layout part = layout_under({}, std::move(dims));
   part.check();
@@ -202,7 +204,7 @@ Layout ForwardGraph::part_of(const Layout& whole, std::vector<Dim> dims) {
     if (heir == part.dims.end())
       throw Error(code::kBadTensor,
                   fmt::format("no new dimension can take the split of `{}`", old.to_text()));
-    // Padding was noted under the old name.
+    // Copy the old dimension, because the padding rule refers to its old name.
     if (heir->size == old.size && heir->split.empty()) {
       const std::string name = heir->name;
       *heir = old;
@@ -238,7 +240,7 @@ std::vector<Tensor> ForwardGraph::split(const Tensor& tensor,
   return tensors;
 }
 
-// One inside another changes nothing.
+// Only the outermost of nested checkpoints has an effect.
 void ForwardGraph::begin_checkpoint() {
   if (open_checkpoints_++ == 0) checkpoint_start_ = {steps.size(), operations.size()};
 }
@@ -251,7 +253,7 @@ void ForwardGraph::end_checkpoint() {
 Tensor ForwardGraph::add_output(const Tensor& tensor) {
   outputs.push_back(buffer_of(tensor));
   Tensor output = tensor_for(outputs.back());
-  output.name = "input";  // Which it is to the next tape.
+  output.name = "input";  // The next tape sees it as its input.
   output.is_held = std::ranges::count(kept_, outputs.back()) > 0;
   return output;
 }

@@ -9,7 +9,7 @@
 
 namespace etforge::language {
 
-// How the gradient of one of an operator's inputs comes about.
+// How to compute the gradient of one of an operator's inputs.
 struct GradientRule {
   enum class Way : std::uint8_t {
     kNone,
@@ -29,16 +29,16 @@ struct OperatorCall {
   std::vector<Dim> output;
   ElementType type;
   DataType precision = DataType::kBf16;
-  // For each element of the output.
+  // `flops`, `bytes` and `extra_saved` are per element of the output.
   Fraction flops;
   std::optional<Fraction> bytes;  // By default, the inputs and the output once.
   Fraction extra_saved = {0};
   std::vector<std::vector<Dim>> shape;  // For a matrix class: {batch, m, n, k}.
-  std::vector<std::string> whole;       // Dimensions that it needs in one piece.
+  std::vector<std::string> whole;       // Dimensions that must not be split.
   std::vector<std::size_t> saved_inputs;
   bool saves_output = false;
   std::vector<GradientRule> gradients;  // By input.
-  // It takes its inputs where they are, and the output's dimensions name their own axes.
+  // Whether inputs keep their sharding, and the output's dimensions give their own axes.
   bool is_local = false;
   // Partial sums that all inputs share pass through.
   bool is_sum = false;
@@ -54,7 +54,7 @@ struct Operation {
   std::vector<BufferId> saved;
   std::vector<GradientRule> gradients;
   AxisSet work;     // The axes over which its work is split.
-  AxisSet passing;  // Those on which a partial sum went through.
+  AxisSet passing;  // The axes on which a partial sum passed through unreduced.
   bool is_linear = false;
   Flops flops = 0;
   std::optional<Bytes> given_bytes;
@@ -71,11 +71,11 @@ class ForwardGraph {
 
   Tensor apply(const OperatorCall& call);
   Tensor reshard(const Tensor& tensor, const Layout& layout);
-  // The same data, as tensors of other dimensions.
+  // Views the same data as tensors with other dimensions.
   std::vector<Tensor> split(const Tensor& tensor, const std::vector<std::vector<Dim>>& parts);
   void begin_checkpoint();
   void end_checkpoint();
-  // The tensor as the tape hands it on.
+  // Marks a tensor as an output of the tape, and returns it as the next tape will see it.
   Tensor add_output(const Tensor& tensor);
 
   Dataflow flow;
@@ -83,7 +83,7 @@ class ForwardGraph {
   std::vector<Operation> operations;
   std::vector<BufferId> inputs;
   std::vector<BufferId> outputs;
-  std::vector<Tensor> weights;  // And caches, in order of first use.
+  std::vector<Tensor> weights;  // Includes caches. In order of first use.
 
  private:
   using Assignment = std::map<std::string, AxisSet>;  // The axes of each dimension of the work.

@@ -12,9 +12,9 @@ std::string_view name_of(Part part) {
   return kNames.at(static_cast<std::size_t>(part));
 }
 
-// A buffer lives from a write to the last read before the next write. Saving for the backward
-// pass, recomputing and gathering again all follow from that. `is_live` goes in as after the steps,
-// and comes out as before them.
+// A backward liveness analysis: a buffer lives from a write to the last read before the next write.
+// That covers saving for the backward pass, recomputing and gathering again. On entry `is_live`
+// marks the buffers that are live after the steps, and on return those that are live before them.
 Tape::Plan Tape::plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_live) {
   const auto count = [&](BufferId id, std::int64_t& total) {
     if (flow[id].is_counted && __builtin_add_overflow(total, flow[id].bytes, &total))
@@ -38,8 +38,8 @@ Tape::Plan Tape::plan(Steps steps, const Dataflow& flow, std::vector<bool>& is_l
   return plan;
 }
 
-// Frameworks cut a product and its collective into pieces, and pipeline those. That is modelled as
-// the two running side by side, the collective first in the plan.
+// Frameworks split a matrix product and its collective into pieces, and pipeline those. We model
+// that by overlapping the two, with the collective first in the plan.
 void Tape::pair_up(Plan& plan) {
   const auto is_product = [](const Planned& each) {
     return each.step.notes.op == OperatorClass::kMatmul;
@@ -81,8 +81,9 @@ void Tape::make_plans(Part part) {
 }
 
 Tape::Plan& Tape::begin(Part part) {
-  if (part > Part::kForward &&
-      --(part == Part::kWeights ? awaiting_weights_ : awaiting_backward_) < 0) {
+  std::int64_t& awaiting = part == Part::kWeights ? awaiting_weights_ : awaiting_backward_;
+  if (part > Part::kForward) --awaiting;
+  if (part > Part::kForward && awaiting < 0) {
     throw Error(code::kBadTensor,
                 fmt::format(R"(the tape's "{}" pass has no "{}" pass before it)", name_of(part),
                             name_of(part == Part::kWeights ? Part::kInputs : Part::kForward)));
@@ -94,7 +95,7 @@ Tape::Plan& Tape::begin(Part part) {
   return *known;
 }
 
-// `name` holds the prefix, before and after.
+// `name` holds the prefix of the node's name, and is restored before returning.
 void Tape::emit(Planned& planned, std::string& name, Emitter& emitter) {
   Step& step = planned.step;
   if (planned.allocates != 0) emitter.change_memory(MemoryKind::kActivations, planned.allocates);
@@ -107,7 +108,8 @@ void Tape::emit(Planned& planned, std::string& name, Emitter& emitter) {
       planned.is_prepared = true;
       planned.stream = emitter.stream();
     }
-    emitter.emit(step.node, name += step.name);
+    name += step.name;
+    emitter.emit(step.node, name);
     name.resize(name.size() - step.name.size());
   }
   if (planned.frees != 0) emitter.change_memory(MemoryKind::kActivations, -planned.frees);

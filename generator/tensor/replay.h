@@ -17,14 +17,14 @@ enum class Part : std::uint8_t {
   kInference,  // The forward pass, saving nothing.
   kForward,
   kBackward,
-  kInputs,  // The backward pass in two halves.
+  kInputs,  // kInputs and kWeights split the backward pass into input and weight gradients.
   kWeights,
 };
 inline constexpr unsigned kParts = 5;
 std::string_view name_of(Part part);
 
-// A finished recording. Each part is worked out once, and can then be emitted any number of times
-// at the cost of copying its nodes.
+// A complete forward graph, ready to replay. Each part is planned once, and can then be emitted any
+// number of times at the cost of copying its nodes.
 class Tape : public Object {
  public:
   static constexpr Kind kKind = Kind::kTape;
@@ -45,9 +45,9 @@ class Tape : public Object {
     Part part;
     std::string prefix;
   };
-  // Several runs go side by side, taking turns at each collective, so that one computes while
-  // another communicates. Returns how many steps it took. Throws Error if a part comes before the
-  // one that it needs.
+  // Emits the runs. Several runs alternate at each collective, so that one computes while another
+  // communicates. Returns the number of steps. Throws Error if a part is replayed before the part
+  // that it depends on.
   static std::size_t replay(std::span<const Run> runs, Emitter& emitter);
 
  private:
@@ -55,8 +55,8 @@ class Tape : public Object {
     Step step;
     std::int64_t allocates = 0;     // Before it runs.
     std::int64_t frees = 0;         // Afterwards.
-    bool runs_beside_next = false;  // The next that has a node.
-    // Whether the node has its link and its extras, and for which stream.
+    bool runs_beside_next = false;  // Whether it overlaps the next step that has a node.
+    // Whether the node's group index and extras are filled in, and for which stream.
     bool is_prepared = false;
     const void* stream = nullptr;
   };
@@ -67,14 +67,14 @@ class Tape : public Object {
   Plan& begin(Part part);
   static void pair_up(Plan& plan);
   static void emit(Planned& planned, std::string& name, Emitter& emitter);
-  // Up to and with the first collective. Returns what is left.
+  // Emits steps up to and including the first collective. Returns the remaining steps.
   static std::span<Planned> emit_piece(std::span<Planned> steps, std::string& name,
                                        Emitter& emitter);
 
   ForwardGraph forward_graph_;
   Value output_;
   std::array<std::optional<Plan>, kParts> plans_;
-  std::vector<BufferId> kept_;  // By the forward pass.
+  std::vector<BufferId> kept_;  // The buffers that the forward pass saves for the backward pass.
   std::int64_t awaiting_backward_ = 0;
   std::int64_t awaiting_weights_ = 0;
 };

@@ -7,7 +7,7 @@
 namespace etforge::language {
 namespace {
 
-// The part of all loads that falls to each of `members` equal runs of entries.
+// Splits `loads` into `members` equal ranges, and returns each range's fraction of the total.
 std::vector<Fraction> shares_of(const std::vector<std::uint64_t>& loads, Rank members) {
   std::vector<Total> sums(members);
   for (std::size_t i = 0; i < loads.size(); ++i) sums[i * members / loads.size()] += loads[i];
@@ -78,7 +78,7 @@ Dim ShardingPlan::split(Dim dim, const AxisSet& axes) {
 Layout ShardingPlan::place(std::vector<Dim> dims) {
   Layout layout{std::move(dims)};
   layout.check();
-  // Where two want one axis, the later gets it: that is a weight's output.
+  // If two dimensions want the same axis, the later one gets it, which in a weight is the output.
   for (std::size_t i = layout.dims.size(); i-- > 0;) {
     Dim& dim = layout.dims[i];
     const auto rule = splits.find(dim.name);
@@ -100,7 +100,7 @@ Layout ShardingPlan::settled(const Layout& layout) {
   return result;
 }
 
-// The all-to-alls, which take an axis from one dimension to another.
+// Appends the all-to-alls that move an axis from one dimension to another.
 void ShardingPlan::exchange(const Layout& to, Layout& current, std::vector<Move>& moves) {
   for (std::size_t i = 0; i < to.dims.size(); ++i) {
     for (Dim& giver : current.dims) {
@@ -119,7 +119,7 @@ void ShardingPlan::exchange(const Layout& to, Layout& current, std::vector<Move>
   }
 }
 
-// What shrinks the tensor goes first, so that each collective moves the least.
+// Moves that shrink the tensor come first, so that each collective transfers the least data.
 std::vector<Move> ShardingPlan::moves(const Layout& from, const Layout& to) {
   std::vector<Move> moves;
   Layout current = from;

@@ -18,13 +18,13 @@ struct Move {
   AxisSet over;
   std::string axis_name;
   Layout result;
-  // If an all-to-all is uneven: each member's share of the load, and whether data goes to the
-  // loads' owners or comes back from them.
+  // For an uneven all-to-all, each member's share of the load, and whether data is dispatched to
+  // the members that carry the load or comes back from them.
   std::vector<Fraction> shares;
   bool goes_to_owners = false;
 };
 
-// The strategy: which dimensions go on which axes. And the way from one layout to another.
+// Says which mesh axes split which dimensions, and finds the collectives between two layouts.
 class ShardingPlan {
  public:
   struct Rule {
@@ -35,27 +35,28 @@ class ShardingPlan {
 
   ShardingPlan(RankView& view, Note note) : view_(view), note_(std::move(note)) {}
 
-  // By dimension: where weights and inputs put it, and where partial sums end up split along it.
+  // By dimension name: the axes that split it in weights and inputs, and those that partial sums
+  // are reduce-scattered over.
   std::map<std::string, Rule> splits;
   std::map<std::string, Rule> scatters;
   std::set<std::string> padded;
-  // A matrix product that these axes would only repeat is shared out among them.
+  // A matrix product that would be replicated over these axes is split over them instead.
   AxisSet spread;
-  // A collective over these axes runs beside the matrix product next to it.
+  // A collective over these axes overlaps the matrix product next to it.
   AxisSet overlap;
 
-  // Throws Error if it does not fit, and notes padding once.
+  // Splits `dim` over `axes`. An uneven split throws Error, or prints one note if `dim` is padded.
   Dim split(Dim dim, const AxisSet& axes);
   static bool divides(const Dim& dim, const AxisSet& axes);
-  // Gives the dimensions that are not split yet their axes.
+  // Applies the rules in `splits` to the dimensions that are not split yet.
   Layout place(std::vector<Dim> dims);
-  // What a partial sum becomes if nothing asks for more.
+  // Returns the default layout once a partial sum is reduced: split by `scatters`, or replicated.
   Layout settled(const Layout& layout);
-  // `to` must be a partial sum on no axis on which `from` is not.
+  // Returns the moves from one layout to another. `to.partial` must be a subset of `from.partial`.
   std::vector<Move> moves(const Layout& from, const Layout& to);
 
   Rank index_on(const AxisSet& axes);
-  // "tp", "cp*dp". A rule for the dimension `along` has the first say.
+  // Returns a name such as "tp" or "cp*dp". The rule for the dimension `along` takes precedence.
   std::string name_of(const AxisSet& axes, const std::string& along = {});
 
  private:

@@ -13,7 +13,7 @@
 // Dimensions and tensors. They describe data, and hold none.
 namespace etforge::language {
 
-// Exact and not negative. Throws Error on overflow.
+// An exact, non-negative rational number. Throws Error on overflow.
 class Fraction {
  public:
   Fraction(Total top = 1, Total bottom = 1);
@@ -46,7 +46,7 @@ struct Dim {
   std::string name;
   Fraction size;
   Fit fit = Fit::kExact;
-  // If set, entries are not equally full: the relative load of each.
+  // If set, the relative load of each entry, for entries that are unevenly loaded.
   std::shared_ptr<const std::vector<std::uint64_t>> loads;
   // Only ShardingPlan changes these three.
   AxisSet split;
@@ -64,9 +64,8 @@ struct Layout {
   AxisSet split_axes() const;
   Fraction elements() const;
   Fraction local_elements() const;
-  // Null if there is none.
   const Dim* find(std::string_view name) const;
-  // For layouts of the same dimensions.
+  // Whether both have the same splits and partial sums. They must have the same dimensions.
   bool is_placed_like(const Layout& other) const;
   // Throws Error if two dimensions share a name or an axis.
   void check() const;

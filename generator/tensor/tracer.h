@@ -7,12 +7,12 @@
 
 namespace etforge::language {
 
-// What one evaluation knows of tensors.
+// The tensor state of one evaluation: its sharding plan, and the forward graph being built.
 class Tracer {
  public:
   Tracer(RankView& view, ShardingPlan::Note note) : sharding(view, std::move(note)) {}
 
-  // Throws Error unless a tape is being recorded.
+  // Returns the forward graph being built. Throws Error outside a tape.
   ForwardGraph& current() {
     if (!forward_graph) {
       throw Error(code::kBadTensor, "operators on tensors belong inside a tape",
@@ -26,7 +26,7 @@ class Tracer {
   std::optional<ForwardGraph> forward_graph;
 };
 
-// From the arguments of built-in functions. `what` names the value in messages.
+// These convert the arguments of built-in functions. `what` names the value in messages.
 std::vector<Dim> to_dims(const Value& list, std::string_view what, Budget& budget);
 const Tensor& to_tensor(const Value& value, std::string_view what);
 

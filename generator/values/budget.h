@@ -21,12 +21,12 @@ class Budget {
     steps_left_ -= steps;
     if (steps_left_ < 0) run_out();
   }
-  // Refuses at once a loop that could only end by running out.
+  // Throws at once if a loop has more rounds than there are steps left.
   void foresee_loop(std::int64_t rounds) const;
-  // Before making a list or a string. Memory is paid for in steps, which so bound it too.
+  // Call these before making a list or a string. Memory costs steps, so max_steps bounds it too.
   void allot_items(Total count);
   void allot_text(Total bytes);
-  // Before going through a string, or a record's fields. Short ones cost nothing extra.
+  // Call these before scanning a string or a record's fields. Short ones cost nothing.
   void scan_text(std::size_t bytes) { spend(static_cast<std::int64_t>(bytes / 8)); }
   void scan_fields(std::size_t count) { spend(static_cast<std::int64_t>(count / 64 * 32)); }
 

@@ -20,7 +20,7 @@ std::optional<DataType> find_data_type(std::string_view word) {
        {"fp8e5m2", kFp8},        {"float8e4m3", kFp8}, {"float8e4m3fn", kFp8},
        {"float8e4m3fnuz", kFp8}, {"float8e5m2", kFp8}, {"float8e5m2fnuz", kFp8},
        {"float4", kFp4},         {"e2m1", kFp4},       {"i8", kInt8}});
-  // What stands before a dot is a framework's name.
+  // Ignore a framework's prefix, such as "torch.".
   const std::string letters = bare_letters(word.substr(word.rfind('.') + 1));  // npos + 1 is 0.
   for (const auto& [name, type] : kOtherNames) {
     if (name == letters) return type;

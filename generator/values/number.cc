@@ -303,7 +303,7 @@ std::int64_t to_whole(const Value& value, std::string_view what, Measure measure
   if (value.is(Kind::kInt)) return value.as_int();
   std::string cause;
   if (value.is(Kind::kFloat)) {
-    // Forgives the last digits of a product such as 0.1 * 30.
+    // Tolerate the rounding error in a product such as 0.1 * 30.
     constexpr double kSlack = 4 * std::numeric_limits<double>::epsilon();
     const std::int64_t nearest = round_number(value, Rounding::kNearest).as_int();
     if (std::abs(static_cast<double>(nearest) - value.as_float()) <=

@@ -55,7 +55,7 @@ constexpr bool holds(Operator comparison, std::partial_ordering order) {
   }
 }
 
-// Whether a plain number will do for this measure.
+// Whether a number without a unit is accepted for this measure.
 constexpr bool takes_plain(Measure measure) {
   return measure == measures::kBytes || measure == measures::kFlops;
 }
@@ -80,7 +80,7 @@ Value calculate(Operator op, const Value& a, const Value& b);
 std::partial_ordering compare_numbers(const Value& a, const Value& b);
 
 enum class Rounding : std::uint8_t { kDown, kUp, kNearest };
-// An integer of the same measure.
+// Rounds to an integer of the same measure.
 Value round_number(const Value& number, Rounding rounding);
 double to_double(const Value& number);
 

@@ -71,23 +71,23 @@ std::partial_ordering order(const Value& a, const Value& b, Budget& budget, int 
   return length_of(a) <=> length_of(b);
 }
 
-bool contains(const Value& owner, const Value& item, Budget& budget) {
-  if (owner.is(Kind::kRecord)) return find_field(owner.as<Record>(), item, budget) != nullptr;
-  if (owner.is(Kind::kString)) {
+bool contains(const Value& object, const Value& item, Budget& budget) {
+  if (object.is(Kind::kRecord)) return find_field(object.as<Record>(), item, budget) != nullptr;
+  if (object.is(Kind::kString)) {
     const std::string& sought = to_string_value(item, "what is looked for");
-    budget.scan_text(text_of(owner).size() * (1 + sought.size() / 32));
-    return text_of(owner).find(sought) != std::string::npos;
+    budget.scan_text(text_of(object).size() * (1 + sought.size() / 32));
+    return text_of(object).find(sought) != std::string::npos;
   }
-  if (!owner.is_sequence())
-    wrong_type("what follows `in`", "a list, range, record or string", owner);
-  if (owner.is(Kind::kRange) && item.is(Kind::kInt)) {
-    const Range& range = owner.as<Range>();
+  if (!object.is_sequence())
+    wrong_type("what follows `in`", "a list, range, record or string", object);
+  if (object.is(Kind::kRange) && item.is(Kind::kInt)) {
+    const Range& range = object.as<Range>();
     const __int128_t distance = __int128_t{item.as_int()} - range.first;
     return distance % range.step == 0 && distance / range.step >= 0 &&
            distance / range.step < range.count;
   }
-  for (std::int64_t i = 0; i < length_of(owner); ++i) {
-    if (are_equal(item_of(owner, i), item, budget)) return true;
+  for (std::int64_t i = 0; i < length_of(object); ++i) {
+    if (are_equal(item_of(object, i), item, budget)) return true;
   }
   return false;
 }
@@ -213,7 +213,7 @@ Value negate(const Value& value) {
 }
 
 bool are_equal(const Value& a, const Value& b, Budget& budget) {
-  // Values of different kinds are just unequal, but these can only be slips.
+  // Values of different kinds are unequal, but comparing an axis or peer to a number is a mistake.
   const auto is_for_ranks = [](const Value& value) {
     return value.is(Kind::kAxis) || value.is(Kind::kPeer);
   };
@@ -262,12 +262,12 @@ std::vector<Value> items_of(const Value& sequence, std::string_view what, Budget
   return items;
 }
 
-Value get_item(const Value& owner, const Value& key, Budget& budget) {
-  if (owner.is(Kind::kRecord)) return field_of(owner.as<Record>(), key, budget);
-  if (!owner.is_sequence()) wrong_type("what is indexed", "a list, range or record", owner);
-  if (!key.is_sequence()) return item_of(owner, position_in(owner, key));
+Value get_item(const Value& object, const Value& key, Budget& budget) {
+  if (object.is(Kind::kRecord)) return field_of(object.as<Record>(), key, budget);
+  if (!object.is_sequence()) wrong_type("what is indexed", "a list, range or record", object);
+  if (!key.is_sequence()) return item_of(object, position_in(object, key));
   std::vector<Value> picked = items_of(key, "", budget);
-  for (Value& item : picked) item = item_of(owner, position_in(owner, item));
+  for (Value& item : picked) item = item_of(object, position_in(object, item));
   return make_list(std::move(picked));
 }
 
@@ -277,15 +277,16 @@ Value* find_field(Record& record, const Value& key, Budget& budget) {
   return record.find(key);
 }
 
-Value& place_of(Value& owner, const Value& key, bool creates, Budget& budget) {
-  // What another value shares is copied first.
-  if (owner.is(Kind::kList) && owner.as<List>().references > 1)
-    budget.allot_items(length_of(owner));
-  if (owner.is(Kind::kRecord) && owner.as<Record>().references > 1)
-    budget.allot_items(owner.as<Record>().fields.size());
-  if (owner.is(Kind::kList)) return owner.own<List>().items[position_in(owner, key)];
-  if (!owner.is(Kind::kRecord)) wrong_type("what is changed in part", "a list or a record", owner);
-  auto& record = owner.own<Record>();
+Value& place_of(Value& object, const Value& key, bool creates, Budget& budget) {
+  // Copy on write: a shared container is about to be copied, so charge for that.
+  if (object.is(Kind::kList) && object.as<List>().references > 1)
+    budget.allot_items(length_of(object));
+  if (object.is(Kind::kRecord) && object.as<Record>().references > 1)
+    budget.allot_items(object.as<Record>().fields.size());
+  if (object.is(Kind::kList)) return object.own<List>().items[position_in(object, key)];
+  if (!object.is(Kind::kRecord))
+    wrong_type("what is changed in part", "a list or a record", object);
+  auto& record = object.own<Record>();
   if (creates && !find_field(record, key, budget)) {
     record.fields.push_back({key, {}});
     return record.fields.back().value;

@@ -25,15 +25,15 @@ Value make_record(std::span<Value> parts);
 // A list's or range's items. `what` names the value in messages.
 std::vector<Value> items_of(const Value& sequence, std::string_view what, Budget& budget);
 
-// owner[key], where the key is a position (negative from the end), a list or range of those, or a
-// field's name.
-Value get_item(const Value& owner, const Value& key, Budget& budget);
-// The same place, to be changed. A record gets the field if `creates`.
-Value& place_of(Value& owner, const Value& key, bool creates, Budget& budget);
+// Evaluates `object[key]`. The key is an index (negative from the end), a list or range of those,
+// or a field's name.
+Value get_item(const Value& object, const Value& key, Budget& budget);
+// Returns a writable reference to `object[key]`. With `creates`, a missing record field is added.
+Value& place_of(Value& object, const Value& key, bool creates, Budget& budget);
 // Null if the record has no such field.
 Value* find_field(Record& record, const Value& key, Budget& budget);
 
-// As a string shows it between braces.
+// Formats a value as string interpolation does.
 std::string to_text(const Value& value);
 const std::string& to_string_value(const Value& value, std::string_view what);
 

@@ -6,7 +6,7 @@
 #include "etforge/generator/values/number.h"
 #include "etforge/trace/group.h"
 
-// The values that speak of ranks and of the graph.
+// The language's values that refer to ranks and to graph nodes.
 namespace etforge::language {
 
 // A mesh axis, a network dimension, a product or part of those, or a group([...]).
@@ -28,9 +28,9 @@ struct PeerValue : Object {
   Value axis;
 };
 
-// A number that is not yet known to be the same on all ranks of the class: a rank's index on an
-// axis, after some arithmetic. Only variables and arguments hold one; it is settled before it goes
-// anywhere else.
+// A lazy integer that may differ between the ranks of a class: a rank's index on an axis, after
+// some arithmetic. Only variables and arguments hold one. Before any other use it is settled, which
+// splits the class by its value.
 struct Coordinate : Object {
   static constexpr Kind kKind = Kind::kCoordinate;
   struct Step {
@@ -41,10 +41,10 @@ struct Coordinate : Object {
 
   Value axis;
   std::vector<Step> steps;
-  std::int64_t bound;  // On its magnitude, which shows that no rank's value overflows.
+  std::int64_t bound;  // Bounds the magnitude, to prove that no rank's value overflows.
 };
 
-// What an async block gives: the nodes with which it ends.
+// The value of an async block, which holds the block's last nodes.
 struct Handle : Object {
   static constexpr Kind kKind = Kind::kHandle;
   explicit Handle(std::vector<NodeIndex> last) : nodes(std::move(last)) {}

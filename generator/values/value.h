@@ -37,7 +37,7 @@ enum class Kind : std::uint8_t {
   kTape,
 };
 
-// Counted references. An object belongs to one evaluation, and so to one thread.
+// A reference-counted heap object. It belongs to one evaluation, and so to one thread.
 struct Object {
   Object() = default;
   Object(const Object& /*other*/) {}
@@ -176,7 +176,6 @@ struct Record : Object {
     Value value;
   };
 
-  // Null if there is no such field.
   Value* find(const Value& key);
   Value* find(std::string_view key);
   std::vector<std::string> keys() const;

@@ -22,7 +22,7 @@ Value clone(const Value& constant) {
   return constant;
 }
 
-// The commonest arithmetic, on integers that need no thought about units. False for all else.
+// The fast path for common integer arithmetic and comparisons. Returns false for anything else.
 [[gnu::always_inline]] inline bool apply_quickly(Operator op, Value& left, const Value& right) {
   if (!left.is(Kind::kInt) || !right.is(Kind::kInt)) return false;
   const std::int64_t a = left.as_int();
@@ -117,7 +117,7 @@ inline Value& Interpreter::variable(const Instruction& instruction) {
 // Runs until the calls are no deeper than `until_depth`.
 void Interpreter::execute(std::size_t until_depth) {
   while (frames_.size() > until_depth) {
-    // Steps are paid for a straight run of instructions at a time.
+    // Charge the budget once per straight run of instructions, not once per instruction.
     std::int64_t steps = 0;
     for (bool goes_on = true; goes_on; ++steps) {
       const Instruction& instruction = *next_++;
@@ -346,17 +346,17 @@ void Interpreter::update(const Instruction& instruction) {
 }
 
 void Interpreter::get_field(const Value& name) {
-  Value& owner = top_[-1];
-  if (owner.is(Kind::kRecord)) {
-    owner = get_item(owner, name, budget_);
-  } else if (owner.is(Kind::kAxis) || owner.is(Kind::kPeer)) {
-    owner = get_rank_field(*this, owner, text_of(name));
-  } else if (owner.kind() >= Kind::kDim) {
-    owner = get_tensor_field(*this, owner, text_of(name));
+  Value& object = top_[-1];
+  if (object.is(Kind::kRecord)) {
+    object = get_item(object, name, budget_);
+  } else if (object.is(Kind::kAxis) || object.is(Kind::kPeer)) {
+    object = get_rank_field(*this, object, text_of(name));
+  } else if (object.kind() >= Kind::kDim) {
+    object = get_tensor_field(*this, object, text_of(name));
   } else {
     throw Error(code::kWrongType,
-                fmt::format("{} has no field `{}`", describe_kind(owner), text_of(name)),
-                owner.is_sequence() ? "use len(items), and `items += [item]` to append" : "");
+                fmt::format("{} has no field `{}`", describe_kind(object), text_of(name)),
+                object.is_sequence() ? "use len(items), and `items += [item]` to append" : "");
   }
 }
 
@@ -443,7 +443,7 @@ void Interpreter::set_parameter(std::uint32_t index) {
   const Parameter& parameter = program_.parameters[index];
   Value& value = settled_top(1)[0];
   replace_by_size(value);
-  // One that a later file makes an axis is set by the mesh, which also takes `auto`.
+  // If a later file makes this parameter an axis, leave the value `auto` to declare_mesh().
   const auto setting = options_.settings.find(parameter.name);
   if (setting != options_.settings.end() && !(parameter.is_axis && setting->second == "auto")) {
     const Value fallback = value;

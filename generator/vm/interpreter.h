@@ -24,15 +24,15 @@ struct ClassResult {
   bool has_algorithms = false;
 };
 
-// Runs a program for one class of ranks. Calls live on the heap, so a program's recursion is not
-// this one's. machine.cc has the instructions, and machine_calls.cc calls and error reports.
+// Runs a program for one class of ranks. Call frames are on the heap, so a program's recursion does
+// not use the C++ stack. Calls and error reports are in interpreter_calls.cc.
 class Interpreter {
  public:
   Interpreter(const Program& program, const WorkloadOptions& options, Candidates candidates,
               RankView::SplitOff split_off);
   ~Interpreter();
 
-  // Throws Error, with the place, the calls that led there and the rank.
+  // Throws Error, with the source location, the call stack and the rank.
   ClassResult run();
 
   // After run(): calls the top-level function of this name. Throws Error as run() does.
@@ -55,10 +55,10 @@ class Interpreter {
  private:
   struct Frame {
     const Function* function;
-    const Instruction* next;  // Kept up to date only while it is not the running one.
-    std::size_t locals;       // Where they start on the stack. The callee lies just below.
+    const Instruction* next;  // Stale while this is the running frame; see `next_`.
+    std::size_t locals;       // The stack index of its first local. The callee is just below.
   };
-  // Which parameter each named argument of a call site went to, last time.
+  // Caches which parameter each named argument of a call site binds to, for its latest callee.
   struct Binding {
     const void* callee = nullptr;
     std::vector<std::uint32_t> slots;
@@ -69,7 +69,7 @@ class Interpreter {
     const std::vector<bool>& is_required;
   };
 
-  // Slots above the top hold nothing, so they need no clearing.
+  // Entries above the top of the stack own no object, so they can be overwritten directly.
   void push(Value value) { new (top_++) Value(std::move(value)); }
   Value pop() { return std::move(*--top_); }
   void drop_to(const Value* height) {
@@ -122,7 +122,7 @@ class Interpreter {
   const Instruction* code_ = nullptr;
   const Instruction* next_ = nullptr;
   unsigned native_depth_ = 0;
-  // Cells can form cycles, through a local function that calls itself. They are cut at the end.
+  // A recursive local function makes a reference cycle, so the destructor clears all these cells.
   std::vector<Value> cells_;
   std::size_t cells_kept_ = 0;
   std::vector<Value> named_;

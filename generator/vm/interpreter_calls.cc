@@ -9,7 +9,7 @@
 namespace etforge::language {
 namespace {
 
-// Functions that built-in ones call, which call built-in ones in turn: this does use the C++ stack.
+// Limits nested callbacks from built-in functions such as map(), which do use the C++ stack.
 constexpr unsigned kDeepestNative = 100;
 constexpr std::size_t kMostBuiltinParameters = 16;
 
@@ -56,7 +56,7 @@ Value Interpreter::call_global(const std::string& name, std::initializer_list<Va
     return call(*callee, arguments);
   } catch (Error& error) {
     add_context(error.diagnostic());
-    // It may be called again.
+    // Reset the interpreter, since call_global() may be used again after an error.
     frames_.clear();
     drop_to(stack_.data());
     native_depth_ = 0;
@@ -181,7 +181,7 @@ void Interpreter::add_context(Diagnostic& diagnostic) {
   constexpr std::size_t kOutermostShown = 3;
   if (frames_.empty()) return;
   frames_.back().next = next_;
-  // A refusal is about what the user asked for, and where bundled code noticed would not help.
+  // These errors are about the user's request, so locate them in the user's code, not bundled code.
   const bool was_declaring = next_ != code_ && is_declaration(next_[-1].op);
   if (was_declaring || diagnostic.code == code::kRequirement ||
       diagnostic.code == code::kUnevenSplit) {
@@ -194,7 +194,7 @@ void Interpreter::add_context(Diagnostic& diagnostic) {
     return locate(program_.sources[function.source], function.spans[at]);
   };
   diagnostic.location = location_of(frames_.back());
-  // The calls show the user's part in a fault. In a bundled model that can only be a setting.
+  // Show the call stack only if it has user code. Otherwise the cause can only be a setting.
   const bool has_users_code = std::ranges::any_of(frames_, [&](const Frame& frame) {
     return program_.sources[frame.function->source].is_users;
   });
@@ -205,7 +205,7 @@ void Interpreter::add_context(Diagnostic& diagnostic) {
       depth = kOutermostShown;
     }
     const std::string& name = frames_[depth].function->name;
-    // How the bundled files import each other is nothing that the user can change.
+    // Skip imports between bundled files, which the user cannot change.
     if (name.empty() && !program_.sources[frames_[depth - 1].function->source].is_users) continue;
     const TextLocation from = location_of(frames_[depth - 1]);
     diagnostic.notes.push_back(fmt::format(

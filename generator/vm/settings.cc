@@ -67,7 +67,7 @@ Value parse_like(std::string_view text, const Value& fallback) {
   if (!is_utf8(text)) throw Error(code::kSyntax, "this is not valid UTF-8");
   if (const std::optional<bool> flag = parse_boolean(text); flag && fallback.is(Kind::kBool))
     return Value::boolean(*flag);
-  // No variable can be meant here, as it can in a file.
+  // In a file, `sec` after a slash could be a variable. Here it can only be the unit.
   if (fallback.is_number() && text.ends_with("/sec")) text.remove_suffix(2);
   const bool is_quoted = text.starts_with('"') || text.starts_with('\'');
   if (fallback.is(Kind::kString) && !is_quoted) return make_string(text);
@@ -79,7 +79,7 @@ Value parse_like(std::string_view text, const Value& fallback) {
     return parse_value(text);
   } catch (const Error&) {
     if (!fallback.is(Kind::kNone)) throw;
-    return make_string(text);  // Any kind will do, and so a word such as 1f1b.
+    return make_string(text);  // A default of `none` takes any kind, so accept a word like 1f1b.
   }
 }
 
