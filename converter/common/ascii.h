@@ -1,4 +1,4 @@
-// ASCII's letters and digits. <cctype> would follow the locale of whoever links the converter.
+// ASCII character tests. <cctype> would depend on the locale of the calling program.
 #pragma once
 
 #include <string>

@@ -12,7 +12,7 @@ namespace etforge {
 
 namespace {
 
-// "1 048 576", "1'048'576" and "1.048.576" as "1,048,576", and "4096,0" as "4096.0".
+// Converts "1 048 576", "1'048'576" and "1.048.576" to "1,048,576", and "4096,0" to "4096.0".
 std::string with_english_marks(std::string_view number) {
   constexpr std::size_t kGroup = 3;
   std::string text(number.substr(number.starts_with('+') ? 1 : 0));

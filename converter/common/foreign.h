@@ -17,15 +17,15 @@
 // What the converters of other tools' text files have in common. Everything here throws Error.
 namespace etforge {
 
-// Parts of it are passed around as views, which is how a message finds their line.
+// An input file. Its parts are passed around as views, from which diagnostics find their line.
 struct ForeignText {
   std::string name;
   std::string text;
 
   Diagnostic at(std::string_view part, std::string_view code, std::string message,
                 std::string hint = {}) const;
-  // In any form that has one meaning, such as "4096.0", "4,096" or "4.096e3". `what` names the part
-  // in the message, as in "a size in bytes".
+  // Parses any unambiguous form, such as "4096.0", "4,096" or "4.096e3". `what` names the part in
+  // the message, as in "a size in bytes".
   std::uint64_t whole_number(std::string_view part, std::string_view code,
                              std::string_view what) const;
   // A trace's strings must be UTF-8, or protobuf refuses the file.
@@ -33,14 +33,14 @@ struct ForeignText {
   // One warning for all of `parts`, shown at the first; none if there are none.
   void warn_of_all(std::span<const std::string_view> parts, std::string_view code,
                    std::string_view what, Diagnostics& warnings) const;
-  // Refuses a rank of so many nodes if that passes the limit.
+  // Throws if a rank with this many nodes exceeds the limit.
   void check_nodes(Total nodes, const Limits& limits) const;
 };
 
 struct ForeignOptions {
   std::map<std::string, std::string> parameters;  // From --set.
   std::optional<Rank> num_npus;
-  // The network for so many NPUs. Called only if the result depends on it.
+  // Returns the network's shape. It is called only if the result depends on it.
   std::function<Shape(Rank num_npus)> shape;
   Limits limits;
 };
@@ -59,7 +59,7 @@ class ForeignParameters {
   std::optional<std::uint64_t> count(const std::string& name) const;  // At least 1.
   std::optional<double> megahertz(const std::string& name) const;
   std::optional<bool> flag(const std::string& name) const;
-  // The value's place among `words`.
+  // Returns the index of the value in `words`.
   std::optional<std::size_t> choice(const std::string& name,
                                     std::span<const std::string> words) const;
 

@@ -31,7 +31,7 @@ std::string_view take_token(std::string_view& text) {
   std::size_t size = text.starts_with("->") || text.starts_with("--") ? 2 : 1;
   if (text.starts_with('"')) {
     while (size < text.size() && text[size] != '"') size += text[size] == '\\' ? 2 : 1;
-    // One that does not end is a lone quote, which no rule takes.
+    // An unterminated string becomes a lone quote token, which the parser rejects.
     size = size < text.size() ? size + 1 : 1;
   } else if (size == 1 && !text.empty() && (is_name_character(text[0]) || text[0] == '-')) {
     while (size < text.size() && is_name_character(text[size])) ++size;
@@ -119,7 +119,7 @@ class DigraphReader {
     }
   }
 
-  // Reads any lists of attributes.
+  // Reads any attribute lists, and returns the label if they have one.
   std::optional<std::string_view> read_label() {
     std::optional<std::string_view> label;
     while (accept("[")) {

@@ -25,7 +25,7 @@ struct Digraph {
   std::vector<Edge> edges;
 };
 
-// Whether a file that starts so holds a digraph.
+// Whether a file that begins with `start` holds a digraph.
 bool is_recognised(std::string_view start);
 
 // Subgraphs are flattened, and other attributes passed over. Throws Error.

@@ -1,5 +1,5 @@
-// A transfer becomes a send and a receive with the task's id. An edge must lie within one NPU, so
-// one between tasks that share none is carried by a transfer of no bytes.
+// A transfer becomes a send and a receive with the task's id. A Chakra edge cannot cross NPUs, so
+// an edge between tasks that share no NPU becomes a transfer of zero bytes.
 #include "etforge/converter/flexflow/flexflow.h"
 
 #include <algorithm>
@@ -17,14 +17,14 @@ constexpr std::string_view kLabelHint =
     "a label is { npu=N | name | any | COMP_NODE | seconds=S } or { npu=N | name | any | "
     "COMM_SEND_RECV_NODE | from=N | to=N | bytes=B }; stock FlexFlow exports neither";
 
-// A transfer if it ends on another NPU than it starts on.
+// A FlexFlow task. It is a transfer if it starts and ends on different NPUs.
 struct Task {
   std::string name;
   Rank start = 0;
   Rank end = 0;
   Nanoseconds duration = 0;
   Bytes bytes = 0;
-  std::size_t place = 0;  // In the file.
+  std::size_t place = 0;  // Its position in the file.
   std::int64_t tag = 0;
   std::set<std::pair<Rank, NodeId>> parents;  // With the NPU on which each edge lies.
 
@@ -172,7 +172,7 @@ class TaskGraph {
     const NodeId from = known_id(edge.from);
     const Task& parent = tasks_.at(from);
     Task& child = tasks_.at(known_id(edge.to));
-    // A transfer is held back at either end, but is known to be over only where it arrives.
+    // A transfer can wait at either end, but only its receiver knows when it has finished.
     if (child.is_on(parent.end)) {
       child.parents.emplace(parent.end, from);
     } else if (parent.is_on(child.start)) {
@@ -192,7 +192,7 @@ class TaskGraph {
     }
   }
 
-  // As Chakra's converter meets them, going through the NPUs.
+  // Gives transfers their tags, in the order in which Chakra's converter visits them.
   void number_transfers() {
     std::vector<Task*> transfers;
     for (auto& [id, task] : tasks_) {
@@ -253,8 +253,8 @@ class TaskGraph {
   const ForeignOptions& options_;
   std::optional<double> megahertz_;
   std::map<NodeId, Task> tasks_;
-  NodeId last_own_id_ = ~NodeId{0};                    // Later ones are added transfers.
-  std::map<std::pair<NodeId, Rank>, NodeId> signals_;  // Those, by task and destination.
+  NodeId last_own_id_ = ~NodeId{0};                    // Higher ids belong to added transfers.
+  std::map<std::pair<NodeId, Rank>, NodeId> signals_;  // Added transfers, by task and receiver.
   Rank used_npus_ = 0;
   std::vector<std::string_view> local_transfers_;
   std::vector<std::string_view> bare_edges_;

@@ -1,4 +1,4 @@
-// Which files are recordings, told by how they start.
+// Recognises recordings by the first bytes of their files.
 #include <algorithm>
 #include <utility>
 
@@ -45,7 +45,7 @@ Content content_of(const Path& file) {
   }
 }
 
-// A file is its own only entry.
+// Returns a folder's entries, or just `path` if it is a file.
 std::vector<Path> entries_of(const Path& path) {
   if (!is_folder(path)) return {path};
   std::error_code ignored;

@@ -12,7 +12,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// An object whose members keep their text, so that numbers are not printed anew.
+// A JSON object whose members keep their original text, so that numbers are not reformatted.
 class ObjectText {
  public:
   explicit ObjectText(std::string_view object) {
@@ -65,12 +65,13 @@ class LinkedWriter {
     std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.node->id; });
     std::unordered_map<const HostNode*, Index> places;
     for (Index i = 0; i < entries_.size(); ++i) places[entries_[i].node] = i;
-    // By operator: the entry of the nearest that has a node.
+    // By operator: its entry, or that of its nearest ancestor with a host node.
     std::vector<Index> nearest(run.operators.size());
     for (Index i = 0; i < run.operators.size(); ++i) {
       const Operator& op = run.operators[i];
       nearest[i] = op.parent == kNone ? 0 : nearest[op.parent];
-      if (op.node) entries_[nearest[i] = places[op.node]].op = i;
+      if (op.node) nearest[i] = places[op.node];
+      if (op.node) entries_[nearest[i]].op = i;
       own_times_[i] = op.length();
       if (op.parent != kNone) own_times_[op.parent] -= op.length();
     }
@@ -102,10 +103,10 @@ class LinkedWriter {
     std::int64_t id = 0;
     std::vector<Index> launched;
     std::vector<Index> synchronised;
-    Index after_thread = kNone;  // An entry.
+    Index after_thread = kNone;  // An index into `entries_`.
   };
 
-  // Chakra's layout hangs a wait on the next operator to start.
+  // Chakra's layout attaches a wait to the next operator to start.
   void note_wait(const HostWait& wait, const std::vector<Index>& nearest) {
     const auto next_on = [&](Index thread) {
       const auto first = run_.operators.begin();

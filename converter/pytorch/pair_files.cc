@@ -45,7 +45,7 @@ std::vector<NameNumber> numbers_in_name(const std::string& name) {
   return numbers;
 }
 
-// The lowest rank that the file may be of and no other has, or else the lowest that no other has.
+// Returns the lowest free rank that the evidence allows, or else the lowest free rank.
 std::uint64_t first_free_rank(const RankEvidence& evidence, const std::set<std::uint64_t>& taken) {
   for (const std::uint64_t rank : evidence.possible.value_or(std::set<std::uint64_t>())) {
     if (!taken.contains(rank)) return rank;
@@ -55,9 +55,9 @@ std::uint64_t first_free_rank(const RankEvidence& evidence, const std::set<std::
   return rank;
 }
 
-// A name only chooses among the ranks that the content allows.
-// The number that the names call a rank; else the first that tells them apart, or that a single
-// name has by itself. Numbers too large for ranks, such as process ids, only give the order.
+// Takes ranks from file names, as far as the content allows. It prefers a number after "rank" or
+// "worker", then the first number that tells the names apart, or a lone name's free-standing
+// number. Numbers too large for ranks, such as process ids, only give the order.
 void rank_by_names(Side& side, std::optional<std::uint64_t> world, ImportStatistics& statistics) {
   constexpr std::uint64_t kMostWithoutWorld = 1024;
   std::vector<std::vector<NameNumber>> numbers;
@@ -125,7 +125,7 @@ std::int64_t process_of(const RecordedFile& file) {
   return kUnknown;
 }
 
-// A host trace names its process. That is proof only if no other file has the same.
+// Pairs host and device traces by process id, where no other file has the same id.
 void rank_by_process(Side& hosts, const Side& devices) {
   std::map<std::int64_t, std::vector<std::uint64_t>> ranks;
   for (const Ranked& device : devices) ranks[process_of(*device.file)].push_back(*device.rank);
@@ -171,7 +171,7 @@ Ranked ranked_by_content(const RecordedFile& file) {
   return ranked;
 }
 
-// Servers put the trace of their front end, and a merged copy, beside those of their workers.
+// Drops the front-end trace and the merged copy that servers put beside their workers' traces.
 void leave_out_extras(Side& devices, std::optional<std::uint64_t> world,
                       ImportStatistics& statistics) {
   std::set<std::uint64_t> present;
@@ -220,7 +220,7 @@ std::optional<std::uint64_t> stated_world(const std::vector<RecordedFile>& files
   return world;
 }
 
-// Runs of one program link without a flaw, so only the processes tell them apart.
+// Warns if the process ids differ. Traces from two runs of one program otherwise correlate fully.
 void compare_processes(const Run& run, ImportStatistics& statistics) {
   if (!run.host || !run.device) return;
   const std::int64_t host = process_of(*run.host);

@@ -1,4 +1,4 @@
-// Which rank each recorded file is of.
+// Works out which rank each recorded file belongs to.
 #pragma once
 
 #include <optional>

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kWorldDescription = "default_pg";
 
-// Evidence that contradicts what is known is passed over.
+// Restricts the possible ranks to `ranks`, unless that contradicts what is already known.
 void narrow(RankEvidence& evidence, const std::vector<std::int64_t>& ranks) {
   std::set<std::uint64_t> kept;
   for (const std::int64_t rank : ranks) {
@@ -46,7 +46,7 @@ void learn_from_call(const Call& call, const std::vector<ListedGroup>& groups,
 }  // namespace
 
 RankEvidence find_rank_evidence(const RecordedFile& file) {
-  // The first few calls tell as much as all.
+  // The first few calls are enough, since later ones repeat the same facts.
   constexpr std::size_t kMostRecords = 64;
   RankEvidence evidence;
   Run run;

@@ -1,4 +1,4 @@
-// What a file that states no rank still says of it.
+// What can be inferred about the rank of a file that does not state it.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@ namespace etforge::pytorch {
 
 struct RankEvidence {
   std::optional<std::uint64_t> world;               // The job's size.
-  std::optional<std::set<std::uint64_t>> possible;  // Never empty; absent if any rank of it is.
+  std::optional<std::set<std::uint64_t>> possible;  // Never empty. Absent means any rank.
   bool communicates = false;                        // It calls c10d.
 
   bool allows(std::uint64_t rank) const {
@@ -19,7 +19,7 @@ struct RankEvidence {
   }
 };
 
-// From its table of groups, and from its place in the groups of its calls.
+// Uses the file's table of groups, and the rank's index in the groups of its calls.
 RankEvidence find_rank_evidence(const RecordedFile& file);
 
 }  // namespace etforge::pytorch

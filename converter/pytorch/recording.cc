@@ -62,7 +62,7 @@ std::vector<RecordedFile> split_merged(std::vector<RecordedFile> files) {
   return files;
 }
 
-// A process that is a job of its own gets an NPU for each GPU. One among several has just its rank.
+// Gives each GPU of a single-process job its own run. A process in a larger job stays one rank.
 void split_gpus(std::vector<Run>& runs, const RecordingOptions& options,
                 ImportStatistics& statistics) {
   std::vector<std::vector<std::int64_t>> gpus(runs.size());
@@ -94,7 +94,7 @@ void analyse(Run& run, const pytorch::OperatorTable& table, const RecordingOptio
   pytorch::correlate_operators(run);
   pytorch::nest_operators(run, options.step);
   pytorch::count_operators(run);
-  // The run of the process's first GPU tells all that.
+  // The run of the process's first GPU has already counted these operators.
   if (run.own_gpu > 0) run.statistics = {};
   pytorch::correlate_launches(run);
   if (run.operators.size() + run.activities.size() > options.limits.max_nodes)
@@ -151,7 +151,7 @@ RecordedRank describe(const Run& run, Nanoseconds offset) {
   return rank;
 }
 
-// One warning for all the runs that lack something.
+// Adds one warning that covers all the runs for which `lacks` is true.
 void warn_of_runs(std::span<const Run> runs, bool (*lacks)(const Run&), std::string_view start,
                   Diagnostic warning, ImportStatistics& statistics) {
   const auto count = std::ranges::count_if(runs, lacks);
@@ -164,7 +164,7 @@ void warn_of_runs(std::span<const Run> runs, bool (*lacks)(const Run&), std::str
 
 bool lacks_runtime_calls(const Run& run) { return !run.streams.empty() && run.runtime.empty(); }
 
-// The warning goes among those of the first run that it is about.
+// The warning is added to the statistics of the first run that it applies to.
 void warn_of_unknown_waits(std::span<Run> runs) {
   std::vector<Rank> ranks;
   for (const Run& run : runs) {
@@ -183,7 +183,7 @@ void warn_of_unknown_waits(std::span<Run> runs) {
 
 bool lacks_gpu_events(const Run& run) {
   if (!run.is_timed() || !run.streams.empty()) return false;
-  // The host trace names each tensor's device. A few products tell as much as all.
+  // The host trace names each tensor's device, so sample a few matrix operators for "cuda:".
   constexpr std::size_t kSample = 64;
   const auto is_on_gpu = [&](const auto& work) {
     return run.operators[work.first].record().json.find("\"cuda:") != std::string_view::npos;
@@ -210,7 +210,7 @@ void warn_of_missing_times(const Job& job, ImportStatistics& statistics) {
       statistics);
 }
 
-// A trace lists all devices of its machine.
+// A trace lists every device of its host, so pick the one that ran the first kernel.
 RecordedDevice device_of(const Run& run) {
   const std::vector<Json>& devices = run.device->header["deviceProperties"].items();
   const auto is_kernel = [](const pytorch::Activity& activity) {
@@ -222,13 +222,13 @@ RecordedDevice device_of(const Run& run) {
            pytorch::integer_in(device["id"]) == run.streams[kernel->stream].first;
   });
   const Json& device = used == devices.end() ? devices[0] : *used;
-  // Intel's have compute units.
+  // Intel's GPUs report compute units instead of streaming multiprocessors.
   const Json& units = device[device["numSms"].is_null() ? "maxComputeUnits" : "numSms"];
   return {device["name"].text(), device["totalGlobalMem"].as_unsigned().value_or(0),
           units.as_unsigned().value_or(0)};
 }
 
-// That of the first rank that used one, or else of the first that lists any.
+// Returns the device of the first rank that used one, or else of the first that lists any.
 RecordedDevice device_of(const Job& job) {
   const Run* best = nullptr;
   for (const Run& run : job.runs) {
@@ -240,7 +240,7 @@ RecordedDevice device_of(const Job& job) {
 
 // examples/capture.py notes how long a step took before the profiler began.
 void warn_of_overhead(const Job& job, ImportStatistics& statistics) {
-  // Steps differ a little anyway, and Kineto alone costs a tenth or two.
+  // Steps vary a little anyway, and Kineto alone adds 10 to 20%.
   constexpr double kLargestSlowdown = 1.5;
   for (const Run& run : job.runs) {
     const std::uint64_t usual =
@@ -283,8 +283,8 @@ Conversion convert_recordings(const std::vector<Path>& files, const RecordingOpt
   Nanoseconds first_start = INT64_MAX;
   for (const Run& run : job.runs)
     first_start = run.is_timed() ? std::min(first_start, run.start + run.clock) : first_start;
-  TraceSet& set =
-      result.set = {.graphs = std::vector<Graph>(job.runs.size()), .graph_of = job.run_of};
+  TraceSet& set = result.set;
+  set = {.graphs = std::vector<Graph>(job.runs.size()), .graph_of = job.run_of};
   result.report.ranks.resize(job.runs.size());
   parallel_for(job.runs.size(), [&](std::size_t i) {
     Run& run = job.runs[i];

@@ -16,7 +16,7 @@ namespace etforge {
 
 struct RecordingOptions {
   std::optional<std::uint64_t> step;  // The N of ProfilerStep#N.
-  Rank num_npus = 0;                  // At least; the files may not say how many there were.
+  Rank num_npus = 0;                  // A minimum, since the files may not give the job's size.
   Limits limits;
   Progress progress;
   std::vector<std::string> operator_files;  // The user's rows for the table of operators.
@@ -27,8 +27,8 @@ struct RecordedRank {
   Rank rank = 0;
   std::string host_file;  // Either may be empty.
   std::string device_file;
-  // From the start of the job's first rank: its first profiler step, or else its first event, and
-  // its last event. Both are 0 if it has no times.
+  // When its first profiler step (or else its first event) starts, and when its last event ends,
+  // relative to the job's earliest rank. Both are 0 if it has no times.
   Nanoseconds start = 0;
   Nanoseconds end = 0;
   std::uint64_t operators = 0;
@@ -36,7 +36,7 @@ struct RecordedRank {
   std::uint64_t calls = 0;
 };
 
-// As its driver describes it. What no file says is empty or 0.
+// A device as its driver describes it. Unknown values are empty or 0.
 struct RecordedDevice {
   std::string name;
   Bytes memory = 0;
@@ -58,8 +58,8 @@ struct Conversion {
 inline constexpr std::string_view kTimelineStart =
     "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n{\"ph\":\"M\"";
 
-// The recordings that `input` names, by name: itself, those in the folder, or if that has no JSON
-// those in its subfolders. Empty and unreadable JSON files beside them count too. Never throws.
+// Returns the recordings at `input`, sorted by name: the file itself, those in the folder, or if it
+// has no JSON those in its subfolders. Empty or unreadable JSON files count too. Never throws.
 std::vector<Path> find_recordings(const Path& input);
 
 // Throws Error.

@@ -11,7 +11,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// Of the events that `counts`. Neighbours mostly have the same, so the set is seldom searched.
+// Returns the sorted distinct values of of(event), over the events for which counts(event) is true.
 template <typename Counts, typename Of>
 auto distinct(const RecordedFile& file, Counts counts, Of of) {
   using Value = std::invoke_result_t<Of, const Event&>;
@@ -27,7 +27,7 @@ auto distinct(const RecordedFile& file, Counts counts, Of of) {
 
 std::int64_t process_or_device(const Event& event) { return event.lane.first; }
 
-// The table is the first rank's. In a mesh, the others' groups are those shifted.
+// Derives a rank's groups from the first rank's table, by shifting them as in a mesh.
 Json groups_for(const Json& table, std::int64_t rank) {
   Json groups = Json::array();
   for (const Json& entry : table.items()) {
@@ -77,8 +77,8 @@ std::vector<RecordedFile> share_out(RecordedFile file, RankOf rank_of) {
   return files;
 }
 
-// SGLang counts a stage's ranks along TP. DP is only a further name for those, unless it counts
-// whole copies of the model.
+// SGLang numbers a stage's ranks by TP. Its DP label only renames those ranks, unless it counts
+// whole replicas of the model.
 std::vector<RecordedFile> split_by_label(RecordedFile file, const std::vector<RankLabel>& labels) {
   std::int64_t width = std::ranges::max(labels, {}, &RankLabel::tensor).tensor + 1;
   const std::int64_t stages = std::ranges::max(labels, {}, &RankLabel::pipeline).pipeline + 1;
@@ -130,8 +130,8 @@ std::vector<RecordedFile> split_ranks(RecordedFile file) {
   }
   file.statistics[Count::kGuessedRanks] += hosts.size();
   return share_out(std::move(file), [&](const Event& event) {
-    const std::vector<std::int64_t>& owners = event.kind >= EventKind::kSync ? gpus : hosts;
-    return (std::ranges::find(owners, event.lane.first) - owners.begin()) % std::ssize(owners);
+    const std::vector<std::int64_t>& sources = event.kind >= EventKind::kSync ? gpus : hosts;
+    return (std::ranges::find(sources, event.lane.first) - sources.begin()) % std::ssize(sources);
   });
 }
 

@@ -1,4 +1,4 @@
-// Files that hold more than one NPU.
+// Splits files that hold the events of more than one NPU.
 #pragma once
 
 #include <cstdint>

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kColumns = 12;
 
-// In any case, since a spreadsheet or a script may have changed it.
+// Ignores case, since a spreadsheet or a script may have changed it.
 template <typename Enum>
 std::optional<Enum> find_word(std::string_view word, unsigned choices) {
   if (const std::optional<Enum> exact = find_by_name<Enum>(word, choices)) return exact;
@@ -49,7 +49,7 @@ bool has_column_names(std::string_view line) {
          !starts_with_keyword(line);
 }
 
-// From the line with the keyword on, if titles stand above that.
+// Skips any title lines above the line with the keyword.
 std::string_view without_titles(std::string_view text) {
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view before = rest;
@@ -156,10 +156,10 @@ class Parser {
     workload_.has_checkpoints = !checkpoints_.empty();
   }
 
-  // A label and its value. They may come in any order.
+  // Reads a label and its value. Labels may come in any order.
   void read_argument() {
     using Field = std::optional<Count> Workload::*;
-    // Those without a field are of no use to a trace.
+    // Labels without a field do not affect the trace, and are ignored.
     static constexpr auto kOfSimai = std::to_array<std::pair<std::string_view, Field>>(
         {{"ep", &Workload::expert_parallel_npus},
          {"expert_parallel_npu_group", &Workload::expert_parallel_npus},

@@ -77,7 +77,7 @@ struct Workload {
   std::vector<Layer> layers;
   bool has_checkpoints = false;
 
-  bool is_for_simai = false;  // It has something that only SimAI reads, such as any of the rest.
+  bool is_for_simai = false;  // It uses something that only SimAI reads, such as the fields below.
   std::optional<Count> expert_parallel_npus;
   std::optional<Count> pipeline_stages;
   std::optional<Count> layers_in_stage;
@@ -85,7 +85,7 @@ struct Workload {
   std::optional<Count> num_npus;
 };
 
-// Whether a file that starts so is meant as one, if perhaps with a misspelt keyword.
+// Whether a file that begins with `start` is a text workload, even with a misspelt keyword.
 bool is_recognised(std::string_view start);
 
 // Throws Error.

@@ -64,7 +64,7 @@ Axis TextGroups::axis_of(Reach reach) {
   return reach == Reach::kExperts ? Axis(inner, experts) : Axis(inner * experts, of_experts);
 }
 
-// `by` is 1 if the file does not have it.
+// Divides `npus` by a count from the file, which defaults to 1. Throws Error on a remainder.
 Rank TextGroups::divide(Rank npus, const std::optional<text_file::Count>& by,
                         std::string_view into) const {
   if (!by) return npus;
@@ -75,7 +75,7 @@ Rank TextGroups::divide(Rank npus, const std::optional<text_file::Count>& by,
                        "change --num_npus"));
 }
 
-// Empty if `axis` is only a part of some dimension.
+// Returns the involved_dim flags for `axis`, or none if it covers only part of a dimension.
 std::vector<std::uint64_t> TextGroups::flags_of(Reach reach, const Axis& axis) {
   std::vector<bool> involved(shape().count(), true);
   for (std::size_t d = 0; d < involved.size() && reach != Reach::kAll; ++d) {

@@ -16,18 +16,18 @@ namespace etforge {
 // The groups of a text workload's collectives, and the attributes that go with them.
 class TextGroups {
  public:
-  // Whom a collective runs over.
+  // The NPUs that a collective runs over.
   enum class Reach : std::uint8_t {
     kNobody,
     kAll,
     kFirstDimension,
     kOtherDimensions,
     kInner,           // A model-parallel group.
-    kOuter,           // One NPU of each of those in a pipeline stage.
-    kExperts,         // Neighbouring members of that.
-    kExpertReplicas,  // One NPU of each of those.
+    kOuter,           // One NPU from each model-parallel group of a pipeline stage.
+    kExperts,         // Adjacent members of a kOuter group.
+    kExpertReplicas,  // One NPU from each kExperts group of a kOuter group.
   };
-  // How its node says so.
+  // How a collective's node states its group.
   enum class Form : std::uint8_t { kNamed, kInvolvedDim, kOmitted };
 
   struct Settings {
@@ -42,11 +42,11 @@ class TextGroups {
     std::string extras;
   };
 
-  // Adds to the groups of the result's one graph, and to its warnings.
+  // Adds groups to the only graph of `result`, and warnings to `result`.
   TextGroups(const ForeignText& file, const text_file::Workload& workload, const Settings& settings,
              const ForeignOptions& options, ForeignSet& result);
 
-  // `word` is the collective that asks, for messages. Throws Error.
+  // Returns the group for `reach`. Diagnostics point at `word`, the collective. Throws Error.
   const Entry& of(Reach reach, bool on_weights, std::string_view word);
 
  private:

@@ -16,8 +16,8 @@ std::string_view take_line(std::string_view& text);
 // The words of one of the two lines above the layers.
 Cells header_cells(std::string_view line);
 
-// The cells of a layer, which blanks, tabs, semicolons or commas separate. The separator is the one
-// that gives `columns` cells with the reserved column second, or else the one that gives most.
+// Splits a layer's line at blanks, tabs, semicolons or commas. It picks the separator that gives
+// `columns` cells with the reserved column second, or else the one that gives the most cells.
 Cells row_cells(std::string_view line, std::size_t columns);
 
 // Whether a cell can be the reserved column, which is a number and usually -1.

@@ -23,7 +23,7 @@ using text_file::Phase;
 using text_file::Suffix;
 using Reach = TextGroups::Reach;
 
-// The program whose reading of the file is followed.
+// The program whose interpretation of the file we follow.
 enum class Dialect : std::uint8_t { kAstraSim, kSimai, kChakra };
 
 struct TextSettings {
@@ -53,7 +53,7 @@ TextSettings text_settings(const ForeignOptions& options) {
   return settings;
 }
 
-// Of the collectives on activations, and of those on weights.
+// Returns the groups of the collectives on activations, and of those on weights.
 std::pair<Reach, Reach> reach_of(Keyword keyword) {
   using enum Reach;
   switch (keyword) {
@@ -72,8 +72,8 @@ std::pair<Reach, Reach> reach_of(Keyword keyword) {
   }
 }
 
-// Each step returns the node that ends it, which for a collective that does not run is the node
-// before. kNoNode among the parents is passed over.
+// Builds the graph. Each step returns its last node, which is the previous node for a collective
+// that does not run. A parent of kNoNode is ignored.
 class TextSchedule {
  public:
   TextSchedule(const ForeignText& file, const text_file::Workload& workload,
@@ -127,7 +127,7 @@ class TextSchedule {
     }
   }
 
-  // DLRM is data parallelism whose layer 0, the embedding, exchanges beside the bottom layers.
+  // DLRM is data parallel, but the embedding's (layer 0) all-to-all overlaps the bottom layers.
   void add_data_parallel_pass() {
     const bool is_dlrm = workload_.keyword != Keyword::kData;
     const std::size_t bottom = workload_.last_bottom_layer;
@@ -288,7 +288,7 @@ class TextSchedule {
         "this is taken as an all-reduce and then an all-to-all, each of the size given", warnings_);
   }
 
-  // Of the files that AICB writes for SimAI, these two kinds may have nothing that tells so.
+  // AICB's files for SimAI can look like ASTRA-sim's with these two keywords, so warn of the guess.
   void report_dialect() {
     const bool may_be_simai =
         workload_.keyword == Keyword::kMicro ||
@@ -327,7 +327,7 @@ class TextSchedule {
   Dialect dialect_;
   const std::vector<Layer>& layers_;
   TextGroups groups_;
-  // What the next pass waits for: each layer for its own, and the first also for the other.
+  // In the next pass, each layer waits for its own weights, and layer 0 also for `end_of_pass_`.
   std::vector<NodeIndex> weights_ready_;
   NodeIndex end_of_pass_ = kNoNode;
   std::set<const Phase*> issued_;

@@ -1,6 +1,6 @@
-// Most calls name their group. For those that do not (Gloo's, and NCCL's before 2024), every group
-// that fits what the call does say is tried against the other ranks: its members must have a like
-// call at the same time.
+// Most calls name their group. For those that do not (Gloo's, and NCCL's before 2024), each group
+// that fits the call is tried against the other ranks: its members must make a matching call at the
+// same time.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -11,13 +11,13 @@
 namespace etforge::pytorch {
 namespace {
 
-// What ties calls of one rank to one group: a name, a handle, or Gloo's worker threads.
+// What ties a rank's calls to one group: {group name, handle, pool of Gloo worker threads}.
 using Channel = std::tuple<std::string, std::int64_t, std::int64_t>;
 
 struct RankGroups {
   std::map<Channel, Index> bound;
-  std::map<std::int64_t, std::int64_t> pool_of;  // By worker: the first of its pool.
-  std::map<const Members*, Index> latest;  // The last collective that was found to be on them.
+  std::map<std::int64_t, std::int64_t> pool_of;  // By worker thread: the first worker of its pool.
+  std::map<const Members*, Index> latest;  // The latest collective assigned to each member list.
   Index first_open = 0;
 };
 
@@ -34,7 +34,7 @@ class GroupAssigner {
         order.emplace_back(span_of(run, call).start, run, call);
     }
     std::ranges::sort(order);
-    // The sure ones go first, since they tell which threads serve which group.
+    // Assign calls that state their group first, since they show which threads serve which group.
     for (const auto& [time, run, call] : order) assign_if_said(run, call_at(run, call));
     for (const auto& [time, run, call] : order) assign_with_partners(run, call);
     settle_names();
@@ -82,8 +82,8 @@ class GroupAssigner {
 
   struct Trial {
     std::uint64_t cost = 0;
-    std::vector<std::pair<Index, Index>> calls;  // With their runs.
-    Nanoseconds spread = 0;                      // Of their ends.
+    std::vector<std::pair<Index, Index>> calls;  // {run, call}
+    Nanoseconds spread = 0;                      // How far the partners' ends are from this call's.
   };
 
   static constexpr std::uint64_t kNoPartner = 1U << 30U;
@@ -91,7 +91,7 @@ class GroupAssigner {
   static constexpr std::uint64_t kNotAtOnce = 1U << 10U;
   static constexpr std::uint64_t kHasOtherThreads = 1;
 
-  // Workers are started with their group, so their ids rise as the groups do.
+  // Whether the call's worker pool cannot be the candidate's. Thread ids rise in group order.
   bool is_out_of_order(Index run, const Call& call, const Candidate& candidate) const {
     const std::optional<Channel> channel = channel_of(run, call);
     if (!call.is_gloo || !channel || candidate.name.empty()) return false;
@@ -123,7 +123,7 @@ class GroupAssigner {
     return is_served || is_out_of_order(run, call, candidate) ? kHasOtherThreads : 0;
   }
 
-  // Adds the best partner on rank `member`.
+  // Adds the call of rank `member` that best matches call `index` to the trial.
   void try_member(Index run, Index index, const Candidate& candidate, Rank member, Trial& trial) {
     constexpr Index kFarthest = 256;
     const Call& call = call_at(run, index);
@@ -145,7 +145,7 @@ class GroupAssigner {
         continue;
       const Span ours = span_of(run, index);
       const Span theirs = span_of(other_run, i);
-      // A root or a sender may be done before the others come.
+      // A root or a sender may finish before the others arrive, so it need not overlap them.
       const bool is_apart = job_.runs[run].is_timed() && job_.runs[other_run].is_timed() &&
                             !call.partner && (ours.end < theirs.start || theirs.end < ours.start);
       // Members run a group's collectives in one order, which is all that a host trace shows.
@@ -173,13 +173,13 @@ class GroupAssigner {
     return trial;
   }
 
-  // A name or a handle stands for one group, unlike a worker, whose pool is only inferred.
+  // Returns the group that the call's name or handle is bound to. Worker pools are only a guess.
   Index tied_group(Index run, const Call& call) const {
     return call.group_name.empty() && call.group_handle == 0 ? kNone : bound_group(run, call);
   }
 
-  // A call that does not say its group stays open even if its rank has no other, since its partners
-  // may have a choice, and must find it.
+  // Assigns a call that states its group. Any other call stays unassigned even if its rank has only
+  // one group, because partners with several groups must still find it.
   void assign_if_said(Index run, Call& call) {
     if (!call.type) return;
     Index group = tied_group(run, call);
@@ -204,7 +204,7 @@ class GroupAssigner {
     } else {
       choices.push_back({members_by_group_[tied], job_.groups[tied].name});
     }
-    // Part of a group ends closer together than the whole, so that only decides among equal sizes.
+    // A subgroup's calls end closer together than the whole's, so `spread` only breaks ties.
     const auto merit = [](const Trial& trial, const Candidate& candidate) {
       return std::tuple(trial.cost, -std::ssize(*candidate.members), trial.spread);
     };
@@ -224,7 +224,7 @@ class GroupAssigner {
     }
   }
 
-  // Returns the group, which the call's channel serves from now on.
+  // Returns the candidate's group, adding it if it is new, and binds the call's channel to it.
   Index bind(const Candidate& candidate, Index run, const Call& call) {
     if (const Index tied = tied_group(run, call); tied != kNone) return tied;
     // Two handles are two communicators, even with the same members.

@@ -1,10 +1,9 @@
-// Nodes are made in one sweep through the rank's time, and an edge always comes from a node that is
-// already there, so no recording can give a cycle.
+// Nodes are made in one sweep through the rank's time, and every edge comes from an existing node,
+// so no recording can give a cycle.
 //
-// A thread is a chain. An operator's node gets its own time, without that of the operators inside
-// it. Where something else hangs on the thread (a launch, a wait, another thread), the chain is
-// cut, and the operators that are open go on in further nodes, so that the cut falls at its true
-// time.
+// Each thread is a chain of nodes. An operator's node gets its self time, without that of nested
+// operators. Where a launch, a wait or another thread attaches to the thread, the chain is cut at
+// that exact time, and the operators that are still open continue in new nodes.
 #include "etforge/converter/pytorch/job/build_graph.h"
 
 #include <algorithm>
@@ -22,7 +21,7 @@ namespace etforge::pytorch {
 namespace {
 
 constexpr std::string_view kStreamAttribute = "stream";
-// Records lie in the order of the file, which is not that of the operators.
+// The prefetch distance. Records are stored in file order, not in the order of the operators.
 constexpr Index kLookAhead = 16;
 
 class GraphBuilder {
@@ -67,22 +66,22 @@ class GraphBuilder {
  private:
   struct Open {
     Index op;
-    NodeIndex node;  // Since the last cut.
+    NodeIndex node;  // Its current node, which a cut makes stale.
   };
   struct Chain {
     Index thread = 0;
     Nanoseconds now = 0;
     Index next = 0;                            // The next operator to start.
-    std::vector<Open> open{{kNone, kNoNode}};  // The first stands for time outside all operators.
+    std::vector<Open> open{{kNone, kNoNode}};  // The call stack. Entry 0 is time outside operators.
     NodeIndex last = kNoNode;
     NodeIndex cut = 0;               // Nodes before this one take no more time.
-    std::vector<NodeIndex> awaited;  // By its next node.
+    std::vector<NodeIndex> awaited;  // Extra parents for the chain's next node.
     std::deque<const HostWait*> waits;
   };
   struct Made {
     NodeIndex first = 0;
     NodeIndex end = 0;
-    Nanoseconds done = 0;  // When the graph has it end.
+    Nanoseconds done = 0;  // When the activity ends in the graph.
   };
 
   void depend_on(NodeIndex parent, bool is_control = false) {
@@ -164,7 +163,7 @@ class GraphBuilder {
     return chain.open.back().op == kNone ? nullptr : &run_.operators[chain.open.back().op];
   }
 
-  // The node that takes the thread's time now.
+  // Returns the node that the thread's time is now added to, starting a new one after a cut.
   Node& current_node(Chain& chain) {
     NodeIndex& node = chain.open.back().node;
     if (node == kNoNode || node < chain.cut) {
@@ -180,7 +179,7 @@ class GraphBuilder {
 
   void spend(Chain& chain, Nanoseconds until) {
     const Nanoseconds time = until - std::exchange(chain.now, std::max(chain.now, until));
-    // A worker's time is its transfers'.
+    // A Gloo worker's time is already counted in its transfers.
     if (time <= 0 || !run_.is_timed() ||
         run_.threads[chain.thread].kind == Thread::Kind::kGlooWorker)
       return;
@@ -210,7 +209,7 @@ class GraphBuilder {
       node.flops = work->second.flops;
       node.bytes = work->second.bytes;
       node.extras = graph_.strings.intern(extras_for(0, notes));
-      // With no time of its own, it is work for whatever device is modelled.
+      // Without recorded times, make it a device node so that the cost model estimates its time.
       node.on_host = run_.is_timed();
       if (!notes.is_amount_unknown) node.origin = DurationOrigin::kModelled;
     } else {
@@ -222,7 +221,7 @@ class GraphBuilder {
     chain.open.push_back({index, node_of_[index]});
   }
 
-  // Takes the thread up to `time`, but not into a wait, and at least into the operator `through`.
+  // Advances the thread to `time` or to its next wait, but at least into the operator `through`.
   void advance(Chain& chain, Nanoseconds time, Index through = kNone) {
     if (!chain.waits.empty()) time = std::min(time, chain.waits[0]->start);
     const Index end = run_.threads[chain.thread].end_operator;
@@ -233,7 +232,7 @@ class GraphBuilder {
     spend(chain, time);
   }
 
-  // The node after which the thread is at `time`.
+  // Cuts the chain at `time`, and returns the last node before the cut.
   NodeIndex cut_at(Chain& chain, Nanoseconds time, Index through = kNone) {
     advance(chain, time, through);
     if (!chain.awaited.empty()) current_node(chain);
@@ -259,7 +258,7 @@ class GraphBuilder {
     chain.cut = graph_.size();
     chain.now = std::max(chain.now, over);
     if (wait.name.empty()) return;
-    // What is left of the call is its own time.
+    // The part of the runtime call after the wait ends is ordinary host time.
     const Nanoseconds own = std::max<Nanoseconds>(wait.end - chain.now, 0);
     append_to(chain, {.duration = own,
                       .name = graph_.strings.intern(wait.name),
@@ -352,7 +351,7 @@ class GraphBuilder {
   std::map<std::tuple<Index, OperatorClass, Pass>, StringId> host_extras_;
 };
 
-// With what Chakra's converter copies from the host trace.
+// Writes the header, with the keys that Chakra's converter copies from the host trace.
 void write_header(const Run& run, Graph& graph) {
   wire::append_field(graph.header, schema::kHeaderVersion, schema::kVersion);
   AttributeWriter writer(graph.header, schema::kHeaderAttribute);
@@ -363,7 +362,7 @@ void write_header(const Run& run, Graph& graph) {
     if (const std::optional<std::uint64_t> number = value.as_unsigned())
       writer.number(key, AttributeType::kUint64, *number);
   }
-  // A profiler that stops leaves one more, empty, step.
+  // Count only steps that contain operators: stopping the profiler leaves an extra, empty step.
   std::uint64_t steps = 0;
   for (Index i = 0; i + 1 < run.operators.size(); ++i)
     steps += run.operators[i].role() == Role::kStep && run.operators[i + 1].parent == i ? 1 : 0;

@@ -5,7 +5,7 @@
 
 namespace etforge::pytorch {
 
-// The graph of a run whose calls are matched. It begins `offset` after the job's first rank.
+// Builds the graph of a run whose calls are matched. It starts `offset` after the earliest rank.
 Graph build_graph(const Job& job, Run& run, Nanoseconds offset);
 
 }  // namespace etforge::pytorch

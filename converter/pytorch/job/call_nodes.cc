@@ -8,7 +8,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// What the ranks that were not recorded have to do with those that were.
+// Derives the calls of unrecorded ranks from those of the recorded ranks.
 class StandIns {
  public:
   explicit StandIns(const Job& job)
@@ -60,7 +60,7 @@ class StandIns {
   }
 
  private:
-  // Of an uneven all-to-all, only its exchanges with recorded members are known.
+  // Returns the rank's k-th call on `group`. Uneven sizes are known only for recorded members.
   Call own_part(Rank rank, Index group, std::size_t k) const {
     Call call = *calls_[group].begin()->second[k];
     if (call.send_sizes.empty()) return call;
@@ -94,12 +94,12 @@ NodeIndex CallNodes::append(const Call& call, Node node, Annotations notes, std:
   notes.axis = job_.descriptions[call.group];
   notes.is_amount_unknown = call.is_size_unknown;
   if (call.is_collective()) {
-    const auto [link, is_new] = links_.try_emplace(call.group);
+    const auto [entry, is_new] = group_indices_.try_emplace(call.group);
     const NamedGroup& group = job_.groups[call.group];
     if (is_new)
-      link->second = groups_.index_of(
+      entry->second = groups_.index_of(
           Group::of_members(group.members, job_.num_npus()).with_communicator(group.communicator));
-    node.link = link->second;
+    node.link = entry->second;
     node.kind = call.kind;
     notes.root = static_cast<Rank>(call.partner.value_or(0));
     notes.send_sizes = call.send_sizes;

@@ -21,8 +21,8 @@ class CallNodes {
   CallNodes(const Job& job, Graph& graph)
       : job_(job), graph_(graph), groups_(graph.groups), peers_(graph.peers) {}
 
-  // `node` gives its name and place. Its other dependencies must have been pushed, and `extras` are
-  // its attributes so far.
+  // `node` supplies the name and `on_host`, and `extras` the attributes so far. The caller must
+  // already have pushed the node's other dependencies.
   NodeIndex append(const Call& call, Node node, Annotations notes, std::string extras = {});
 
  private:
@@ -30,12 +30,12 @@ class CallNodes {
   Graph& graph_;
   LinkTable<Group> groups_;
   LinkTable<Peer> peers_;
-  std::map<Index, std::uint32_t> links_;  // By the job's group.
+  std::map<Index, std::uint32_t> group_indices_;  // Maps the job's group index to the graph's.
   std::map<std::tuple<NodeType, std::uint32_t, std::int64_t>, NodeIndex> latest_;
 };
 
-// Gives each rank that was not recorded a graph with just its ends of the others' calls. It is
-// always there first, so those calls take what they took in the recording.
+// Gives each unrecorded rank a stand-in graph with only its side of the recorded ranks' calls. A
+// stand-in always arrives first, so those calls keep their recorded durations.
 void add_stand_ins(const Job& job, TraceSet& set);
 
 }  // namespace etforge::pytorch

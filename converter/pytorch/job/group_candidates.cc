@@ -7,7 +7,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// `size` ranks that begin with `first` and go on with its stride. Empty if it has no single stride.
+// Extends the list `first` to `size` ranks with its stride. Empty if it has no constant stride.
 std::vector<Rank> continue_members(const std::vector<std::int64_t>& first, std::int64_t size,
                                    Rank num_npus) {
   if (first.empty() || size < 1 || size > num_npus) return {};
@@ -75,7 +75,7 @@ bool GroupCandidates::fits(Index run, const Call& call, const Members& members) 
 std::vector<Candidate> GroupCandidates::of(Index run, const Call& call) {
   std::vector<Candidate> fitting = fitting_groups(run, call);
   if (!call.is_library || !call.group_name.empty()) return fitting;
-  // A library only borrows a group's members, and does not queue behind that group's calls.
+  // A library has its own communicator, so keep a group's members but not its name.
   std::vector<Candidate> distinct;
   for (const Candidate& candidate : fitting) {
     if (std::ranges::count(distinct, candidate.members, &Candidate::members) == 0)
@@ -125,7 +125,7 @@ std::vector<Candidate> GroupCandidates::fitting_groups(Index run, const Call& ca
   return found;
 }
 
-// The groups of a mesh: of the call's size if it has one, and evenly spaced.
+// Returns the evenly strided groups that a mesh could have, of the call's size if that is known.
 std::vector<Candidate> GroupCandidates::regular_groups(Index run, const Call& call) {
   constexpr Rank kMostUnsized = 64;
   const Rank count = job_.num_npus();

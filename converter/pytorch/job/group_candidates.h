@@ -1,4 +1,4 @@
-// The groups that a call can be on, going only by what its own rank says and lists.
+// Finds the groups that a call could be on, using only its own rank's recording.
 #pragma once
 
 #include <map>
@@ -14,19 +14,19 @@ namespace etforge::pytorch {
 using Members = std::vector<Rank>;
 
 struct Candidate {
-  const Members* members;  // Equal lists have one address, for as long as the GroupCandidates last.
+  const Members* members;  // Interned by GroupCandidates, so equal lists have the same address.
   std::string name;
   std::string description;
 };
 
 bool has_backend(const ListedGroup& group, bool is_gloo);
 
-// Each `run` is a place among the job's runs.
+// Each `run` parameter is an index into the job's runs.
 class GroupCandidates {
  public:
   explicit GroupCandidates(const Job& job);
 
-  // At least one, and just one if the call says which.
+  // Returns at least one candidate, and exactly one if the call identifies its group.
   std::vector<Candidate> of(Index run, const Call& call);
   bool fits(Index run, const Call& call, const Members& members) const;
   const std::vector<ListedGroup>& listed(Index run) const { return listed_[run]; }

@@ -23,7 +23,7 @@ ListedGroup read_entry(const Json& entry) {
     group.members = list_in(ranks).numbers;
     return group;
   }
-  // The oldest tables map each global rank to its place in the group.
+  // The oldest tables map each global rank to its index in the group.
   std::map<std::int64_t, std::int64_t> by_place;
   for (std::size_t i = 0; i < ranks.keys().size(); ++i)
     by_place[integer_in(ranks.items()[i]).value_or(0)] =

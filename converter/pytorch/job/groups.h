@@ -18,13 +18,13 @@ struct ListedGroup {
   std::string backends;
   std::int64_t handle = 0;
   std::optional<std::int64_t> size;
-  std::vector<std::int64_t> members;  // None for all ranks; only the first if the list is cut.
+  std::vector<std::int64_t> members;  // Empty means all ranks. It may be truncated.
 };
 
-// From the host trace's process_group:init nodes and the device trace's pg_config.
+// Reads the groups from the host trace's process_group:init nodes and the device trace's pg_config.
 std::vector<ListedGroup> listed_groups(const Run& run);
 
-// As many ranks as anything in the recordings speaks of.
+// Returns the smallest job size that covers every rank that the recordings mention.
 std::uint64_t count_ranks(std::span<const Run> runs);
 
 struct Job {
@@ -42,8 +42,8 @@ bool can_meet(const Call& a, const Call& b);
 // Gives each call its group, and each message its global peer.
 void assign_groups(Job& job);
 
-// Joins the members of each call, and settles its size and its transfer time, and the ranks'
-// clocks.
+// Matches the members of each call, aligns the ranks' clocks, and works out each call's size and
+// transfer time.
 void match_calls(Job& job);
 
 }  // namespace etforge::pytorch

@@ -1,5 +1,5 @@
-// Members run a group's collectives in one order, and a pair's messages too. Where they disagree,
-// one of them was recording for longer, and its surplus call is left unmatched.
+// Members run a group's collectives in the same order, and likewise a pair's messages. Where they
+// disagree, one of them recorded for longer, and its extra call is left unmatched.
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -27,7 +27,7 @@ struct Meeting {
   bool is_complete = false;
 };
 
-// The whole buffer of a call whose shares differ: their sum, or else what a member says of it.
+// Returns the whole buffer's size if the members' shares differ: their sum, or else a stated size.
 std::optional<Bytes> uneven_size(const Meeting& meeting) {
   const Call& first = *meeting.parts[0].call;
   const auto differs = [&](const Part& part) {
@@ -45,7 +45,7 @@ std::optional<Bytes> uneven_size(const Meeting& meeting) {
   return sum ? sum : first.*whole;
 }
 
-// Splits count rows or elements.
+// Divides `total` bytes in proportion to `splits`, which count rows or elements.
 std::vector<Bytes> sizes_from_splits(const std::vector<std::int64_t>& splits, Bytes total,
                                      std::size_t members) {
   std::vector<Bytes> sizes(members, total / members);
@@ -83,7 +83,8 @@ class CallMatcher {
   }
 
  private:
-  // Sequence numbers show who began to record earlier. Messages draw from them too, unevenly.
+  // Drops calls made before all members were recording. Sequence numbers show those, unless
+  // messages use them too.
   static void drop_early_calls(std::map<Rank, Queue>& queues) {
     std::int64_t latest = 0;
     for (const auto& [rank, queue] : queues) {
@@ -129,8 +130,8 @@ class CallMatcher {
     }
   }
 
-  // No member of an all-reduce can end before another starts. If that often seems so, the clocks
-  // differ, by as much as the members' ends do.
+  // No member of an all-reduce can end before another starts. If that often appears to happen, the
+  // clocks differ, so shift them by the median difference between the members' ends.
   void align_clocks() {
     std::vector<std::vector<std::pair<Part, Part>>> pairs(job_.runs.size());
     for (const Meeting& meeting : meetings_) {
@@ -192,7 +193,7 @@ class CallMatcher {
     if (first.kind == kAllToAll) settle_splits(meeting, members);
   }
 
-  // What a recorded member receives from another is what that one sends.
+  // Works out an all-to-all's splits. Where two members disagree, the sender's size wins.
   static void settle_splits(const Meeting& meeting, const std::vector<Rank>& members) {
     const Bytes first_bytes = meeting.parts[0].call->bytes;
     const auto is_even = [&](const Part& part) {
@@ -225,8 +226,8 @@ class CallMatcher {
     }
   }
 
-  // A member's own time. Collectives that share a kernel split it by size, and one that Gloo
-  // started beside the one before on its group counts from that one's end.
+  // Returns a member's time in a call. Collectives that share a kernel split its time by size. One
+  // that Gloo overlapped with the previous call on its group counts from that call's end.
   Nanoseconds own_time(const Part& part) {
     const Call& call = *part.call;
     if (!call.is_collective()) return call.span.length();
@@ -242,8 +243,8 @@ class CallMatcher {
                                     (call.input_bytes.value_or(0) + 1) / all);
   }
 
-  // Only an end of a message that waited for it shows when it arrived. If neither did, its time is
-  // unknown, and 0.
+  // Corrects `time` for a late wait(). Only a side that really blocked shows when the message
+  // arrived. If neither did, the time is unknown, and the result is 0.
   static Nanoseconds without_late_ends(const Meeting& meeting, Nanoseconds last_start,
                                        Nanoseconds time) {
     const auto ends_late = [](const Part& part) { return part.call->ends_late; };
@@ -257,7 +258,7 @@ class CallMatcher {
     return waited->is_measured() && arrival > 0 ? std::min(time, arrival) : time;
   }
 
-  // The member that came last waited for nobody, so the shortest time is the transfer's.
+  // The last member to arrive waited for nobody, so the shortest time is the transfer time.
   void settle_time(const Meeting& meeting) {
     Nanoseconds shortest = INT64_MAX;
     Nanoseconds last_start = INT64_MIN;
@@ -272,7 +273,7 @@ class CallMatcher {
     for (const Part& part : meeting.parts) {
       Call& call = *part.call;
       if (meeting.is_complete || !part.is_measured()) call.transfer = shortest;
-      // A host's worker may get the processor back long after the data is there.
+      // A Gloo worker may be rescheduled long after the data has arrived.
       if (meeting.is_complete && call.is_gloo)
         call.done = std::min(call.done, last_start - part.run->clock + shortest);
     }

@@ -6,7 +6,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// A receive from any source gets the earliest like send that no other receive accounts for.
+// Gives each receive from any source the earliest compatible send that no other receive needs.
 void find_unnamed_senders(Job& job) {
   for (Run& receiver : job.runs) {
     const auto is_open = [](const Call& call) {
@@ -28,7 +28,7 @@ void find_unnamed_senders(Job& job) {
     std::ranges::stable_sort(spare, {}, [](const Part& part) { return part.span().end; });
     for (Call& call : receiver.calls) {
       if (!is_open(call)) continue;
-      // Its true sender may not have been recorded, and a later message is not its own.
+      // The real sender may be unrecorded, so never take a send that starts after the receive.
       const bool may_be_missing = job.runs.size() < job.num_npus() && receiver.is_timed();
       const auto send = std::ranges::find_if(spare, [&](const Part& part) {
         return can_meet(call, *part.call) &&
@@ -41,11 +41,11 @@ void find_unnamed_senders(Job& job) {
   }
 }
 
-// Order holds only within a group. Gloo's messages name none, but if a pair's sizes come in
-// different orders, those of different sizes cannot have been on one.
+// Splits a channel by group, since messages are ordered only within a group. Gloo's name no group,
+// but if the two sides list their sizes in different orders, each size is taken as its own group.
 std::vector<MessageChannel> split_by_group(const MessageChannel& all) {
   bool are_named = true;
-  std::vector<std::vector<std::optional<Bytes>>> sizes;  // By end.
+  std::vector<std::vector<std::optional<Bytes>>> sizes;  // One list for each side.
   for (const auto& [rank, queue] : all.queues) {
     sizes.emplace_back();
     for (const Part& part : queue) {
@@ -73,7 +73,7 @@ std::vector<MessageChannel> split_by_group(const MessageChannel& all) {
   return channels;
 }
 
-// A channel keeps the tag of its first message, unless another of its pair has that.
+// A channel keeps its first message's tag, unless another channel of the same pair has taken it.
 void settle_tags(std::vector<MessageChannel>& channels) {
   std::map<std::pair<Rank, Rank>, std::set<std::int64_t>> taken;
   const auto first_tag = [](const MessageChannel& channel) {

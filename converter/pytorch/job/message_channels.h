@@ -25,7 +25,7 @@ using Queue = std::deque<Part>;
 struct MessageChannel {
   Rank sender = 0;
   Rank receiver = 0;
-  std::map<Rank, Queue> queues;  // By end.
+  std::map<Rank, Queue> queues;  // By rank, for the sender and the receiver.
 };
 
 // The tag by which the back end matches a message. NCCL and its like have none.

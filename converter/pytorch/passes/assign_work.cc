@@ -1,5 +1,5 @@
-// Work is counted at the innermost matrix operator: a DTensor's product, with its global shapes,
-// holds the local one. On a GPU it goes to that operator's kernels, in proportion to their times.
+// Work is counted at the innermost matrix operator, because a DTensor product with global shapes
+// contains the local one. On a GPU it is divided among that operator's kernels by their times.
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -12,7 +12,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// PyTorch's attention calls a lower operator, whose inputs have changed more often than its own.
+// Skip the operator nested in PyTorch's attention, whose inputs vary more between versions.
 bool is_inner_attention(const Run& run, const Operator& op) {
   const auto is_attention = [&](const Operator& each) {
     return each.role() == Role::kMatrix && run.row_of(each.record()).form == Form::kAttention;
@@ -34,13 +34,15 @@ std::vector<Index> innermost_matrix_operators(const Run& run) {
   return found;
 }
 
-void share_among(const std::vector<Activity*>& kernels, Flops& flops, Bytes& bytes) {
+void share_among(const std::vector<Activity*>& kernels, Flops& flops_left, Bytes& bytes_left) {
   Total time_left = 0;
   for (const Activity* kernel : kernels) time_left += kernel->length() + 1;
   for (Activity* kernel : kernels) {
     const Total time = kernel->length() + 1;
-    flops -= kernel->flops = static_cast<Flops>(flops * time / time_left);
-    bytes -= kernel->bytes = static_cast<Bytes>(bytes * time / time_left);
+    kernel->flops = static_cast<Flops>(flops_left * time / time_left);
+    kernel->bytes = static_cast<Bytes>(bytes_left * time / time_left);
+    flops_left -= kernel->flops;
+    bytes_left -= kernel->bytes;
     time_left -= time;
   }
 }
@@ -58,8 +60,8 @@ bool streams_its_tensors(const Operator& op, const Activity& kernel) {
   return known >= kNorm && known <= kElementwise;
 }
 
-// Whether a kernel that no shapes account for may multiply matrices. PyTorch's own operators do
-// not, unless they have a row.
+// Whether a kernel with no known shapes may multiply matrices. PyTorch's own operators do not,
+// unless the operator table says so.
 bool may_multiply(const Event& kernel, const Operator* op) {
   const auto is_known = [](const Record& record, const Meaning& meaning) {
     return meaning.role != Role::kMatrix &&
@@ -90,7 +92,7 @@ void share_among_kernels(Run& run) {
       work.notes.dtype = DataType::kTf32;
     share_among(of_work[i], work.flops, work.bytes);
     if (!work.notes.is_amount_unknown || of_work[i].empty()) continue;
-    // The operator's work is in one of its kernels, whatever their names suggest.
+    // Blame the unknown work on the kernels, or on the longest if no name suggests a product.
     work.notes.is_amount_unknown = false;
     if (std::ranges::none_of(of_work[i], &Activity::is_work_unknown))
       std::ranges::max(of_work[i], {}, &Activity::length)->is_work_unknown = true;

@@ -1,6 +1,6 @@
-// As for the bundled models, what a mask hides is skipped, and the backward pass has five products
-// to the forward's two. The scores of a sequence are a rectangle of queries by keys, of which a
-// mask leaves a band along a diagonal. The work goes by that band's area.
+// As in the bundled models, masked scores cost nothing, and the backward pass has five products to
+// the forward pass's two. A sequence's scores are a rectangle of queries by keys, and a mask leaves
+// a band along a diagonal. The work is proportional to that band's area.
 #include <algorithm>
 
 #include "etforge/converter/pytorch/passes/matrix_work.h"
@@ -32,7 +32,7 @@ Mask mask_of(const OperatorRow& row, const Arguments& arguments) {
   return mask;
 }
 
-// So many sequences of these lengths.
+// `count` sequences with the same lengths.
 struct Sequences {
   std::uint64_t count = 0;
   std::uint64_t queries = 0;
@@ -43,9 +43,9 @@ struct Sequences {
 std::uint64_t twice_seen(const Sequences& sequence, const Mask& mask) {
   const WideInteger queries = sequence.queries;
   const WideInteger keys = sequence.keys;
-  // Of the part in which a key lies at most `offset` after its query.
+  // Returns twice the area in which a key is at most `offset` after its query.
   const auto twice_below = [&](WideInteger offset) {
-    // A lone query sees whole keys.
+    // A single query sees a whole number of keys, so count them exactly.
     if (queries == 1) return 2 * std::clamp<WideInteger>(offset + 1, 0, keys);
     const auto twice_integral = [&](WideInteger end) {
       const WideInteger rising = std::clamp<WideInteger>(end, 0, keys);
@@ -64,15 +64,15 @@ struct Batching {
   bool is_guessed = false;
 };
 
-// Sequences that lie end to end. Only their number, their sum and the longest are recorded, so the
-// others are taken to be equally long.
+// Estimates the lengths of packed sequences. Only their count, their sum and the longest are
+// recorded, so the others are assumed to be equally long.
 std::optional<Batching> packed_sequences(const OperatorRow& row, const Arguments& arguments,
                                          std::uint64_t queries, std::optional<std::uint64_t> keys) {
   const std::uint64_t count = std::max<std::uint64_t>(arguments[row.offsets].elements, 1) - 1;
   const std::int64_t most_queries = arguments[row.longest].as_number().value_or(0);
   const std::int64_t most_keys = arguments[row.longest + 1].as_number().value_or(0);
   if (count == 0) return std::nullopt;
-  // A cache holds other sequences' keys too. Its size tells nothing, unless none were cached yet.
+  // A KV cache also holds other sequences' keys, so infer the total from the longest sequence.
   if (!keys && most_keys > 0 && (count == 1 || most_keys == most_queries))
     keys = count == 1 ? most_keys : queries;
   if (!keys) return std::nullopt;

@@ -67,7 +67,7 @@ void learn_from_shares(std::string_view name, const Argument& whole, Call& call)
   }
 }
 
-// The number at this place between a kernel's angle brackets, if there is one.
+// Returns the template argument at index `place` in a kernel's name, if it is a positive number.
 std::optional<std::int64_t> template_argument(std::string_view name, Place place) {
   int depth = 0;
   for (std::size_t at = 0; at < name.size(); ++at) {

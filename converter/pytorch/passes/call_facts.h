@@ -9,19 +9,19 @@
 
 namespace etforge::pytorch {
 
-// From any spelling in a name: "c10d::_allgather_base_", "nccl:all_reduce",
+// Reads the kind from a name such as "c10d::_allgather_base_", "nccl:all_reduce" or
 // "ncclDevKernel_Reduce_Sum".
 void learn_kind(std::string_view name, Call& call);
 
 void learn_from_operator(std::string_view name, const Arguments& arguments, Call& call);
 void learn_from_library(const OperatorRow& row, const Arguments& arguments, Call& call);
-// What its name and its row say, as the last resort.
+// Uses the kernel's name and its row in the operator table. This is the last resort.
 void learn_from_kernel(std::string_view name, const OperatorRow& row, Call& call);
 void learn_from_functional(const Arguments& arguments, Call& call);
 void learn_from_label(std::string_view name, const Arguments& arguments, Call& call);
 
-// A `record_param_comms` of either trace, or a kernel, which has the same `args`. Returns the name
-// that it gives the call; empty if it gives none.
+// Reads a `record_param_comms` of either trace, or a kernel, which has the same `args`. Returns the
+// collective's name in the record, or an empty string.
 std::string learn_from_record(const Arguments& arguments, Call& call);
 
 }  // namespace etforge::pytorch

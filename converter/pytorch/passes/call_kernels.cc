@@ -1,7 +1,6 @@
-// A call's transfer is the kernels with a transfer's row that it launches. Without any, it is
-// whatever else the call launches itself, those without a row first: other back ends have their own
-// names, and NCCL may use the copy engines. What an operator inside the call launches only packs or
-// unpacks.
+// A call's transfer is the kernels it launches that the operator table lists as transfers. If there
+// are none, it is what the call launches directly, preferring unlisted kernels: other back ends use
+// other names, and NCCL may use copy engines. Operators nested in a call only pack or unpack.
 #include "etforge/converter/pytorch/passes/call_kernels.h"
 
 #include <algorithm>
@@ -59,13 +58,13 @@ class KernelFinder {
     if (event.kind == EventKind::kKernel) return is_own;
     if (holds_text(event.name, "PtoP")) return true;
     if (!is_own || holds_text(event.name, "HtoD") || holds_text(event.name, "DtoH")) return false;
-    // On a group of one, which old traces do not tell, NCCL just copies the buffer.
+    // On a group of one, NCCL just copies the buffer, and old traces do not give the group's size.
     return call.group_size > 1 || call.is_library ||
            (activity.runtime != kNone &&
             holds_text(run_.runtime[activity.runtime].event->name, "Batch"));
   }
 
-  // How strongly an event is taken for its call's transfer.
+  // How likely an event is to be its call's transfer.
   enum class Likelihood : std::uint8_t { kNever, kKnownAsOtherWork, kPossible, kNamedAsTransfer };
 
   Likelihood likelihood_of(const Call& call, const Activity& activity) const {
@@ -76,7 +75,7 @@ class KernelFinder {
     return has_row ? Likelihood::kKnownAsOtherWork : Likelihood::kPossible;
   }
 
-  // Some calls multiply each part of their buffer as it arrives.
+  // Whether the kernel is a matrix product that the call overlaps with its transfer.
   bool is_product(const Call& call, const Activity& activity) const {
     for (Index op = activity.op; op != kNone && op != call.op; op = run_.operators[op].parent) {
       if (run_.operators[op].role() == Role::kMatrix) return true;
@@ -95,9 +94,8 @@ class KernelFinder {
       const auto previous = stretch_of.find(before_[i]);
       if (is_product(call, at(i)) || (previous == stretch_of.end() && !moves_data(i))) continue;
       if (previous == stretch_of.end()) stretches.push_back({.longest = i});
-      Stretch& stretch =
-          stretches[stretch_of[i] =
-                        previous == stretch_of.end() ? stretches.size() - 1 : previous->second];
+      stretch_of[i] = previous == stretch_of.end() ? stretches.size() - 1 : previous->second;
+      Stretch& stretch = stretches[stretch_of[i]];
       stretch.events.push_back(i);
       if (!moves_data(i)) continue;
       stretch.time += at(i).length();
@@ -113,7 +111,7 @@ class KernelFinder {
     learn_from(at(main.events[0]), run_.calls[index]);
   }
 
-  // The first event comes to stand for its stretch, and for those that run beside it.
+  // Merges `main` and the stretches that run within its span into its first event.
   void join(const Stretch& main, const std::vector<Stretch>& stretches) {
     Activity& transfer = run_.activities[main.events[0]];
     transfer.end = at(main.events.back()).end;
@@ -136,8 +134,8 @@ class KernelFinder {
     return call.type && !had_kind;
   }
 
-  // RCCL has one kernel for all kinds, and NCCL one for all messages. Every member replays its
-  // graph, so such a kernel there can be matched as a collective, and need not count as compute.
+  // Guesses the kind of a kernel in a CUDA graph: RCCL has one kernel for all kinds, and NCCL one
+  // for all messages. Every member replays its graph, so it can be matched as a collective.
   void guess_kind(const Activity& kernel, Call& call) const {
     call.type = NodeType::kCollective;
     call.kind = holds_text(kernel.event->name, "SendRecv") ? CollectiveKind::kAllToAll

@@ -1,4 +1,4 @@
-// Which of the GPU's events are the transfer of each call.
+// Finds which GPU events are the transfer of each call.
 #pragma once
 
 #include <vector>
@@ -12,8 +12,8 @@ inline void attach(Run& run, Index call, Index activity) {
   run.activities[activity].calls.push_back(call);
 }
 
-// `call_of` gives the call that each operator is part of. A transfer's kernel that belongs to no
-// call becomes one. If the run `has_gloo`, a call that shows no back end is taken to be Gloo's.
+// `call_of` gives the call that each operator is part of. A transfer kernel outside any call gets a
+// new call. If the run `has_gloo`, a call with no known back end is assumed to be Gloo's.
 void attach_kernels(Run& run, const std::vector<Index>& call_of, bool has_gloo);
 
 }  // namespace etforge::pytorch

@@ -13,9 +13,9 @@ bool holds(const Span& outer, const Span& inner) {
   return outer.start <= inner.start && inner.end <= outer.end;
 }
 
-class LaunchLinker {
+class LaunchCorrelator {
  public:
-  explicit LaunchLinker(Run& run) : run_(run) {
+  explicit LaunchCorrelator(Run& run) : run_(run) {
     for (const Batch& batch : run.device->batches) {
       for (const Event& event : batch.events) {
         if (event.kind == EventKind::kRuntime && event.has_time()) calls_.push_back(&event);
@@ -79,10 +79,10 @@ class LaunchLinker {
     return (gpu == run_.gpus.end() ? 0 : gpu - run_.gpus.begin()) != run_.own_gpu;
   }
 
-  // The host's events are counted once, for its first GPU.
+  // Counts a host event only in the run of the first GPU, since all runs share those events.
   void count_on_host(Count count) { run_.statistics[count] += run_.own_gpu == 0 ? 1 : 0; }
 
-  // Follows a runtime call that started nothing on the GPU.
+  // Tracks graph captures and missing kernels, given a runtime call that has no GPU event.
   void note_idle_call(const Event& call) {
     if (holds_text(call.name, "BeginCapture")) {
       if (open_captures_++ == 0) run_.captures.push_back({call.start, INT64_MAX});
@@ -100,7 +100,7 @@ class LaunchLinker {
     }
   }
 
-  // By GPU event: its runtime call. Of several with its id, that is the last to start before it.
+  // Returns each GPU event's runtime call: the last one with its id to start before it.
   std::vector<Index> match_correlations() {
     std::unordered_map<std::int64_t, std::vector<Index>> by_id;
     for (const Event* event : events_) {
@@ -129,7 +129,7 @@ class LaunchLinker {
     return launches;
   }
 
-  // Only launches and waits are kept. The time of all others counts for their operator.
+  // Keeps only launches and waits. The time of other runtime calls counts for their operator.
   Index keep_call(const Event& event, bool is_launch) {
     RuntimeCall call{{event.start, event.end}, &event, kNone, kNone, runtime_kind_of(event.name)};
     if (!is_in_window(call.start)) {
@@ -156,7 +156,7 @@ class LaunchLinker {
     thread.start = is_new ? call.start : std::min(thread.start, call.start);
     thread.end = std::max(thread.end, call.end);
     if (!matters) return kNone;
-    // One nanosecond back, a call of no length still lies in the operator that ends with it.
+    // Also look 1 ns earlier, so that a zero-length call finds an operator that ends with it.
     call.op = segment_at(run_, call.thread, call.start).op;
     if (const Index before = segment_at(run_, call.thread, call.start - 1).op;
         before != kNone && (call.op == kNone || before > call.op) &&
@@ -172,7 +172,7 @@ class LaunchLinker {
     return found == map.end() ? kNone : found->second;
   }
 
-  // Returns whether it belongs to the chosen step.
+  // Finds the operator of a GPU event that has no launch. Returns whether it is in the chosen step.
   bool adopt_orphan(Activity& activity) {
     const Event& event = *activity.event;
     activity.op = find_in(by_node_, event.node);
@@ -211,7 +211,7 @@ class LaunchLinker {
     }
     activity.launch = activity.start;
     if (launcher) {
-      // A graph's kernels are all let go at once.
+      // All kernels of a CUDA graph are launched at once.
       if (has_call)
         activity.launch = first_starts_[activity.runtime] =
             std::min(first_starts_[activity.runtime], activity.start);
@@ -239,8 +239,8 @@ class LaunchLinker {
       if (before.stream != next.stream) continue;
       if (next.start < before.end) {
         ++run_.statistics[Count::kOverlaps];
-        // The later one was started early, and waited. If it also ends first, the other's end is
-        // wrong.
+        // The later kernel was started early and waited. If it also ends first, the earlier
+        // kernel's end is wrong.
         if (next.end >= before.end)
           next.start = before.end;
         else
@@ -274,7 +274,7 @@ class LaunchLinker {
 }  // namespace
 
 void correlate_launches(Run& run) {
-  if (run.device) LaunchLinker(run).run();
+  if (run.device) LaunchCorrelator(run).run();
   if (run.threads.empty()) run.threads.push_back({.kind = Thread::Kind::kMain});
   std::optional<Span> whole;
   const auto cover = [&](const Span& span) {

@@ -1,4 +1,4 @@
-// Kineto's events are the timeline, and host nodes add their arguments to them.
+// Correlates host nodes with Kineto's events. The events give the times, and the nodes the inputs.
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -16,7 +16,7 @@ namespace {
 
 using Nodes = std::vector<const HostNode*>;
 
-// Finds nodes by an id of theirs. Ids are usually dense enough for a table.
+// Finds nodes by the id that `id_of` returns. Dense ids use an array, and the rest a hash map.
 class NodeFinder {
  public:
   NodeFinder(const Nodes& nodes, std::int64_t (*id_of)(const HostNode&)) {
@@ -78,7 +78,6 @@ Nodes list_nodes(Run& run) {
 
 void sort_by_id(Nodes& nodes) { std::ranges::stable_sort(nodes, {}, &HostNode::id); }
 
-// Lays the threads' operators end to end.
 void adopt_threads(std::map<Lane, std::vector<Operator>>& by_lane, Run& run) {
   for (auto& [lane, operators] : by_lane) {
     const auto first = static_cast<Index>(run.operators.size());
@@ -93,13 +92,13 @@ void adopt_threads(std::map<Lane, std::vector<Operator>>& by_lane, Run& run) {
   }
 }
 
-// Without events, an operator's place in the order of ids is its time.
+// Without a device trace, makes up times that follow the order of the node ids.
 void order_host_nodes(Nodes nodes, Run& run) {
   constexpr Nanoseconds kTick = 4;
   sort_by_id(nodes);
   const NodeFinder finder(nodes, node_id_of);
-  // Gloo's label stays open until the wait, so PyTorch takes what comes after it for part of the
-  // call.
+  // Gloo's label stays open until the wait, so PyTorch wrongly nests later operators in the call.
+  // Move those up to the call's parent.
   std::vector<Index> parents(nodes.size(), kNone);
   std::vector<bool> is_over(nodes.size());
   for (Index i = 0; i < nodes.size(); ++i) {
@@ -121,7 +120,7 @@ void order_host_nodes(Nodes nodes, Run& run) {
   adopt_threads(by_lane, run);
 }
 
-// Whole microseconds make ties. Ids break them, unless the lengths say that one holds the other.
+// Times in whole microseconds can tie. Ids break ties, unless one operator contains the other.
 void sort_by_start(std::vector<Operator>& operators) {
   const auto key = [](const Operator& op) {
     return std::tuple(op.start, op.event->node, op.event->external_id);
@@ -161,26 +160,26 @@ void list_events(Run& run) {
   adopt_threads(by_lane, run);
 }
 
-// By node: its operator.
-using Links = std::vector<Index>;
+// For each host node, the index of its operator or kNone.
+using Correlations = std::vector<Index>;
 
-std::size_t count_links(const Links& links) {
-  return links.size() - std::ranges::count(links, kNone);
+std::size_t count_matches(const Correlations& matches) {
+  return matches.size() - std::ranges::count(matches, kNone);
 }
 
-Links link_by_id(const Nodes& nodes, const Run& run, bool is_linked) {
+Correlations match_by_id(const Nodes& nodes, const Run& run, bool is_linked) {
   const NodeFinder finder(nodes, is_linked ? node_id_of : function_id_of);
-  Links links(nodes.size(), kNone);
+  Correlations matches(nodes.size(), kNone);
   for (Index i = 0; i < run.operators.size(); ++i) {
     const Event& event = *run.operators[i].event;
     const Index node = finder.find(is_linked ? event.node : event.function_id);
-    if (node != kNone && links[node] == kNone && nodes[node]->name_hash == event.name_hash)
-      links[node] = i;
+    if (node != kNone && matches[node] == kNone && nodes[node]->name_hash == event.name_hash)
+      matches[node] = i;
   }
-  return links;
+  return matches;
 }
 
-// A thread's names as numbers, each with the index of its node or operator.
+// The hashes of a thread's names, each with the index of its node or operator.
 struct NameSequence {
   std::vector<std::size_t> names;
   std::vector<Index> places;
@@ -190,7 +189,7 @@ struct NameSequence {
     places.push_back(place);
   }
 
-  // Each trace has labels that the other lacks.
+  // Keeps only the names that `other` has too, since each trace has labels that the other lacks.
   NameSequence shared_with(const NameSequence& other) const {
     const std::unordered_set<std::size_t> known(other.names.begin(), other.names.end());
     NameSequence shared;
@@ -205,7 +204,7 @@ struct NameSequence {
 
 using Names = std::span<const std::size_t>;
 
-// Where `whole` has the longest start of `part`.
+// Returns where a long prefix of `part` first occurs in `whole`, or 0 if none is found.
 std::size_t locate_start(Names part, Names whole) {
   for (std::size_t length = part.size(); length > 0; length /= 4) {
     const auto found =
@@ -232,7 +231,7 @@ std::optional<std::pair<std::size_t, std::size_t>> resynchronise(Names a, Names 
   return std::nullopt;
 }
 
-// Of a node and an operator.
+// {node index, operator index}
 using Pairs = std::vector<std::pair<Index, Index>>;
 
 Pairs align_from(const NameSequence& nodes, std::size_t i, const NameSequence& events,
@@ -264,13 +263,13 @@ Pairs align(const NameSequence& all_nodes, const NameSequence& all_events) {
   return best;
 }
 
-// `nodes` go by id. Threads are paired by how well they align.
-Links link_by_order(const Nodes& nodes, const Run& run) {
+// `nodes` must be sorted by id. Threads are paired by how well their names align.
+Correlations match_by_order(const Nodes& nodes, const Run& run) {
   std::map<std::int64_t, NameSequence> host_threads;
   for (Index i = 0; i < nodes.size(); ++i) host_threads[nodes[i]->thread].add(*nodes[i], i);
-  Links links(nodes.size(), kNone);
+  Correlations matches(nodes.size(), kNone);
   std::vector<bool> is_taken(run.threads.size());
-  // The first thread shows which of several like steps the host trace holds.
+  // The first thread shows which of several identical steps the host trace holds.
   std::optional<Nanoseconds> earliest;
   for (const auto& [number, sequence] : host_threads) {
     Pairs best;
@@ -286,13 +285,13 @@ Links link_by_order(const Nodes& nodes, const Run& run) {
     if (best.empty()) continue;
     is_taken[run.operators[best[0].second].thread] = true;
     if (best[0].first == 0) earliest = run.operators[best[0].second].start;
-    for (const auto& [node, op] : best) links[node] = op;
+    for (const auto& [node, op] : best) matches[node] = op;
   }
-  return links;
+  return matches;
 }
 
-// A host node among linked ones is kept without a time, just before the next of its thread. Its
-// work counts only if no event can stand for it too.
+// Keeps each uncorrelated host node, with no duration, just before the next operator of its thread.
+// Its work counts only if `counts` is set, which means that no event can duplicate it.
 void keep_unlinked(const Nodes& nodes, bool counts, Run& run) {
   std::map<std::int64_t, std::vector<std::pair<std::int64_t, Index>>> linked;  // By host thread.
   std::int64_t first = INT64_MAX;
@@ -353,27 +352,27 @@ void correlate_operators(Run& run) {
   }
   const bool is_linked = !run.operators.empty() && run.operators[0].event->node != kUnknown;
   run.linked_by = is_linked ? Count::kOperatorsLinked : Count::kOperatorsById;
-  Links links = link_by_id(nodes, run, is_linked);
+  Correlations matches = match_by_id(nodes, run, is_linked);
   const std::size_t possible = std::min(nodes.size(), run.operators.size());
-  if (!is_linked && 2 * count_links(links) < possible) {
+  if (!is_linked && 2 * count_matches(matches) < possible) {
     sort_by_id(nodes);
-    links = link_by_order(nodes, run);
+    matches = match_by_order(nodes, run);
     run.linked_by = Count::kOperatorsByOrder;
   }
-  if (!nodes.empty() && 2 * count_links(links) < std::max<std::size_t>(possible, 1)) {
+  if (!nodes.empty() && 2 * count_matches(matches) < std::max<std::size_t>(possible, 1)) {
     run.statistics.warn(
         {code::kNotLinked,
          fmt::format("LINKING FAILED on rank {}: only {} of the {} in {} could be "
                      "found in {}, so the graph comes from the second file alone",
-                     run.rank, count_links(links), count_of(nodes.size(), "operator"),
+                     run.rank, count_matches(matches), count_of(nodes.size(), "operator"),
                      run.host->path, run.device->path),
          "record both in one run, with ProfilerActivity.CPU among the activities"});
-    links.assign(nodes.size(), kNone);
+    matches.assign(nodes.size(), kNone);
   }
   Nodes unlinked;
   for (Index i = 0; i < nodes.size(); ++i) {
-    if (links[i] != kNone)
-      run.operators[links[i]].node = nodes[i];
+    if (matches[i] != kNone)
+      run.operators[matches[i]].node = nodes[i];
     else if (nodes[i]->meaning.role != Role::kGlooLabel)
       unlinked.push_back(nodes[i]);
   }

@@ -1,6 +1,6 @@
 // An NCCL call nests as c10d:: > record_param_comms > nccl: > kernel, and any of these may be
-// missing. A Gloo call is a c10d:: operator and a gloo: label, often on another thread. A
-// library's call is an operator that has a row, with none of those inside it.
+// missing. A Gloo call is a c10d:: operator and a gloo: label, often on another thread. A library's
+// call is an operator that the operator table lists, with none of those inside it.
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -37,8 +37,8 @@ class CallFinder {
       }
       // A host trace may lack the label, which a worker closes.
       call.is_gloo = call.is_gloo || (!call.is_on_device && !gloo_labels_.empty());
-      // NCCL launches nothing for a group of one. Near the end, the kernel may just have been too
-      // late.
+      // NCCL launches nothing for a group of one. After the last launch, though, the recording may
+      // just have ended before the kernel.
       const bool is_alone =
           !call.is_gloo && call.is_collective() && run_.operators[call.op].end < last_launch;
       if (is_alone && !call.group_size && call.group_name.empty()) call.group_size = 1;
@@ -54,14 +54,14 @@ class CallFinder {
     return static_cast<Index>(calls_.size() - 1);
   }
 
-  // The host node first, since it has more.
+  // Reads the host node's arguments before the event's, since they are more complete.
   template <typename Learn>
   static void learn_from(const Operator& op, Learn learn) {
     if (op.node) learn(Arguments(*op.node));
     if (op.event && op.event->node == kUnknown) learn(Arguments(*op.event));
   }
 
-  // A library's operator is the same call as one inside it, which knows more.
+  // Marks operators that contain a call. The inner call is used, since it records more.
   void find_wrappers() {
     for (const Operator& op : run_.operators) {
       if (!is_part_of_call(op.role())) continue;
@@ -73,7 +73,8 @@ class CallFinder {
 
   void read_library_call(Index index, Index& call) {
     if (call != kNone || wraps_call_[index]) return;
-    Call& own = calls_[call = open_call(index)];
+    call = open_call(index);
+    Call& own = calls_[call];
     own.is_library = true;
     constexpr int kMostWrappers = 8;
     for (int i = 0; i < kMostWrappers && index != kNone;
@@ -86,7 +87,7 @@ class CallFinder {
     }
   }
 
-  // It launched nothing. Beside a GPU it then moved nothing; without one, it ran on its thread.
+  // Handles a library call that launched nothing. It moved data only if the run has no GPU.
   void place_library_call(Index index) {
     Call& call = calls_[index];
     const Operator& op = run_.operators[call.op];
@@ -157,12 +158,13 @@ class CallFinder {
       learn_from(op,
                  [&](const Arguments& arguments) { learn_from_record(arguments, calls_[call]); });
     } else if (own.type) {
-      calls_[call = open_call(index)] = std::move(own);
+      call = open_call(index);
+      calls_[call] = std::move(own);
     }
     if (call != kNone) calls_[call].has_record = true;
   }
 
-  // The label's record-function id is drawn within its call. Without ids, the order must do.
+  // A label belongs to the last call with a lower record-function id. Without ids, use the order.
   Index call_of_label(const Operator& label, const std::map<std::int64_t, Index>& by_id,
                       std::deque<Index>& unlabelled) const {
     if (const auto after = by_id.lower_bound(label.record().function_id); after != by_id.begin())
@@ -264,7 +266,7 @@ class CallFinder {
     }
   }
 
-  // A sparse tensor's recorded shape is that of the dense one.
+  // A sparse tensor is recorded with its dense shape, so its size is unknown.
   static void forget_size(Call& call) {
     call.input_bytes.reset();
     call.size_loss = SizeLoss::kSparse;
@@ -293,7 +295,7 @@ class CallFinder {
   std::vector<Index> call_of_;    // By operator: the call that it is part of.
   std::vector<bool> wraps_call_;  // By operator.
   std::vector<Index> gloo_labels_;
-  std::vector<Call> waits_;  // What each says of the call that it waits for.
+  std::vector<Call> waits_;  // Each wait, as what it records about the call it awaits.
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// An operator that launches nothing is usually one that computes on the host. It is not if its
-// launches were only written into a CUDA graph, or went to a GPU that is another NPU.
+// An operator that launches nothing usually computes on the host. The exceptions are those whose
+// launches were captured into a CUDA graph, or went to a GPU that belongs to another run.
 #include <algorithm>
 
 #include "etforge/converter/pytorch/passes/run.h"
@@ -7,7 +7,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// By operator: whether it is among `operators`, or holds one of them.
+// Marks each of `operators` and all of their callers.
 std::vector<bool> with_callers(const Run& run, const std::vector<Index>& operators) {
   std::vector<bool> marked(run.operators.size());
   for (Index op : operators) {

@@ -30,12 +30,12 @@ std::optional<std::uint64_t> columns_of(const OperatorRow& row, const Arguments&
   const Sizes b = arguments[row.b].shape;
   if (b.empty()) return std::nullopt;
   if (row.form != Form::kLinear) return b.size() == 1 ? 1 : b.back();
-  // Libraries reorder their inputs between versions, which shows in the depths.
+  // Libraries reorder their inputs between versions, so check that the inner dimensions agree.
   if (b.size() < 2 || b.back() != arguments[row.a].shape.back()) return std::nullopt;
   return b[b.size() - 2];
 }
 
-// The three sizes are mk, kn and mn, however the operands are transposed.
+// Solves for k from the element counts mk, kn and mn, which do not depend on transposition.
 std::optional<std::vector<std::uint64_t>> shape_from_result(const Argument& a, const Argument& b,
                                                             const Argument& result) {
   if (b.shape.empty() || result.shape.empty() || result.elements == 0) return std::nullopt;
@@ -59,7 +59,7 @@ std::optional<std::vector<std::uint64_t>> product_shape(const OperatorRow& row,
   const std::uint64_t rows = a[a.size() - 2];
   if (arguments[row.b].shape.size() > 2 && row.columns.empty())
     return {{batch, rows, *columns, a.back()}};
-  // The groups share out the columns of a flat operand, where a batch would use all of them.
+  // In a grouped product, the groups divide the columns of a 2-D operand instead of repeating it.
   return {{1, row.form == Form::kGroupedProduct ? rows : capped_product(batch, rows), *columns,
            a.back()}};
 }
@@ -69,7 +69,7 @@ std::optional<MatrixWork> product_work(const OperatorRow& row, const Arguments& 
   if (!shape) return std::nullopt;
   const Argument& a = arguments[row.a];
   const Argument& b = arguments[row.b];
-  // Each element holds two numbers.
+  // Each fp4 element packs two numbers.
   if ((row.dtype ? row.dtype : a.type.dtype) == DataType::kFp4)
     shape->back() = capped_product(shape->back(), 2);
   const std::uint64_t written = product_of(Sizes(*shape).first(3));
@@ -102,7 +102,7 @@ std::optional<MatrixWork> recurrent_work(const OperatorRow& row, const Arguments
   return work;
 }
 
-// The output's positions, over the whole batch. The arguments go on with stride, padding and
+// Counts the output's positions over the whole batch. Arguments 3 to 5 are the stride, padding and
 // dilation.
 std::optional<std::uint64_t> convolved_positions(const Arguments& arguments) {
   const Sizes input = arguments[0].shape;

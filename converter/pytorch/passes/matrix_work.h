@@ -24,7 +24,7 @@ struct MatrixWork {
 std::optional<MatrixWork> matrix_work(const OperatorRow& row, const Arguments& arguments);
 std::optional<MatrixWork> attention_work(const OperatorRow& row, const Arguments& arguments);
 
-// Products of the shape {batch, m, n, k}, which read and write `elements` of the operand's type.
+// Returns the work of products of shape {batch, m, n, k} that move `elements` of `operand`'s type.
 MatrixWork work_of(OperatorClass op, std::vector<std::uint64_t> shape, std::uint64_t elements,
                    const Argument& operand);
 

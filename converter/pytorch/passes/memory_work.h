@@ -7,8 +7,8 @@
 
 namespace etforge::pytorch {
 
-// Its inputs, and an output as large as the largest of them, as the bundled models count. 0 if the
-// shapes were not recorded, or if the operator is known not to move just that.
+// Counts the inputs, plus an output as large as the largest input, as the bundled models do.
+// Returns 0 if the shapes were not recorded, or if this rule does not fit the operator.
 Bytes streamed_bytes(const Record& record);
 
 }  // namespace etforge::pytorch

@@ -49,7 +49,7 @@ void nest_thread(Run& run, Thread& thread) {
   bool has_own_operators = false;
   for (Index i = thread.first_operator; i < thread.end_operator; ++i) {
     Operator& op = run.operators[i];
-    // It lasts as long as its transfer, whatever the thread does meanwhile.
+    // A Gloo label spans its transfer, not the thread's work, so nothing may nest in it.
     if (op.role() == Role::kGlooLabel) op.end = op.start;
     while (open != kNone && op.start >= run.operators[open].end && op.end > run.operators[open].end)
       open = run.operators[open].parent;
@@ -66,7 +66,7 @@ void nest_thread(Run& run, Thread& thread) {
   }
 }
 
-// The one with the steps, or else the busiest that is nobody's helper.
+// Picks the thread with the profiler steps, or else the busiest that is not a helper thread.
 void choose_main_thread(Run& run) {
   const auto claim = [&](const Thread& thread) {
     const std::span own(run.operators.data() + thread.first_operator,

@@ -1,4 +1,4 @@
-// One rank's recording on its way to a graph. Each pass below fills in a part.
+// One rank's recording while it is converted to a graph. Each pass below fills in a part.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace etforge::pytorch {
 using Index = std::uint32_t;
 inline constexpr Index kNone = ~Index{0};
 
-// Launches and wake-ups take a few microseconds, and the GPU's clock is no closer to the host's.
+// Launches and wake-ups take a few microseconds, and GPU and host clocks differ by about as much.
 inline constexpr Nanoseconds kTolerance = 10 * kMicrosecond;
 
 struct Span {
@@ -32,7 +32,7 @@ struct Operator : Span {
   const HostNode* node = nullptr;
   Index thread = 0;
   Index parent = kNone;
-  Index work = kNone;  // Of the matrix operator that it is, or is inside.
+  Index work = kNone;  // An index into Run::work, for a matrix operator and those inside it.
   Meaning meaning;
   Pass pass = Pass::kNone;
 
@@ -56,26 +56,26 @@ struct RuntimeCall : Span {
   RuntimeKind kind = RuntimeKind::kOther;
 };
 
-// What goes on beside the host's threads: a GPU event, or a transfer that has none.
+// Work that is asynchronous to the host's threads: a GPU event, or a transfer without one.
 struct Activity : Span {
   const Event* event = nullptr;  // Null if it was not recorded.
   Index stream = kNone;
-  Nanoseconds launch = 0;  // When the host let it go.
+  Nanoseconds launch = 0;  // When the host launched it.
   Index thread = 0;
   Index op = kNone;
   Index runtime = kNone;
   bool blocks_host = false;
   bool is_in_graph = false;
-  bool is_joined = false;  // Another activity has become the transfer that it was a part of.
+  bool is_joined = false;  // Whether it was merged into another activity's transfer.
   bool is_work_unknown = false;
   Flops flops = 0;  // Its share of its operator's work.
   Bytes bytes = 0;
   std::vector<Index> calls;
-  std::vector<Index> after;  // Activities of other streams.
+  std::vector<Index> after;  // The activities of other streams that it waits for.
 };
 
-// A span in which a thread does nothing until some activities have ended, or another thread has
-// come as far as the span's end.
+// A span in which a thread is blocked until some activities end, or until another thread reaches
+// the span's end.
 struct HostWait : Span {
   Index thread = 0;
   std::string_view name;  // Of the runtime call, if it is one.
@@ -85,7 +85,7 @@ struct HostWait : Span {
 
 // One member's part in a collective, or one end of a message.
 struct Call {
-  // As recorded. Whatever is empty was not.
+  // These fields are as recorded. An empty one was not recorded.
   std::optional<NodeType> type;
   CollectiveKind kind = CollectiveKind::kAllReduce;
   std::optional<Bytes> input_bytes;
@@ -97,7 +97,7 @@ struct Call {
   std::int64_t tag = 0;
   std::optional<std::int64_t> sequence;
   std::optional<bool> is_async;
-  std::optional<std::int64_t> storage;  // Of its tensor.
+  std::optional<std::int64_t> storage;  // The storage id of its tensor.
   bool is_gloo = false;
   bool is_on_device = false;  // As NCCL's are. Such back ends ignore tags.
   bool has_record = false;    // It has a record_param_comms, which Gloo's never do.
@@ -112,22 +112,22 @@ struct Call {
   std::optional<std::int64_t> group_size;
   std::optional<std::int64_t> likely_group_size;  // From the name of its kernel.
   std::optional<std::int64_t> own_index;
-  std::vector<std::int64_t> members;  // Perhaps only the first.
+  std::vector<std::int64_t> members;  // Possibly only the first few.
 
   Index op = kNone;
   Index activity = kNone;
   Index wait_op = kNone;  // Where the caller asks for the result.
   Span span;
-  bool ends_late = false;  // The span lasts until a wait() that found the transfer over.
+  bool ends_late = false;  // The span lasts until a wait() that came after the transfer ended.
 
-  // Settled among all ranks.
+  // These fields are filled in when calls are matched across ranks.
   Index group = kNone;
   std::optional<Rank> peer;
   bool is_matched = false;
   bool is_size_unknown = false;
   Bytes bytes = 0;
   Nanoseconds transfer = 0;  // Without the wait for other members. 0 if nobody measured it.
-  Nanoseconds done = 0;      // When that was over.
+  Nanoseconds done = 0;      // When the transfer ended.
   std::vector<Bytes> send_sizes;
   std::vector<Bytes> recv_sizes;
 
@@ -143,19 +143,19 @@ struct Run : Span {
   // If the process drove several GPUs, each is a run of its own with all of the host's events. The
   // first also has what ran on none of them.
   std::vector<std::int64_t> gpus;
-  Index own_gpu = 0;  // A place among those.
-  // Added to its times, this gives those of the job's one clock.
+  Index own_gpu = 0;  // An index into `gpus`.
+  // The offset from this run's times to the job's common clock.
   Nanoseconds clock = 0;
 
   std::vector<const HostNode*> group_tables;
   std::vector<Operator> operators;          // By thread, callers first.
-  Count linked_by = Count::kOperatorsById;  // How their host nodes found their events.
+  Count linked_by = Count::kOperatorsById;  // How host nodes were correlated with events.
   std::vector<Thread> threads;
   Index main_thread = 0;
   std::optional<Span> window;                      // The chosen step.
-  std::vector<std::pair<Index, MatrixWork>> work;  // With its operator.
+  std::vector<std::pair<Index, MatrixWork>> work;  // {operator, its work}
   std::vector<RuntimeCall> runtime;
-  std::vector<Span> captures;             // In these, launches were only written into a graph.
+  std::vector<Span> captures;             // The spans in which a CUDA graph was being captured.
   std::vector<Index> launched_elsewhere;  // Operators with events on another run's GPU.
   std::vector<const Event*> syncs;
   std::vector<Lane> streams;
@@ -164,13 +164,13 @@ struct Run : Span {
   std::vector<HostWait> waits;
   ImportStatistics statistics;
 
-  // If not, times only give the order.
+  // Whether times were recorded. If not, they only give the order.
   bool is_timed() const { return device != nullptr; }
   const std::string& path() const { return (device ? device : host)->path; }
   const OperatorRow& row_of(const Record& record) const { return (*table)[record.row]; }
 };
 
-// The span around `time` in which no operator of the thread starts or ends, and the one open then.
+// A span in which no operator of a thread starts or ends, and the innermost operator open in it.
 struct Segment : Span {
   Index op = kNone;
 };
@@ -178,16 +178,16 @@ Segment segment_at(const Run& run, Index thread, Nanoseconds time);
 
 // The passes, in order.
 
-// Lists the operators, and joins each host node to its event.
+// Lists the operators, and correlates each host node with its event.
 void correlate_operators(Run& run);
 // Keeps the chosen profiler step, and finds each operator's caller. Throws Error on an unknown
 // step.
 void nest_operators(Run& run, std::optional<std::uint64_t> step);
-// Tells the ledger which traces have the operators that were kept.
+// Counts in the import statistics which traces each kept operator came from.
 void count_operators(Run& run);
 // Lists the GPU's events, each under the operator that launched it.
 void correlate_launches(Run& run);
-// Leaves only their host time to operators that were captured into a graph, or ran on another GPU.
+// Removes the work of operators that were captured into a CUDA graph or ran on another GPU.
 void strip_idle_operators(Run& run);
 void find_calls(Run& run);
 void assign_work(Run& run);

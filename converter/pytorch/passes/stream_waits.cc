@@ -1,6 +1,6 @@
-// Who waited for the GPU's streams. Kineto says so only if asked for cuda_sync events. Otherwise
-// the runtime calls show when somebody waited, and the times show for whom: no edge is added that
-// the recorded times contradict.
+// Finds the waits for GPU streams. Kineto records them only if asked for cuda_sync events.
+// Otherwise the runtime calls show when a wait happened, and the times suggest what it was for. No
+// edge is added that the recorded times contradict.
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -15,7 +15,7 @@ using Activities = std::vector<Index>;
 
 // Times in whole microseconds are rounded both ways.
 constexpr Nanoseconds kRounding = 2 * kMicrosecond;
-// How much later than a wait for it the GPU's clock may say that something ended.
+// How far after the end of a wait the GPU's clock may put the end of the awaited work.
 constexpr Nanoseconds kClockSkew = 10 * kTolerance;
 
 bool add_once(Activities& list, Index activity) {
@@ -51,7 +51,7 @@ class RecordedWaits {
   }
 
  private:
-  // What anything that is put on the stream after this id comes after.
+  // A stream's history: from each correlation id on, the activities that new work must follow.
   using History = std::vector<std::pair<std::int64_t, Activities>>;
 
   Activities frontier(Lane stream, std::int64_t correlation) {
@@ -146,7 +146,7 @@ class WaitFinder {
   struct ThreadState {
     Index stream = kNone;  // Of its latest launch, which is taken for its current stream.
     Activities awaited;    // Calls that it has told its current stream to wait for.
-    // The streams' last activities when it made some stream wait for some event.
+    // Each stream's last activity at the thread's latest stream wait. Any may be the awaited one.
     Activities offered;
   };
 
@@ -158,7 +158,7 @@ class WaitFinder {
     return index != kNone && at(index).end <= time;
   }
 
-  // A call may go on to copy its result, on the stream of its kernel.
+  // Returns the call's last activity, since a call may copy its result on its kernel's stream.
   Index last_of_call(Index kernel) const {
     if (at(kernel).stream == kNone || at(kernel).calls.size() != 1) return kernel;
     const Index op = run_.calls[at(kernel).calls[0]].op;
@@ -168,7 +168,7 @@ class WaitFinder {
     return after == stream.begin() ? kernel : std::max(kernel, *(after - 1));
   }
 
-  // Of all that was launched, the last to end within the span.
+  // Returns the launched activity that ends last within the span, or kNone.
   Index last_to_end(Span span) const {
     Index best = kNone;
     for (const Activities& stream : streams_) {

@@ -1,5 +1,5 @@
-// Waits that no runtime call shows: between threads, and for transfers that run on the host. A
-// thread that waits records nothing, so a wait is a segment in which the awaited thing ends.
+// Finds waits that no runtime call shows: between threads, and for transfers that run on the host.
+// A blocked thread records nothing, so a wait is a segment in which the awaited work ends.
 #include <algorithm>
 
 #include "etforge/converter/pytorch/passes/run.h"
@@ -7,7 +7,7 @@
 namespace etforge::pytorch {
 namespace {
 
-// A thread that does nothing for this long is taken to be blocked, and not between two operators.
+// A thread that is idle for this long is assumed to be blocked, not just between two operators.
 constexpr Nanoseconds kIdle = 100 * kTolerance;
 
 // While it waits for a backward pass, the main thread runs that pass's operators on CPU tensors.
@@ -16,8 +16,8 @@ bool is_in_engine(const Run& run, Nanoseconds time) {
   return op != kNone && run.operators[op].pass == Pass::kBackward;
 }
 
-// Each burst of work on a helper thread starts where the main thread is then. The main thread waits
-// for a burst of the autograd engine.
+// Each burst of work on a helper thread waits for the main thread to reach its start time. The main
+// thread in turn waits for a burst of the autograd engine.
 void find_bursts(Run& run, Index index) {
   const Thread& thread = run.threads[index];
   const bool is_autograd = thread.kind == Thread::Kind::kAutograd;

@@ -50,7 +50,7 @@ Argument from_host(const Json& value, const Json& shape, std::string_view type) 
   const std::size_t name = type.find("Tensor(");
   // A tensor is its id, storage, offset, element count, bytes of an element and device.
   if (name != std::string_view::npos && value.items().size() >= 5 && !is_list(value.items()[0])) {
-    // Meta tensors only stand for shapes.
+    // Meta tensors have a shape but no data.
     if (item_at(value, 5).text() == "meta") return {};
     Argument tensor = tensor_of(shape, type.substr(name, type.find(')', name) - name));
     tensor.number = integer_in(value.items()[1]).value_or(0);
@@ -85,7 +85,7 @@ Argument from_kineto(const Json& value, const Json& shape, std::string_view type
 
 ElementType element_type(std::string_view name) {
   using enum DataType;
-  // The first that the name holds.
+  // The first fragment that occurs in the name wins.
   static constexpr auto kTypes =
       std::to_array<std::pair<std::string_view, ElementType>>({{"complex<double", {16}},
                                                                {"complexdouble", {16}},

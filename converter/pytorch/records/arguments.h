@@ -16,7 +16,7 @@ struct ElementType {
   Bytes bytes = 0;  // 0 if unknown.
   std::optional<DataType> dtype;
 };
-// From any spelling: "c10::Half", "Half", "Tensor(long int)".
+// Parses any spelling, such as "c10::Half", "Half" or "Tensor(long int)".
 ElementType element_type(std::string_view name);
 
 // One input of an operator, the same from a host trace as from Kineto, as far as each records it.
@@ -50,7 +50,7 @@ class Arguments {
   explicit Arguments(const Record& record);
 
   std::size_t size() const { return items_.size(); }
-  // Unknown beyond the last.
+  // Returns an argument of kind kOther if `index` is out of range.
   const Argument& operator[](std::size_t index) const;
   // One of a Kineto event's `args`.
   const Json& operator[](std::string_view key) const { return named_[key]; }
@@ -71,7 +71,7 @@ struct WrittenList {
 };
 WrittenList list_in(const Json& json);
 
-// Sizes from damaged files must not wrap round.
+// Saturating arithmetic, so that sizes from damaged files cannot overflow.
 std::uint64_t capped_product(std::uint64_t a, std::uint64_t b);
 std::uint64_t capped_sum(std::uint64_t a, std::uint64_t b);
 std::uint64_t product_of(std::span<const std::uint64_t> sizes);

@@ -50,7 +50,7 @@ enum class Count : std::uint8_t {
   kLostRecords,
   kCutFiles,
   kUnknownEvents,
-  // close() warns of the rest.
+  // close() adds a warning for each count from here on.
   kUnlinkedOperators,
   kMissingKernels,
   kBackwardWaits,
@@ -84,7 +84,7 @@ struct ImportStatistics {
   std::uint64_t operator[](Count count) const { return counts[static_cast<unsigned>(count)]; }
   void warn(Diagnostic diagnostic) { warnings.push_back(as_warning(std::move(diagnostic))); }
   void lose_size(SizeLoss cause);
-  // What a count is of, for the table and the warnings.
+  // Describes a count, for the table and the warnings.
   std::string text_of(Count count) const;
   void merge(ImportStatistics other);
   // Keeps the first few warnings of each code, and adds one for each kind of loss that has none.

@@ -52,7 +52,7 @@ class Repairer {
     result_.fault_offset = at_;
   }
 
-  // The next member or item of what is open, or its end.
+  // Reads the next member or item of the innermost open object or array, or its closing bracket.
   bool read_member() {
     const bool is_first = result_.json.back() == '{' || result_.json.back() == '[';
     unsigned commas = 0;
@@ -87,7 +87,7 @@ class Repairer {
     return c == '"' ? read_string() : c != '\0' && !open_.empty() && read_word();
   }
 
-  // A name may hold anything, so only one of its record's own keys can follow it.
+  // Whether this quote ends the string. A name may hold anything, so a known key must follow it.
   bool ends_string(std::size_t quote) const {
     static constexpr auto kAfterName = std::to_array<std::string_view>(
         {"pid", "tid", "ts", "dur", "ph", "cat", "args", "id", "rf_id", "ctrl_deps", "parent",
@@ -120,7 +120,7 @@ class Repairer {
     if (end == sound_end && is_sound_json(quoted)) {
       result_.json += quoted;
     } else {
-      // Whoever wrote it escaped nothing, so each byte means itself.
+      // The writer escaped nothing, so take each byte literally.
       const std::string_view content = quoted.substr(1, quoted.size() - 2);
       if (content.find('\\') != kNowhere) note("an unescaped backslash");
       note(content.find('"') != kNowhere ? "an unescaped quote"
@@ -160,7 +160,7 @@ class Repairer {
 
   std::string_view text_;
   std::size_t at_ = 0;
-  std::string open_;  // The brackets that are due.
+  std::string open_;  // A stack of the closing brackets still expected.
   bool is_name_ = false;
   Repaired result_;
 };

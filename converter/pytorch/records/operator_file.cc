@@ -28,7 +28,7 @@ constexpr FormSet kCalls = set_of(Form::kCall);
 
 struct RowKey {
   std::string_view name;
-  FormSet forms;  // Whose rows may have it.
+  FormSet forms;  // The forms whose rows may have this key.
   std::variant<Place OperatorRow::*, std::vector<Place> OperatorRow::*, bool OperatorRow::*,
                std::optional<DataType> OperatorRow::*>
       member;
@@ -62,7 +62,7 @@ constexpr auto kRowKeys = std::to_array<RowKey>({
     {"uneven", kCalls, &OperatorRow::is_uneven},
 });
 
-// Each word that `is` may be, and the row that it starts.
+// Each valid value of `is`, with the default row for it.
 struct RowStarts {
   std::vector<std::string> words;
   std::vector<OperatorRow> rows;

@@ -1,5 +1,5 @@
-// What operators and kernels are, by their names: the bundled operators.yml, under the user's rows.
-// docs/operators.md explains the keys that the members below stand for.
+// Classifies operators and kernels by name, from the user's rows and then the bundled
+// operators.yml. docs/operators.md explains the keys that the members below stand for.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace etforge::pytorch {
 
-// An input's place among those of its operator.
+// The index of one of an operator's inputs.
 using Place = std::size_t;
 inline constexpr Place kNoPlace = 1U << 30U;  // No operator has an input there, or just after it.
 inline constexpr Place kFirstTensor = kNoPlace - 1;
@@ -29,12 +29,12 @@ enum class Form : std::uint8_t {
   kAttention,
   kCall,          // A transfer of the row's kind.
   kTransfer,      // One whose kind is in its arguments or its name.
-  kHostTransfer,  // Likewise, but the label itself lasts as long as the transfer, as Gloo's does.
+  kHostTransfer,  // Like kTransfer, but its label spans the transfer, as Gloo's does.
 };
 
 struct OperatorRow {
   std::vector<std::string> names;  // A `*` stands for any text.
-  Place inputs = kNoPlace;         // How many, if the row is for one overload.
+  Place inputs = kNoPlace;         // The number of inputs, if the row is for one overload.
   Form form = Form::kPlain;
   OperatorClass op = OperatorClass::kOther;
   bool is_backward = false;
@@ -64,7 +64,7 @@ struct OperatorRow {
   Place input = kFirstTensor;
   Place output = kNoPlace;
   Place group = kNoPlace;
-  Place group_size = kNoPlace;  // Of a kernel, it is a place among the template's arguments.
+  Place group_size = kNoPlace;  // For a kernel, the index of a template argument.
   Place members = kNoPlace;
   Place partner = kNoPlace;  // The root or the peer.
   bool is_uneven = false;
@@ -83,19 +83,19 @@ inline constexpr RowIndex kNoRow = ~RowIndex{0};
 
 class OperatorTable {
  public:
-  // The rows of a later file go before those of an earlier one. Throws Error.
+  // Rows of later files take precedence over those of earlier ones. Throws Error.
   OperatorTable(const std::vector<std::string>& files, const Limits& limits);
 
-  // The first row that fits the name; kNoRow if none does. These try every row, so callers remember
-  // what they return.
+  // These return the first row that matches the name, or kNoRow. They scan every row, so callers
+  // should cache the result.
   RowIndex find_operator(std::string_view name) const;
   RowIndex find_kernel(std::string_view name) const;
 
   const OperatorRow& operator[](RowIndex row) const { return rows_[row]; }
-  // The first row, from `row` on, for an operator with so many inputs; null if there is none.
+  // Returns the first row from `row` on that matches the name and the number of inputs, or null.
   const OperatorRow* overload(RowIndex row, std::string_view name, std::size_t inputs) const;
 
-  // Tables with the same rows have the same.
+  // A hash of the text of the table's files.
   std::size_t fingerprint() const { return fingerprint_; }
 
  private:

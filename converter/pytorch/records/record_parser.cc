@@ -69,7 +69,7 @@ std::int64_t lane_number_of(std::string_view text) {
   return number;
 }
 
-// Microseconds since 1970 with three decimals have more digits than a double.
+// Parses microseconds as integers, since a Unix time with three decimals is too long for a double.
 std::optional<Nanoseconds> time_of(ondemand::value& value) {
   constexpr std::int64_t kLatestMicrosecond = 4'000'000'000'000'000;
   const std::string_view text = scalar_text(value);
@@ -171,7 +171,7 @@ class RecordParser {
     } else if (key == "stream") {
       fields_.stream = integer_of(value);
     } else if (key == "tid") {
-      set_attribute(key, fields_.thread = lane_number_of(scalar_text(value)));
+      set_attribute(key, lane_number_of(scalar_text(value)));
     } else if (key == "rf_id" || key == "fw_parent" || key == "seq_id" || key == "scope" ||
                key == "fw_tid") {
       set_attribute(key, integer_of(value));
@@ -224,7 +224,7 @@ class RecordParser {
         set_attribute(name, integer_of(value));
         return;
       }
-      // The node's own attribute of that name is written once its group is known.
+      // Skip pg_name, which is written later, once the node's group is known.
       const std::string_view text = value.get_string();
       if (name == "op_schema" || (!text.empty() && name != schema::kPgName))
         AttributeWriter(attributes_).text(name, text);
@@ -238,7 +238,7 @@ class RecordParser {
         .number(name, AttributeType::kInt64, static_cast<std::uint64_t>(value));
   }
 
-  // Empty if the record is no event that is kept.
+  // Returns the event's kind, or nothing if the record is not an event that we keep.
   std::optional<EventKind> kind_of_record(Batch& batch) const {
     // Spans may also be written as a beginning and an end, which Kineto never does.
     const bool is_whole = fields_.phase == "X";
@@ -284,7 +284,7 @@ class RecordParser {
       if (!fields_.start || event.meaning.role == Role::kRoot) return;
     }
     event.start = fields_.start.value_or(0);
-    // A GPU event can be placed by its launch, but nothing places one of the host's.
+    // A GPU event without a start can take one from its launch, but a host event cannot.
     if (!fields_.start && !event.is_on_device()) fields_.duration.reset();
     event.end =
         event.start + std::clamp<Nanoseconds>(fields_.duration.value_or(0), 0, kLongestDuration);
@@ -298,7 +298,7 @@ class RecordParser {
     batch.add(event);
   }
 
-  // Names repeat, so each is looked up in the table about once on a thread.
+  // Names repeat, so a per-thread cache saves most searches of the operator table.
   void look_up(Event& event, const OperatorTable& table) {
     if (event.kind == EventKind::kRuntime || event.kind == EventKind::kSync) return;
     const std::size_t key = event.name_hash + table.fingerprint() + (event.is_on_device() ? 1 : 0);

@@ -1,6 +1,6 @@
-// The file is cut where a record seems to start, and the pieces are parsed in parallel as arrays of
-// their own. A piece's result counts only if the scanner, which follows in order, has come to rest
-// at that very cut. So a wrong cut costs time, but never changes what is read.
+// The file is cut where a record seems to start, and the pieces are parsed in parallel as separate
+// arrays. A piece's result is used only if the scanner, which follows in order, is between records
+// at that cut. So a wrong cut costs time, but never changes what is read.
 #include "etforge/converter/pytorch/records/record_reader.h"
 
 #include <algorithm>
@@ -18,10 +18,10 @@
 namespace etforge::pytorch {
 namespace {
 
-// With the parser's index of it, a piece fits a core's own cache.
+// Small enough that a piece and simdjson's index of it fit in a core's private cache.
 constexpr std::size_t kPieceBytes = 1U << 17U;
 
-// Its first character is ASCII, so one of the first two bytes is zero, or they are the mark.
+// JSON starts with ASCII, so UTF-16 has a byte-order mark or a zero among its first two bytes.
 bool is_utf16(std::string_view start) {
   return start.size() >= 2 && (start[0] == 0 || start[1] == 0 || start.starts_with("\xFF\xFE") ||
                                start.starts_with("\xFE\xFF"));
@@ -144,8 +144,8 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
   RecordScanner scanner(file, options.parse);
   std::vector<Piece> pieces(4 * thread_count());
   std::size_t counted = 0;
-  const auto consume = [&](std::size_t slot) {
-    Piece& piece = pieces[slot];
+  const auto consume = [&](std::size_t index) {
+    Piece& piece = pieces[index];
     if (piece.batch && scanner.is_between_records()) {
       file.batches.push_back(std::move(*piece.batch));
     } else {
@@ -159,8 +159,8 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
     if (options.on_piece) options.on_piece(piece.bytes_on_disk, kept);
   };
   run_pipeline(
-      pieces.size(), [&](std::size_t slot) { return source.next(pieces[slot]); },
-      [&](std::size_t slot) { parse_piece(pieces[slot], options.parse); }, consume);
+      pieces.size(), [&](std::size_t index) { return source.next(pieces[index]); },
+      [&](std::size_t index) { parse_piece(pieces[index], options.parse); }, consume);
   scanner.finish();
 
   // A trace that etforge linked has Kineto's own events, which say more than its nodes' times.

@@ -12,13 +12,13 @@ namespace etforge::pytorch {
 struct RecordOptions {
   ParseOptions parse;
   Limits limits;
-  // Told of each further piece: its share of the file's size on disk, and the memory that it keeps.
-  // It may throw to stop the work.
+  // Called for each piece, with its bytes on disk and the memory that its records keep. It may
+  // throw to cancel the work.
   std::function<void(std::uint64_t read, std::uint64_t kept)> on_piece;
 };
 
-// Reads a host, Kineto or linked trace, plain or gzipped, in pieces and on all threads; the text is
-// never held whole. Damage costs the record that it is in. Throws Error if it is no such file.
+// Reads a host, Kineto or linked trace, plain or gzipped, in parallel pieces, so the whole text is
+// never in memory. Damage loses only the record that it is in. Throws Error for other files.
 RecordedFile read_records(const std::string& path, const RecordOptions& options);
 
 // The start of a file as UTF-8, for telling what it is.

@@ -66,7 +66,7 @@ bool looks_like_record(std::string_view text, std::size_t at) {
 void RecordScanner::feed(std::string_view text, std::uint64_t offset) {
   if (pending_.empty()) offset_ = offset;
   pending_ += text;
-  // What could not be finished is tried again only once it has doubled.
+  // Retry unfinished text only once it has doubled, which keeps the total time linear.
   if (pending_.size() >= retry_size_) scan(false);
 }
 
@@ -81,7 +81,7 @@ void RecordScanner::scan(bool is_last) {
   retry_size_ = 2 * pending_.size();
 }
 
-// Many records in a row may start in no known way, and all of them get the same answer.
+// Caches next_record(), since a run of unrecognised records would each repeat the same search.
 std::optional<std::size_t> RecordScanner::next_sure_record() {
   if (next_sure_ && *next_sure_ <= at_) next_sure_ = next_record(pending_, at_);
   return next_sure_;

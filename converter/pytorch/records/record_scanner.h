@@ -14,13 +14,13 @@ std::optional<std::size_t> find_record_list(std::string_view text);
 // Whether the `{` at `at` looks like the start of a record, and not of an object inside one.
 bool looks_like_record(std::string_view text, std::size_t at);
 
-// The careful way through a file: one record at a time, mending or losing each that is damaged.
-// It sees the header, the trailer, and the pieces that the fast parser would not take.
+// The slow, careful parser: it reads one record at a time, and repairs or drops damaged ones. It
+// gets the header, the trailer, and the pieces that the fast parser rejected.
 class RecordScanner {
  public:
   RecordScanner(RecordedFile& file, const ParseOptions& options) : file_(file), options_(options) {}
 
-  // Whether a record would begin next. Only then may a piece be passed over.
+  // Whether a record would begin next. Only then may a piece bypass the scanner.
   bool is_between_records() const { return is_in_list_ && has_comma_ && pending_.empty(); }
   std::size_t pending_bytes() const { return pending_.size() + header_.size(); }
 
@@ -47,7 +47,7 @@ class RecordScanner {
   std::optional<std::size_t> next_sure_;  // In pending_; stale once at_ has reached it.
   std::size_t retry_size_ = 0;
   std::string header_;
-  std::size_t first_list_ = 0;  // Its place in header_, after which the file has more bytes.
+  std::size_t first_list_ = 0;  // Where in `header_` the first list of records was cut out.
   bool has_list_ = false;
   bool is_in_list_ = false;
   bool has_comma_ = false;

@@ -1,4 +1,4 @@
-// A host trace, a Kineto trace or a linked one, as read: only what the converter needs of each
+// The parsed form of a host, Kineto or linked trace. It keeps only what the converter needs of each
 // record.
 #pragma once
 
@@ -17,7 +17,7 @@ namespace etforge::pytorch {
 
 inline constexpr std::int64_t kUnknown = -1;
 
-// Text that never moves.
+// Stores strings at stable addresses.
 class TextArena {
  public:
   std::string_view keep(std::string_view text);
@@ -30,7 +30,7 @@ class TextArena {
 
 struct Record {
   std::string_view name;
-  std::size_t name_hash = 0;  // Stands for the name where reading that would miss the cache.
+  std::size_t name_hash = 0;  // Compared instead of the name, to avoid a cache miss.
   std::string_view carried;   // Its inputs, outputs and attributes, encoded as in a Chakra node.
   std::string_view json;      // The record itself, if it has_arguments() or all are kept.
   std::int64_t function_id = kUnknown;
@@ -76,7 +76,7 @@ struct PassedOver {
   std::uint64_t python_functions = 0;
   std::uint64_t aside = 0;
   std::uint64_t unknown = 0;
-  std::string_view unknown_name;  // These two are of the first such event.
+  std::string_view unknown_name;  // These two describe the first unknown event.
   std::string_view unknown_category;
 };
 

@@ -8,7 +8,7 @@ namespace {
 template <typename Value>
 using Fragment = std::pair<std::string_view, Value>;
 
-// The first that fits counts.
+// The first prefix that matches wins.
 constexpr auto kRolePrefixes = std::to_array<Fragment<Role>>({
     {"[pytorch|profiler|", Role::kRoot},
     {"ProfilerStep#", Role::kStep},
@@ -22,7 +22,7 @@ constexpr auto kRolePrefixes = std::to_array<Fragment<Role>>({
     {"record_param_comms", Role::kCallRecord},
 });
 
-// These group times, and say which kernels are bound by memory. No count of FLOPs depends on them.
+// These classes group times in reports and mark memory-bound kernels. They do not affect FLOPs.
 constexpr auto kClassFragments = std::to_array<Fragment<OperatorClass>>({
     {"loss", OperatorClass::kLoss},
     {"ntropy", OperatorClass::kLoss},
@@ -76,7 +76,7 @@ constexpr auto kCategories = std::to_array<Fragment<EventKind>>({
     {"Memset", EventKind::kMemset},
 });
 
-// MTIA and Ascend list all that is in a queue alike. These are no kernels.
+// MTIA and Ascend give all queue entries the same category. These entries are not kernels.
 constexpr auto kTaskFragments = std::to_array<Fragment<EventKind>>({
     {"event_wait", EventKind::kAside},
     {"event_record", EventKind::kAside},

@@ -15,7 +15,7 @@ enum class Role : std::uint8_t {
   kStep,
   kOptimizer,
   kAutograd,
-  kMatrixKernel,  // Only its operator can tell its work.
+  kMatrixKernel,  // A kernel that may multiply matrices. Only its operator gives the shapes.
   // The converter reads the arguments of the rest.
   kMatrix,
   kGroupTable,
@@ -47,7 +47,7 @@ struct NameFacts {
   RowIndex row = kNoRow;
 };
 
-// Of an operator or a label, and of a kernel.
+// These classify an operator or a label, and a kernel, by name.
 NameFacts facts_of_operator(std::string_view name, const OperatorTable& table);
 NameFacts facts_of_kernel(std::string_view name, const OperatorTable& table);
 
