@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <sstream>
+#include <utility>
 
 #include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
 
 #include "etforge/base/diagnostic_text.h"
 
@@ -23,28 +26,49 @@ std::string without_tabs(std::string_view text) {
   return result;
 }
 
-// Where text follows the end of the document that starts at `start`. yaml-cpp would pass over it,
-// and its LoadAll() can loop for ever.
-std::optional<std::size_t> find_second_document(std::string_view text, std::size_t start) {
-  bool has_ended = false;
-  for (std::size_t at = text.find('\n', start); at < text.size(); at = text.find('\n', at)) {
-    ++at;
-    if (text.substr(at).starts_with("---") || text.substr(at).starts_with("...")) {
-      has_ended = true;
-      at += 3;
-    }
-    at = text.find_first_not_of(' ', at);
-    if (has_ended && at < text.size() && text[at] != '#' && text[at] != '\n') return at;
+// Takes the parser's events, and finds the first value after the first document.
+struct SecondDocumentFinder final : YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(Mark mark) override {
+    // At a stray comma the parser gives empty documents for ever, which is why LoadAll() can hang.
+    if (std::exchange(start, mark.pos) == mark.pos) note(mark);
   }
-  return std::nullopt;
-}
+  void OnDocumentEnd() override { is_past_first = true; }
+  // NOLINTBEGIN(readability-named-parameter): only the places matter.
+  void OnScalar(Mark mark, Text, Anchor, Text) override { note(mark); }
+  void OnSequenceStart(Mark mark, Text, Anchor, Style) override { note(mark); }
+  void OnMapStart(Mark mark, Text, Anchor, Style) override { note(mark); }
+  void OnNull(Mark, Anchor) override {}
+  void OnAlias(Mark, Anchor) override {}
+  // NOLINTEND(readability-named-parameter)
+  void OnSequenceEnd() override {}
+  void OnMapEnd() override {}
+  void note(Mark mark) {
+    if (is_past_first && !found) found = mark.pos;
+  }
+
+  int start = -1;
+  bool is_past_first = false;
+  std::optional<int> found;
+};
 
 }  // namespace
 
 YamlFile::YamlFile(std::string_view text, std::string_view name, std::string_view error_code)
     : text_(without_tabs(text)), name_(name), error_code_(error_code) {
+  SecondDocumentFinder second;
   try {
     root_ = YAML::Load(text_);
+    // Load() passes over later documents. A file without a marker is spared the second parse.
+    if (text_.find("\n---") != std::string::npos || text_.find("\n...") != std::string::npos) {
+      std::istringstream stream(text_);
+      for (YAML::Parser parser(stream); !second.found && parser.HandleNextDocument(second);) {
+      }
+    }
   } catch (const YAML::DeepRecursion& error) {
     throw Error({.code = error_code_,
                  .message = "lists and maps are nested too deeply here",
@@ -57,11 +81,11 @@ YamlFile::YamlFile(std::string_view text, std::string_view name, std::string_vie
          .location = etforge::locate(name_, text_, std::max(error.mark.pos, 0))});
   }
   if (!root_.IsMap()) fail(root_, "this file should hold lines of the form `key: value`");
-  if (const auto more = find_second_document(text_, std::max(root_.Mark().pos, 0))) {
+  if (second.found) {
     throw Error({.code = error_code_,
                  .message = "a second YAML document starts here",
                  .hint = "remove the `---` or `...` above it",
-                 .location = etforge::locate(name_, text_, *more)});
+                 .location = etforge::locate(name_, text_, *second.found)});
   }
   check_keys(root_);
 }
