@@ -4,6 +4,6 @@ target_compile_features(etforge_input_file PUBLIC cxx_std_20)
 
 etforge_library(base
   PUBLIC etforge::input_file
-  PRIVATE fmt::fmt simdjson::simdjson TBB::tbb yaml-cpp::yaml-cpp ZLIB::ZLIB)
+  PRIVATE fmt::fmt ICU::uc simdjson::simdjson TBB::tbb yaml-cpp::yaml-cpp ZLIB::ZLIB)
 target_include_directories(etforge_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(etforge_base PRIVATE ETFORGE_VERSION="${PROJECT_VERSION}")

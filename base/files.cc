@@ -1,63 +1,29 @@
 #include "etforge/base/files.h"
 
 #include <algorithm>
+#include <array>
 #include <system_error>
 
 #include <fmt/format.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
+#include "etforge/base/diagnostic_text.h"
 #include "etforge/base/file_log.h"
 #include "etforge/base/input_file.h"
 
 namespace etforge {
-namespace {
 
-std::string from_utf16(std::string_view bytes, bool big_endian, std::string_view name) {
-  if (bytes.size() % 2 != 0) {
-    throw Error(code::kBadText, fmt::format("{} is UTF-16 but ends inside a character", name));
-  }
-  std::u16string units(bytes.size() / 2, 0);
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const auto high = static_cast<unsigned char>(bytes[2 * i + (big_endian ? 0 : 1)]);
-    const auto low = static_cast<unsigned char>(bytes[2 * i + (big_endian ? 1 : 0)]);
-    units[i] = static_cast<char16_t>(high << 8U | low);
-  }
-  // The sample that tells a file's kind may end between the halves of a pair.
-  if ((units.back() & 0xFC00U) == 0xD800U) units.back() = u'\uFFFD';
-  try {
-    return Path(units).string();  // The standard library's only converter that is not deprecated.
-  } catch (const std::filesystem::filesystem_error&) {
-    throw Error(code::kBadText, fmt::format("{} starts as UTF-16 but is not valid as that", name));
-  }
+static_assert(U_CHARSET_IS_UTF8, "ICU must take a file without a mark for UTF-8 in every locale");
+
+ByteOrderMark byte_order_mark(std::string_view bytes) {
+  ByteOrderMark mark;
+  UErrorCode status = U_ZERO_ERROR;
+  const std::string start(bytes.substr(0, 4));
+  mark.encoding = ucnv_detectUnicodeSignature(start.data(), static_cast<int>(start.size()),
+                                              &mark.size, &status);
+  return mark;
 }
-
-std::string to_utf8(std::string bytes, std::string_view name) {
-  // Without a byte-order mark, UTF-16 shows in the zero half of a first ASCII character.
-  const bool long_enough = bytes.size() >= 2;
-  if (bytes.starts_with("\xFF\xFE") || (long_enough && bytes[0] != 0 && bytes[1] == 0)) {
-    return from_utf16(bytes, false, name);
-  }
-  if (bytes.starts_with("\xFE\xFF") || (long_enough && bytes[0] == 0 && bytes[1] != 0)) {
-    return from_utf16(bytes, true, name);
-  }
-  return bytes;
-}
-
-// In place, since a log may take much of the memory.
-std::string decoded(std::string bytes, std::string_view name) {
-  std::string text = to_utf8(std::move(bytes), name);
-  if (const std::size_t zero = text.find('\0'); zero != std::string::npos)
-    throw Error(code::kBadText, fmt::format("{} is not text: byte {} is zero", name, zero));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  std::size_t kept = std::min(text.find('\r'), text.size());
-  for (std::size_t at = kept; at < text.size(); ++at) {
-    if (text[at] == '\r' && text[at + 1] == '\n') continue;
-    text[kept++] = text[at] == '\r' ? '\n' : text[at];
-  }
-  text.resize(kept);
-  return text;
-}
-
-}  // namespace
 
 std::string read_bytes(const Path& path, const Limits& limits) {
   constexpr std::size_t kChunk = 1U << 16U;
@@ -77,11 +43,63 @@ std::string read_bytes(const Path& path, const Limits& limits) {
 }
 
 std::string decode_text(std::string_view bytes, std::string_view name) {
-  return decoded(std::string(bytes), name);
+  const ByteOrderMark mark = byte_order_mark(bytes);
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer from(ucnv_open(mark.encoding, &status));
+  const icu::LocalUConverterPointer to(ucnv_open("UTF-8", &status));
+  const char* const encoding = ucnv_getName(from.getAlias(), &status);
+  ucnv_setToUCallBack(from.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  std::string text;
+  text.reserve(bytes.size());
+  // In slices, since ICU counts in 32 bits. A byte gives at most four.
+  constexpr std::size_t kSlice = 4096;
+  std::array<char, 4 * kSlice> buffer;
+  std::array<UChar, kSlice> pivot;
+  UChar* first = pivot.data();
+  UChar* last = first;
+  for (std::size_t at = mark.size; at < bytes.size() && U_SUCCESS(status);) {
+    const char* source = &bytes[at];
+    char* end = buffer.data();
+    at = std::min(at + kSlice, bytes.size());
+    ucnv_convertEx(to.getAlias(), from.getAlias(), &end, end + buffer.size(), &source,
+                   bytes.data() + at, pivot.data(), &first, &last, pivot.data() + kSlice, false,
+                   static_cast<UBool>(at == bytes.size()), &status);
+    text.append(buffer.data(), end);
+  }
+  // After an error, the pivot holds the last good characters.
+  icu::UnicodeString(first, static_cast<int>(last - first)).toUTF8String(text);
+  if (const std::size_t zero = text.find('\0'); zero != std::string::npos)
+    throw Error(code::kBadText, fmt::format("{} is not text: byte {} is zero", name, zero),
+                "UTF-16 needs a byte-order mark; if it is that, save the file as UTF-8");
+  std::size_t kept = std::min(text.find('\r'), text.size());
+  for (std::size_t at = kept; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] == '\n') continue;
+    text[kept++] = text[at] == '\r' ? '\n' : text[at];
+  }
+  text.resize(kept);
+  if (U_SUCCESS(status)) return text;
+  throw Error({.code = code::kBadText,
+               .message = fmt::format("the next character is not valid {}", encoding),
+               .hint = "save the file as UTF-8",
+               .location = locate(name, text, text.size())});
 }
 
 std::string read_text(const Path& path, const Limits& limits) {
-  return decoded(read_bytes(path, limits), path.string());
+  return decode_text(read_bytes(path, limits), path.string());
+}
+
+std::string read_start(const Path& path, std::size_t bytes) {
+  InputFile file(path.string());
+  file.allow_cut();
+  std::string start(bytes, '\0');
+  start.resize(file.read(start.data(), start.size()));
+  const auto [encoding, skipped] = byte_order_mark(start);
+  std::string text;
+  icu::UnicodeString(start.data() + skipped, static_cast<int>(start.size()) - skipped, encoding)
+      .toUTF8String(text);
+  std::erase(text, '\0');
+  std::ranges::replace(text, '\r', '\n');
+  return text;
 }
 
 bool is_file(const Path& path) {

@@ -17,6 +17,7 @@ if("all" IN_LIST etforge_FIND_COMPONENTS)
   foreach(package TBB fmt simdjson yaml-cpp)
     find_dependency(${package})
   endforeach()
+  find_dependency(ICU COMPONENTS uc)
   include(${CMAKE_CURRENT_LIST_DIR}/etforge-all.cmake)
 endif()
 

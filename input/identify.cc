@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/base/input_file.h"
 #include "etforge/converter/flexflow/dot_file.h"
 #include "etforge/converter/pytorch/recording.h"
 #include "etforge/converter/text/text_file.h"
@@ -17,17 +16,6 @@
 namespace etforge {
 namespace {
 
-// The first bytes of a regular file as UTF-8; empty if they are no text.
-std::optional<std::string> text_start(const Path& path, std::size_t bytes) {
-  std::string start(bytes, '\0');
-  start.resize(InputFile(path.string()).read(start.data(), start.size()));
-  try {
-    return decode_text(start, "");
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 enum class Content : std::uint8_t { kText, kJson, kBinary };
 
 Content sniff(const Path& path) {
@@ -37,13 +25,13 @@ Content sniff(const Path& path) {
   if (path.extension() == ".workload" || !std::filesystem::is_regular_file(path))
     return Content::kText;
   constexpr std::size_t kSample = 512;
-  const std::optional<std::string> start = text_start(path, kSample);
+  const std::string start = read_start(path, kSample);
   const auto is_control = [](unsigned char c) {
     return c < ' ' && c != '\n' && c != '\t' && c != '\f';
   };
-  if (!start || std::ranges::any_of(*start, is_control)) return Content::kBinary;
-  const std::size_t first = start->find_first_not_of(" \t\n");
-  return first != std::string::npos && ((*start)[first] == '{' || (*start)[first] == '[')
+  if (std::ranges::any_of(start, is_control)) return Content::kBinary;
+  const std::size_t first = start.find_first_not_of(" \t\n");
+  return first != std::string::npos && (start[first] == '{' || start[first] == '[')
              ? Content::kJson
              : Content::kText;
 }
@@ -103,11 +91,10 @@ std::optional<ForeignKind> detect_foreign(const Path& path) {
   if (!std::filesystem::is_regular_file(path, ignored) || has_trace_suffix(path))
     return std::nullopt;
   constexpr std::size_t kSample = 1U << 16U;
-  const std::optional<std::string> start = text_start(path, kSample);
-  if (!start) return std::nullopt;
-  if (is_json_traces(*start)) return ForeignKind::kJsonTraces;
-  if (dot_file::is_recognised(*start)) return ForeignKind::kFlexFlow;
-  if (text_file::is_recognised(*start)) return ForeignKind::kTextWorkload;
+  const std::string start = read_start(path, kSample);
+  if (is_json_traces(start)) return ForeignKind::kJsonTraces;
+  if (dot_file::is_recognised(start)) return ForeignKind::kFlexFlow;
+  if (text_file::is_recognised(start)) return ForeignKind::kTextWorkload;
   return std::nullopt;
 }
 

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic_text.h"
-#include "etforge/base/json.h"
 #include "etforge/base/suggest.h"
 
 namespace etforge {
@@ -47,11 +46,6 @@ std::uint64_t ForeignText::whole_number(std::string_view part, std::string_view 
   throw Error(
       at(part, code, fmt::format("expected {}, not `{}`", what, part),
          "write a whole number from 0 to below 2^63, without a unit or marks between its digits"));
-}
-
-std::string_view ForeignText::node_name(std::string_view part) const {
-  if (is_utf8(part)) return part;
-  throw Error(at(part, code::kBadText, "this name is not UTF-8", "save the file as UTF-8"));
 }
 
 void ForeignText::warn_of_all(std::span<const std::string_view> parts, std::string_view code,

@@ -28,8 +28,6 @@ struct ForeignText {
   // in the message, as in "a size in bytes".
   std::uint64_t whole_number(std::string_view part, std::string_view code,
                              std::string_view what) const;
-  // A trace's strings must be UTF-8, or protobuf refuses the file.
-  std::string_view node_name(std::string_view part) const;
   // One warning for all of `parts`, shown at the first; none if there are none.
   void warn_of_all(std::span<const std::string_view> parts, std::string_view code,
                    std::string_view what, Diagnostics& warnings) const;

@@ -153,7 +153,7 @@ class TaskGraph {
            fmt::format("the label of a {} has {} fields, not {}", type, needed, fields.size()),
            kLabelHint);
     }
-    Task task{.name = without_escapes(file_.node_name(fields[1])), .place = tasks_.size()};
+    Task task{.name = without_escapes(fields[1]), .place = tasks_.size()};
     if (is_compute) {
       task.start = task.end = npu_of(fields[0]);
       task.duration = duration_of(fields[4]);

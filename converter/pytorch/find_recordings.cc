@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "etforge/base/files.h"
 #include "etforge/base/parallel.h"
 #include "etforge/converter/pytorch/recording.h"
-#include "etforge/converter/pytorch/records/record_reader.h"
 #include "etforge/trace/io/rank_files.h"
 
 namespace etforge {
@@ -36,7 +36,7 @@ Content content_of(const Path& file) {
     return Content::kOther;
   const Content if_blank = has_json_suffix(file) ? Content::kLost : Content::kOther;
   try {
-    const std::string start = pytorch::read_start(file.string(), kSample);
+    const std::string start = read_start(file, kSample);
     if (start.empty()) return if_blank;
     if (start.starts_with(kTimelineStart)) return Content::kTimeline;
     return starts_recording(start) ? Content::kRecording : Content::kOther;

@@ -229,7 +229,7 @@ class Parser {
     if (cells_.size() < kColumns)
       fail(line_end_, fmt::format("this line has only {}", count_of(cells_.size(), "column")),
            kColumnsHint);
-    Layer layer{.name = file_.node_name(word("the layer's name")), .keyword = workload_.keyword};
+    Layer layer{.name = word("the layer's name"), .keyword = workload_.keyword};
     const std::string_view reserved = word("the reserved column");
     if (!is_reserved_column(reserved)) {
       fail(reserved, fmt::format("expected the reserved column, which is -1, not `{}`", reserved),

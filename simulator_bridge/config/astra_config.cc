@@ -92,7 +92,7 @@ std::optional<FoundFile> find_file(const Path& folder, std::string_view usual,
     FoundFile file{path.string(), read_bytes(path, without_log(limits))};
     file.text = decode_text(file.bytes, file.name);
     // ASTRA-sim cannot read UTF-16, so such a file is not copied as it is.
-    if (file.bytes.find('\0') != std::string::npos) file.bytes = file.text;
+    if (!byte_order_mark(file.bytes).is_utf8()) file.bytes = file.text;
     return file;
   };
   if (is_file(folder / usual)) {

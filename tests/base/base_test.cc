@@ -49,9 +49,23 @@ TEST_CASE("text is the same in any encoding and with any line ends") {
   CHECK(decode_text("\xEF\xBB\xBF\u00E9\U0001F600\r\nb\r", "") == expected);
   CHECK(decode_text("\xFF\xFE\xE9\0\x3D\xD8\0\xDE\r\0\n\0b\0\n\0"sv, "") == expected);
   CHECK(decode_text("\xFE\xFF\0\xE9\xD8\x3D\xDE\0\0\n\0b\0\n"sv, "") == expected);
-  CHECK(decode_text("a\0b\0"sv, "") == "ab");
+  CHECK(decode_text("\xFF\xFE\0\0a\0\0\0"sv, "") == "a");
+  CHECK(decode_text("", "").empty());
   CHECK_THROWS_AS(decode_text("ab\0c"sv, ""), Error);
-  CHECK_THROWS_AS(decode_text("a\0\0\xDE!\0"sv, ""), Error);
+  CHECK_THROWS_AS(decode_text("\xFF\xFE\0\xDE!\0"sv, ""), Error);
+  CHECK_THROWS_AS(decode_text("\xFF\xFE!\0!"sv, ""), Error);
+  CHECK_THROWS_AS(decode_text("a\xC3", ""), Error);
+}
+
+TEST_CASE("characters that straddle the slices of a long text are decoded whole") {
+  std::string utf8;
+  std::string utf16 = "\xFF\xFE";
+  for (int i = 0; i < 100'000; ++i) {
+    utf8 += "\u20AC\U0001F600";
+    utf16 += "\xAC\x20\x3D\xD8\0\xDE"sv;
+  }
+  CHECK((decode_text(utf8, "") == utf8));
+  CHECK((decode_text(utf16, "") == utf8));
 }
 
 TEST_CASE("JSON keeps any name valid") {

@@ -41,7 +41,6 @@ std::map<std::string, std::function<std::string(const std::string&)>> ways_to_sa
        [=](const std::string& text) { return as_utf16("\uFEFF" + crlf(text), false); }},
       {"big-endian UTF-16",
        [](const std::string& text) { return as_utf16("\uFEFF" + text, true); }},
-      {"UTF-16 without a mark", [](const std::string& text) { return as_utf16(text, false); }},
       {"tabs", [](const std::string& text) { return with_all(text, "  ", "\t"); }},
       {"trailing blanks", [](const std::string& text) { return with_all(text, "\n", " \t\n"); }},
       {"empty lines", [](const std::string& text) { return "\n" + with_all(text, "\n", "\n\n"); }},
@@ -124,6 +123,32 @@ TEST_CASE("files give the same result however they are saved, in any folder and 
       CHECK(result_of("donn\u00E9es d \u00E9t\u00E9", "de_DE.UTF-8", save) == plain);
     }
   }
+}
+
+TEST_CASE("UTF-16 without a byte-order mark is refused, and the message says so") {
+  for (const SavedInput& input : saved_inputs()) {
+    for (const bool big_endian : {false, true}) {
+      INFO(input.command);
+      const Scratch scratch;
+      for (const auto& [name, text] : input.files)
+        scratch.write("saved/" + name, as_utf16(text, big_endian));
+      CHECK(run("D=saved\n" + input.command, scratch).err ==
+            Containing{"UTF-16 needs a byte-order mark; if it is that, save the file as UTF-8"});
+    }
+  }
+}
+
+TEST_CASE("an invalid character is refused with its place and the encoding") {
+  const Scratch scratch;
+  scratch.write("latin", "compute()\r\n# caf\xE9 noir\r\n");
+  CHECK(run("etforge verify latin", scratch).err ==
+        "latin:2:6: error[bad-text]: the next character is not valid UTF-8\n"
+        "    2 | # caf\n"
+        "      |      ^\n"
+        "  hint: save the file as UTF-8\n");
+  scratch.write("wide", as_utf16("\uFEFFcompute()\n# ", true) + "\xDE\xDE");
+  CHECK(run("etforge verify wide", scratch).err ==
+        Containing{"wide:2:3: error[bad-text]: the next character is not valid UTF-16BE\n"});
 }
 
 }  // namespace etforge::test

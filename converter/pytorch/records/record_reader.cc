@@ -21,12 +21,6 @@ namespace {
 // With the parser's index of it, a piece fits a core's own cache.
 constexpr std::size_t kPieceBytes = 1U << 17U;
 
-// Its first character is ASCII, so one of the first two bytes is zero, or they are the mark.
-bool is_utf16(std::string_view start) {
-  return start.size() >= 2 && (start[0] == 0 || start[1] == 0 || start.starts_with("\xFF\xFE") ||
-                               start.starts_with("\xFE\xFF"));
-}
-
 struct Piece {
   std::vector<char> buffer;  // A spare byte, the text, and padding.
   std::size_t size = 0;
@@ -56,14 +50,13 @@ class PieceSource {
  public:
   PieceSource(const std::string& path, const Limits& limits) : file_(path) {
     file_.allow_cut();
-    rest_.resize(3);
+    rest_.resize(4);
     rest_.resize(file_.read(rest_.data(), rest_.size()));
-    if (is_utf16(rest_)) {
-      rest_ = read_text(path, limits);
-      is_at_end_ = true;
-    } else if (rest_ == "\xEF\xBB\xBF") {
-      offset_ = std::exchange(rest_, "").size();
-    }
+    // Only UTF-8 is read in pieces. read_text() decodes the rest, or says why it is not text.
+    const ByteOrderMark mark = byte_order_mark(rest_);
+    is_at_end_ = !mark.is_utf8() || rest_.find('\0') != std::string::npos;
+    offset_ = is_at_end_ ? 0 : mark.size;
+    rest_ = is_at_end_ ? read_text(path, limits) : rest_.substr(offset_);
   }
 
   bool next(Piece& piece) {
@@ -174,16 +167,6 @@ RecordedFile read_records(const std::string& path, const RecordOptions& options)
   }
   count_passed_over(file);
   return file;
-}
-
-std::string read_start(const std::string& path, std::size_t bytes) {
-  InputFile file(path);
-  file.allow_cut();
-  std::string start(bytes, '\0');
-  start.resize(file.read(start.data(), start.size()));
-  if (!is_utf16(start)) return start.substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  std::erase_if(start, [](char c) { return c == 0 || c == '\xFE' || c == '\xFF'; });
-  return start;
 }
 
 }  // namespace etforge::pytorch

@@ -21,7 +21,4 @@ struct RecordOptions {
 // never held whole. Damage costs the record that it is in. Throws Error if it is no such file.
 RecordedFile read_records(const std::string& path, const RecordOptions& options);
 
-// The start of a file as UTF-8, for telling what it is.
-std::string read_start(const std::string& path, std::size_t bytes);
-
 }  // namespace etforge::pytorch
