@@ -36,6 +36,7 @@ find_package(fmt REQUIRED)
 find_package(cxxopts REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(mimalloc QUIET)
 # Only its header is used. Debian has no package file for it.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

@@ -9,5 +9,5 @@ etforge_warnings(etforge_bench)
 
 add_executable(etforge_accuracy accuracy.cc published.cc)
 target_include_directories(etforge_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(etforge_accuracy PRIVATE etforge::input fmt::fmt)
+target_link_libraries(etforge_accuracy PRIVATE etforge::analysis fmt::fmt)
 etforge_warnings(etforge_accuracy)

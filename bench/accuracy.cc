@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstdio>
 #include <map>
-#include <numeric>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "etforge/analysis/calibrate/least_squares.h"
 #include "etforge/base/parallel.h"
 #include "etforge/driver/simulate.h"
 #include "etforge/system/system_file.h"
@@ -72,72 +72,35 @@ void report(std::vector<Measurement> runs) {
   fmt::print("\n");
 }
 
-struct Constant {
+struct FitParameter {
   std::string key;
-  double value;
+  BoundedValue value;  // The bounds are what is physically sensible.
   std::string unit;
-  // What is physically sensible.
-  double least;
-  double most;
 };
 
-std::vector<double> errors_with(const std::vector<Measurement>& runs,
-                                const std::vector<Constant>& constants) {
-  Settings settings;
-  for (const Constant& constant : constants)
-    settings.emplace_back("system." + constant.key,
-                          fmt::format("{}{}", constant.value, constant.unit));
-  std::vector<double> errors(runs.size());
-  parallel_for(runs.size(), [&](std::size_t i) { errors[i] = error_of(runs[i], settings); });
-  return errors;
-}
-
-double root_mean_square(const std::vector<double>& errors) {
-  return std::sqrt(std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0) /
-                   static_cast<double>(errors.size()));
-}
-
-// Least squares, as if each error were linear in the logarithms of the constants.
-void improve(const std::vector<Measurement>& runs, std::vector<Constant>& constants) {
-  constexpr double kProbe = 0.05;
-  constexpr double kLongestStep = 0.3;
-  constexpr int kSweeps = 1000;
-  std::vector<double> errors = errors_with(runs, constants);
-  std::vector<std::vector<double>> slopes;
-  for (std::size_t c = 0; c < constants.size(); ++c) {
-    std::vector<Constant> probed = constants;
-    probed[c].value *= std::exp(-kProbe);
-    std::vector<double>& slope = slopes.emplace_back(errors_with(runs, probed));
-    std::ranges::transform(errors, slope, slope.begin(),
-                           [](double here, double below) { return (here - below) / kProbe; });
-  }
-  std::vector<double> steps(constants.size());
-  for (std::size_t turn = 0; turn < kSweeps * constants.size(); ++turn) {
-    const std::size_t c = turn % constants.size();
-    const auto along = [&](const std::vector<double>& values) {
-      return std::inner_product(values.begin(), values.end(), slopes[c].begin(), 0.0);
-    };
-    if (along(slopes[c]) == 0) continue;
-    const double step =
-        std::clamp(steps[c] - along(errors) / along(slopes[c]),
-                   std::max(-kLongestStep, std::log(constants[c].least / constants[c].value)),
-                   std::min(kLongestStep, std::log(constants[c].most / constants[c].value)));
-    for (std::size_t i = 0; i < errors.size(); ++i) errors[i] += (step - steps[c]) * slopes[c][i];
-    steps[c] = step;
-  }
-  for (std::size_t c = 0; c < constants.size(); ++c) constants[c].value *= std::exp(steps[c]);
-}
-
 void fit(std::vector<Measurement> runs, const std::string& system,
-         std::vector<Constant> constants) {
+         const std::vector<FitParameter>& parameters) {
   std::erase_if(runs, [&](const Measurement& run) {
     return !run.is_for_fitting || run.options.system != system || !run.left_out_because.empty();
   });
-  for (int round = 0; round < 3; ++round) improve(runs, constants);
+  const auto errors_with = [&](const std::vector<double>& values) {
+    Settings settings;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      settings.emplace_back("system." + parameters[i].key,
+                            fmt::format("{}{}", values[i], parameters[i].unit));
+    std::vector<double> errors(runs.size());
+    parallel_for(runs.size(), [&](std::size_t i) { errors[i] = error_of(runs[i], settings); });
+    return errors;
+  };
+  std::vector<BoundedValue> bounded(parameters.size());
+  std::ranges::transform(parameters, bounded.begin(), &FitParameter::value);
+  const std::vector<double> values = least_squares(bounded, errors_with);
+  double squares = 0;
+  for (const double error : errors_with(values)) squares += error * error;
   fmt::print("{}: {} rows, with a root mean square error of {:.1f}%\n", system, runs.size(),
-             100 * root_mean_square(errors_with(runs, constants)));
-  for (const Constant& constant : constants)
-    fmt::print("  {} = {:.3g} {}\n", constant.key, constant.value, constant.unit);
+             100 * std::sqrt(squares / static_cast<double>(runs.size())));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    fmt::print("  {} = {:.3g} {}\n", parameters[i].key, values[i], parameters[i].unit);
   std::fflush(stdout);
 }
 
@@ -151,29 +114,30 @@ void fit_all(const std::vector<Measurement>& collectives,
     const System system = bundled(name);
     const Dimension& inner = system.network[0];
 
-    std::vector<Constant> constants = {
-        {"network.0.efficiency", inner.efficiency, "", 0.5, 1},
-        {"network.0.ramp", inner.ramp / kMicrosecond, "us", 1, 200},
-        {"device.communication_launch_time", system.device.communication_launch_time / kMicrosecond,
-         "us", 2, 30}};
+    std::vector<FitParameter> parameters = {
+        {"network.0.efficiency", {inner.efficiency, 0.5, 1}},
+        {"network.0.ramp", {inner.ramp / kMicrosecond, 1, 200}, "us"},
+        {"device.communication_launch_time",
+         {system.device.communication_launch_time / kMicrosecond, 2, 30},
+         "us"}};
     if (inner.reduction_efficiency > 0)
-      constants.push_back(
-          {"network.0.reduction_efficiency", inner.reduction_efficiency, "", 0.2, 1});
-    fit(collectives, name, constants);
+      parameters.push_back(
+          {"network.0.reduction_efficiency", {inner.reduction_efficiency, 0.2, 1}});
+    fit(collectives, name, parameters);
   }
   for (const std::string name : {"dgx-a100", "dgx-h100"}) {
     const System system = bundled(name);
     const Device& device = system.device;
-    std::vector<Constant> constants = {
-        {"device.efficiency.matmul", device.efficiency_of(OperatorClass::kMatmul), "", 0.5, 0.92},
-        {"device.efficiency.attention", device.efficiency_of(OperatorClass::kAttention), "", 0.2,
-         0.8},
-        {"device.efficiency.memory", device.memory_efficiency, "", 0.6, 0.92},
-        {"device.communication_share", device.communication_share, "", 0.12, 0.4},
-        {"network.1.efficiency", system.network[1].efficiency, "", 0.5, 0.95}};
+    std::vector<FitParameter> parameters = {
+        {"device.efficiency.matmul", {device.efficiency_of(OperatorClass::kMatmul), 0.5, 0.92}},
+        {"device.efficiency.attention",
+         {device.efficiency_of(OperatorClass::kAttention), 0.2, 0.8}},
+        {"device.efficiency.memory", {device.memory_efficiency, 0.6, 0.92}},
+        {"device.communication_share", {device.communication_share, 0.12, 0.4}},
+        {"network.1.efficiency", {system.network[1].efficiency, 0.5, 0.95}}};
     // The H100's rows do not say what their network was.
-    if (name == "dgx-h100") constants.pop_back();
-    fit(training, name, constants);
+    if (name == "dgx-h100") parameters.pop_back();
+    fit(training, name, parameters);
   }
 }
 
