@@ -16,6 +16,6 @@ jobs:
             ~/.cache/etforge
           key: build-${{ github.sha }}
           restore-keys: build-
-      # scripts/lint takes ruff from conda-forge.
+      # scripts/lint takes ruff and Node.js from conda-forge.
       - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory "$PWD" && .ci/run
