@@ -15,5 +15,7 @@ dependencies:
   - yaml-cpp
   - zlib
   - xxhash
+  - icu
+  - eigen
   - mimalloc
   - catch2
