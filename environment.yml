@@ -15,6 +15,8 @@ dependencies:
   - yaml-cpp
   - zlib
   - xxhash
+  - icu
+  - eigen
   - mimalloc
   - catch2
   - python>=3.11
