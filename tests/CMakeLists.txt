@@ -100,7 +100,7 @@ endif()
 etforge_tests(robustness_tests
   SOURCES cli/install_test.cc cli/limits_test.cc cli/saved_files_test.cc fuzz/corpus_test.cc
           stored/stored_test.cc
-  LIBRARIES etforge_fuzz_targets)
+  LIBRARIES etforge_fuzz_targets etforge::search)
 add_dependencies(robustness_tests etforge et_generator timeline_visualizer)
 
 etforge_tests(recording_tests

@@ -216,7 +216,7 @@ TEST_CASE("random programs: lowered sets finish under ASTRA-sim's slots, whateve
     const Scratch scratch;
     generate_well(program, scratch / "out");
     for (std::uint64_t timing = 0; timing < 2; ++timing)
-      REQUIRE(play_under_slots(scratch / "out", mix(seed, timing)).empty());
+      REQUIRE(dry_run_with_resources(scratch / "out", mix(seed, timing)).empty());
     const Input stored = Input::load(scratch / "out", {});
     REQUIRE(!has_errors(verify_for_astra(stored.set, stored.stored_astra_config(), {})));
   });

@@ -93,8 +93,9 @@ TEST_CASE("a parallel loop throws the error of its lowest index") {
   const auto body = [](std::size_t i) {
     if (i % 100 == 37) throw Error(code::kInternal, std::to_string(i));
   };
-  for (const std::size_t threads : {1, 8}) const auto pool = allow_threads(threads);
-  CHECK_THROWS_WITH(with_threads(threads, [&] { parallel_for(10'000, body); }), "37");
+  const auto pool = allow_threads(8);
+  for (const std::size_t threads : {1, 8})
+    CHECK_THROWS_WITH(with_threads(threads, [&] { parallel_for(10'000, body); }), "37");
 }
 
 }  // namespace etforge::test

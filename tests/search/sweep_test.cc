@@ -70,7 +70,7 @@ TEST_CASE("sweep: no layout is quicker or smaller than its bounds") {
     for (const EngineKind engine : {EngineKind::kBuiltin, EngineKind::kAstraModel}) {
       const bool is_builtin = engine == EngineKind::kBuiltin;
       std::size_t count = 0;
-      for (const Candidate& candidate : list_layouts("transformer", options, is_builtin)) {
+      for (const Configuration& candidate : list_layouts("transformer", options, engine)) {
         if (!candidate.refusal.empty() || ++count % (is_builtin ? 7 : 31) != 1) continue;
         const Trial trial = Trial::run("transformer", with_settings(options, candidate.settings),
                                        {.engine = engine}, true);
