@@ -109,7 +109,8 @@ py::dict describe_options(const std::string& command) {
   for (const api::Option& option : call.options()) {
     const bool is_repeatable = std::holds_alternative<api::Texts*>(option.destination) ||
                                std::holds_alternative<Settings*>(option.destination);
-    described[py::cast(option.name)] = py::make_tuple(option.value.empty(), is_repeatable, option.help);
+    described[py::cast(option.name)] =
+        py::make_tuple(option.value.empty(), is_repeatable, option.help);
   }
   return described;
 }

@@ -73,8 +73,9 @@ Json device_json(const std::string& name) {
 }
 
 void list_system(const std::string& name, std::string_view text, Session& session) {
-  session.answer(
-      std::string(text), is_device_file(text, name) ? device_json(name) : parse_system(text, name).to_json());
+  session.answer(std::string(text), is_device_file(text, name)
+                                        ? device_json(name)
+                                        : parse_system(text, name).to_json());
 }
 
 void run_list(const ListRequest& request, Session& session) {

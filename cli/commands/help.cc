@@ -31,8 +31,8 @@ constexpr auto kCommands = std::to_array<Command>({
      "  etforge convert traces/ -o out\n"
      "  etforge convert host.0.json.gz worker0.pt.trace.json --step 12 --target chakra -o out\n"
      "  etforge convert Resnet50_DataParallel.txt --num_npus 64 -o out"},
-    {"etforge verify", "INPUT", "Make a dry run of all ranks, and say what would keep them from finishing.",
-     kInputHelp,
+    {"etforge verify", "INPUT",
+     "Make a dry run of all ranks, and say what would keep them from finishing.", kInputHelp,
      "  etforge verify gpt3_1f1b --num_npus 131072\n"
      "  etforge verify traces/ --target astra-sim --json"},
     {"etforge stats", "INPUT", "Count an input's work, traffic and memory.", kInputHelp,

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
     for (const etforge::Diagnostic& finding : result.findings)
       std::cerr << finding.code << ": " << finding.message << '\n';
     if (!result.ok()) return 1;
-    std::cout << num_npus << " NPUs: " << result["step_time_ns"].as_unsigned().value_or(0) << " ns\n";
+    std::cout << num_npus << " NPUs: " << result["step_time_ns"].as_unsigned().value_or(0)
+              << " ns\n";
   }
 }

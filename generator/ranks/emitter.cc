@@ -22,6 +22,9 @@ void Emitter::emit(Node node, std::string_view name) {
       graph_.dependencies.size() / kEdgesANode > limits_.max_nodes) {
     exceed_limit("a rank has too many nodes", "max_nodes", limits_.max_nodes);
   }
+  // Doubling past the limit would reserve memory that no node may use.
+  if (graph_.size() == graph_.nodes.capacity())
+    graph_.nodes.reserve(std::min<std::uint64_t>(2 * graph_.size(), limits_.max_nodes));
   node.id = graph_.size();
   node.name = node.is_communication() ? graph_.strings.intern(name) : graph_.strings.add(name);
   if (memory_has_changed_) log_memory();

@@ -32,9 +32,10 @@ TEST_CASE("installed elsewhere, the programs work, and an outside project links 
 }
 
 TEST_CASE("an outside project links Chakra's two feeders, and the API") {
-  const Outcome outcome = build_outside_and_run(
-      (source_dir() / "tests/cli/outside").string(),
-      "outside/with_v1 v1.et; outside/with_v3 v3.et; outside/api/scale_out collective | cut -d: -f1", Scratch());
+  const Outcome outcome = build_outside_and_run((source_dir() / "tests/cli/outside").string(),
+                                                "outside/with_v1 v1.et; outside/with_v3 v3.et; "
+                                                "outside/api/scale_out collective | cut -d: -f1",
+                                                Scratch());
   INFO(outcome.err);
   CHECK(outcome.status == 0);
   CHECK(outcome.out == "n2n1 4096\nn2n1 4096\n1 NPUs\n8 NPUs\n64 NPUs\n");
