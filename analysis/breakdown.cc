@@ -284,6 +284,7 @@ Json Breakdown::to_json() const {
         {{"axis", axis}, {"kind", name_of(kind)}, {"group_size", members}, {"count", sum.count}});
     if (has_sizes) entry.add("bytes", sum.bytes);
     if (sum.unknown_sizes > 0) entry.add("unknown_sizes", sum.unknown_sizes);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an entry has at least one call.
     entry.add("mean_time_ns", sum.time / sum.count);
     if (has_sizes)
       entry.add("bus_bytes_per_second", bus_bandwidth(kind, members, sum) * kNanosecondsPerSecond);

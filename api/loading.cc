@@ -76,6 +76,8 @@ InputOptions input_options(const Job& job, const Session& session) {
 void attach_source(const InputSource& source, InputOptions& options) {
   if (source.workload_text) {
     Source text{source.name, decode_text(*source.workload_text, source.name)};
+    if (text.text.find_first_not_of(" \t\n") == std::string::npos)
+      throw Error(code::kUnknownInput, source.name + " is empty");
     options.compiled = std::make_shared<Workload>(std::move(text), options.limits);
   } else if (source.traces) {
     options.loaded = source.traces->input;

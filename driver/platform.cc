@@ -110,13 +110,19 @@ PlatformChoice PlatformChoice::changed_by(PlatformRequest later) const {
   const auto prepend = [](Settings& settings, const Settings& earlier) {
     settings.insert(settings.begin(), earlier.begin(), earlier.end());
   };
+  // Slow parts and jitter suit any system, but the other settings describe the earlier one.
+  Settings kept = request_.system_settings;
+  std::erase_if(kept, [&](const auto& setting) {
+    const std::string& key = setting.first;
+    return !later.system.empty() && !key.starts_with("slow_") && key != "jitter" && key != "seed";
+  });
   if (later.system.empty()) {
     later.system = request_.system;
     later.input_folder = request_.input_folder;
     later.input_system = request_.input_system;
-    prepend(later.system_settings, request_.system_settings);
     prepend(later.astra_settings, request_.astra_settings);
   }
+  prepend(later.system_settings, kept);
   if (!later.shape.dims && !later.shape.num_dims) {
     later.shape.dims = request_.shape.dims;
     later.shape.num_dims = request_.shape.num_dims;

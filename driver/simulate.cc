@@ -138,7 +138,8 @@ std::string_view name_of(EngineKind kind) {
 }
 
 bool uses_compute_durations(EngineKind engine, const Platform& platform) {
-  return engine == EngineKind::kBuiltin || !platform.astra.is_on("roofline-enabled");
+  const bool is_astra = engine == EngineKind::kAstraModel || engine == EngineKind::kAstraSim;
+  return !is_astra || !platform.astra.is_on("roofline-enabled");
 }
 
 Simulation simulate(TraceSet set, const Platform& platform, const SimulationOptions& options) {

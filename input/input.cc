@@ -24,6 +24,18 @@ Diagnostics check_name(const std::string& name, const InputOptions& options) {
                              std::filesystem::equivalent(name, options.output_folder, ignored));
 }
 
+auto converter_of(ForeignKind kind) {
+  switch (kind) {
+    case ForeignKind::kTextWorkload:
+      return convert_text_workload;
+    case ForeignKind::kFlexFlow:
+      return convert_flexflow;
+    case ForeignKind::kJsonTraces:  // These are read as stored traces.
+      break;
+  }
+  throw Error(code::kInternal, "this kind of input has no converter");
+}
+
 void refuse_recording_options(const InputOptions& options, const std::string& name) {
   if (!options.step && options.operator_files.empty()) return;
   throw Error(code::kUsage, fmt::format("{} is for recorded PyTorch traces, which {} is not",
@@ -127,6 +139,9 @@ Input Input::from_loaded(Input input, const std::string& name, const InputOption
   refuse_group_file(options, name, kWhat);
   const SortedSettings settings = sort_settings_for_traces(options, name, kWhat);
   input.refuse_other_num_npus(name, options);
+  if (input.is_expanded_ && !options.expansions.empty())
+    throw Error(code::kBadAlgorithm, "these traces were expanded when they were loaded",
+                "load them without `expand`");
   if (speaks_of_platform(settings.platform)) {
     input.choice_ = input.choice_.changed_by(settings.platform);
     input.stored_config_.reset();
@@ -182,13 +197,12 @@ Input Input::from_foreign(ForeignKind kind, const std::string& name, const Input
   const std::optional<Rank> fixed = input.fixed_num_npus(options);
   if (fixed.value_or(0) > options.limits.max_npus)
     exceed_limit(count_of(*fixed, "NPU") + " are too many", "max_npus", options.limits.max_npus);
-  const auto convert = kind == ForeignKind::kFlexFlow ? convert_flexflow : convert_text_workload;
-  ForeignSet converted =
-      convert({name, read_text(name, options.limits)},
-              {.parameters = settings.parameters,
-               .num_npus = fixed ? fixed : options.num_npus,
-               .shape = [&](Rank count) { return input.choice_.settle(count).system.shape(); },
-               .limits = options.limits});
+  ForeignSet converted = converter_of(kind)(
+      {name, read_text(name, options.limits)},
+      {.parameters = settings.parameters,
+       .num_npus = fixed ? fixed : options.num_npus,
+       .shape = [&](Rank count) { return input.choice_.settle(count).system.shape(); },
+       .limits = options.limits});
   input.set = std::move(converted.set);
   input.warnings = std::move(converted.warnings);
   input.origin = {name, {settings.parameters.begin(), settings.parameters.end()}};

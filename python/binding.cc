@@ -3,6 +3,7 @@
 #include <chrono>
 #include <future>
 #include <mutex>
+#include <thread>
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
@@ -39,9 +40,27 @@ class LatestProgress {
   std::optional<Value> value_;
 };
 
-bool has_ended_soon(const std::future<api::Result>& result) {
+// Once the interpreter is exiting, it ends any other thread that asks for the GIL, which C++ frames
+// do not survive. So the calls of daemon threads are cancelled first, and never return.
+std::atomic<std::thread::id> exiting_thread;
+std::atomic<int> running_calls = 0;
+
+void end_calls_at_exit() {
   const py::gil_scoped_release released;
-  return result.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;
+  exiting_thread = std::this_thread::get_id();
+  while (running_calls > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+bool has_ended_soon(const std::future<api::Result>& result, std::atomic<bool>& cancelled) {
+  const py::gil_scoped_release released;
+  const std::future_status status = result.wait_for(std::chrono::milliseconds(50));
+  const std::thread::id exiting = exiting_thread;
+  if (exiting == std::thread::id() || exiting == std::this_thread::get_id())
+    return status == std::future_status::ready;
+  cancelled = true;
+  result.wait();
+  --running_calls;
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 // Python runs its signal handlers only on the main thread and with the GIL. So the call gets a
@@ -53,17 +72,19 @@ api::Result run_interruptibly(const api::Call& call, const py::object& on_progre
   if (!on_progress.is_none())
     call.context().on_progress = std::bind_front(&LatestProgress::set, &progress);
   std::future<api::Result> result = std::async(std::launch::async, [&] { return call.run(); });
+  ++running_calls;
   try {
-    while (!has_ended_soon(result)) {
+    while (!has_ended_soon(result, cancelled)) {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
       if (const auto latest = progress.take()) on_progress(*py::cast(*latest));
     }
   } catch (...) {
     cancelled = true;
-    const py::gil_scoped_release released;
-    result.wait();
+    while (!has_ended_soon(result, cancelled)) continue;
+    --running_calls;
     throw;
   }
+  --running_calls;
   return result.get();
 }
 
@@ -158,6 +179,10 @@ void translate_error(std::exception_ptr failure) {
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate_error);
   py::class_<api::Traces, std::shared_ptr<api::Traces>>(module, "Traces").def("nodes", nodes);
+  py::module_::import("atexit").attr("register")(py::cpp_function(end_calls_at_exit));
+  // A forked child has none of its parent's threads.
+  py::module_::import("os").attr("register_at_fork")(
+      py::arg("after_in_child") = py::cpp_function([] { running_calls = 0; }));
   module.def("run", run);
   module.def("describe_options", describe_options);
   module.attr("version") = tool_version();

@@ -40,6 +40,9 @@ SweepOptions sweep_options(const SweepRequest& request, Session& session) {
   }
   if (request.journal) options.journal = *request.journal;
   // Loaded traces have no files by which a later run could know them.
+  if (options.input.loaded && (request.journal || options.shard.count > 1))
+    throw Error(code::kUsage, "a sweep of loaded traces can have neither a journal nor shards",
+                "name their source as the INPUT");
   if (options.input.loaded) options.journal.clear();
   if (options.shard.count > 1 && options.journal.empty())
     throw Error(code::kUsage, "shards meet in a journal, so they need -o FILE or --journal DIR");

@@ -208,7 +208,7 @@ std::optional<std::uint64_t> stated_world(const std::vector<RecordedFile>& files
     const std::optional<std::uint64_t> own =
         file.header["distributedInfo"]["world_size"].as_unsigned();
     if (!own) continue;
-    if (world && own != world) {
+    if (source && own != world) {
       throw Error(code::kBadRecording,
                   fmt::format("{} is of a job of {}, but {} of one of {}", source->path,
                               count_of(*world, "rank"), file.path, *own),

@@ -54,8 +54,8 @@ std::optional<Compiler::Variable> Compiler::find_lexical(Unit& unit, const std::
   const auto index = static_cast<std::uint32_t>(std::ranges::find(unit.capture_names, name) -
                                                 unit.capture_names.begin());
   if (index == unit.capture_names.size()) {
-    const std::optional<Variable> outer =
-        unit.enclosing ? find_lexical(*unit.enclosing, name) : std::nullopt;
+    if (!unit.enclosing) return std::nullopt;
+    const std::optional<Variable> outer = find_lexical(*unit.enclosing, name);
     if (!outer) return std::nullopt;
     const bool is_local = outer->storage == Storage::kLocal;
     if (is_local) unit.enclosing->locals[outer->index].is_captured = true;

@@ -10,11 +10,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, Unpack
 
 from etforge import _core, options, results
-from etforge.errors import Error, InputWarning
+from etforge.errors import Error, InputWarning, usage_error
 from etforge.inputs import Input, Traces, core_input
 
 AnyResult = TypeVar("AnyResult", bound=results.Result)
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def flattened(inputs: tuple[Any, ...]) -> list[Input]:
+    """The files of a recording may come as one list."""
+    return list(inputs[0] if len(inputs) == 1 and isinstance(inputs[0], list | tuple) else inputs)
 
 
 def run(
@@ -23,9 +28,11 @@ def run(
     keywords = dict(given)
     is_quiet = keywords.pop("quiet", False)
     progress = keywords.pop("progress", None)
+    if progress is not None and not callable(progress):
+        raise usage_error(f"`progress` takes a function, not {progress!r}")
     flags = [(name, os.fsencode(text)) for name, text in options.flags_of(command, keywords)]
     document, text, messages, traces = _core.run(
-        command, [core_input(each) for each in inputs], flags, progress
+        command, [core_input(each) for each in flattened(inputs)], flags, progress
     )
     result = kind(document, text)
     errors = []
@@ -58,9 +65,33 @@ def load(*inputs: Input, **keywords: Unpack[options.JobOptions]) -> Traces:
     """Reads or evaluates an input once. Later calls may still change its system."""
     result, core = run("load", results.Result, inputs, keywords)
     assert core is not None
-    name = os.fsdecode(core_input(inputs[0])[0])
-    repeated: dict[str, Any] = {**keywords, "quiet": True, "progress": None}
-    return Traces(core, name, result.num_npus, functools.partial(load, *inputs, **repeated))
+        sources = flattened(inputs)
+    name = os.fsdecode(core_input(sources[0])[0])
+    return Traces(core, name, result.num_npus, repeatable_load(sources, keywords))
+
+
+def is_bundled(name: object) -> bool:
+    listed = run("list", results.Result, (), {})[0]
+    return any(each.name == name for each in [*listed.workloads, *listed.systems])
+
+
+def repeatable_load(sources: list[Input], keywords: Mapping[str, Any]) -> Callable[[], Traces]:
+    """Returns the same load, safe from changes to its arguments and to the working folder."""
+
+    def anchored(value: Any) -> Any:
+        if not isinstance(value, str | os.PathLike):
+            return value
+        # A bundled name outranks a folder of that name, so only a path becomes absolute.
+        is_path = os.path.isfile(value) or (os.path.isdir(value) and not is_bundled(value))
+        return os.path.abspath(value) if is_path else value
+
+    frozen: dict[str, Any] = {"quiet": True}
+    described = _core.describe_options("load")
+    for name, text in options.flags_of("load", {key: keywords.get(key) for key in described}):
+        value = anchored(text) if name in options.PATH_OPTIONS else text
+        is_repeatable = described[name][1]
+        frozen[name] = [*frozen.get(name, []), value] if is_repeatable else value
+    return functools.partial(load, *map(anchored, sources), **frozen)
 
 
 @documents_options

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from etforge.results import Record
+
 
 class Error(Exception):
     """A call failed. `findings` holds all that it found, as in the JSON, and `code` is that of the
@@ -9,7 +11,7 @@ class Error(Exception):
 
     def __init__(self, message: str, findings: list[dict[str, Any]]) -> None:
         super().__init__(message, findings)
-        self.findings = findings
+        self.findings = [Record(each) for each in findings]
         self.code: str = next(each["code"] for each in findings if each["severity"] == "error")
 
     def __str__(self) -> str:

@@ -51,6 +51,12 @@ class Traces:
     def __reduce__(self) -> tuple[Callable[[], Traces], tuple[()]]:
         return self._load_again, ()
 
+    def __copy__(self) -> Traces:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Traces:
+        return self
+
     def __repr__(self) -> str:
         return f"<etforge.Traces of {self.name} on {self.num_npus:,} NPUs>"
 
@@ -63,4 +69,6 @@ def core_input(source: Input) -> tuple[bytes, str | None, _core.Traces | None]:
         return os.fsencode(source.name), source.text, None
     if isinstance(source, Traces):
         return os.fsencode(source.name), None, source._core
+    if not isinstance(source, str | bytes | os.PathLike):
+        raise usage_error(f"{source!r} is no INPUT; flags are given as keywords")
     return os.fsencode(source), None, None

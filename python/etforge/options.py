@@ -124,6 +124,7 @@ class ReportOptions(TimingOptions, total=False):
     max_slices: int
 
 
+PATH_OPTIONS = {"system", "comm_group", "operators", "algorithms"}
 # The options whose one value may be a list, and what stands between its items.
 SEPARATORS = {"dims": "x", "ranks": ",", "timeline_ranks": ",", "nodes": ","}
 
@@ -166,6 +167,7 @@ def flags_of(command: str, options: Mapping[str, object]) -> Iterator[tuple[str,
         elif not is_repeatable:
             raise usage_error(f"`{name}` takes one value, not {value!r}")
         elif isinstance(value, Mapping):
-            yield from ((name, setting_text(name, str(key), each)) for key, each in value.items())
+            given = {str(key): each for key, each in value.items() if each is not None}
+            yield from ((name, setting_text(name, key, each)) for key, each in given.items())
         else:
             yield from ((name, value_text(name, each)) for each in value)

@@ -19,6 +19,9 @@ class Record(dict[str, Any]):
             raise AttributeError(f"there is no key {key!r}, only {', '.join(self)}")
         return self[key]
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
 
 class Result:
     """What a command gives. Each key of its JSON is an attribute, and `str()` is what the command

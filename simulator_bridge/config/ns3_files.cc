@@ -22,6 +22,7 @@ class PhysicalTopology {
         const std::uint64_t first_switch = nodes_;
         nodes_ += rails == 1 ? 1 : rails + 1;
         for (Rank i = 0; i < shape_.stride(d + 1); ++i)
+          // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a stride is at least 1.
           connect(block + i, first_switch + i % rails, link);
         for (Rank rail = 0; rails > 1 && rail < rails; ++rail)
           connect(first_switch + rail, nodes_ - 1,

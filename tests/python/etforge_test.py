@@ -130,6 +130,34 @@ def test_loaded_traces_stand_for_their_source():
         etforge.stats(traces, set={"layers": 3})
 
 
+def test_loaded_traces_keep_their_slow_ranks_and_their_algorithm():
+    job = {**SMALL, "slow_rank": {3: "50%"}}
+    expected = etforge.simulate("gpt2", **job, system="dgx-a100")
+    assert etforge.simulate(etforge.load("gpt2", **job), system="dgx-a100") == expected
+    with pytest.raises(etforge.Error, match="were expanded"):
+        etforge.simulate(etforge.load("gpt2", **SMALL, expand="ring"), expand="direct")
+
+
+def test_a_pickle_of_traces_outlasts_its_arguments_and_its_folder(monkeypatch):
+    Path("w").write_text("param n = 1\nfor i in 0..n { compute(time = 1 us) }\n")
+    settings = {"n": 2}
+    traces = etforge.load("w", set=settings)
+    settings["n"] = 5
+    monkeypatch.chdir("/")
+    assert len(pickle.loads(pickle.dumps(traces)).nodes()["id"]) == 2
+
+
+def test_python_may_exit_while_a_daemon_thread_is_in_a_call():
+    script = """if True:
+        import etforge, threading, time
+        def sweep(): etforge.sweep("gpt2", vary={"layers": "1:5000"})
+        def loop():
+            while True: etforge.simulate("collective")
+        for call in [sweep, loop]: threading.Thread(target=call, daemon=True).start()
+        time.sleep(0.3)"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
 def test_no_output_replaces_what_loaded_traces_were_read_from():
     Path("w.dot").write_text(RING)
     with pytest.raises(etforge.Error, match="is an input"):
@@ -158,6 +186,8 @@ def test_nodes_are_columns():
     ("source", "keywords", "code"),
     [
         ("gtp2", {}, "unknown-input"),
+        (None, {}, "usage"),
+        (etforge.Workload(" "), {}, "unknown-input"),
         ("gpt2", {"num_npu": 8}, "usage"),
         ("gpt2", {"num_npus": -1}, "usage"),
         ("gpt2", {"system": ["dgx-a100", "dgx-h100"]}, "usage"),
@@ -170,7 +200,7 @@ def test_bad_input_raises_an_error(source, keywords, code):
     with pytest.raises(etforge.Error) as raised:
         etforge.simulate(source, **keywords)
     error = pickle.loads(pickle.dumps(raised.value))
-    assert error.code == error.findings[0]["code"] == code
+    assert error.code == error.findings[0].code == code
     assert f"error[{code}]" in str(error)
 
 

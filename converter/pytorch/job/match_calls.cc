@@ -239,8 +239,10 @@ class CallMatcher {
     const Nanoseconds start =
         batch.size() > 1 ? call.span.start : std::clamp(free_since, call.span.start, call.span.end);
     free_since = std::max(free_since, call.span.end);
-    return static_cast<Nanoseconds>(static_cast<Total>(call.span.end - start) *
-                                    (call.input_bytes.value_or(0) + 1) / all);
+    const Total weighted =
+        static_cast<Total>(call.span.end - start) * (call.input_bytes.value_or(0) + 1);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the batch holds this call.
+    return static_cast<Nanoseconds>(weighted / all);
   }
 
   // Corrects `time` for a late wait(). Only a side that really blocked shows when the message

@@ -39,6 +39,7 @@ void share_among(const std::vector<Activity*>& kernels, Flops& flops_left, Bytes
   for (const Activity* kernel : kernels) time_left += kernel->length() + 1;
   for (Activity* kernel : kernels) {
     const Total time = kernel->length() + 1;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the time left includes this kernel's.
     kernel->flops = static_cast<Flops>(flops_left * time / time_left);
     kernel->bytes = static_cast<Bytes>(bytes_left * time / time_left);
     flops_left -= kernel->flops;
