@@ -65,7 +65,7 @@ def load(*inputs: Input, **keywords: Unpack[options.JobOptions]) -> Traces:
     """Reads or evaluates an input once. Later calls may still change its system."""
     result, core = run("load", results.Result, inputs, keywords)
     assert core is not None
-        sources = flattened(inputs)
+    sources = flattened(inputs)
     name = os.fsdecode(core_input(sources[0])[0])
     return Traces(core, name, result.num_npus, repeatable_load(sources, keywords))
 
