@@ -1,5 +1,4 @@
 // A library for LD_PRELOAD that kills the program just before its $KILL_AT_RENAME-th rename.
-#include <atomic>
 #include <csignal>
 #include <cstdlib>
 
@@ -9,7 +8,7 @@
 
 extern "C" int renameat2(int from_folder, const char* from, int to_folder, const char* to,
                          unsigned flags) noexcept {
-  static std::atomic<long> count = 0;
+  static long count = 0;  // Only one thread renames.
   const char* last = std::getenv("KILL_AT_RENAME");
   if (last && ++count == std::strtol(last, nullptr, 10)) std::raise(SIGKILL);
   return static_cast<int>(syscall(SYS_renameat2, from_folder, from, to_folder, to, flags));
