@@ -50,8 +50,7 @@ Prepared FolderOutput::prepare(Input& input, const InputOptions& options, Replay
 }
 
 void FolderOutput::note_written(const Written& written, const Prepared& prepared,
-                                const Input& input, Session& session) const {
-  const System system = input.platform().system;
+                                const Input& input, const System& system, Session& session) const {
   if (written.shard.count > 1) {
     session.note(fmt::format(
         "Wrote shard {} of {} ({}) for {}; {}", written.shard.index, written.shard.count,
@@ -92,7 +91,7 @@ Json FolderOutput::write(Input& input, const InputOptions& options, Replay& repl
   Written written = write_output_folder(folder_, prepared.set, platform, target_, input.origin,
                                         options.limits, session.progress("Writing"), portion);
   session.report_after_writing(std::move(written.warnings));
-  note_written(written, prepared, input, session);
+  note_written(written, prepared, input, platform.system, session);
 
   Json json = Json::object({{"output", folder_},
                             {"target", name_of(target_)},

@@ -23,7 +23,7 @@ class FolderOutput {
  private:
   Prepared prepare(Input& input, const InputOptions& options, Replay& replay) const;
   void note_written(const Written& written, const Prepared& prepared, const Input& input,
-                    Session& session) const;
+                    const System& system, Session& session) const;
 
   std::string folder_;
   Target target_;
