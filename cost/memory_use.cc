@@ -8,21 +8,26 @@
 namespace etforge {
 namespace {
 
-// Tensors that live for the whole job are packed tightly. The allocator loses space among the rest,
-// and it keeps freed blocks in a cache for as long as the device has room.
+// The allocator keeps freed blocks in a cache for as long as the device has room.
 Total reserved_for(const MemoryPeak& peak, const Graph& graph, const System& system) {
   const Stack::Memory& reserve = system.stack.reserve;
-  const auto activations =
-      static_cast<double>(peak.by_kind[static_cast<unsigned>(MemoryKind::kActivations)]);
-  const auto communicators = static_cast<double>(model_facts(graph).communicators);
+  const Total activations = peak.by_kind[static_cast<unsigned>(MemoryKind::kActivations)];
   const Total needed =
-      peak.total + static_cast<Total>(reserve.context + communicators * reserve.communicator +
-                                      activations * reserve.fragmentation);
-  const Total with_cache = needed + static_cast<Total>(activations * reserve.cache);
+      needed_memory(peak.total, activations, model_facts(graph).communicators, reserve);
+  const Total with_cache =
+      needed + static_cast<Total>(static_cast<double>(activations) * reserve.cache);
   return std::max(needed, std::min(with_cache, static_cast<Total>(system.device.memory)));
 }
 
 }  // namespace
+
+// Tensors that live for the whole job are packed tightly. The allocator loses space among the rest.
+Total needed_memory(Total tensors, Total activations, std::uint64_t communicators,
+                    const Stack::Memory& reserve) {
+  return tensors + static_cast<Total>(reserve.context +
+                                      static_cast<double>(communicators) * reserve.communicator +
+                                      static_cast<double>(activations) * reserve.fragmentation);
+}
 
 void MemoryUse::add_to(Json& object) const {
   if (!is_known()) return;

@@ -19,6 +19,10 @@ struct MemoryUse {
   void add_to(Json& object) const;
 };
 
+// The least that a rank must reserve to hold `tensors`, of which `activations` come and go.
+Total needed_memory(Total tensors, Total activations, std::uint64_t communicators,
+                    const Stack::Memory& reserve);
+
 MemoryUse memory_use(const TraceSet& set, const System& system);
 
 // A warning if the job does not fit.

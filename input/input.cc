@@ -189,7 +189,8 @@ Input Input::from_compiled(const Workload& workload, std::string name,
       .num_npus = options.num_npus,
       .shape = [&](Rank num_npus) { return input.choice_.settle(num_npus).system.shape(); },
       .fold = options.fold,
-      .limits = options.limits};
+      .limits = options.limits,
+      .probe = options.probe};
   evaluation.usual_num_npus = options.usual_num_npus.value_or(evaluation.usual_num_npus);
   if (const std::optional<Rank> fixed = input.fixed_num_npus(options)) {
     evaluation.num_npus = fixed;

@@ -15,6 +15,9 @@
 
 namespace etforge {
 
+namespace language {
+struct ProbeReport;
+}
 class AlgorithmLibrary;
 class Input;
 class Workload;
@@ -40,7 +43,8 @@ struct InputOptions {
   std::optional<System> usual_system;
   // The compiled workload, if it is loaded many times.
   std::shared_ptr<const Workload> compiled;
-  std::shared_ptr<const Input> loaded;  // If set, a load only applies these options to it.
+  std::shared_ptr<const Input> loaded;     // If set, a load only applies these options to it.
+  language::ProbeReport* probe = nullptr;  // If set, a workload runs as a probe of a search.
   bool fold = true;
   Limits limits;
   Progress progress;

@@ -80,6 +80,7 @@ std::map<std::string, Trial> Journal::read() const {
 void Journal::add(const std::string& settings, const Trial& trial, const std::vector<Path>& files) {
   if (folder_.empty()) return;
   Json json = trial.to_json(Json::object({{"format_version", kJournalVersion}, {"set", settings}}));
+  json.add("work", trial.work);
   if (trial.is_transient) json.add("retry", true);
   Json read = Json::object();
   for (const Path& file : files) read.add(file.string(), checksum(file.string()));

@@ -1,175 +1,170 @@
 #include "etforge/search/probe.h"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
+#include <map>
 
-#include "etforge/driver/simulate.h"
+
+#include "etforge/cost/network_costs.h"
+#include "etforge/generator/vm/search_state.h"
+#include "etforge/search/variation.h"
+#include "etforge/simulator/builtin/host_clock.h"
+#include "etforge/system/fabric/builders.h"
+#include "etforge/trace/duration.h"
+#include "etforge/trace/model_facts.h"
 
 namespace etforge {
 namespace {
 
-// As workloads/lib/training and lib/stages name them.
-constexpr std::array<std::string_view, 2> kPassPrefixes = {"fwd.0.", "bwd.0."};
-constexpr std::string_view kFirstBlock = "first";
-constexpr std::string_view kLayerBlock = "layer.";
-constexpr std::string_view kLastBlock = "last";
+using language::Section;
+using language::Value;
 
-// Returns "layer.3" for "fwd.0.layer.3.qkv", and nothing for a node outside the passes.
-std::string_view unit_of(std::string_view name) {
-  for (const std::string_view pass : kPassPrefixes) {
-    if (!name.starts_with(pass)) continue;
-    name.remove_prefix(pass.size());
-    return name.substr(0, name.find('.', name.starts_with(kLayerBlock) ? kLayerBlock.size() : 0));
-  }
-  return {};
-}
+// What rank 0 did in the sections of a probe.
+class SectionCosts {
+ public:
+  SectionCosts(const Simulation& run, const System& system)
+      : graph_(run.matching->graph(0)),
+        times_(run.times[0]),
+        system_(system),
+        memory_events_(memory_events(graph_)) {}
 
-// Returns the smallest growth in activation memory from one layer to the next.
-Total least_growth(const Graph& graph, const std::vector<NodeIndex>& starts) {
-  const std::vector<MemoryEvent> events = memory_events(graph);
-  auto event = events.begin();
-  std::int64_t least = INT64_MAX;
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    std::int64_t growth = 0;
-    for (; event != events.end() && event->before < starts[i]; ++event)
-      growth += event->kind == MemoryKind::kActivations ? event->bytes : 0;
-    if (i > 0) least = std::min(least, growth);
+  Nanoseconds elapsed(Section section) const {
+    Nanoseconds start = kLongestDuration;
+    Nanoseconds end = 0;
+    for (const NodeTimes& times : within(section, times_)) {
+      start = std::min(start, times.start);
+      end = std::max(end, times.end);
+    }
+    return std::max<Nanoseconds>(end - start, 0);
   }
-  return starts.size() < 2 ? 0 : std::max<std::int64_t>(least, 0);
-}
+
+  Nanoseconds computing(Section section) const {
+    Nanoseconds sum = 0;
+    for (const Node& node : within(section, graph_.nodes))
+      sum += node.is_device_compute() ? node.duration : 0;
+    return sum;
+  }
+
+  // The share of the device's time that the collectives take, wherever they run.
+  Nanoseconds load_of_collectives(Section section) {
+    double work = 0;
+    for (const Node& node : within(section, graph_.nodes)) {
+      if (!node.is_collective() || is_uneven(graph_, node)) continue;
+      const auto [footprint, is_new] = footprints_.try_emplace(node.link);
+      if (is_new)
+        footprint->second = Footprint::of(graph_.groups[node.link].members(0), system_.shape());
+      if (footprint->second.levels.empty()) continue;
+      estimate_collective(node.kind, node.bytes, footprint->second, system_, transfer_);
+      work += transfer_.work;
+    }
+    return to_duration(work * system_.stack.communication_share);
+  }
+
+  // Only compute waits for the host, so later launches do not count.
+  Nanoseconds launching(Section section, const Stack::Host& host) const {
+    Nanoseconds sum = 0;
+    Nanoseconds waited_for = 0;
+    for (const Node& node : within(section, graph_.nodes)) {
+      if (!has_own_time(node)) sum += launch_time(graph_, node, host);
+      if (node.is_device_compute() && node.duration > 0) waited_for = sum;
+    }
+    return waited_for;
+  }
+
+  // The most by which the memory in use rises above that at the section's first node.
+  std::int64_t rise(Section section) const {
+    std::int64_t held = 0;
+    std::int64_t most = 0;
+    auto event = std::ranges::upper_bound(memory_events_, section.first, {}, &MemoryEvent::before);
+    for (; event != memory_events_.end() && event->before < section.end; ++event) {
+      held += event->bytes;
+      if (event + 1 == memory_events_.end() || event[1].before != event->before)
+        most = std::max(most, held);
+    }
+    return most;
+  }
+
+ private:
+  template <typename Items>
+  static std::span<const typename Items::value_type> within(Section section, const Items& items) {
+    const std::size_t end = std::min<std::size_t>(section.end, items.size());
+    const std::size_t first = std::min<std::size_t>(section.first, end);
+    return std::span(items).subspan(first, end - first);
+  }
+
+  const Graph& graph_;
+  const std::vector<NodeTimes>& times_;
+  const System& system_;
+  std::vector<MemoryEvent> memory_events_;
+  std::map<std::uint32_t, Footprint> footprints_;  // By group.
+  Transfer transfer_;
+};
 
 }  // namespace
 
-bool Probe::suits(const std::map<std::string, std::string>& parameters) {
-  static constexpr std::array kNeeded = {
-      "tp",           "cp",        "pp",       "vp",           "dp",
-      "ep",           "expert_tp", "zero",     "shard_size",   "keep_root",
-      "overlap",      "recompute", "schedule", "stage_layers", "micro_batch",
-      "global_batch", "mode",      "steps",    "cast_shards"};
-  return std::ranges::all_of(kNeeded, [&](const char* name) { return parameters.contains(name); });
+Prober::Prober(std::string name, InputOptions options, const Platform& platform, EngineKind engine)
+    : name_(std::move(name)),
+      options_(std::move(options)),
+      counts_compute_(uses_compute_durations(engine, platform)),
+      counts_host_(engine == EngineKind::kBuiltin),
+      counts_transfers_(counts_host_ && options_.expansions.empty()) {
+  options_.expansions.clear();
+  const System& system = platform.system;
+  options_.num_npus = system.shape().num_npus();
+  if (!system.fabric) return;
+  const Fabric fabric = build_fabric(system);
+  fabric_bandwidth_ = fabric.npu_bandwidth;
+  // The formulas know only servers in a row on a switch.
+  if (fabric.holds_server_links || system.placement.kind == Placement::Kind::kListed)
+    counts_transfers_ = false;
 }
 
-Probe::Probe(const std::string& name, InputOptions options, const System& system, Rank num_npus) {
-  Shape part;
-  Rank left = num_npus;
-  for (const Dimension& dimension : system.network) {
-    lies_alike_ = lies_alike_ && (left % dimension.size == 0 || dimension.size % left == 0);
-    const Rank size = std::gcd(left, dimension.size);
-    part.sizes.push_back(size);
-    left /= size;
-  }
-  options.usual_system = system;
-  options.usual_system->imperfections = {};
-  options.usual_system->fabric.reset();
-  options.usual_system->placement = {};
-  // In a pipeline the host may launch ahead during a bubble, so its cost is no lower bound.
-  options.usual_system->stack.host = {};
-  options.shape = {.dims = part};
-  options.system.clear();
-  options.num_npus = num_npus;
-  options.expansions.clear();
-  std::erase_if(options.settings, [](const auto& setting) {
-    return setting.first.starts_with("system.") || setting.first.starts_with("astra.");
+System Prober::at_its_best(System system) const {
+  system.imperfections = {};
+  system.stack.host = {};
+  system.placement = {};
+  if (!fabric_bandwidth_) return system;
+  Dimension outer = dimension_of_fabric(system);
+  outer.topology = Topology::kSwitch;
+  outer.link = {*fabric_bandwidth_, std::min(outer.link.latency, system.fabric->latency)};
+  outer.oversubscription = 1;
+  outer.total_bandwidth = 0;
+  outer.size = system.shape().num_npus() / system.network[0].size;
+  system.network = {system.network[0], outer};
+  system.fabric.reset();
+  return system;
+}
+
+Value Prober::run(Settings settings) const {
+  language::ProbeReport report;
+  std::erase_if(settings, [&](const auto& setting) {
+    if (setting.first == "probe_for") report.purpose = setting.second;
+    return setting.first == "probe_for";
   });
-
-  Input input = Input::load(name, options);
-  parameters_ = {input.origin.parameters.begin(), input.origin.parameters.end()};
-  const Simulation run =
-      simulate(std::move(input.set), input.platform(), {.folding = options.folding()});
+  InputOptions options = with_settings(options_, settings);
+  options.probe = &report;
+  Input input = Input::load(name_, options);
+  if (report.sections.empty()) return std::move(report.value);
+  Platform platform = input.platform();
+  const Stack::Host host = counts_host_ ? platform.system.stack.host : Stack::Host();
+  platform.system = at_its_best(std::move(platform.system));
+  const Simulation run = simulate(std::move(input.set), platform, {.folding = options.folding()});
   if (const Diagnostic* fault = first_error(run.findings)) throw Error(*fault);
-  // With experts of unequal load, each stage would wait for another rank.
-  lies_alike_ = lies_alike_ && run.set->graphs.size() == 1;
-  memory_ = peak_memory(*run.set);
-  measure(run.matching->graph(0), run.times[0]);
-}
 
-void Probe::measure(const Graph& graph, const std::vector<NodeTimes>& times) {
-  struct UnitTimes {
-    Nanoseconds computing = 0;
-    Nanoseconds passing = 0;
-  };
-  std::map<std::string_view, UnitTimes> units;
-  std::vector<NodeIndex> layer_starts;
-  Nanoseconds reached = 0;
-  for (NodeIndex index = 0; index < graph.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    const std::string_view name = unit_of(graph.name(node));
-    const Nanoseconds before = reached;
-    reached = std::max(reached, times[index].end);
-    // ZeRO 2 and 3 have no need to add up gradients in this way.
-    if (name.empty() || graph.name(node).ends_with(".gradients.accumulate")) continue;
-    const auto [unit, is_new] = units.try_emplace(name);
-    if (is_new && name != kFirstBlock) layer_starts.push_back(index);
-    unit->second.computing += node.is_device_compute() ? node.duration : 0;
-    unit->second.passing += reached - before;
+  SectionCosts costs(run, platform.system);
+  const auto names = std::to_array({language::make_string("time"), language::make_string("load"),
+                                    language::make_string("host"), language::make_string("lead"),
+                                    language::make_string("rise")});
+  const auto time = [](Nanoseconds value) { return Value::integer(value, measures::kTime); };
+  for (const auto& [section, record] : report.sections) {
+    const Nanoseconds computing = counts_compute_ ? costs.computing(section) : 0;
+    record->fields = {
+        {names[0], time(counts_transfers_ ? costs.elapsed(section) : computing)},
+        {names[1], time(computing + (counts_transfers_ ? costs.load_of_collectives(section) : 0))},
+        {names[2], time(costs.launching(section, host))},
+        {names[3], time(to_duration(host.lead))},
+        {names[4], Value::integer(costs.rise(section), measures::kBytes)}};
   }
-  layer_activations_ = least_growth(graph, layer_starts);
-  names_blocks_ = !units.empty();
-  layers_ = units.size() - units.count(kFirstBlock) - units.count(kLastBlock);
-  for (const auto& [sum, part] :
-       {std::pair(&computing_, &UnitTimes::computing), {&passing_, &UnitTimes::passing}}) {
-    sum->shortest_layer = layers_ > 0 ? kLongestDuration : 0;
-    for (const auto& [name, unit] : units) {
-      sum->whole += unit.*part;
-      if (name == kLastBlock) sum->last = unit.*part;
-      if (name.starts_with(kLayerBlock)) {
-        sum->shortest_layer = std::min(sum->shortest_layer, unit.*part);
-      } else {
-        sum->ends += unit.*part;
-      }
-    }
-  }
-}
-
-bool Probe::has_plain_passes() const {
-  const auto is = [&](const char* name, std::string_view plain) {
-    return !parameters_.contains(name) || parameters_.at(name) == plain;
-  };
-  return is("ep_overlap", "false") && is("offload", "[]") && is("offload_layers", "0") &&
-         is("mtp", "0") && is("stage_split", "layers");
-}
-
-Nanoseconds Probe::least_time(const ParallelLayout& layout) const {
-  // Traces for ASTRA-sim round their durations.
-  constexpr double kMargin = 0.999;
-  const Times& times =
-      lies_alike_ && layout.is_regular && layout.has_same_transfers ? passing_ : computing_;
-  const auto microbatches = static_cast<double>(layout.microbatches);
-  double least =
-      microbatches * static_cast<double>(times.whole) / static_cast<double>(layout.stages);
-  if (layout.is_regular && parameter("mode") == "train") {
-    // The last rank waits for one micro-batch to pass the others on its way in, and on its way out.
-    const std::uint64_t depth = layers_ / (layout.stages * layout.chunks);
-    const auto chunk = static_cast<double>(depth * times.shortest_layer);
-    least = std::max(
-        least,
-        static_cast<double>(layout.microbatches * layout.chunks + layout.stages - 1) * chunk +
-            (microbatches - 1) * static_cast<double>(times.last) + static_cast<double>(times.ends));
-  }
-  return static_cast<Nanoseconds>(std::min(kMargin * least, static_cast<double>(kLongestDuration)));
-}
-
-// A lower bound, since the fullest rank's peak cannot be below the mean over all ranks.
-Total Probe::least_memory(const ParallelLayout& layout) const {
-  const auto kept = [&](MemoryKind kind, std::uint64_t sharded_from) {
-    return memory_.by_kind.at(static_cast<std::size_t>(kind)) /
-           (layout.zero >= sharded_from ? layout.sharers : 1);
-  };
-  const bool casts_weights = layout.zero == 3 && parameter("cast_shards") == "true";
-  const Total state = (casts_weights ? 0 : kept(MemoryKind::kWeights, 3)) +
-                      kept(MemoryKind::kGradients, 2) + kept(MemoryKind::kOptimizer, 1);
-  if (layout.stages == 1)
-    return state + memory_.by_kind.at(static_cast<std::size_t>(MemoryKind::kActivations));
-  if (!layout.is_regular) return state / layout.stages;
-  const Total chunk = layer_activations_ * (layers_ / (layout.stages * layout.chunks));
-  const auto in_flight = [&](std::uint64_t stage) {
-    return chunk *
-           std::min(layout.microbatches * layout.chunks, layout.stages * layout.chunks - stage);
-  };
-  Total all = state;
-  for (std::uint64_t stage = 0; stage < layout.stages; ++stage) all += in_flight(stage);
-  return std::max(all / layout.stages, in_flight(0));
+  return std::move(report.value);
 }
 
 }  // namespace etforge

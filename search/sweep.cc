@@ -1,55 +1,30 @@
 #include "etforge/search/sweep.h"
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <mutex>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "etforge/base/cancellation.h"
 #include "etforge/base/file_log.h"
 #include "etforge/base/parallel.h"
 #include "etforge/search/journal.h"
 #include "etforge/search/layouts.h"
+#include "etforge/search/search_budget.h"
+#include "etforge/search/shortlist.h"
 
 namespace etforge {
 namespace {
 
 struct Candidate : Configuration {
-  std::size_t contest = 0;  // Layouts compete only with those of the same other settings.
-  bool is_layout = false;
+  std::size_t contest = 0;   // Layouts compete only with those of the same other settings.
+  std::uint64_t number = 0;  // By which shards share out the candidates.
   std::string key;
   std::optional<Trial> trial;
 };
-
-// Lists the candidates, those with the lowest bound on their time first.
-std::vector<Candidate> list_candidates(const std::string& name, const SweepOptions& options) {
-  std::vector<Variation> plain = options.variations;
-  const bool has_layouts = std::erase_if(plain, [](const Variation& variation) {
-                             return variation.name == "layout";
-                           }) > 0;
-  const std::vector<Settings> combinations = all_combinations(plain);
-  std::vector<Candidate> candidates;
-  for (std::size_t contest = 0; contest < combinations.size(); ++contest) {
-    const Settings& common = combinations[contest];
-    std::vector<Configuration> configurations(1);
-    try {
-      const InputOptions input = with_settings(options.input, common);
-      if (has_layouts) configurations = list_layouts(name, input, options.simulation.engine);
-      if (configurations.empty())
-        throw Error(code::kBadSweep, "no layout fills the NPUs with what is set");
-    } catch (const Error& error) {
-      if (combinations.size() == 1 || error.diagnostic().code == code::kForeignFile) throw;
-      configurations = {{.refusal = error.what()}};
-    }
-    for (Configuration& configuration : configurations) {
-      configuration.settings.insert(configuration.settings.begin(), common.begin(), common.end());
-      std::string key = journal_key(configuration.settings);
-      candidates.push_back({std::move(configuration), contest, has_layouts, std::move(key)});
-    }
-  }
-  std::ranges::stable_sort(candidates, {}, &Candidate::least_time);
-  return candidates;
-}
 
 // Whether a trial was faster than its lower bound, as when the layers depend on the layout.
 bool beats_bound(const Candidate& candidate) {
@@ -131,10 +106,11 @@ class TopKCutoffs {
     times.insert(candidate.trial->step_time());
     if (times.size() > best_) times.erase(std::prev(times.end()));
   }
-  bool excludes(const Candidate& candidate) {
-    const std::multiset<Nanoseconds>& times = times_[candidate.contest];
-    return best_ > 0 && times.size() == best_ && candidate.least_time > *times.rbegin();
+  Nanoseconds of(std::size_t contest) {
+    const std::multiset<Nanoseconds>& times = times_[contest];
+    return best_ > 0 && times.size() == best_ ? *times.rbegin() : INT64_MAX;
   }
+  bool excludes(const Candidate& candidate) { return candidate.least_time > of(candidate.contest); }
 
  private:
   std::size_t best_;
@@ -146,85 +122,192 @@ class Sweeper {
   Sweeper(const std::string& name, const SweepOptions& options, const std::vector<Path>& files)
       : name_(name),
         options_(options),
-        candidates_(list_candidates(name, options)),
+        has_layouts_(varies_layout(options.variations)),
         cutoffs_(options.best),
         journal_(
             options.journal,
             options.journal.empty() ? 0 : job_of(name, options.input, options.simulation, files),
             options.shard),
+        journalled_(journal_.read()),
         job_files_(files.begin(), files.end()) {}
 
   SweepResult run() {
-    const std::size_t resumed = adopt_journal(false);
-    // With enough candidates, run each trial on one thread, which is the most efficient.
-    const bool is_wide = candidates_.size() >= 2 * thread_count();
-    parallel_for(is_wide ? thread_count() : 1, [&](std::size_t) {
-      if (is_wide) {
-        run_serially([&] { work(); });
-      } else {
-        work();
+    std::vector<Variation> plain = options_.variations;
+    std::erase_if(plain, [](const Variation& variation) { return variation.name == "layout"; });
+    const std::vector<Settings> combinations = all_combinations(plain);
+    bool is_interrupted = false;
+    try {
+      for (std::size_t contest = 0; contest < combinations.size(); ++contest) {
+        if (has_layouts_) {
+          hold_contest(combinations[contest], contest, combinations.size() == 1);
+        } else if (Candidate* own = add({combinations[contest]}, contest, contest)) {
+          make_due(*own);
+        }
       }
-    });
-    adopt_journal(true);
+      run_due_trials();
+    } catch (const Cancelled&) {
+      is_interrupted = true;
+    }
+    journalled_ = journal_.read();
+    for (Candidate& candidate : candidates_) adopt_journalled(candidate, true);
     SweepResult result = conclude();
-    result.resumed = resumed;
+    result.is_interrupted = is_interrupted;
+    result.is_out_of_budget = has_layouts_ && has_budget() && !is_interrupted && result.untried > 0;
     return result;
   }
 
  private:
-  // Adopts journalled trials. A transient failure is retried by its shard, and accepted by others.
-  std::size_t adopt_journal(bool takes_failures) {
-    const std::map<std::string, Trial> known = journal_.read();
-    std::size_t count = 0;
-    for (Candidate& candidate : candidates_) {
-      const auto found = known.find(candidate.key);
-      if (candidate.trial || found == known.end() ||
-          (found->second.is_transient && !takes_failures))
-        continue;
-      // Unlike a layout, a plain configuration is timed even if it does not fit, so run it again.
-      if (!candidate.is_layout && !found->second.is_timed() && found->second.is_too_large) continue;
-      candidate.trial = found->second;
-      cutoffs_.note(candidate);
-      ++count;
-    }
-    return count;
+  // A transient failure is retried by its shard, and accepted by the others at the end.
+  bool adopt_journalled(Candidate& candidate, bool takes_failures) {
+    const auto found = journalled_.find(candidate.key);
+    if (candidate.trial || !candidate.refusal.empty() || found == journalled_.end()) return false;
+    const Trial& trial = found->second;
+    if (trial.is_transient && !takes_failures) return false;
+    // Unlike a layout, a plain configuration is timed even if it does not fit, so run it again.
+    if (!has_layouts_ && !trial.is_timed() && trial.is_too_large) return false;
+    candidate.trial = trial;
+    cutoffs_.note(candidate);
+    return true;
   }
 
-  Candidate* take_next() {
-    const std::scoped_lock lock(mutex_);
-    for (; next_ < candidates_.size() && begun_ < options_.limit; ++next_) {
-      Candidate& candidate = candidates_[next_];
-      if (!options_.shard.owns(next_) || candidate.trial || !candidate.refusal.empty() ||
-          cutoffs_.excludes(candidate))
-        continue;
-      ++begun_;
-      if (options_.progress) options_.progress(next_, candidates_.size());
-      return &candidates_[next_++];
-    }
+  // Returns the candidate if it is this shard's to try.
+  Candidate* add(Configuration configuration, std::size_t contest, std::uint64_t number) {
+    const bool is_refused = !configuration.refusal.empty();
+    std::string key = is_refused ? "" : journal_key(configuration.settings);
+    Candidate& candidate = candidates_.emplace_back(
+        Candidate{std::move(configuration), contest, number, std::move(key)});
+    if (options_.shard.owns(number)) return is_refused ? nullptr : &candidate;
+    resumed_ += adopt_journalled(candidate, false) ? 1 : 0;
     return nullptr;
   }
 
-  void work() {
-    while (Candidate* candidate = take_next()) {
-      const auto log = std::make_shared<FileLog>(options_.input.limits.files);
-      InputOptions input = with_settings(options_.input, candidate->settings);
-      input.limits.files = log;
-      Trial trial = Trial::run(name_, input, options_.simulation, !candidate->is_layout);
-      std::vector<Path> files = log->files_read();
-      std::erase_if(files, [&](const Path& file) { return job_files_.contains(file); });
-      const std::scoped_lock lock(mutex_);
-      journal_.add(candidate->key, trial, files);
-      candidate->trial = std::move(trial);
-      cutoffs_.note(*candidate);
+  void make_due(Candidate& candidate) {
+    if (adopt_journalled(candidate, false)) {
+      ++resumed_;
+    } else if (!is_at_limit()) {
+      due_.push_back(&candidate);
     }
   }
 
-  // For determinism, a trial that ran only because the cutoff was not yet known counts as dropped.
+  bool is_at_limit() const { return tried_ + due_.size() >= options_.limit; }
+
+  // A user who gives a limit, asks for all layouts or brings several machines wants no budget.
+  bool has_budget() const {
+    return options_.best > 0 && options_.limit == UINT64_MAX && options_.shard.count == 1;
+  }
+
+  // Trials run in rounds. Their size does not depend on the threads if that could change the
+  // result.
+  void search_layouts(LayoutQueue& queue, const Settings& common, std::size_t contest) {
+    constexpr std::size_t kShortRound = 4;
+    constexpr std::size_t kLongRound = 64;
+    Shortlist shortlist(options_.best == 0 ? kLongRound * thread_count() : kShortRound);
+    SearchBudget budget(options_.best);
+    const auto may_go_on = [&] {
+      return !is_at_limit() && !(has_budget() && budget.is_spent(queue));
+    };
+    std::uint64_t number = contest;
+    while (may_go_on()) {
+      while (std::optional<Configuration> layout =
+                 queue.next(std::min(cutoffs_.of(contest), shortlist.reach()))) {
+        layout->settings.insert(layout->settings.begin(), common.begin(), common.end());
+        number += layout->refusal.empty() ? 1 : 0;
+        if (const Candidate* own = add(std::move(*layout), contest, number - 1))
+          shortlist.add(candidates_.size() - 1, own->settings, own->least_time);
+        if (!may_go_on()) return;
+      }
+      const std::vector<std::size_t> round = shortlist.take_round(cutoffs_.of(contest));
+      queued_ = queue.count_within(cutoffs_.of(contest));
+      if (round.empty() && queued_ == 0) return;
+      for (const std::size_t index : round) make_due(candidates_[index]);
+      run_due_trials();
+      for (const std::size_t index : round) {
+        const Candidate& candidate = candidates_[index];
+        if (!candidate.trial) continue;
+        budget.note(*candidate.trial);
+        if (candidate.trial->is_timed() && options_.best > 0)
+          shortlist.learn(candidate.settings, candidate.least_time, candidate.trial->step_time());
+      }
+    }
+  }
+
+  // With other combinations beside it, one that cannot be searched is only rejected.
+  void hold_contest(const Settings& common, std::size_t contest, bool is_alone) {
+    const std::size_t earlier = candidates_.size();
+    try {
+      LayoutQueue& queue = queues_
+                               .try_emplace(contest, name_, with_settings(options_.input, common),
+                                            options_.simulation.engine, [this] { show_progress(); })
+                               .first->second;
+      search_layouts(queue, common, contest);
+      if (candidates_.size() == earlier && !is_at_limit())
+        throw Error(code::kBadSweep, "no layout fills the NPUs with what is set");
+    } catch (const Error& error) {
+      if (is_alone || candidates_.size() > earlier || error.diagnostic().code == code::kForeignFile)
+        throw;
+      queues_.erase(contest);
+      add({.settings = common, .refusal = error.what()}, contest, contest);
+    }
+  }
+
+  void show_progress() const {
+    if (options_.progress) options_.progress(done_, tried_ + due_.size() + queued_);
+  }
+
+  void run_due_trials() {
+    // With enough trials, run each on one thread, which is the most efficient.
+    const bool is_wide = due_.size() >= 2 * thread_count();
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+      for (std::size_t i = next++; i < due_.size(); i = next++) run_trial(*due_[i]);
+    };
+    parallel_for(is_wide || has_layouts_ ? thread_count() : 1, [&](std::size_t) {
+      if (is_wide) {
+        run_serially(work);
+      } else {
+        work();
+      }
+    });
+    tried_ += due_.size();
+    due_.clear();
+  }
+
+  void run_trial(Candidate& candidate) {
+    std::unique_lock lock(mutex_);
+    show_progress();
+    lock.unlock();
+    const auto log = std::make_shared<FileLog>(options_.input.limits.files);
+    InputOptions input = with_settings(options_.input, candidate.settings);
+    input.limits.files = log;
+    Trial trial = Trial::run(name_, input, options_.simulation, !has_layouts_);
+    std::vector<Path> files = log->files_read();
+    std::erase_if(files, [&](const Path& file) { return job_files_.contains(file); });
+    lock.lock();
+    journal_.add(candidate.key, trial, files);
+    candidate.trial = std::move(trial);
+    cutoffs_.note(candidate);
+    ++done_;
+  }
+
+  // For determinism, whatever was looked at only because the cutoff was not yet known is left out.
   SweepResult conclude() {
-    SweepResult result{.configurations = candidates_.size()};
+    SweepResult result{.resumed = resumed_};
+
     std::set<std::uint32_t> missing;
-    for (std::size_t i = 0; i < candidates_.size(); ++i) {
-      Candidate& candidate = candidates_[i];
+    for (auto& [contest, queue] : queues_) {
+      result.dropped_as_slow += queue.count_beyond(cutoffs_.of(contest));
+      if (const std::size_t left = queue.count_within(cutoffs_.of(contest)); left > 0) {
+        result.untried += left;
+        result.least_untried_time = std::min(result.least_untried_time, queue.least_time());
+      }
+      if (result.held_fixed.empty()) result.held_fixed = queue.held_fixed();
+    }
+    if (result.untried > 0 && options_.shard.count > 1) missing.insert(options_.shard.index);
+    std::erase_if(result.held_fixed, [&](const std::string& name) {
+      return std::ranges::count(options_.variations, name, &Variation::name) > 0;
+    });
+    for (Candidate& candidate : candidates_) {
+      if (cutoffs_.excludes(candidate) && !beats_bound(candidate)) continue;
       if (!candidate.refusal.empty()) {
         result.dropped_for_memory += candidate.is_too_large ? 1 : 0;
         result.rejected.push_back(
@@ -232,17 +315,18 @@ class Sweeper {
              {.reason = std::move(candidate.refusal), .is_too_large = candidate.is_too_large},
              candidate.contest,
              candidate.least_memory});
-      } else if (cutoffs_.excludes(candidate) && !beats_bound(candidate)) {
-        ++result.dropped_as_slow;
       } else if (!candidate.trial) {
         ++result.untried;
-        if (options_.shard.count > 1) missing.insert(i % options_.shard.count);
+        result.least_untried_time = std::min(result.least_untried_time, candidate.least_time);
+        if (options_.shard.count > 1) missing.insert(candidate.number % options_.shard.count);
       } else {
         (candidate.trial->is_timed() ? result.results : result.rejected)
             .push_back(
                 {std::move(candidate.settings), std::move(*candidate.trial), candidate.contest});
       }
     }
+    result.configurations =
+        result.results.size() + result.rejected.size() + result.dropped_as_slow + result.untried;
     result.missing_shards = {missing.begin(), missing.end()};
     rank_results(result);
     append(result.warnings, warnings_of(result.results));
@@ -251,13 +335,19 @@ class Sweeper {
 
   const std::string& name_;
   const SweepOptions& options_;
-  std::vector<Candidate> candidates_;
+  bool has_layouts_;
+  std::map<std::size_t, LayoutQueue> queues_;  // By contest.
+  std::deque<Candidate> candidates_;
+  std::vector<Candidate*> due_;  // Those to try in the next round.
   std::mutex mutex_;
   TopKCutoffs cutoffs_;
   Journal journal_;
+  std::map<std::string, Trial> journalled_;
   std::set<Path> job_files_;
-  std::size_t next_ = 0;
-  std::uint64_t begun_ = 0;
+  std::uint64_t tried_ = 0;  // In earlier rounds.
+  std::uint64_t done_ = 0;
+  std::size_t queued_ = 0;  // The layouts and branches that may still need a trial.
+  std::size_t resumed_ = 0;
 };
 
 }  // namespace
@@ -267,6 +357,16 @@ double SweepResult::ranked_time(const Trial& trial) const {
   if (ranking == Ranking::kStepTime) return time;
   return time /
          static_cast<double>(ranking == Ranking::kTimePerToken ? trial.tokens : trial.samples);
+}
+
+std::vector<SweepResult::Row> SweepResult::front() const {
+  std::vector<Row> rows;
+  for (const Row& row : results) {
+    if (row.trial.fits() && row.trial.peak_memory > 0 &&
+        (rows.empty() || row.trial.peak_memory < rows.back().trial.peak_memory))
+      rows.push_back(row);
+  }
+  return rows;
 }
 
 SweepResult sweep(const std::string& name, const SweepOptions& options) {

@@ -39,19 +39,25 @@ struct SweepResult {
   std::size_t configurations = 0;
   std::size_t dropped_for_memory = 0;  // Among the rejected, without a trial.
   std::size_t dropped_as_slow = 0;
+  std::vector<std::string> held_fixed;  // The parameters of the layout that were not varied.
   // These are about this run.
+  bool is_interrupted = false;
+  bool is_out_of_budget = false;
   std::size_t resumed = 0;
   std::size_t untried = 0;
+  Nanoseconds least_untried_time = INT64_MAX;  // The lowest bound among those.
   std::vector<std::uint32_t> missing_shards;
   Diagnostics warnings;
 
   // Returns the time that `ranking` sorts by, in nanoseconds.
   double ranked_time(const Trial& trial) const;
+  // The results that fit and need less memory than all quicker ones, quickest first.
+  std::vector<Row> front() const;
   Json to_json() const;
   std::string to_csv() const;
 };
 
-// Throws Error.
+// If it is cancelled, it returns what it has so far. Throws Error.
 SweepResult sweep(const std::string& name, const SweepOptions& options);
 
 }  // namespace etforge

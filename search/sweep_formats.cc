@@ -69,7 +69,9 @@ Json SweepResult::to_json() const {
                        {"dropped_as_slow", dropped_as_slow},
                        {"untried", untried},
                        {"ranked_by", kRankings.at(static_cast<std::size_t>(ranking))},
+                       {"held_fixed", Json::array(held_fixed)},
                        {"results", list(results)},
+                       {"front", list(front())},
                        {"rejected", list(rejected)}});
 }
 

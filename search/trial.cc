@@ -74,6 +74,7 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
                 .peak_memory = clamped(memory.peak.total),
                 .reserved_memory = clamped(memory.reserved),
                 .stack = platform.system.stack.name};
+    for (const Graph& graph : input.set.graphs) trial.work += kWorkOfGraph + graph.size() / 2;
     if (!memory.fits()) {
       trial.reason = fmt::format("it needs {}, but the device has {}",
                                  format_bytes(memory.reserved), format_bytes(memory.capacity));
@@ -86,6 +87,7 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     keep_warnings(input.warnings, trial);
     keep_warnings(run.findings, trial);
     const Breakdown result = break_down(run, platform.system);
+    for (const std::vector<NodeTimes>& times : run.times) trial.work += times.size() / 2;
     trial.steps = result.steps();
     trial.time = result.time;
     trial.compute = result.compute;
@@ -122,6 +124,7 @@ Trial Trial::from_json(const Json& json) {
           .tokens = number("tokens_per_step"),
           .samples = number("samples_per_step"),
           .flop_utilisation = json["model_flop_utilisation"].as_double().value_or(0),
+          .work = number("work"),
           .warnings = warnings_from_json(json["warnings"])};
 }
 

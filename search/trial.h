@@ -10,6 +10,9 @@
 namespace etforge {
 
 struct Trial {
+  // Evaluating a class of ranks costs about as much as so many nodes.
+  static constexpr std::uint64_t kWorkOfGraph = 4000;
+
   // Loads and simulates the input. If it exceeds the memory, it is simulated only with
   // `times_misfits`. Throws Error only for what must stop the whole sweep, such as an interrupt.
   static Trial run(const std::string& name, const InputOptions& options,
@@ -40,7 +43,8 @@ struct Trial {
   std::uint64_t tokens = 0;  // These two are of one step.
   std::uint64_t samples = 0;
   double flop_utilisation = 0;
-  Diagnostics warnings;  // The first of each code, without its location.
+  std::uint64_t work = 0;  // What it cost, in nodes. Only a journal stores it.
+  Diagnostics warnings;    // The first of each code, without its location.
 };
 
 }  // namespace etforge

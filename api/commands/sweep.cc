@@ -75,13 +75,16 @@ void run_sweep(const SweepRequest& request, Session& session) {
   if (request.inputs.size() != 1) throw Error(code::kUsage, "sweep takes one INPUT");
   const std::string& input = request.inputs[0].name;
   const SweepOptions options = sweep_options(request, session);
-  std::optional<Session::Writing> writing;
-  if (options.simulation.engine == EngineKind::kAstraSim) writing.emplace(session);
+  const bool has_layouts = varies_layout(options.variations);
+  // It must hear of an interrupt, to give its best so far.
+  const Session::Writing writing(session);
+  if (has_layouts)
+    session.note(fmt::format("Searching the layouts of {}; Ctrl-C gives the best so far", input));
   const SweepResult result = etforge::sweep(input, options);
   if (result.resumed > 0)
     session.note(fmt::format("Took {} from {}", count_of(result.resumed, "result"),
                              options.journal.string()));
-  if (!result.missing_shards.empty()) {
+  if (!result.missing_shards.empty() && !result.is_interrupted) {
     session.note(
         fmt::format("Shard {} of {} is done. Still missing: {}. The last to end writes the result, "
                     "as does a run without --shard. To run one again, give it --shard I/{}.",
@@ -91,7 +94,11 @@ void run_sweep(const SweepRequest& request, Session& session) {
     return;
   }
   Diagnostics findings = result.warnings;
-  if (result.results.empty() && result.untried == 0) {
+  if (result.is_interrupted) {
+    findings.push_back({code::kInterrupted, "interrupted; these are the best so far",
+                        options.journal.empty() ? "with -o or --journal, a sweep can go on later"
+                                                : "the same command goes on from here"});
+  } else if (result.results.empty() && result.untried == 0) {
     const SweepResult::Row& first = most_telling(result.rejected);
     findings.push_back(
         {code::kBadSweep, fmt::format("no configuration is of use; with {}, {}",
@@ -107,7 +114,6 @@ void run_sweep(const SweepRequest& request, Session& session) {
     }
     session.note("Wrote " + file);
   }
-  const bool has_layouts = varies_layout(options.variations);
   session.answer(sweep_text(result, request.top.value_or(has_layouts ? kUsualBest : SIZE_MAX),
                             options.variations),
                  result.to_json());

@@ -5,6 +5,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/api/text/table.h"
 
@@ -64,6 +65,27 @@ std::string best_layout_text(const SweepResult& result) {
   return text + "\n\n";
 }
 
+// Shows only the settings in which a layout differs from the best.
+std::string front_text(const SweepResult& result) {
+  const std::vector<SweepResult::Row> front = result.front();
+  if (front.size() < 2) return "";
+  Table table("rrl");
+  for (const SweepResult::Row& row : front) {
+    Settings changed = row.settings;
+    std::erase_if(
+        changed, [&](const auto& each) { return std::ranges::count(front[0].settings, each) > 0; });
+    table.add({format_time(row.trial.step_time()), format_bytes(row.trial.peak_memory),
+               changed.empty() ? "the best" : settings_text(changed)});
+  }
+  return "Of those simulated, these need less memory than all quicker ones:\n" + table.text() +
+         "\n";
+}
+
+std::string held_fixed_text(const SweepResult& result) {
+  if (result.held_fixed.empty()) return "";
+  return fmt::format("Held fixed: {}\n\n", fmt::join(result.held_fixed, ", "));
+}
+
 std::string tally_text(const SweepResult& result) {
   Table table("rl");
   const auto add = [&](std::size_t count, const char* what) {
@@ -78,7 +100,13 @@ std::string tally_text(const SweepResult& result) {
   add(too_large - result.dropped_for_memory, "dropped: they turned out not to fit");
   add(result.rejected.size() - too_large, "invalid");
   add(result.untried, "still to be tried");
-  return count_of(result.configurations, "configuration") + "\n" + table.text();
+  std::string text = count_of(result.configurations, "configuration") + "\n" + table.text();
+  if (!result.is_out_of_budget) return text;
+  return text + fmt::format(
+                    "\nThe search has spent its budget. What is left looked slower, and takes at "
+                    "least {}.\n"
+                    "--limit N tries up to N layouts instead.\n",
+                    format_time(result.least_untried_time));
 }
 
 // Layouts that do not fit are many, and all for the same reason.
@@ -109,8 +137,9 @@ std::string sweep_text(const SweepResult& result, std::size_t shown,
   for (const SweepResult::Row& row : result.results) {
     if (++counts[has_layouts ? row.combination : 0] <= shown) rows.push_back(row);
   }
-  return ranking_text(rows, result) + (varies_only_layout ? best_layout_text(result) : "") +
-         tally_text(result) + rejected_text(result);
+  return ranking_text(rows, result) +
+         (varies_only_layout ? best_layout_text(result) + front_text(result) : "") +
+         held_fixed_text(result) + tally_text(result) + rejected_text(result);
 }
 
 }  // namespace etforge::api

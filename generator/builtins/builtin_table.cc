@@ -11,8 +11,8 @@ namespace {
 const std::vector<Builtin>& library() {
   static const std::vector<Builtin> all = [] {
     std::vector<Builtin> result;
-    for (const auto part :
-         {number_builtins, list_builtins, mesh_builtins, operation_builtins, attribute_builtins}) {
+    for (const auto part : {number_builtins, list_builtins, mesh_builtins, operation_builtins,
+                            attribute_builtins, search_builtins}) {
       for (Builtin& each : part()) result.push_back(std::move(each));
     }
     for (const auto part : {tensor_builtins, tape_builtins}) {

@@ -208,6 +208,8 @@ std::vector<Builtin> list_builtins() {
       {"len(value)", length},
       {"is_list(value)",
        [](Interpreter&, Arguments a) { return Value::boolean(a[0].is_sequence()); }},
+      {"is_text(value)",
+       [](Interpreter&, Arguments a) { return Value::boolean(a[0].is(Kind::kString)); }},
       {"range(start, end?, step?)", range},
       {"list(items)",
        [](Interpreter& interpreter, Arguments a) { return make_list(items(interpreter, a[0])); }},

@@ -78,6 +78,37 @@ Value log2_of(Interpreter& /*interpreter*/, Arguments arguments) {
                                                            : result;
 }
 
+Value divisors(Interpreter& interpreter, Arguments arguments) {
+  const std::int64_t whole = to_whole_between(arguments[0], "`n`", 1, INT32_MAX);
+  std::vector<Value> found;
+  for (std::int64_t i = 1; i * i <= whole; ++i) {
+    interpreter.budget().spend(1);
+    if (whole % i == 0) found.push_back(Value::integer(i));
+  }
+  for (std::size_t i = found.size(); i-- > 0;) {
+    if (const std::int64_t other = whole / found[i].as_int(); other != found[i].as_int())
+      found.push_back(Value::integer(other));
+  }
+  return make_list(std::move(found));
+}
+
+Value dot(Interpreter& interpreter, Arguments arguments) {
+  for (const Value& list : arguments) {
+    if (!list.is_sequence()) wrong_type("an argument of dot()", "a list", list);
+  }
+  const std::int64_t count = length_of(arguments[0]);
+  if (count != length_of(arguments[1]))
+    throw Error(code::kBadCall, "dot() needs two lists of the same length");
+  interpreter.budget().spend(count);
+  Value total = Value::integer(0);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Value term = calculate(Operator::kMultiply, number(item_of(arguments[0], i), "dot"),
+                                 number(item_of(arguments[1], i), "dot"));
+    total = i == 0 ? term : calculate(Operator::kAdd, total, term);
+  }
+  return total;
+}
+
 std::uint64_t mix_seed(std::uint64_t state, const Value& seed, Budget& budget) {
   if (seed.is(Kind::kInt)) return mix(state, static_cast<std::uint64_t>(seed.as_int()));
   const std::string text = to_text(seed);
@@ -128,6 +159,8 @@ std::vector<Builtin> number_builtins() {
          return Value::integer(std::gcd(to_whole_between(a[0], "`a`", -INT64_MAX, INT64_MAX),
                                         to_whole_between(a[1], "`b`", -INT64_MAX, INT64_MAX)));
        }},
+      {"divisors(n)", divisors},
+      {"dot(a, b)", dot},
       {"random(...)", random},
   };
 }

@@ -48,6 +48,7 @@ std::vector<Builtin> list_builtins();
 std::vector<Builtin> mesh_builtins();
 std::vector<Builtin> operation_builtins();
 std::vector<Builtin> attribute_builtins();
+std::vector<Builtin> search_builtins();
 std::vector<Builtin> tensor_builtins();
 std::vector<Builtin> tape_builtins();
 

@@ -331,10 +331,35 @@ void Compiler::logical(const Syntax& syntax) {
   land(to_end);
 }
 
+// Whether the call, whose callee has just been compiled, is require(condition, "...").
+bool Compiler::is_requirement(const Syntax& call) const {
+  const Instruction& callee = unit_->function->code.back();
+  return call.children.size() == 3 && call.children[0].name == "require" &&
+         callee.op == Op::kConstant && call.children[1].kind != SyntaxKind::kNamed &&
+         call.children[2].kind == SyntaxKind::kString;
+}
+
+// The message is put together only if it is needed.
+void Compiler::requirement_arguments(const Syntax& condition, const Syntax& message) {
+  expression(condition);
+  const std::size_t to_failure = emit(condition, {Op::kJumpIfFalse});
+  emit_constant(condition, Value::boolean(true));
+  emit_constant(message, Value::none());
+  const std::size_t to_end = emit(message, {Op::kJump});
+  land(to_failure);
+  emit_constant(condition, Value::boolean(false));
+  expression(message);
+  land(to_end);
+}
+
 void Compiler::call(const Syntax& syntax) {
   CallSite site;
   expression(syntax.children[0]);
-  for (const Syntax& argument : std::span(syntax.children).subspan(1)) {
+  if (is_requirement(syntax)) {
+    requirement_arguments(syntax.children[1], syntax.children[2]);
+    site.positional = 2;
+  }
+  for (const Syntax& argument : std::span(syntax.children).subspan(1 + site.positional)) {
     if (argument.kind != SyntaxKind::kNamed) {
       if (!site.names.empty())
         fail(argument, code::kSyntax, "an argument without a name cannot follow a named one");

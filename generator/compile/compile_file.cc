@@ -139,7 +139,9 @@ std::uint32_t Compiler::add_global(std::string name) {
 void Compiler::declaration(const Syntax& statement) {
   if (!is_top_level())
     fail(statement, code::kSyntax,
-         "`import`, `param`, `dim` and `mesh` belong at the top level of a file");
+         "`import`, `param`, `dim`, `mesh` and `search` belong at the top level of a file");
+  if (statement.kind == SyntaxKind::kSearch && part_ == 0 && !program_.search)
+    program_.search = find_import(source(), statement.children[0]);
   if (statement.kind == SyntaxKind::kImport) import(statement);
   if (statement.kind == SyntaxKind::kParam) param(statement, false);
   if (statement.kind == SyntaxKind::kDimensions) {

@@ -165,6 +165,8 @@ class Compiler {
   void expression(const Syntax& syntax);
   void conditional(const Syntax& syntax, bool wants_value);
   void logical(const Syntax& syntax);
+  bool is_requirement(const Syntax& call) const;
+  void requirement_arguments(const Syntax& condition, const Syntax& message);
   void call(const Syntax& syntax);
   void function(const Syntax& syntax);
   void comprehension(const Syntax& syntax);

@@ -125,6 +125,7 @@ struct Program {
   std::vector<Parameter> parameters;
   std::vector<WorkloadPart> parts = {{}};    // Each comes after its parent.
   std::set<std::uint32_t> borrowed_globals;  // Those that a file other than their own names.
+  std::optional<Source> search;  // The file that the first `search` outside the parts names.
   std::string description;
   Diagnostics warnings;
 };

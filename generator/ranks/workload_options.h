@@ -10,6 +10,11 @@
 
 namespace etforge {
 
+namespace language {
+struct ProbeReport;
+struct SearchState;
+}  // namespace language
+
 struct WorkloadOptions {
   std::map<std::string, std::string> settings;  // As after --set.
   // A stack's defaults for the parameters that the bundled library declares first.
@@ -21,6 +26,8 @@ struct WorkloadOptions {
   std::function<Shape(Rank num_npus)> shape = [](Rank count) { return Shape{{count}}; };
   bool fold = true;
   Limits limits;
+  language::ProbeReport* probe = nullptr;   // Set if a search runs the workload as a probe.
+  language::SearchState* search = nullptr;  // Set if the program is a search file.
 };
 
 }  // namespace etforge

@@ -223,6 +223,8 @@ std::optional<Syntax> Parser::keyword_statement() {
   }
   if (accept("mesh")) return mesh(start);
   if (accept("import")) return import(start);
+  if (after.kind == TokenKind::kOpenQuote && accept("search"))
+    return node(SyntaxKind::kSearch, start, file_name("a search"));
   if (after.kind == TokenKind::kWord && !is_reserved(after.spelling) && accept("dim"))
     return dimensions(start);
 
@@ -284,12 +286,18 @@ Syntax Parser::dimensions(Span start) {
   return finish(SyntaxKind::kDimensions, start, std::move(all));
 }
 
-Syntax Parser::import(Span start) {
+Syntax Parser::file_name(std::string_view statement) {
   Syntax path = peek().kind == TokenKind::kOpenQuote ? string() : word();
   if (path.kind == SyntaxKind::kName) path.literal = make_string(path.name);
   if (!path.literal.is(Kind::kString)) {
-    fail_at(source_, path.span, code::kSyntax, "an import names its file with a plain string");
+    fail_at(source_, path.span, code::kSyntax,
+            fmt::format("{} names its file with a plain string", statement));
   }
+  return path;
+}
+
+Syntax Parser::import(Span start) {
+  Syntax path = file_name("an import");
   const std::string_view alias = accept("as") ? expect_name("a name for the import").spelling : "";
   std::vector<Syntax> parts;
   parts.push_back(std::move(path));

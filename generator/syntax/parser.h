@@ -73,6 +73,7 @@ class Parser {
   Syntax patterns();
   Syntax mesh(Span start);
   Syntax dimensions(Span start);
+  Syntax file_name(std::string_view statement);
   Syntax import(Span start);
   std::string comment_on_line(std::uint32_t offset) const;
   std::string first_comment() const;

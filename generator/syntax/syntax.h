@@ -48,6 +48,7 @@ enum class SyntaxKind : std::uint8_t {
   kDimensions,  // parameters
   kMesh,        // axes; one without a value is `auto`
   kImport,      // path, [kList of a part's named arguments]; the name is the alias
+  kSearch,      // path
 };
 
 struct Syntax {

@@ -9,6 +9,7 @@
 
 #include "etforge/generator/tensor/tracer.h"
 #include "etforge/generator/values/data_types.h"
+#include "etforge/generator/vm/search_state.h"
 #include "etforge/generator/vm/settings.h"
 
 namespace etforge::language {
@@ -104,6 +105,8 @@ ClassResult Interpreter::run() {
   }
   try {
     call(Value::make<Closure>(0), {});
+  } catch (const ProbeEnded&) {
+    frames_.clear();
   } catch (Error& error) {
     add_context(error.diagnostic());
     throw;

@@ -41,8 +41,11 @@ class Interpreter {
 
   // After run(): calls the top-level function of this name. Throws Error as run() does.
   Value call_global(const std::string& name, std::initializer_list<Value> arguments);
+  // The same for a function that the program has handed out.
+  Value call_back(const Value& callee, std::initializer_list<Value> arguments);
 
   // For built-in functions.
+  const WorkloadOptions& options() const { return options_; }
   RankView& view() { return view_; }
   Emitter& emitter() { return emitter_; }
   Budget& budget() { return budget_; }

@@ -53,11 +53,15 @@ Value Interpreter::call_global(const std::string& name, std::initializer_list<Va
   if (callee == globals_.end())
     throw Error(code::kUnknownName,
                 fmt::format("`{}` is no function at the end of the file", name));
+  return call_back(*callee, arguments);
+}
+
+Value Interpreter::call_back(const Value& callee, std::initializer_list<Value> arguments) {
   try {
-    return call(*callee, arguments);
+    return call(callee, arguments);
   } catch (Error& error) {
     add_context(error.diagnostic());
-    // Reset the interpreter, since call_global() may be used again after an error.
+    // Reset the interpreter, since it may be called again after an error.
     frames_.clear();
     drop_to(stack_.data());
     native_depth_ = 0;

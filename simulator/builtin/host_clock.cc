@@ -19,14 +19,14 @@ HostClocks::HostClocks(const Matching& matching, const Stack::Host& costs)
   }
 }
 
-HostClocks::Launch HostClocks::launch_of(const Graph& graph, const Node& node) const {
+Nanoseconds launch_time(const Graph& graph, const Node& node, const Stack::Host& costs) {
   const Annotations notes = Annotations::decode(graph.extras(node));
-  if (notes.pass == Pass::kNone || notes.is_captured) return {node.extras};
-  double time = costs_.launch_time;
+  if (notes.pass == Pass::kNone || notes.is_captured) return 0;
+  double time = costs.launch_time;
   if (notes.is_grouped && !notes.shape.empty())
-    time += costs_.expert_time * static_cast<double>(notes.shape[0]);
-  if (notes.op == OperatorClass::kRouting) time += costs_.routing_time;
-  return {node.extras, to_duration(time)};
+    time += costs.expert_time * static_cast<double>(notes.shape[0]);
+  if (notes.op == OperatorClass::kRouting) time += costs.routing_time;
+  return to_duration(time);
 }
 
 Nanoseconds HostClocks::launch(ClassIndex rank_class, const Node& node, Nanoseconds now) {
@@ -34,7 +34,8 @@ Nanoseconds HostClocks::launch(ClassIndex rank_class, const Node& node, Nanoseco
       launches_[matching_.set().graph_of[matching_.first_rank(rank_class)]];
   if (known.empty() || has_own_time(node)) return 0;
   Launch& launch = known[static_cast<std::size_t>(node.extras) % known.size()];
-  if (launch.extras != node.extras) launch = launch_of(matching_.graph(rank_class), node);
+  if (launch.extras != node.extras)
+    launch = {node.extras, launch_time(matching_.graph(rank_class), node, costs_)};
   if (launch.time == 0) return 0;
   Nanoseconds& clock = clocks_[rank_class];
   clock = std::max(clock, now - static_cast<Nanoseconds>(costs_.lead)) + launch.time;

@@ -7,6 +7,9 @@
 
 namespace etforge {
 
+// What it costs the host to launch a node of a model.
+Nanoseconds launch_time(const Graph& graph, const Node& node, const Stack::Host& costs);
+
 // Each rank's host launches a model's operators one after another, and may run ahead of the device.
 // The device waits whenever it has caught up. A recording has host nodes of its own instead.
 class HostClocks {
@@ -21,7 +24,6 @@ class HostClocks {
     StringId extras{};  // Those of the nodes that it describes.
     Nanoseconds time = 0;
   };
-  Launch launch_of(const Graph& graph, const Node& node) const;
 
   const Matching& matching_;
   Stack::Host costs_;

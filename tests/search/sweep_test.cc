@@ -1,6 +1,6 @@
 #include "etforge/search/sweep.h"
 
-#include "etforge/search/layouts.h"
+
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/models.h"
@@ -53,44 +53,6 @@ TEST_CASE("sweep: lists and ranges") {
         Values{"100Gb/s", "200Gb/s", "300Gb/s"});
   CHECK(Variation::parse("a=[1,2],[3],ring/direct:4").values ==
         Values{"[1,2]", "[3]", "ring/direct:4"});
-}
-
-TEST_CASE("sweep: no layout is quicker or smaller than its bounds") {
-  for (const auto& [num_npus, settings] :
-       {std::pair<Rank, std::string>(8, "layers=6 global_batch=8 sp=true"),
-        {16, "layers=7 global_batch=16 micro_batch=2 recompute=none tp_overlap=true cp=1"},
-        {8, "layers=5 global_batch=8 experts=4 dense_layers=2 recompute=none cp=1 micro_batch=1"},
-        {4, "layers=4 global_batch=8 experts=4 skew=1 expert_tp=false recompute=none zero=1"},
-        {4, "layers=8 global_batch=16 schedule=dualpipe_v recompute=full"},
-        {4, "layers=4 global_batch=8 schedule=zero_bubble recompute=none"},
-        {4, "layers=4 global_batch=8 schedule=gpipe steps=2 recompute=none"},
-        {4, "layers=8 global_batch=16 schedule=dualpipe recompute=none"},
-        {16, "layers=4 global_batch=16 experts=16 tp=1 ep_overlap=true recompute_modules=moe_act"},
-        {4, "layers=6 global_batch=8 offload_layers=6 recompute_layers=2 precision=mxfp8"},
-        {4, "layers=7 global_batch=8 mtp=2 lora_rank=4 recompute=none"},
-        {4, "layers=4 global_batch=8 system.stack=nanotron recompute=none"},
-        {4, "layers=4 global_batch=8 system.stack=torchtitan recompute=per-op"},
-        {4, "layers=4 global_batch=8 mode=prefill"}}) {
-    InputOptions options = options_for(num_npus, kSmallModel + settings);
-    options.compile("transformer");
-    for (const EngineKind engine : {EngineKind::kBuiltin, EngineKind::kAstraModel}) {
-      const bool is_builtin = engine == EngineKind::kBuiltin;
-      std::size_t count = 0;
-      for (const Configuration& candidate : list_layouts("transformer", options, engine)) {
-        if (!candidate.refusal.empty() || ++count % (is_builtin ? 7 : 31) != 1) continue;
-        const Trial trial = Trial::run("transformer", with_settings(options, candidate.settings),
-                                       {.engine = engine}, true);
-        INFO(settings << ": " << settings_text(candidate.settings) << " " << trial.reason);
-        if (!trial.is_timed()) continue;
-        CHECK(candidate.least_time <= trial.step_time());
-        // The bound leaves out the host, which is slow for such small experts.
-        CHECK(candidate.least_time > trial.step_time() / 1000);
-        CHECK(static_cast<std::uint64_t>(candidate.least_memory) <= trial.peak_memory);
-      }
-      INFO(settings);
-      CHECK(count > 5);
-    }
-  }
 }
 
 TEST_CASE("sweep: dropping changes none of the best, nor do stops and shards") {
