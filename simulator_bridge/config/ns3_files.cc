@@ -56,6 +56,9 @@ std::map<std::string, std::string> ns3_files(const AstraConfig& config, const Sy
       {"FCT_OUTPUT_FILE", "ns3_flow_times.out"},
       {"PFC_OUTPUT_FILE", "ns3_pauses.out"},
       {"QLEN_MON_FILE", "ns3_queues.out"},
+      // The monitor of queues has no switch and no end. It visits every port each 100 ns, even
+      // while the NPUs only compute, so it starts after any run.
+      {"QLEN_MON_START", "1000000000000000000"},
       {"ENABLE_TRACE", "0"},
       {"SIMULATOR_STOP_TIME", "1000000000"},
       {"PACKET_PAYLOAD_SIZE", "4096"},

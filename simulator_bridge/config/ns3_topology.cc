@@ -110,18 +110,22 @@ void Ns3Topology::add_fabric(const System& system) {
   nodes_ = fabric.vertices();
   // A further switch on each NPU's link keeps the traffic within a server off the fabric.
   const bool adds_hop = rivals_server_links(fabric);
+  const Dimension& replaced = dimension_of_fabric(system);
+  const double efficiency = replaced.astra_uses_efficiency ? replaced.efficiency : 1;
   for (const Fabric::Link& link : fabric.links) {
     if (link.bandwidth == 0) continue;
+    const double bandwidth = link.bandwidth * efficiency;
     if (!adds_hop || std::min(link.a, link.b) >= fabric.npus) {
-      connect(nodes[link.a], nodes[link.b], {link.bandwidth, link.latency});
+      connect(nodes[link.a], nodes[link.b], {bandwidth, link.latency});
       continue;
     }
-    connect(nodes[link.a], nodes_, {link.bandwidth, link.latency / 2});
-    connect(nodes_++, nodes[link.b], {link.bandwidth, link.latency / 2});
+    connect(nodes[link.a], nodes_, {bandwidth, link.latency / 2});
+    connect(nodes_++, nodes[link.b], {bandwidth, link.latency / 2});
   }
   if (fabric.holds_server_links || fabric.server_size == 1) return;
+  const Link server_link{system.network[0].astra_bandwidth(), system.network[0].link.latency};
   for (Vertex npu = 0; npu < fabric.npus; ++npu)
-    connect(nodes[npu], nodes_ + npu / fabric.server_size, system.network[0].link);
+    connect(nodes[npu], nodes_ + npu / fabric.server_size, server_link);
   nodes_ += divide_up(fabric.npus, fabric.server_size);
 }
 

@@ -119,6 +119,34 @@ TEST_CASE("ASTRA-sim's congestion-aware back end runs messages of any size") {
   }
 }
 
+TEST_CASE("ASTRA-sim's ns-3 back end runs the files of --ns3 at the rates of their links") {
+  const std::optional<std::string> program = astra_sim("ASTRA_SIM_NS3");
+  if (!program) return;
+  const Scratch scratch;
+  const auto in_ns3 = [&](const std::string& arguments) {
+    // A run that stalls would never end.
+    const Outcome outcome =
+        run("etforge generate " + arguments + " --ns3 -o out && ASTRA_SIM='" + *program +
+                "' timeout 120 out/run_astra_sim.sh --network-configuration=ns3_config.txt"
+                " --logical-topology-configuration=ns3_logical_topology.json",
+            scratch);
+    INFO(arguments << "\n" << outcome.err);
+    REQUIRE(outcome.status == 0);
+    return latest_finish(outcome.out);
+  };
+  constexpr double kSize = 64 << 20;
+  CHECK(is_near(in_ns3("collective --dims 2x2 --set kind=all_gather --set size=128MiB"),
+                kSize / 2 / 50 + kSize / 450, 0.05));
+
+  // Both NPUs under a leaf send through its one link to the spine.
+  const std::string thin =
+      "permutation --dims 1x4 --set pattern=shift --set shift=2 --set size=64MiB --fabric fat-tree"
+      " --set system.fabric.npus_per_switch=2 --set system.fabric.oversubscription=2";
+  CHECK(is_near(in_ns3(thin), 2 * kSize / 50, 0.05));
+  CHECK(is_near(in_ns3(thin + " --set system.network.1.efficiency=0.5"), 2 * kSize / 25, 0.05));
+  CHECK(slurp(scratch / "out/ns3_queues.out").empty());
+}
+
 TEST_CASE("ASTRA-sim finds a custom collective that was named by a relative path") {
   if (!astra_sim()) return;
   const Scratch scratch;
