@@ -14,6 +14,9 @@ constexpr const char* kSplitsKey = "preferred-dataset-splits";
 
 void use_ns3(const TraceSet& set, Platform& platform) {
   platform.wants_ns3_files = true;
+  // Between planes, and between rails that are not joined, only a neighbour can pass a message on.
+  const std::optional<FabricSpec>& fabric = platform.system.fabric;
+  platform.astra.routes_messages = fabric && fabric->planes == 1 && fabric->joins_rails;
   const auto chooses_splits = [](const auto& setting) { return setting.first.ends_with("splits"); };
   if (platform.has_users_astra_files ||
       std::ranges::any_of(platform.astra_settings, chooses_splits))

@@ -90,7 +90,7 @@ Diagnostics find_ignored_fabric(const Platform& platform, TimedBy timed_by) {
          fmt::format("ns-3 hashes each message onto one shortest path, so it has the links of {} "
                      "but not its routing",
                      spec.name),
-         "--set system.fabric.routing=ecmp --set system.fabric.flows=1 is what it does"})};
+         "--set system.fabric.routing=ecmp --set system.fabric.flows=1 is nearest to it"})};
   }
   return {as_warning({code::kIgnoredSetting,
                       fmt::format("ASTRA-sim's analytical back ends have no fabrics, so they take "

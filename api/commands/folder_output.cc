@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "etforge/simulator_bridge/config/ns3_files.h"
 #include "etforge/api/shard_option.h"
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
@@ -74,7 +75,7 @@ void FolderOutput::note_written(const Written& written, const Prepared& prepared
   if (target_ == Target::kAstraSim && written.missing_shards.empty() && !portion_.gzip &&
       (!portion_.ranks || written.has_all_ranks))
     session.note("Run it with: ASTRA_SIM=<executable> " +
-                 shell_word((Path(folder_) / kRunScript).string()));
+                 shell_word((Path(folder_) / kRunScript).string()) + (wants_ns3_files_ ? kNs3Flags : ""));
 }
 
 Json FolderOutput::write(Input& input, const InputOptions& options, Replay& replay,

@@ -70,7 +70,7 @@ class TimingChecks {
     const auto peer = static_cast<Rank>(graph.peers[graph.nodes[index].link].of(rank));
     const std::size_t inner = shape_.innermost_between(rank, peer);
     const std::size_t outer = shape_.outermost_between(rank, peer);
-    if (inner == outer) return;
+    if (inner == outer || config_.routes_messages) return;
     warn(
         rank, index, "message",
         [&] {

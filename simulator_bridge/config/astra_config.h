@@ -28,6 +28,8 @@ struct AstraConfig {
   std::optional<RemoteMemory> remote_memory;
   // Whether it is for a changed ASTRA-sim, so that unknown keys and words are no errors.
   bool passes_unknown = false;
+  // Whether the back end finds each message's way itself, as ns-3 does on a fabric.
+  bool routes_messages = false;
   // By dimension. `network` has a switch in their place.
   std::map<std::size_t, std::string> other_topologies;
   std::map<std::string, std::string> other_network_keys;  // Their values are YAML.

@@ -36,7 +36,7 @@ void apply(const Chaining::Changes& changes, Graph& graph) {
 
 Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOptions& options) {
   Expansion expansion = expand(source, options);
-  relay_messages(expansion, options.config.shape(), options.folding.limits);
+  if (!options.config.routes_messages) relay_messages(expansion, options.config.shape(), options.folding.limits);
   const bool has_moved_ids =
       std::ranges::any_of(expansion.originals, [](const std::vector<NodeIndex>& originals) {
         return std::ranges::adjacent_find(originals, std::greater()) != originals.end();
