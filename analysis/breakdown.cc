@@ -25,17 +25,19 @@ class CriticalPath {
 
   std::map<std::string, Nanoseconds> from(ClassIndex rank_class, Nanoseconds time) {
     // Nodes with the same extras have the same label, which is worked out once.
-    std::map<std::tuple<ClassIndex, StringId, NodeType, CollectiveKind, bool>,
+    std::map<std::tuple<GraphIndex, StringId, NodeType, CollectiveKind, bool>,
              std::pair<NodeIndex, Nanoseconds>>
         parts;
     Nanoseconds launching = 0;
     for (Endpoint at{rank_class, ended_at(rank_class, time)}; at.node != kNoNode;) {
       const Node& node = simulation_.matching->graph(at.rank_class).nodes[at.node];
-      auto& [sample, sum] = parts[{at.rank_class, node.extras, node.type, node.kind, node.on_host}];
+      auto& [sample, sum] =
+          parts[{simulation_.set->graph_of[simulation_.matching->first_rank(at.rank_class)],
+                 node.extras, node.type, node.kind, node.on_host}];
       sample = at.node;
       at = waited_for(at);
       sum += time - times_of(at).start;
-      launching += simulation_.host_wait(at);
+      launching += simulation_.times.host_wait(at);
       sharing_ += std::min(simulation_.sharing_delay(at), time - times_of(at).start);
       time = ready_time(at);
       at.node = predecessor(at);
@@ -44,7 +46,7 @@ class CriticalPath {
     if (launching > 0) labelled["host"] = launching;
     for (const auto& [key, part] : parts) {
       if (part.second > 0)
-        labelled[label(simulation_.matching->graph(std::get<0>(key)), part.first)] += part.second;
+        labelled[label(simulation_.set->graphs[std::get<0>(key)], part.first)] += part.second;
     }
     return labelled;
   }
@@ -52,12 +54,10 @@ class CriticalPath {
   Nanoseconds sharing() const { return sharing_; }
 
  private:
-  const NodeTimes& times_of(Endpoint node) const {
-    return simulation_.times[node.rank_class][node.node];
-  }
+  NodeTimes times_of(Endpoint node) const { return simulation_.times.of(node); }
 
   Nanoseconds ready_time(Endpoint node) const {
-    return times_of(node).start - simulation_.host_wait(node);
+    return times_of(node).start - simulation_.times.host_wait(node);
   }
 
   Endpoint waited_for(Endpoint at) const {
@@ -111,27 +111,47 @@ class CriticalPath {
   std::vector<std::vector<std::tuple<Nanoseconds, Nanoseconds, NodeIndex>>> by_end_;
 };
 
+using CallsByForm = std::map<std::pair<StringId, CollectiveKind>, Breakdown::Calls>;
+
+CallsByForm count_calls(const Simulation& simulation, const Matching::GroupClass& group_class) {
+  const Matching& matching = *simulation.matching;
+  const std::span<const NodeIndex> calls = group_class.members[0].calls;
+  const Graph& graph = matching.graph(group_class.members[0].rank_class);
+  Total ranks = 0;
+  for (const Matching::GroupClass::Member& member : group_class.members)
+    ranks += matching.ranks(member.rank_class).size();
+  CallsByForm sums;
+  std::vector<NodeTimes> times(group_class.members.size());
+  for (std::size_t k = 0; k < calls.size(); ++k) {
+    Breakdown::Calls& sum = sums[{graph.nodes[calls[k]].extras, graph.nodes[calls[k]].kind}];
+    sum.count += ranks;
+    Nanoseconds start = 0;
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      times[i] =
+          simulation.times.of({group_class.members[i].rank_class, group_class.members[i].calls[k]});
+      start = std::max(start, times[i].start);
+    }
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      const Matching::GroupClass::Member& member = group_class.members[i];
+      const std::uint64_t alike = matching.ranks(member.rank_class).size();
+      sum.bytes += Total{alike} * matching.graph(member.rank_class).nodes[member.calls[k]].bytes;
+      sum.time +=
+          Total{alike} * static_cast<std::uint64_t>(std::max<Nanoseconds>(times[i].end - start, 0));
+    }
+  }
+  return sums;
+}
+
 void count_collectives(const Simulation& simulation, Breakdown& result) {
   const Matching& matching = *simulation.matching;
-  for (const Matching::GroupClass& group_class : matching.group_classes()) {
+  std::vector<CallsByForm> counted(matching.group_classes().size());
+  parallel_for(counted.size(), [&](std::size_t i) {
+    counted[i] = count_calls(simulation, matching.group_classes()[i]);
+  });
+  for (std::size_t i = 0; i < counted.size(); ++i) {
+    const Matching::GroupClass& group_class = matching.group_classes()[i];
     const Graph& graph = matching.graph(group_class.members[0].rank_class);
-    std::map<std::pair<StringId, CollectiveKind>, Breakdown::Calls> sums;
-    for (std::size_t k = 0; k < group_class.members[0].calls.size(); ++k) {
-      const Node& first = graph.nodes[group_class.members[0].calls[k]];
-      Breakdown::Calls& sum = sums[{first.extras, first.kind}];
-      Nanoseconds start = 0;
-      for (const Matching::GroupClass::Member& member : group_class.members)
-        start = std::max(start, simulation.times[member.rank_class][member.calls[k]].start);
-      for (const Matching::GroupClass::Member& member : group_class.members) {
-        const Total ranks = matching.ranks(member.rank_class).size();
-        sum.count += ranks;
-        sum.bytes += ranks * matching.graph(member.rank_class).nodes[member.calls[k]].bytes;
-        sum.time +=
-            ranks * std::max<Nanoseconds>(
-                        simulation.times[member.rank_class][member.calls[k]].end - start, 0);
-      }
-    }
-    for (const auto& [key, sum] : sums) {
+    for (const auto& [key, sum] : counted[i]) {
       const Annotations notes = Annotations::decode(graph.strings[key.first]);
       Breakdown::Calls& total = result.collectives[{
           std::string(notes.axis), key.second, matching.catalogue()[group_class.ordinal].size()}];
@@ -201,7 +221,7 @@ RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class) {
     const Node& node = graph.nodes[index];
     const NodeTimes& times = simulation.times[rank_class][index];
     // A transfer is not exposed while the device waits for the host anyway.
-    const Nanoseconds host_wait = simulation.host_wait({rank_class, index});
+    const Nanoseconds host_wait = simulation.times.host_wait({rank_class, index});
     result.host_wait += host_wait;
     if (device_work.includes(node))
       computing.push_back({times.start - host_wait, times.end, index});

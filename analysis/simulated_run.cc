@@ -25,7 +25,7 @@ void add_device_order(const Simulation& simulation, ClassIndex rank_class, Graph
       graph.dependencies.push_back(edge);
       ready = std::max(ready, times[edge.parent()].end);
     }
-    const Nanoseconds start = times[index].start - simulation.host_wait({rank_class, index});
+    const Nanoseconds start = times[index].start - simulation.times.host_wait({rank_class, index});
     const auto before = ending_at.find(start);
     if (ready < start && before != ending_at.end()) graph.dependencies.emplace_back(before->second);
     graph.dependency_starts[index + 1] = static_cast<std::uint32_t>(graph.dependencies.size());
@@ -44,7 +44,7 @@ TraceSet as_recorded(const Simulation& simulation) {
     for (NodeIndex index = 0; index < graph.size(); ++index) {
       Node& node = graph.nodes[index];
       if (node.type == NodeType::kRecv) continue;
-      node.duration = simulation.host_wait({rank_class, index}) +
+      node.duration = simulation.times.host_wait({rank_class, index}) +
                       simulation.times[rank_class][index].end -
                       simulation.transfer_start({rank_class, index});
       node.origin = DurationOrigin::kRecorded;

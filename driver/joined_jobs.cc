@@ -44,7 +44,10 @@ Graph placed_graph(const PlacedJob& job, Rank rank, Rank num_npus) {
   for (Node& node : graph.nodes) {
     if (node.is_collective() || node.is_message()) node.forms = standard_forms(node);
     if (node.type != NodeType::kCompute) continue;
-    node.duration = job.platform.system.imperfections.duration_on(rank, graph, node);
+    node.duration =
+        keeps_pace(graph, node)
+            ? job.platform.system.imperfections.pace_of(rank).slowed(node.duration, node.id)
+            : node.duration;
     if (node.origin == DurationOrigin::kModelled) node.origin = DurationOrigin::kGiven;
   }
   if (job.start > 0) delay_start(graph, job.start);

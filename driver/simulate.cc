@@ -62,9 +62,14 @@ std::optional<FoldOptions> prepare_builtin(TraceSet source, const Platform& plat
   result.set = std::make_unique<TraceSet>(std::move(source));
   const TraceSet& set = *result.set;
   FoldOptions folding = builtin_folding(set, system, options.folding);
-  append(result.findings, verify(set, folding, {.keep_matching = &result.matching}));
+  // Slow parts change no order, so the verifier need not tell their ranks apart.
+  const bool is_even = !system.imperfections.slows_compute();
+  append(result.findings,
+         verify(set, is_even ? folding : options.folding, {.keep_matching = &result.matching}));
   require_all_ranks(result.findings);
   if (has_errors(result.findings)) return std::nullopt;
+  if (!is_even)
+    result.matching = std::make_unique<Matching>(set, result.matching->issue_orders(), folding);
   append(result.findings, check_memory(set, system));
   if (options.expects_new_durations)
     append(result.findings, note_kept_durations(set, options.recosts()));
@@ -137,13 +142,13 @@ void simulate_astra(TraceSet source, const Platform& platform, const SimulationO
   }
   result.matching = std::make_unique<Matching>(set, IssueOrders(set), folding);
   if (is_aware) {
-    result.times = run_congestion_aware(*result.matching, platform.astra, folding.limits);
+    result.times = RunTimes(run_congestion_aware(*result.matching, platform.astra, folding.limits));
     return;
   }
-  result.times = is_model
-                     ? Engine::run(*result.matching,
-                                   *astra_rules(*result.matching, platform.astra, result.findings))
-                     : run_in_astra_sim(*result.matching, platform, options.astra);
+  result.times = RunTimes(
+      is_model ? Engine::run(*result.matching,
+                             *astra_rules(*result.matching, platform.astra, result.findings))
+               : run_in_astra_sim(*result.matching, platform, options.astra));
 }
 
 }  // namespace
@@ -205,7 +210,8 @@ std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraC
   try {
     Simulation run{.matching = std::make_unique<Matching>(lowered, IssueOrders(lowered),
                                                           astra_folding(lowered, config, folding))};
-    run.times = Engine::run(*run.matching, *astra_rules(*run.matching, config, run.findings));
+    run.times =
+        RunTimes(Engine::run(*run.matching, *astra_rules(*run.matching, config, run.findings)));
     return run;
   } catch (const Error& error) {
     if (error.diagnostic().code != code::kNotModelled) throw;

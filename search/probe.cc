@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <map>
 
-
 #include "etforge/cost/network_costs.h"
 #include "etforge/generator/vm/search_state.h"
 #include "etforge/search/variation.h"
-#include "etforge/simulator/builtin/host_clock.h"
+#include "etforge/simulator/builtin/rank_program.h"
 #include "etforge/system/fabric/builders.h"
 #include "etforge/trace/duration.h"
 #include "etforge/trace/model_facts.h"

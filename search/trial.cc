@@ -87,7 +87,8 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     keep_warnings(input.warnings, trial);
     keep_warnings(run.findings, trial);
     const Breakdown result = break_down(run, platform.system);
-    for (const std::vector<NodeTimes>& times : run.times) trial.work += times.size() / 2;
+    for (ClassIndex i = 0; i < run.matching->classes(); ++i)
+      trial.work += run.matching->graph(i).size() / 2;
     trial.steps = result.steps();
     trial.time = result.time;
     trial.compute = result.compute;

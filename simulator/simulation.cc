@@ -4,11 +4,6 @@
 
 namespace etforge {
 
-Nanoseconds Simulation::end_of(ClassIndex rank_class) const {
-  return times[rank_class].empty() ? 0
-                                   : std::ranges::max(times[rank_class], {}, &NodeTimes::end).end;
-}
-
 std::vector<Nanoseconds> Simulation::ends_by_rank() const {
   std::vector<Nanoseconds> by_class(matching->classes());
   for (ClassIndex rank_class = 0; rank_class < by_class.size(); ++rank_class)
@@ -20,12 +15,6 @@ std::vector<Nanoseconds> Simulation::ends_by_rank() const {
   return ends;
 }
 
-Nanoseconds Simulation::host_wait(Matching::Endpoint node) const {
-  return host_waits.empty() || host_waits[node.rank_class].empty()
-             ? 0
-             : host_waits[node.rank_class][node.node];
-}
-
 Nanoseconds Simulation::sharing_delay(Matching::Endpoint node) const {
   if (!fabric) return 0;
   const auto& delays = sharing_delays[node.rank_class];
@@ -34,12 +23,14 @@ Nanoseconds Simulation::sharing_delay(Matching::Endpoint node) const {
 }
 
 Matching::Endpoint Simulation::last_to_come(Matching::Endpoint node) const {
+  const NodeTimes ours = times.of(node);
+  Nanoseconds latest = ours.start;
   const auto consider = [&](Matching::Endpoint& last, Matching::Endpoint other) {
-    const NodeTimes& theirs = times[other.rank_class][other.node];
+    const Nanoseconds theirs = times.of(other).start;
     // Some nodes do not wait for their partners in ASTRA-sim.
-    if (theirs.start > times[last.rank_class][last.node].start &&
-        theirs.start <= times[node.rank_class][node.node].end)
-      last = other;
+    if (theirs <= latest || theirs > ours.end) return;
+    latest = theirs;
+    last = other;
   };
   const Node& own = matching->graph(node.rank_class).nodes[node.node];
   Matching::Endpoint last = node;
@@ -52,8 +43,7 @@ Matching::Endpoint Simulation::last_to_come(Matching::Endpoint node) const {
 }
 
 Nanoseconds Simulation::transfer_start(Matching::Endpoint node) const {
-  const Matching::Endpoint last = last_to_come(node);
-  return times[last.rank_class][last.node].start;
+  return times.of(last_to_come(node)).start;
 }
 
 }  // namespace etforge

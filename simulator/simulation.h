@@ -3,13 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "etforge/simulator/engine.h"
+#include "etforge/simulator/run_times.h"
 #include "etforge/system/fabric.h"
 
 namespace etforge {
-
-// By rank class and then by node. A rank class that never waited has no entries.
-using HostWaits = std::vector<std::vector<Nanoseconds>>;
 
 // When each node of a set ran.
 struct Simulation {
@@ -17,8 +14,7 @@ struct Simulation {
   // The rest is there only if the findings have no error.
   std::unique_ptr<const TraceSet> set;  // As it ran, so for ASTRA-sim perhaps lowered.
   std::unique_ptr<const Matching> matching;
-  Timetable times;
-  HostWaits host_waits;  // Only the builtin engine has any.
+  RunTimes times;
   // These three are for a system with a fabric. Each link has two arcs, the first from `a` to `b`.
   std::shared_ptr<const Fabric> fabric;
   std::vector<double> arc_bytes;
@@ -27,10 +23,9 @@ struct Simulation {
   // If the run was not folded: one rank of each class that folding would have found.
   std::vector<Rank> sample;
 
-  Nanoseconds end_of(ClassIndex rank_class) const;
+  Nanoseconds end_of(ClassIndex rank_class) const { return times.end_of(rank_class); }
   std::vector<Nanoseconds> ends_by_rank() const;
-  // Returns how long before its start a node could have run, had the host launched it.
-  Nanoseconds host_wait(Matching::Endpoint node) const;
+
   Nanoseconds sharing_delay(Matching::Endpoint node) const;
   // Returns when a communication node's data began to move, but no earlier than its own start.
   Nanoseconds transfer_start(Matching::Endpoint node) const;

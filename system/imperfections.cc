@@ -109,9 +109,9 @@ void Imperfections::check(const Shape& shape) const {
   }
 }
 
-double Imperfections::slowness(Rank rank) const {
+Pace Imperfections::pace_of(Rank rank) const {
   const Slowed* entry = entry_for(slow_ranks, rank, 0);
-  return entry ? 1 + entry->percent / 100 : 1;
+  return {entry ? 1 + entry->percent / 100 : 1, jitter, mix(mix(0, seed), rank)};
 }
 
 double Imperfections::link_share(Rank rank, std::size_t dimension) const {
@@ -119,12 +119,9 @@ double Imperfections::link_share(Rank rank, std::size_t dimension) const {
   return entry ? entry->percent / 100 : 1;
 }
 
-Nanoseconds Imperfections::duration_on(Rank rank, const Graph& graph, const Node& node) const {
-  if (!slows_compute() || node.type != NodeType::kCompute) return node.duration;
-  if (node.on_host && is_delay(node, Annotations::decode(graph.extras(node)))) return node.duration;
-  const double chance = static_cast<double>(mix(mix(mix(0, seed), rank), node.id) >> 11U) * 0x1p-53;
-  return to_duration(static_cast<double>(node.duration) * slowness(rank) *
-                     (1 + chance * jitter / 100));
+bool keeps_pace(const Graph& graph, const Node& node) {
+  return node.type == NodeType::kCompute &&
+         !(node.on_host && is_delay(node, Annotations::decode(graph.extras(node))));
 }
 
 void Imperfections::describe(Rank rank, std::vector<std::uint32_t>& signature) const {
@@ -165,8 +162,10 @@ void bake_durations(TraceSet& set, const Imperfections& imperfections, const Lim
   std::vector<Graph> graphs(firsts.size());
   parallel_for(firsts.size(), [&](std::size_t i) {
     Graph& graph = graphs[i] = set.graph(firsts[i]);
+    const Pace pace = imperfections.pace_of(firsts[i]);
     for (Node& node : graph.nodes) {
-      const Nanoseconds own = imperfections.duration_on(firsts[i], graph, node);
+      if (!keeps_pace(graph, node)) continue;
+      const Nanoseconds own = pace.slowed(node.duration, node.id);
       // Mark the duration as given, since modelling it again would lose the slowdown.
       if (std::exchange(node.duration, own) != own && node.origin == DurationOrigin::kModelled)
         node.origin = DurationOrigin::kGiven;

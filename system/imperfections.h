@@ -4,13 +4,32 @@
 #include <string_view>
 #include <vector>
 
+#include "etforge/base/hash.h"
 #include "etforge/base/json.h"
 #include "etforge/base/limits.h"
+#include "etforge/trace/duration.h"
 #include "etforge/trace/rank_set.h"
 #include "etforge/trace/shape.h"
 #include "etforge/trace/trace_set.h"
 
 namespace etforge {
+
+// How one rank's compute is slowed.
+struct Pace {
+  Nanoseconds slowed(Nanoseconds duration, NodeId node) const {
+    if (slowness == 1 && jitter == 0) return duration;
+    const double chance =
+        static_cast<double>(static_cast<std::int64_t>(mix(seed, node) >> 11U)) * 0x1p-53;
+    return to_duration(static_cast<double>(duration) * slowness * (1 + chance * jitter / 100));
+  }
+
+  double slowness = 1;
+  double jitter = 0;  // In percent.
+  std::uint64_t seed = 0;
+};
+
+// Whether slow ranks and jitter apply to the node.
+bool keeps_pace(const Graph& graph, const Node& node);
 
 // Where entries overlap, the last counts.
 struct Imperfections {
@@ -27,11 +46,10 @@ struct Imperfections {
   void check(const Shape& shape) const;
 
   bool slows_compute() const { return !slow_ranks.empty() || jitter > 0; }
-  // The factors on a rank's compute times and on its bandwidth. Both are 1 for a healthy rank.
-  double slowness(Rank rank) const;
+  Pace pace_of(Rank rank) const;
+  // The factor on a rank's bandwidth, which is 1 for a healthy rank.
   double link_share(Rank rank, std::size_t dimension) const;
-  // Returns the node's duration on `rank`. `node.duration` must be that of a healthy rank.
-  Nanoseconds duration_on(Rank rank, const Graph& graph, const Node& node) const;
+
   // Appends values that differ between ranks with different timing, so that they do not fold.
   void describe(Rank rank, std::vector<std::uint32_t>& signature) const;
 

@@ -101,7 +101,7 @@ etforge_tests(kernel_tests
 add_dependencies(kernel_tests etforge)
 
 etforge_tests(network_tests
-  SOURCES cost/nccl_algorithms_test.cc simulator/fabric_test.cc simulator/resource_sharing_test.cc
+  SOURCES cost/nccl_algorithms_test.cc simulator/fabric_test.cc simulator/link_sharing_test.cc simulator/reference_engine_test.cc
     simulator/shared_links_test.cc
   LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(network_tests etforge)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etforge/base/diagnostic.h"
 #include "etforge/trace/graph.h"
 
 namespace etforge {
@@ -17,6 +18,12 @@ inline bool uses_remote_memory(const Graph& graph) {
 }
 
 [[noreturn]] void refuse_duration(double nanoseconds);
+
+// Throws Error if a simulation has come so far that sums of times could overflow.
+inline void check_simulated_time(Nanoseconds time) {
+  constexpr Nanoseconds kCentury = 365 * kLongestDuration;
+  if (time > kCentury) throw Error(code::kLimit, "the simulated time passes a century");
+}
 
 // Rounds a non-negative modelled time to a duration. Throws Error if it exceeds kLongestDuration,
 // which usually means a mistake in a unit.

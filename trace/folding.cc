@@ -170,6 +170,7 @@ bool refine(const TraceSet& set, const FoldOptions& options, std::vector<ClassIn
 
   const GroupCatalogue catalogue(set);
   for (int round = 0; round < kMostRounds; ++round) {
+    if (count == set.num_npus()) return true;
     check_cancelled();
     GroupColours groups(set, catalogue, class_of);
     const std::uint32_t before = count;

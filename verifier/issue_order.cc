@@ -44,6 +44,7 @@ bool have_one_structure(const Graph& a, const Graph& b) {
 IssueOrder::IssueOrder(const Graph& graph)
     : children(std::make_shared<Children>(graph)),
       collectives(graph.groups.size()),
+      ordinals(graph.size()),
       graph_(graph),
       places_(graph.size()) {
   if (is_in_order(graph)) {
@@ -58,8 +59,11 @@ IssueOrder::IssueOrder(const Graph& graph)
   for (NodeIndex position = 0; position < order.size(); ++position) {
     const NodeIndex index = order[position];
     const Node& node = graph.nodes[index];
-    if (node.is_collective()) collectives[node.link].push_back(index);
-    if (node.is_message()) messages.push_back(index);
+    if (node.is_collective() || node.is_message()) {
+      std::vector<NodeIndex>& list = node.is_message() ? messages : collectives[node.link];
+      ordinals[index] = list.size();
+      list.push_back(index);
+    }
     places_[index] = {.position = position, .path = index};
     // A parent's path continues in its last child, which is usually the program's main line.
     for (const Dependency edge : graph.parents(index)) {

@@ -46,6 +46,7 @@ class IssueOrder {
   std::vector<NodeIndex> order;                     // Lacks some nodes if the graph has a cycle.
   std::vector<std::vector<NodeIndex>> collectives;  // By group.
   std::vector<NodeIndex> messages;
+  std::vector<std::uint32_t> ordinals;  // By node: its place in one of those two lists.
 
  private:
   friend class Precedence;

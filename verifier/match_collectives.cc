@@ -153,12 +153,10 @@ class GroupClassCheck {
 
 }  // namespace
 
-Matching::GroupClass Matching::form_group_class(
-    ClassIndex rank_class, std::uint32_t group,
-    std::vector<std::vector<bool>>& has_group_class) const {
+void Matching::add_group_class(ClassIndex rank_class, std::uint32_t group) {
   const Rank rank = first_rank(rank_class);
-  GroupClass group_class{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[group],
-                         .first_call = calls_};
+  GroupClass& group_class = group_classes_.emplace_back(
+      GroupClass{.ordinal = catalogue_.ordinals(set_.graph_of[rank])[group], .first_call = calls_});
   std::unordered_set<ClassIndex> seen;
   for (const Rank member : catalogue_[group_class.ordinal].members(rank)) {
     const ClassIndex member_class = folding_.class_of[member];
@@ -169,31 +167,25 @@ Matching::GroupClass Matching::form_group_class(
     if (found == ordinals.end()) continue;
     const auto member_group = static_cast<std::size_t>(found - ordinals.begin());
     group_class.members.back().calls = issue_order(member_class).collectives[member_group];
-    has_group_class[member_class][member_group] = true;
+    group_class_of_[member_class][member_group] = group_classes_.size() - 1;
   }
-  return group_class;
+  calls_ += group_class.members[0].calls.size();
 }
 
 void Matching::match_collectives(FindingLog& log) {
-  std::vector<std::vector<bool>> has_group_class(classes());
+  constexpr std::uint32_t kUnknown = ~std::uint32_t{0};
+  group_class_of_.resize(classes());
   for (ClassIndex rank_class = 0; rank_class < classes(); ++rank_class)
-    has_group_class[rank_class].resize(graph(rank_class).groups.size());
+    group_class_of_[rank_class].resize(graph(rank_class).groups.size(), kUnknown);
   for (ClassIndex rank_class = 0; rank_class < classes(); ++rank_class) {
-    for (std::uint32_t group = 0; group < has_group_class[rank_class].size(); ++group) {
-      if (has_group_class[rank_class][group]) continue;
-      group_classes_.push_back(form_group_class(rank_class, group, has_group_class));
-      calls_ += group_classes_.back().members[0].calls.size();
+    for (std::uint32_t group = 0; group < group_class_of_[rank_class].size(); ++group) {
+      if (group_class_of_[rank_class][group] == kUnknown) add_group_class(rank_class, group);
     }
   }
 
   std::vector<std::optional<Diagnostic>> findings(group_classes_.size());
   parallel_for(group_classes_.size(), [&](std::size_t i) {
     findings[i] = GroupClassCheck(*this, group_classes_[i]).run();
-    for (const Member& member : group_classes_[i].members) {
-      for (std::uint32_t k = 0; k < member.calls.size(); ++k) {
-        matches_[member.rank_class][member.calls[k]].call = {static_cast<std::uint32_t>(i), k};
-      }
-    }
   });
   for (std::size_t i = 0; i < group_classes_.size(); ++i) {
     if (!findings[i]) continue;

@@ -25,7 +25,8 @@ class MessageMatcher {
 
   // `opposite` has every class's receives if `own` holds sends, and its sends otherwise.
   void match(std::span<const Message> own, const std::vector<std::vector<Message>>& opposite,
-             std::vector<Matching::Match>& matches) {
+             std::vector<Matching::Endpoint>& partners) {
+    const std::vector<std::uint32_t>& ordinals = matching_.issue_order(rank_class_).ordinals;
     while (!own.empty()) {
       const Rank peer = own[0].peer;
       const ClassIndex peer_class = matching_.folding().class_of[peer];
@@ -37,7 +38,7 @@ class MessageMatcher {
           report_unmatched(own[0], theirs);
           continue;
         }
-        matches[own[0].node].partner = {peer_class, next->node};
+        partners[ordinals[own[0].node]] = {peer_class, next->node};
         check_size(own[0], next->node);
         ++next;
       }
@@ -112,8 +113,10 @@ class MessageMatcher {
 void Matching::match_messages(FindingLog& log) {
   sends_.resize(classes());
   recvs_.resize(classes());
+  partners_.resize(classes());
   parallel_for(classes(), [&](std::size_t rank_class) {
     const Graph& own = graph(rank_class);
+    partners_[rank_class].resize(issue_order(rank_class).messages.size());
     for (const NodeIndex index : issue_order(rank_class).messages) {
       const Node& node = own.nodes[index];
       const auto peer = static_cast<Rank>(own.peers[node.link].of(first_rank(rank_class)));
@@ -127,8 +130,8 @@ void Matching::match_messages(FindingLog& log) {
   std::vector<FindingLog> logs(classes());
   parallel_for(classes(), [&](std::size_t rank_class) {
     MessageMatcher matcher(*this, rank_class, logs[rank_class]);
-    matcher.match(sends_[rank_class], recvs_, matches_[rank_class]);
-    matcher.match(recvs_[rank_class], sends_, matches_[rank_class]);
+    matcher.match(sends_[rank_class], recvs_, partners_[rank_class]);
+    matcher.match(recvs_[rank_class], sends_, partners_[rank_class]);
   });
   for (FindingLog& own : logs) log.merge(std::move(own));
 }

@@ -1,7 +1,5 @@
 #include "etforge/verifier/matching.h"
 
-#include "etforge/base/parallel.h"
-
 namespace etforge {
 
 Matching::Matching(const TraceSet& set, IssueOrders issue_orders, const FoldOptions& options)
@@ -9,11 +7,7 @@ Matching::Matching(const TraceSet& set, IssueOrders issue_orders, const FoldOpti
       issue_orders_(std::move(issue_orders)),
       folding_(fold(set, options)),
       catalogue_(set),
-      ranks_(places_by_label(folding_.class_of)),
-      matches_(classes()) {
-  parallel_for(classes(), [&](std::size_t rank_class) {
-    matches_[rank_class].assign(graph(rank_class).size(), {.partner = {}});
-  });
+      ranks_(places_by_label(folding_.class_of)) {
   FindingLog log;
   match_collectives(log);
   match_messages(log);

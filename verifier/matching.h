@@ -37,16 +37,6 @@ class Matching {
     std::size_t number() const { return group_class.first_call + sequence; }
   };
 
-  struct CallPlace {
-    std::uint32_t group_class;
-    std::uint32_t sequence;
-  };
-  // The node's type says which member is in use.
-  union Match {
-    Endpoint partner;  // Of a message.
-    CallPlace call;    // Of a collective.
-  };
-
   // The set must have passed check_graph() and check_files_and_groups(), and must outlive this.
   Matching(const TraceSet& set, IssueOrders issue_orders, const FoldOptions& options);
 
@@ -68,11 +58,15 @@ class Matching {
   const std::vector<GroupClass>& group_classes() const { return group_classes_; }
   std::size_t calls() const { return calls_; }
   Call call_of(ClassIndex rank_class, NodeIndex collective) const {
-    const CallPlace place = matches_[rank_class][collective].call;
-    return {group_classes_[place.group_class], place.sequence};
+    return {group_classes_[group_classes_of(rank_class)[graph(rank_class).nodes[collective].link]],
+            issue_order(rank_class).ordinals[collective]};
   }
   Endpoint partner_of(ClassIndex rank_class, NodeIndex message) const {
-    return matches_[rank_class][message].partner;
+    return partners_[rank_class][issue_order(rank_class).ordinals[message]];
+  }
+  // For each of the graph's groups, its index in group_classes().
+  std::span<const std::uint32_t> group_classes_of(ClassIndex rank_class) const {
+    return group_class_of_[rank_class];
   }
 
   // A send or receive. Each class's lists are sorted by peer, then tag, then issue order.
@@ -87,8 +81,7 @@ class Matching {
  private:
   void match_collectives(FindingLog& log);
   void match_messages(FindingLog& log);
-  GroupClass form_group_class(ClassIndex rank_class, std::uint32_t group,
-                              std::vector<std::vector<bool>>& has_group_class) const;
+  void add_group_class(ClassIndex rank_class, std::uint32_t group);
 
   const TraceSet& set_;
   IssueOrders issue_orders_;
@@ -99,7 +92,8 @@ class Matching {
   std::size_t calls_ = 0;
   std::vector<std::vector<Message>> sends_;
   std::vector<std::vector<Message>> recvs_;
-  std::vector<std::vector<Match>> matches_;  // By class and node.
+  std::vector<std::vector<std::uint32_t>> group_class_of_;
+  std::vector<std::vector<Endpoint>> partners_;  // By class, in the order of IssueOrder::messages.
   Diagnostics findings_;
 };
 

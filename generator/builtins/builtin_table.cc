@@ -1,6 +1,7 @@
 #include "etforge/generator/compile/builtin_table.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "etforge/generator/values/data_types.h"
 #include "etforge/trace/annotations.h"
@@ -48,9 +49,13 @@ Builtin::Builtin(std::string_view signature, Run function) : run(function) {
 }
 
 std::optional<std::uint32_t> find_builtin(std::string_view name) {
-  const auto found = std::ranges::find(library(), name, &Builtin::name);
-  if (found == library().end()) return std::nullopt;
-  return static_cast<std::uint32_t>(found - library().begin());
+  static const auto kIndices = [] {
+    std::unordered_map<std::string_view, std::uint32_t> indices;
+    for (std::uint32_t i = 0; i < library().size(); ++i) indices.emplace(library()[i].name, i);
+    return indices;
+  }();
+  const auto found = kIndices.find(name);
+  return found == kIndices.end() ? std::nullopt : std::optional(found->second);
 }
 
 const Builtin& builtin(std::uint32_t index) { return library()[index]; }

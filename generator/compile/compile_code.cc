@@ -78,6 +78,23 @@ void Compiler::emit_constant(const Syntax& where, const Value& value) {
   emit(where, {.op = Op::kConstant, .a = constant(value)});
 }
 
+// A table of data is made once, and not by each class of ranks.
+std::optional<Value> Compiler::literal_of(const Syntax& syntax) {
+  if (syntax.kind == SyntaxKind::kLiteral)
+    return syntax.literal.is(Kind::kString) ? program_.constants[constant(syntax.literal)]
+                                            : syntax.literal;
+  if (syntax.kind != SyntaxKind::kList || syntax.children.size() > limits_.max_nodes)
+    return std::nullopt;
+  std::vector<Value> items;
+  items.reserve(syntax.children.size());
+  for (const Syntax& child : syntax.children) {
+    std::optional<Value> item = literal_of(child);
+    if (!item) return std::nullopt;
+    items.push_back(std::move(*item));
+  }
+  return make_list(std::move(items));
+}
+
 void Compiler::land(std::size_t jump) {
   unit_->function->code[jump].a = static_cast<std::uint32_t>(unit_->function->code.size());
 }
@@ -249,7 +266,11 @@ void Compiler::expression(const Syntax& syntax) {
       apply(Op::kFormat, count_of_children(syntax));
       break;
     case SyntaxKind::kList:
-      apply(Op::kList, count_of_children(syntax));
+      if (const std::optional<Value> list = literal_of(syntax)) {
+        emit_constant(syntax, *list);
+      } else {
+        apply(Op::kList, count_of_children(syntax));
+      }
       break;
     case SyntaxKind::kRecord:
       apply(Op::kRecord, count_of_children(syntax));

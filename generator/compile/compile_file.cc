@@ -357,6 +357,7 @@ Program compile(Source source, const Limits& limits) {
   Compiler compiler(program, limits);
   compiler.compile_file(std::move(source));
   program.warnings = compiler.take_warnings();
+  for (const Value& constant : program.constants) program.frozen.freeze(constant);
   return program;
 }
 

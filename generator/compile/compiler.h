@@ -151,6 +151,7 @@ class Compiler {
   void emit_constant(const Syntax& where, const Value& value);
   std::uint32_t constant(const Value& value);
   // Points an earlier jump at the next instruction.
+  std::optional<Value> literal_of(const Syntax& syntax);
   void land(std::size_t jump);
 
   void statement(const Syntax& syntax, bool wants_value);

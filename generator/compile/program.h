@@ -114,9 +114,9 @@ struct WorkloadPart {
   std::string_view name() const { return std::string_view(prefix).substr(0, prefix.size() - 1); }
 };
 
-// A compiled workload with its imports. Threads share it, and reference counts are not atomic, so
-// each evaluation must clone the constants.
+// A compiled workload with its imports. Threads share it, and its constants are frozen.
 struct Program {
+  FrozenValues frozen;
   std::deque<Source> sources;
   std::deque<Function> functions;  // The first is the main file's top level.
   std::vector<Value> constants;

@@ -26,9 +26,8 @@ class Budget {
   // Call these before making a list or a string. Memory costs steps, so max_steps bounds it too.
   void allot_items(Total count);
   void allot_text(Total bytes);
-  // Call these before scanning a string or a record's fields. Short ones cost nothing.
+  // Call this before scanning a string. A short one costs nothing.
   void scan_text(std::size_t bytes) { spend(static_cast<std::int64_t>(bytes / 8)); }
-  void scan_fields(std::size_t count) { spend(static_cast<std::int64_t>(count / 64 * 32)); }
 
  private:
   // Steps are handed out in portions, and each new portion looks for a cancellation.

@@ -86,6 +86,7 @@ bool contains(const Value& object, const Value& item, Budget& budget) {
     return distance % range.step == 0 && distance / range.step >= 0 &&
            distance / range.step < range.count;
   }
+  if (object.is(Kind::kRange) && item.is(Kind::kString)) return false;
   for (std::int64_t i = 0; i < length_of(object); ++i) {
     if (are_equal(item_of(object, i), item, budget)) return true;
   }
@@ -273,7 +274,7 @@ Value get_item(const Value& object, const Value& key, Budget& budget) {
 
 Value* find_field(Record& record, const Value& key, Budget& budget) {
   const std::size_t length = to_string_value(key, "a field's name").size();
-  budget.scan_fields(record.fields.size() * (1 + length / 64));
+  budget.scan_text(length / 8);
   return record.find(key);
 }
 

@@ -1,5 +1,7 @@
 #include "etforge/generator/values/value.h"
 
+#include <unordered_map>
+
 #include <fmt/format.h>
 
 #include "etforge/base/diagnostic.h"
@@ -30,7 +32,30 @@ void destroy(Object* object) {
   --depth;
 }
 
+// A list looks at its items as it ends, so they must all still be there.
+FrozenValues::~FrozenValues() {
+  for (List* list : lists_) list->items.clear();
+}
+
+void FrozenValues::freeze(const Value& value) {
+  if (!value.is_counted()) return;
+  objects_.emplace_back(value.object())->references = Object::kFrozen;
+  if (!value.is(Kind::kList)) return;
+  lists_.push_back(&value.as<List>());
+  for (const Value& item : value.as<List>().items) freeze(item);
+}
+
+struct Record::Index {
+  static constexpr std::size_t kFewestFields = 32;
+  std::unordered_map<std::string_view, std::size_t> places;
+};
+
+Record::Record() = default;
+Record::Record(const Record& other) : Object(other), fields(other.fields) {}
+Record::~Record() = default;
+
 Value* Record::find(const Value& key) {
+  if (fields.size() >= Index::kFewestFields) return find(text_of(key));
   // Names in a program are shared constants, so a pointer usually decides.
   for (Field& field : fields) {
     if (field.key.is_identical(key)) return &field.value;
@@ -39,10 +64,18 @@ Value* Record::find(const Value& key) {
 }
 
 Value* Record::find(std::string_view key) {
-  for (Field& field : fields) {
-    if (text_of(field.key) == key) return &field.value;
+  if (fields.size() < Index::kFewestFields) {
+    for (Field& field : fields) {
+      if (text_of(field.key) == key) return &field.value;
+    }
+    return nullptr;
   }
-  return nullptr;
+  if (!index_) index_ = std::make_unique<Index>();
+  auto& places = index_->places;
+  for (std::size_t i = places.size(); i < fields.size(); ++i)
+    places.emplace(text_of(fields[i].key), i);
+  const auto found = places.find(key);
+  return found == places.end() ? nullptr : &fields[found->second].value;
 }
 
 std::vector<std::string> Record::keys() const {

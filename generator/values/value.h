@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,8 +38,11 @@ enum class Kind : std::uint8_t {
   kTape,
 };
 
-// A reference-counted heap object. It belongs to one evaluation, and so to one thread.
+// A reference-counted heap object. It belongs to one evaluation, and so to one thread, unless it is
+// frozen: then nothing counts its references or changes it.
 struct Object {
+  static constexpr std::uint32_t kFrozen = ~std::uint32_t{0};
+
   Object() = default;
   Object(const Object& /*other*/) {}
   Object& operator=(const Object&) = delete;
@@ -63,7 +67,7 @@ class Value {
  public:
   Value() = default;
   Value(const Value& other) : tag_(other.tag_), bits_(other.bits_) {
-    if (is_object()) ++object()->references;
+    if (is_counted()) ++object()->references;
   }
   Value(Value&& other) noexcept : tag_(std::exchange(other.tag_, {})), bits_(other.bits_) {}
   Value& operator=(Value other) noexcept {
@@ -72,7 +76,7 @@ class Value {
     return *this;
   }
   ~Value() {
-    if (is_object() && --object()->references == 0) destroy(object());
+    if (is_counted() && --object()->references == 0) destroy(object());
   }
 
   static Value none() { return {Kind::kNone, 0}; }
@@ -128,6 +132,7 @@ class Value {
   }
 
  private:
+  friend class FrozenValues;
   using MeasureBits = std::uint32_t;
   static constexpr unsigned kMeasureShift = 16;
   static std::uint64_t bits_of(Measure measure) {
@@ -137,6 +142,7 @@ class Value {
   Value(Kind kind, std::int64_t bits, Measure measure = {})
       : tag_(static_cast<std::uint64_t>(kind) | bits_of(measure)), bits_(bits) {}
   bool is_object() const { return kind() >= Kind::kRatio; }
+  bool is_counted() const { return is_object() && object()->references != Object::kFrozen; }
   Object* object() const { return std::bit_cast<Object*>(bits_); }
 
   // From the low byte: kind, attribute type, measure. One word, because a load that spans several
@@ -176,11 +182,20 @@ struct Record : Object {
     Value value;
   };
 
+  Record();
+  Record(const Record& other);
+  Record& operator=(const Record&) = delete;
+  ~Record() override;
+
   Value* find(const Value& key);
   Value* find(std::string_view key);
   std::vector<std::string> keys() const;
 
-  std::vector<Field> fields;  // In order of creation.
+  std::vector<Field> fields;  // In order of creation. None is ever removed.
+
+ private:
+  struct Index;
+  std::unique_ptr<Index> index_;  // Of a large record, as far as it has been searched.
 };
 
 struct Range : Object {
@@ -211,6 +226,21 @@ struct Method : Object {
   Method(std::uint32_t index, Value first) : builtin(index), self(std::move(first)) {}
   std::uint32_t builtin;
   Value self;
+};
+
+// Owns values that any number of evaluations may use at once, and must outlive those.
+class FrozenValues {
+ public:
+  FrozenValues() = default;
+  FrozenValues(FrozenValues&&) = default;
+  ~FrozenValues();
+
+  // Takes a number, a string, or a list of such values.
+  void freeze(const Value& value);
+
+ private:
+  std::vector<std::unique_ptr<Object>> objects_;
+  std::vector<List*> lists_;
 };
 
 inline Value make_string(std::string_view text) { return Value::make<String>(text); }

@@ -15,14 +15,6 @@
 namespace etforge::language {
 namespace {
 
-// A copy that shares nothing with the program's constant.
-Value clone(const Value& constant) {
-  if (constant.is(Kind::kString)) return make_string(text_of(constant));
-  if (constant.is(Kind::kRatio))
-    return Value::make<Ratio>(constant.as<Ratio>()).with_measure(constant.measure());
-  return constant;
-}
-
 // The fast path for common integer arithmetic and comparisons. Returns false for anything else.
 [[gnu::always_inline]] inline bool apply_quickly(Operator op, Value& left, const Value& right) {
   if (!left.is(Kind::kInt) || !right.is(Kind::kInt)) return false;
@@ -67,11 +59,10 @@ Interpreter::Interpreter(const Program& program, const WorkloadOptions& options,
       view_(options, std::move(candidates), std::move(split_off)),
       emitter_(options.limits),
       tracers_(program.parts.size()),
+      constants_(program.constants.data()),
       globals_(program.globals.size()),
       has_emitted_(program.sources.size()),
       bindings_(program.call_sites.size()) {
-  constants_.reserve(program.constants.size());
-  for (const Value& constant : program.constants) constants_.push_back(clone(constant));
   result_.parameters.resize(program.parameters.size());
   result_.facts.resize(program.parts.size());
 }

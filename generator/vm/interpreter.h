@@ -125,7 +125,7 @@ class Interpreter {
   std::vector<std::unique_ptr<Tracer>> tracers_;  // By part.
   std::uint32_t part_ = 0;                        // That of the running function.
 
-  std::vector<Value> constants_;
+  const Value* constants_;
   std::vector<Value> globals_;
   std::vector<bool> has_emitted_;  // By source, for the imports that have run.
   std::vector<Value> stack_;

@@ -107,7 +107,7 @@ class FabricNetwork : public NetworkModel {
     return true;
   }
 
-  void count(const ResourceSharing::Demand& flow, double part) override {
+  void count(const LinkSharing::Demand& flow, double part) override {
     for (const auto& [link, flows, share] : flow.links)
       busy_[link] += flows * share * flow.work * part;
   }
@@ -145,7 +145,7 @@ class FabricNetwork : public NetworkModel {
     groups_.assign(matching_.group_classes().size(), {});
     peers_.assign(matching_.classes(), {});
     busy_.assign(classes_.class_of.empty() ? paths_.channels() : classes_.sizes.size(), 0);
-    next_change_ = Rules::kNoEvent;
+    next_change_ = kNoEvent;
     for (const FabricSpec::Fault& fault : system_.fabric->faults) {
       if (fault.from > now_) next_change_ = std::min(next_change_, fault.from);
     }
@@ -247,7 +247,7 @@ class FabricNetwork : public NetworkModel {
   void describe(const Transfer& transfer, const Footprint& footprint, const FoldedLayout& layout,
                 double sent, TransferDemand& demand) const {
     demand.latency = transfer.latency;
-    ResourceSharing::Demand& flow = demand.flow;
+    LinkSharing::Demand& flow = demand.flow;
     const double in_servers = layout.in_servers.empty() ? 0 : transfer.busy[0] * transfer.work;
     flow.work =
         with_ramp(std::max(in_servers * layout.slowest_in_servers, sent * layout.slowest_in_fabric),
@@ -262,7 +262,7 @@ class FabricNetwork : public NetworkModel {
 
   // `largest` is what the flow sends between any two NPUs. Its work must be set.
   void add_uses(const FoldedLayout& layout, double sent, double in_servers, double largest,
-                ResourceSharing::Demand& flow) const {
+                LinkSharing::Demand& flow) const {
     if (flow.work == 0) return;
     flow.rate = largest / flow.work / usual_rate_;
     for (const auto& [link, count, time] : layout.in_fabric)
@@ -279,7 +279,7 @@ class FabricNetwork : public NetworkModel {
   Dimension outer_;
   double usual_rate_;
   Nanoseconds now_ = 0;  // Of the latest change.
-  Nanoseconds next_change_ = Rules::kNoEvent;
+  Nanoseconds next_change_ = kNoEvent;
   // Layouts are made when they are first needed.
   std::vector<OfGroupClass> groups_;
   std::vector<std::vector<std::optional<FoldedLayout>>> peers_;  // By rank class and peer.

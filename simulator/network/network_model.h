@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "etforge/simulator/network/resource_sharing.h"
+#include "etforge/simulator/network/link_sharing.h"
 #include "etforge/simulator/simulation.h"
 
 namespace etforge {
@@ -11,7 +11,7 @@ namespace etforge {
 // What a transfer asks of the network. It is one flow, whose parts keep in step as NCCL's channels
 // and queue pairs do, and it ends `latency` after that.
 struct TransferDemand {
-  ResourceSharing::Demand flow;
+  LinkSharing::Demand flow;
   double latency = 0;
   double delay = 0;  // What its own traffic loses by sharing links.
 };
@@ -28,9 +28,9 @@ class NetworkModel {
   virtual bool message(Matching::Endpoint send, TransferDemand& demand) = 0;
 
   // Notes that so much of a flow's work is done, or with a negative `part`, not done after all.
-  virtual void count(const ResourceSharing::Demand& /*flow*/, double /*part*/) {}
+  virtual void count(const LinkSharing::Demand& /*flow*/, double /*part*/) {}
   // When links next fail or slow down. change() makes that happen, and renumbers the links.
-  virtual Nanoseconds next_change() const { return Rules::kNoEvent; }
+  virtual Nanoseconds next_change() const { return kNoEvent; }
   virtual void change() {}
   virtual void report(Simulation& /*result*/) {}
 };

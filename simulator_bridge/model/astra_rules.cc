@@ -31,7 +31,6 @@ class AstraRules : public Rules {
   std::optional<ResourceKind> resource_of(const Node& node) const override {
     return astra_resource_of(node);
   }
-  bool fills_resources_eagerly() const override { return true; }
 
   bool start_alone(Engine& engine, Matching::Endpoint which) override {
     const std::optional<Nanoseconds> time = node_times_.of(which);

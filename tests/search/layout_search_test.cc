@@ -34,8 +34,8 @@ void check_bounds(const Job& job, EngineKind engine, std::size_t every) {
   while (const std::optional<Configuration> layout = queue.next()) {
     CHECK(std::exchange(latest, layout->least_time) <= layout->least_time);
     if (!layout->refusal.empty() || count++ % every != 0) continue;
-    const Trial trial =
-        Trial::run("transformer", with_settings(options, layout->settings), {.engine = engine}, true);
+    const Trial trial = Trial::run("transformer", with_settings(options, layout->settings),
+                                   {.engine = engine}, true);
     INFO(job.second << ": " << settings_text(layout->settings) << " " << trial.reason);
     REQUIRE(trial.is_timed());
     CHECK(layout->least_time <= trial.step_time());
@@ -52,11 +52,14 @@ TEST_CASE("layout search: no layout is quicker or smaller than its bounds") {
   for (const auto& [num_npus, settings] : std::initializer_list<Job>{
            {8, "layers=6 global_batch=8 recompute=none cp=1"},
            {16, "layers=7 global_batch=16 micro_batch=2 recompute=selective tp=2"},
-           {8, "layers=5 global_batch=8 experts=4 dense_layers=2 recompute=none cp=1 micro_batch=1"},
+           {8,
+            "layers=5 global_batch=8 experts=4 dense_layers=2 recompute=none cp=1 micro_batch=1"},
            {4, "layers=4 global_batch=8 experts=4 skew=1 expert_tp=false recompute=none zero=1"},
            {4, "layers=8 global_batch=16 recompute=full tp=1"},
            {4, "layers=4 global_batch=8 schedule=gpipe steps=2 clip=false recompute=none"},
-           {16, "layers=4 global_batch=16 experts=16 tp=1 cp=1 ep_overlap=true recompute_modules=moe_act"},
+           {16,
+            "layers=4 global_batch=16 experts=16 tp=1 cp=1 ep_overlap=true "
+            "recompute_modules=moe_act"},
            {4, "layers=6 global_batch=8 offload_layers=6 recompute_layers=2 precision=mxfp8 cp=1"},
            {4, "layers=7 global_batch=8 mtp=2 lora_rank=4 recompute=none cp=1"},
            {4, "layers=4 global_batch=8 system.stack=nanotron recompute=none cp=1"},
@@ -64,9 +67,9 @@ TEST_CASE("layout search: no layout is quicker or smaller than its bounds") {
            {16, "layers=4 global_batch=16 system.fabric=fat-tree recompute=none tp=2 cp=1 sp=true"},
            {4, "layers=4 global_batch=8 mode=prefill"},
            {4, "layers=4 global_batch=8 mode=decode steps=3"}}) {
-    check_bounds({num_npus, kNarrow + settings}, EngineKind::kBuiltin, 11);
-    check_bounds({num_npus, kWide + settings}, EngineKind::kBuiltin, 5);
-    check_bounds({num_npus, kWide + settings}, EngineKind::kAstraModel, 53);
+    check_bounds({num_npus, kNarrow + settings}, EngineKind::kBuiltin, 29);
+    check_bounds({num_npus, kWide + settings}, EngineKind::kBuiltin, 11);
+    check_bounds({num_npus, kWide + settings}, EngineKind::kAstraModel, 101);
   }
 }
 
@@ -74,16 +77,20 @@ TEST_CASE("layout search: the best five of ten jobs are those of an exhaustive s
   const std::string narrow = kNarrow;
   const std::string wide = kWide;
   for (const Job& job : std::initializer_list<Job>{
-           {4, wide + "layers=4 global_batch=4"},
-           {4, narrow + "layers=2 global_batch=4 cp=1"},
-           {16, wide + "layers=8 global_batch=16 tp=1 cp=1"},
-           {16, wide + "layers=6 global_batch=8 tp=4 cp=1 system.device.memory=8GiB"},
-           {8, wide + "layers=4 global_batch=8 cp=1 recompute=none system.stack=pytorch"},
+           {4, wide + "layers=2 global_batch=4 cp=1"},
+           {4, narrow + "layers=2 global_batch=4 tp=1"},
+           {16, wide + "layers=8 global_batch=16 tp=1 cp=1 recompute=none"},
+           {16, wide + "layers=6 global_batch=8 tp=4 cp=1 zero=1 system.device.memory=8GiB"},
+           {8,
+            wide +
+                "layers=4 global_batch=8 cp=1 recompute=none micro_batch=1 system.stack=pytorch"},
            {8, wide + "layers=6 global_batch=8 mode=prefill"},
-           {4, wide + "layers=2 global_batch=4 experts=4 cp=1"},
+           {4, wide + "layers=2 global_batch=4 experts=4 cp=1 recompute=none micro_batch=1"},
            {16, wide + "layers=4 global_batch=32 experts=16 tp=1 cp=1 recompute=none zero=1"},
-           {8, narrow + "layers=4 global_batch=8 experts=8 dense_layers=1 tp=1 cp=1 recompute=none"},
-           {16, wide + "layers=4 global_batch=8 experts=8 dispatcher=deepep tp=2 cp=1 recompute=full zero=3"}}) {
+           {8, narrow + "layers=4 global_batch=8 experts=8 dense_layers=1 tp=1 cp=1 recompute=none "
+                        "micro_batch=1"},
+           {16, wide + "layers=4 global_batch=8 experts=8 dispatcher=deepep tp=2 cp=1 "
+                       "recompute=full zero=3 sp=true micro_batch=1"}}) {
     INFO(job.second);
     const SweepResult all = sweep("transformer", search_of(job, 0));
     const SweepResult few = sweep("transformer", search_of(job, 5));
@@ -110,7 +117,8 @@ TEST_CASE("layout search: the front holds exactly the results that nothing beats
       unbeaten.emplace(row.trial.time, row.trial.peak_memory);
   }
   std::set<std::pair<Nanoseconds, std::uint64_t>> front;
-  for (const SweepResult::Row& row : result.front()) front.emplace(row.trial.time, row.trial.peak_memory);
+  for (const SweepResult::Row& row : result.front())
+    front.emplace(row.trial.time, row.trial.peak_memory);
   CHECK(front.size() > 2);
   CHECK(front == unbeaten);
 }

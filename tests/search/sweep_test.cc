@@ -1,6 +1,5 @@
 #include "etforge/search/sweep.h"
 
-
 #include "support/catch.h"
 #include "support/environment.h"
 #include "support/models.h"
@@ -63,7 +62,7 @@ TEST_CASE("sweep: dropping changes none of the best, nor do stops and shards") {
   const SweepResult all = sweep("transformer", options);
   options.best = 3;
   const SweepResult few = sweep("transformer", options);
-  REQUIRE(few.dropped_as_slow > all.results.size() / 2);
+  REQUIRE(few.results.size() < all.results.size() / 2);
   CHECK(few.dropped_for_memory > 0);
   for (std::size_t i = 0; i < 3; ++i)
     CHECK(few.to_json()["results"].items()[i].dump() == all.to_json()["results"].items()[i].dump());

@@ -11,7 +11,7 @@
 #include "etforge/analysis/fabric_outline.h"
 #include "etforge/analysis/fabric_use.h"
 #include "etforge/cost/fabric/router.h"
-#include "etforge/simulator/network/resource_sharing.h"
+#include "etforge/simulator/network/link_sharing.h"
 #include "etforge/system/fabric/builders.h"
 #include "etforge/system/system_file.h"
 #include "etforge/system/system_shape.h"
@@ -90,18 +90,18 @@ Shares shares_of_permutation(const System& system, std::uint32_t flows, std::uin
   std::vector<Vertex> order(fabric.npus);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::mt19937_64(seed));
-  ResourceSharing sharing(0);
+  LinkSharing sharing;
   for (std::size_t i = 0; i < order.size() * flows; ++i) {
     const Router::Sender sender{order[i / flows], 1};
     router.add({&sender, 1}, order[(i / flows + 1) % order.size()], i % flows);
-    ResourceSharing::Demand demand{1e6};
+    LinkSharing::Demand demand{1e6};
     for (const ChannelLoad& load : router.take_loads())
       demand.links.push_back({load.channel, 1, load.amount});
-    sharing.start(demand, {});
+    sharing.start(demand, 0);
   }
   sharing.next_end(0);
   Shares shares;
-  for (ResourceSharing::FlowId id = 0; id < order.size() * flows; ++id) {
+  for (LinkSharing::FlowId id = 0; id < order.size() * flows; ++id) {
     shares.mean += sharing.speed_of(id) / fabric.npus;
     shares.slowest = std::min(shares.slowest, sharing.speed_of(id) * flows);
   }

@@ -1,5 +1,5 @@
 // The solver against progressive filling as a textbook has it.
-#include "etforge/simulator/network/resource_sharing.h"
+#include "etforge/simulator/network/link_sharing.h"
 
 #include <algorithm>
 #include <cmath>
@@ -70,22 +70,21 @@ std::vector<double> plain_finishes(std::vector<PlainFlow> flows,
 
 std::vector<Nanoseconds> solver_finishes(const std::vector<PlainFlow>& flows,
                                          const std::vector<double>& bandwidths) {
-  ResourceSharing sharing(0);
+  LinkSharing sharing;
   std::vector<Nanoseconds> finishes(flows.size());
   std::vector<std::size_t> flow_of(flows.size());
   std::size_t started = 0;
-  for (Nanoseconds now = 0; now != Rules::kNoEvent;) {
+  for (Nanoseconds now = 0; now != kNoEvent;) {
     while (const auto id = sharing.take_ended(now)) finishes[flow_of[*id]] = now;
     for (; started < flows.size() && flows[started].start == now; ++started) {
       // Any rate will do for the speed 1, if no link allows more.
       constexpr double kRate = 100;
-      ResourceSharing::Demand demand{flows[started].bytes / kRate};
+      LinkSharing::Demand demand{flows[started].bytes / kRate};
       for (const std::uint32_t link : flows[started].links)
         demand.links.push_back({link, 1, kRate / bandwidths[link]});
-      flow_of[sharing.start(demand, {})] = started;
+      flow_of[sharing.start(demand, now)] = started;
     }
-    now = std::min(sharing.next_end(now),
-                   started < flows.size() ? flows[started].start : Rules::kNoEvent);
+    now = std::min(sharing.next_end(now), started < flows.size() ? flows[started].start : kNoEvent);
   }
   return finishes;
 }
@@ -93,11 +92,11 @@ std::vector<Nanoseconds> solver_finishes(const std::vector<PlainFlow>& flows,
 }  // namespace
 
 TEST_CASE("sharing: random flows on random links end as progressive filling says") {
-  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 600; ++seed) {
     std::mt19937_64 random(seed);
     std::vector<double> bandwidths(1 + random() % 20);
     for (double& bandwidth : bandwidths) bandwidth = 12.5 * static_cast<double>(1 + random() % 8);
-    std::vector<PlainFlow> flows(1 + random() % 40);
+    std::vector<PlainFlow> flows(1 + random() % (seed % 10 == 0 ? 300 : 40));
     for (PlainFlow& flow : flows) {
       for (std::uint64_t hops = 1 + random() % 4; hops > 0; --hops) {
         const auto link = static_cast<std::uint32_t>(random() % bandwidths.size());
@@ -116,11 +115,11 @@ TEST_CASE("sharing: random flows on random links end as progressive filling says
 }
 
 TEST_CASE("sharing: a flow that its device holds back leaves the rest of a link to others") {
-  ResourceSharing sharing(1);
-  const std::vector<ResourceSharing::DeviceUse> overloaded = {{0, 4}};
-  const ResourceSharing::Demand on_the_link{1000, 1, {{0, 1, 1}}};
-  const auto slow = sharing.start(on_the_link, overloaded);
-  const auto quick = sharing.start(on_the_link, {});
+  LinkSharing sharing;
+  const LinkSharing::Demand on_the_link{1000, 1, {{0, 1, 1}}};
+  const auto slow = sharing.start(on_the_link, 0);
+  const auto quick = sharing.start(on_the_link, 0);
+  sharing.set_limit(slow, 0.25, 0);
   sharing.next_end(0);
   CHECK(sharing.speed_of(slow) == 0.25);
   CHECK(sharing.speed_of(quick) == 0.75);
