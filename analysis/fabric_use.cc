@@ -67,6 +67,26 @@ Json FabricUse::to_json(const std::string& name, Nanoseconds lost) const {
       {{"tiers", of_tiers}, {"busiest_links", of_links}, {"name", name}, {"sharing_ns", lost}});
 }
 
+Json tier_loads_json(const Simulation& simulation, Nanoseconds time) {
+  const Fabric& fabric = *simulation.fabric;
+  std::vector<double> bandwidths(fabric.tiers.size());
+  for (const Fabric::Link& link : fabric.links) bandwidths[link.tier] += 2 * link.bandwidth;
+  Json tiers = Json::array();
+  for (std::size_t tier = 0; tier < bandwidths.size(); ++tier) {
+    const auto [interval, bytes] = simulation.tier_loads[tier].sampled_until(time);
+    Json shares = Json::array();
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      constexpr double kPlaces = 1e4;
+      const Nanoseconds length = std::min(interval, time - static_cast<Nanoseconds>(i) * interval);
+      shares.push(std::round(kPlaces * bytes[i] / bandwidths[tier] / static_cast<double>(length)) /
+                  kPlaces);
+    }
+    tiers.push(Json::object(
+        {{"tier", fabric.tiers[tier]}, {"interval_ns", interval}, {"utilisation", shares}}));
+  }
+  return tiers;
+}
+
 std::string links_csv(const Simulation& simulation, Nanoseconds time) {
   const Fabric& fabric = *simulation.fabric;
   std::string text = "src,dst,tier,bytes_per_second,bytes,utilisation\n";

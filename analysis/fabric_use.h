@@ -29,6 +29,9 @@ struct FabricUse {
   std::vector<Load> busiest_links;
 };
 
+// For each tier of the fabric: its mean utilisation in each of up to 1,024 equal intervals.
+Json tier_loads_json(const Simulation& simulation, Nanoseconds time);
+
 // A row for each direction of each link of the simulation's fabric.
 std::string links_csv(const Simulation& simulation, Nanoseconds time);
 

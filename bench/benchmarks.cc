@@ -33,7 +33,7 @@ void generate_against_writing(const Workbench& bench, std::string_view title,
   fmt::print("generate {}: {:.1f}M nodes, {:.2f} GB, {:.1f}M nodes/s\n", title,
              static_cast<double>(output.nodes) / 1e6, static_cast<double>(output.bytes) / 1e9,
              static_cast<double>(output.nodes) / 1e6 / cost.wall_seconds);
-  row("time against writing the bytes from memory", cost.wall_seconds, baseline.wall_seconds, 2);
+  row("time against writing the bytes from memory", cost.wall_seconds, baseline.wall_seconds, 1.15);
   memory(cost, most_megabytes);
 }
 
@@ -176,10 +176,23 @@ void sweep(const Workbench& bench) {
   const Cost two = sweeping({"--threads", "2"});
   const Cost one = sweeping({"--threads", "1"});
   fmt::print("sweep the layouts of llama-3.1-70b on 1,024 NPUs\n");
-  row("CPU time against STAGE's one trace set", two.cpu_seconds, kStageSeconds, 0.2);
+  row("CPU time against STAGE's one trace set", one.cpu_seconds, kStageSeconds, 0.05);
   row("time on two threads against one", two.wall_seconds, one.wall_seconds, 1 / 1.8);
   row("CPU time of 600 with --all against STAGE's",
       sweeping({"--all", "--limit", "600"}).cpu_seconds, kStageSeconds, 1);
+}
+
+void large_searches(const Workbench& bench) {
+  fmt::print("sweep the layouts of large jobs, against 30 CPU seconds\n");
+  for (Words job :
+       {with_settings({"qwen3-235b-a22b", "--system", "gb200-nvl72", "--dims", "64x4"},
+                      {"seq=4096", "global_batch=2048"}),
+        with_settings({"deepseek-v3", "--num_npus", "2048"}, {"seq=4096", "global_batch=15360"}),
+        with_settings({"llama-3.1-405b", "--num_npus", "16384"},
+                      {"seq=8192", "global_batch=2048"})}) {
+    job.insert(job.end(), {"--vary", "layout=auto"});
+    row(job[0], measure(bench.etforge("sweep", job)).cpu_seconds, 30, 1);
+  }
 }
 
 void generate_distinct(const Workbench& bench) {
@@ -188,7 +201,7 @@ void generate_distinct(const Workbench& bench) {
   const auto [cost, baseline] =
       compare(ours, bench.writing("serialise", output.files, output.nodes / output.files), kRounds);
   fmt::print("generate where every rank differs, one thread: {} nodes\n", output.nodes);
-  row("CPU time against one protobuf object a node", cost.cpu_seconds, baseline.cpu_seconds, 1);
+  row("CPU time against one protobuf object a node", cost.cpu_seconds, baseline.cpu_seconds, 0.5);
 }
 
 void verify_large(const Workbench& bench) {
@@ -203,7 +216,7 @@ void feed(const Workbench& bench) {
                                         {{bench.self(), "--job", "parse", file}}, kRounds);
   fmt::print("feed a file of 1M nodes, {:.0f} MB\n",
              static_cast<double>(fs::file_size(file)) / 1e6);
-  row("time against libprotobuf parsing it", cost.wall_seconds, baseline.wall_seconds, 0.5);
+  row("time against libprotobuf parsing it", cost.wall_seconds, baseline.wall_seconds, 0.35);
   memory(cost, 200);
 }
 
@@ -212,11 +225,15 @@ void feed(const Workbench& bench) {
 std::vector<Benchmark> benchmarks() {
   return {{"compare", compare_sets},
           {"convert", convert},
+          {"fabric-flows", fabric_flows},
+          {"fabric-model", fabric_model},
           {"feed", feed},
           {"generate", generate_shared},
           {"generate-distinct", generate_distinct},
           {"generate-model", generate_model},
+          {"jitter", jitter},
           {"large-model", large_model},
+          {"large-searches", large_searches},
           {"refusals", refusals},
           {"scaling", scaling},
           {"simulate", simulate_workload},

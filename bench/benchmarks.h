@@ -14,6 +14,9 @@ struct Benchmark {
 
 std::vector<Benchmark> benchmarks();
 
+void jitter(const Workbench& bench);
+void fabric_flows(const Workbench& bench);
+void fabric_model(const Workbench& bench);
 // Each job against a tenth of its input.
 void scaling(const Workbench& bench);
 // How long runaway input takes to be refused, and an interrupt to be obeyed.

@@ -1,8 +1,9 @@
 // A member runs its steps in order. Slices run side by side, but a slice's send waits for the
-// previous slice's last send on the same channel.
+// previous slice's last send to the same peer. Channels keep no order but that of their data.
 #include "etforge/collectives/call_nodes.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include <fmt/format.h>
@@ -35,8 +36,7 @@ class CallWriter {
     for (std::span<const PlannedMessage> rest = call_.programs.messages[call_.member];
          !rest.empty();) {
       const std::uint32_t step = rest[0].step;
-      const std::string name = call_.slices == 1 ? fmt::format("{}.{}", call_.name, step)
-                                                 : fmt::format("{}.{}.{}", call_.name, slice, step);
+      const std::string name = name_of_step(slice, step);
       std::vector<NodeIndex> nodes;
       Bytes added = 0;
       for (; !rest.empty() && rest[0].step == step; rest = rest.subspan(1)) {
@@ -55,18 +55,66 @@ class CallWriter {
     return latest;
   }
 
+  // The same for a program with channels. As in NCCL, each has a few sends in flight at once, which
+  // hides their latency.
+  NodeIndex add_channels(std::uint32_t slice) {
+    constexpr std::size_t kSendsInFlight = 4;
+    const std::vector<PlannedMessage>& messages = call_.programs.messages[call_.member];
+    const NodeIndex first = graph_.size();
+    std::vector<NodeIndex> received;               // In the step before, by place.
+    std::deque<std::vector<NodeIndex>> in_flight;  // By step and place.
+    for (auto next = messages.begin(); next != messages.end();) {
+      const std::uint32_t step = next->step;
+      const std::string name = name_of_step(slice, step);
+      const std::vector<NodeIndex> earlier = std::exchange(received, {});
+      std::vector<NodeIndex> sent;
+      for (; next != messages.end() && next->step == step; ++next) {
+        const Bytes bytes = divide_up(call_.bytes_of(*next), call_.slices);
+        std::vector<NodeIndex> after;
+        const std::size_t place = next->is_send ? next->forwards : received.size();
+        if (place < earlier.size()) after.push_back(earlier[place]);
+        if (next->is_send && in_flight.size() == kSendsInFlight &&
+            sent.size() < in_flight[0].size())
+          after.push_back(in_flight[0][sent.size()]);
+        const NodeIndex node = add_message(*next, bytes, slice, name, after);
+        (next->is_send ? sent : received)
+            .push_back(next->is_send || next->added == 0 ? node : add_compute(bytes, name, {node}));
+      }
+      in_flight.push_back(std::move(sent));
+      if (in_flight.size() > kSendsInFlight) in_flight.pop_front();
+    }
+    return add_compute(0, std::string(call_.name), unawaited_since(first));
+  }
+
  private:
-  using Channel = std::tuple<std::uint32_t, Rank, bool>;  // Phase, peer, and whether it adds.
+  using Link = std::tuple<std::uint32_t, Rank, bool>;  // Phase, peer, and whether it adds.
+
+  std::string name_of_step(std::uint32_t slice, std::uint32_t step) const {
+    return call_.slices == 1 ? fmt::format("{}.{}", call_.name, step)
+                             : fmt::format("{}.{}.{}", call_.name, slice, step);
+  }
+
+  std::vector<NodeIndex> unawaited_since(NodeIndex first) const {
+    std::vector<bool> is_awaited(graph_.size() - first);
+    for (NodeIndex node = first; node < graph_.size(); ++node) {
+      for (const Dependency edge : graph_.parents(node)) is_awaited[edge.parent() - first] = true;
+    }
+    std::vector<NodeIndex> nodes;
+    for (NodeIndex node = first; node < graph_.size(); ++node) {
+      if (!is_awaited[node - first]) nodes.push_back(node);
+    }
+    return nodes;
+  }
 
   NodeIndex add_message(const PlannedMessage& message, Bytes bytes, std::uint32_t slice,
                         const std::string& step_name, const std::vector<NodeIndex>& after) {
     for (const NodeIndex node : after) graph_.dependencies.emplace_back(node);
     if (message.is_send) {
-      const Channel channel(call_.programs.schedule.steps[message.step].phase, message.partner,
-                            message.added > 0);
-      if (const auto earlier = sent_before_.extract(channel))
+      const Link link(call_.programs.schedule.steps[message.step].phase, message.partner,
+                      message.added > 0);
+      if (const auto earlier = sent_before_.extract(link))
         graph_.dependencies.emplace_back(earlier.mapped());
-      sent_[channel] = graph_.size();
+      sent_[link] = graph_.size();
     }
     return add({.bytes = bytes,
                 .tag = call_.first_tag + slice,
@@ -99,8 +147,8 @@ class CallWriter {
   NodeId next_id_;
   StringId message_extras_{};
   StringId compute_extras_{};
-  std::map<Channel, NodeIndex> sent_;  // The last send of this slice, and of the one before.
-  std::map<Channel, NodeIndex> sent_before_;
+  std::map<Link, NodeIndex> sent_;  // The last send of this slice, and of the one before.
+  std::map<Link, NodeIndex> sent_before_;
 };
 
 }  // namespace
@@ -108,8 +156,13 @@ class CallWriter {
 std::vector<NodeIndex> append_call(const ExpandedCall& call, NodeId first_id, Graph& graph) {
   CallWriter writer(call, first_id, graph);
   std::vector<NodeIndex> ends;
-  for (std::uint32_t slice = 0; slice < call.slices; ++slice)
-    std::ranges::copy(writer.add_slice(slice), std::back_inserter(ends));
+  for (std::uint32_t slice = 0; slice < call.slices; ++slice) {
+    if (call.programs.has_channels) {
+      ends.push_back(writer.add_channels(slice));
+    } else {
+      std::ranges::copy(writer.add_slice(slice), std::back_inserter(ends));
+    }
+  }
   return ends;
 }
 

@@ -8,7 +8,7 @@
 namespace etforge {
 
 struct MemberPrograms {
-  // All that one member sends to another in one step, or receives from it.
+  // All that one member sends to another in one step, or receives from it. In channels, one move.
   struct Message {
     std::uint32_t step = 0;
     bool is_send = false;
@@ -16,6 +16,8 @@ struct MemberPrograms {
     std::uint64_t chunks = 0;
     std::uint64_t added = 0;           // How many of those chunks are reduced.
     std::vector<std::uint32_t> moves;  // Only for an all-to-all, whose chunks may differ in size.
+    // In channels: which of the previous step's receives this send passes on, counted from 0.
+    std::uint32_t forwards = 0;
   };
 
   explicit MemberPrograms(const ChunkSchedule& source);
@@ -24,6 +26,9 @@ struct MemberPrograms {
   Rank distance(Rank member, const Message& message) const;
 
   const ChunkSchedule& schedule;
+  // Whether it is several rings side by side, which NCCL calls channels: members send to more than
+  // one peer a step, and each move passes on just what one move of the step before has brought.
+  bool has_channels = false;
   // By member. In each step the receives come before the sends, and both are sorted by distance.
   std::vector<std::vector<Message>> messages;
   // By step: if all its partners differ in one bit of their digit, that bit; else 0. Such a step

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "etforge/simulator/load_curve.h"
 #include "etforge/simulator/run_times.h"
 #include "etforge/system/fabric.h"
 
@@ -15,9 +16,10 @@ struct Simulation {
   std::unique_ptr<const TraceSet> set;  // As it ran, so for ASTRA-sim perhaps lowered.
   std::unique_ptr<const Matching> matching;
   RunTimes times;
-  // These three are for a system with a fabric. Each link has two arcs, the first from `a` to `b`.
+  // These four are for a system with a fabric. Each link has two arcs, the first from `a` to `b`.
   std::shared_ptr<const Fabric> fabric;
   std::vector<double> arc_bytes;
+  std::vector<LoadCurve> tier_loads;
   // By rank class, and sorted: the transfers that took longer for sharing links, and by how much.
   std::vector<std::vector<std::pair<NodeIndex, Nanoseconds>>> sharing_delays;
   // If the run was not folded: one rank of each class that folding would have found.

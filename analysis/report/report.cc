@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/breakdown.h"
+#include "etforge/analysis/fabric_use.h"
 #include "etforge/analysis/report/memory_curve.h"
 #include "etforge/analysis/report/page.h"
 #include "etforge/analysis/report/shown_ranks.h"
@@ -131,6 +132,10 @@ Json report_data(const Simulation& simulation, const ReportRequest& request) {
   data.add("has_stand_ins", std::ranges::count(recorded_ranks_by_graph(*simulation.set), 0U) > 0);
   data.add("rows", rows_json(simulation, ranks, breakdown.time, request.max_slices));
   data.add("traffic", traffic_json(*simulation.set, request.num_npus));
+  if (!simulation.fabric) return data;
+  data.add("fabric", FabricUse(simulation, breakdown.time)
+                         .to_json(request.system.fabric->name, breakdown.sharing));
+  data.add("tier_loads", tier_loads_json(simulation, breakdown.time));
   return data;
 }
 

@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "etforge/api/commands/scenario.h"
+#include "etforge/api/scenario_file.h"
+
 namespace etforge::api {
 namespace {
 
@@ -16,6 +19,15 @@ std::vector<Rank> listed_ranks(const Text& timeline_ranks, Rank num_npus) {
     if (!chosen || chosen->contains(rank)) ranks.push_back(rank);
   }
   return ranks;
+}
+
+std::pair<Input, InputOptions> load_job_or_scenario(const Inputs& inputs, const Job& job,
+                                                    Session& session) {
+  if (ScenarioFile::is_named_by(inputs, session.limits()))
+    return joined_scenario(inputs[0].name, job, session);
+  InputOptions loading = input_options(job, session);
+  Input input = load_input(inputs, loading, session);
+  return {std::move(input), std::move(loading)};
 }
 
 }  // namespace
@@ -67,8 +79,7 @@ SimulationOptions simulation_options(const Timing& timing) {
 
 SimulatedInput simulate_input(const Inputs& inputs, const Job& job, const Text& timeline_ranks,
                               SimulationOptions options, Session& session) {
-  InputOptions loading = input_options(job, session);
-  Input input = load_input(inputs, loading, session);
+  auto [input, loading] = load_job_or_scenario(inputs, job, session);
   const Rank num_npus = input.num_npus();
   std::vector<Rank> shown = listed_ranks(timeline_ranks, num_npus);
   Platform platform = input.platform();

@@ -289,6 +289,9 @@ Value& place_of(Value& object, const Value& key, bool creates, Budget& budget) {
     wrong_type("what is changed in part", "a list or a record", object);
   auto& record = object.own<Record>();
   if (creates && !find_field(record, key, budget)) {
+    // A field of a large record takes the memory of several items.
+    constexpr Total kItemsOfField = 16;
+    budget.allot_items(kItemsOfField);
     record.fields.push_back({key, {}});
     return record.fields.back().value;
   }

@@ -19,11 +19,13 @@ std::optional<Transfers::Id> Transfers::start(std::size_t job, std::size_t group
                                               std::vector<Matching::Endpoint>& nodes,
                                               Nanoseconds now, double part) {
   if (!ask_network(job, group_class, nodes)) return std::nullopt;
-  networks_[job]->count(demand_.flow, part);
   demand_.flow.work *= part;
   const Id id = sharing_.start(demand_.flow, now);
   if (id == tasks_.size()) tasks_.emplace_back();
   Task& task = tasks_[id];
+  task.bytes_by_tier.clear();
+  networks_[job]->count(demand_.flow, 1, task.bytes_by_tier);
+  task.start = now;
   task.job = job;
   task.group_class = group_class;
   task.nodes.swap(nodes);
@@ -77,7 +79,8 @@ std::vector<Transfers::Task> Transfers::change_links(Nanoseconds now,
     stop(id);
     task.part *= sharing_.cancel(id, now);
     ask_network(task.job, task.group_class, task.nodes);
-    networks_[task.job]->count(demand_.flow, -task.part);
+    networks_[task.job]->count(demand_.flow, -task.part, task.bytes_by_tier);
+    networks_[task.job]->spread(task.bytes_by_tier, task.start, now);
     stopped.push_back(task);
     task.nodes.clear();
   }

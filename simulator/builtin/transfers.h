@@ -22,9 +22,11 @@ class Transfers {
     std::size_t job = 0;
     std::size_t group_class = kMessage;
     std::vector<Matching::Endpoint> nodes;  // Empty once it has ended.
+    Nanoseconds start = 0;
     Nanoseconds latency = 0;
-    double delay = 0;  // What it loses by sharing links.
-    double part = 1;   // Of the transfer, that its flow has. It is less after a change of paths.
+    std::vector<double> bytes_by_tier;  // Of a fabric.
+    double delay = 0;                   // What it loses by sharing links.
+    double part = 1;  // Of the transfer, that its flow has. It is less after a change of paths.
     // The loads of those members' devices that are overloaded, and how many have each.
     std::vector<std::pair<std::uint64_t, std::uint32_t>> overloads;
     bool has_new_loads = false;
@@ -45,6 +47,7 @@ class Transfers {
   void end_due(Nanoseconds now, End end) {
     while (const std::optional<Id> id = sharing_.take_ended(now)) {
       tasks_[*id].delay += sharing_.delay_of(*id);
+      networks_[tasks_[*id].job]->spread(tasks_[*id].bytes_by_tier, tasks_[*id].start, now);
       end(*id);
       tasks_[*id].nodes.clear();
     }

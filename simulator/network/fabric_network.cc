@@ -59,7 +59,8 @@ class FabricNetwork : public NetworkModel {
         plain_(without_fabric(system, paths_)),
         outer_(plain_.network.back()),
         usual_rate_(outer_.link.bandwidth * outer_.efficiency),
-        bytes_(2 * paths_.fabric().links.size()) {
+        bytes_(2 * paths_.fabric().links.size()),
+        tier_loads_(paths_.fabric().tiers.size()) {
     start_afresh();
   }
 
@@ -107,9 +108,21 @@ class FabricNetwork : public NetworkModel {
     return true;
   }
 
-  void count(const LinkSharing::Demand& flow, double part) override {
-    for (const auto& [link, flows, share] : flow.links)
-      busy_[link] += flows * share * flow.work * part;
+  void count(const LinkSharing::Demand& flow, double part, std::vector<double>& by_tier) override {
+    const std::size_t tiers = tier_loads_.size();
+    by_tier.resize(tiers);
+    for (const auto& [link, flows, share] : flow.links) {
+      const double time = flows * share * flow.work * part;
+      busy_[link] += time;
+      for (std::size_t tier = 0; tier < tiers; ++tier)
+        by_tier[tier] += time * bandwidths_[link * tiers + tier];
+    }
+  }
+
+  void spread(std::span<const double> by_tier, Nanoseconds start, Nanoseconds end) override {
+    for (std::size_t tier = 0; tier < by_tier.size(); ++tier) {
+      if (by_tier[tier] > 0) tier_loads_[tier].add(by_tier[tier], start, end);
+    }
   }
 
   Nanoseconds next_change() const override { return next_change_; }
@@ -125,6 +138,7 @@ class FabricNetwork : public NetworkModel {
     add_up_bytes();
     result.fabric = paths_.healthy_fabric();
     result.arc_bytes = std::move(bytes_);
+    result.tier_loads = std::move(tier_loads_);
   }
 
  private:
@@ -145,18 +159,30 @@ class FabricNetwork : public NetworkModel {
     groups_.assign(matching_.group_classes().size(), {});
     peers_.assign(matching_.classes(), {});
     busy_.assign(classes_.class_of.empty() ? paths_.channels() : classes_.sizes.size(), 0);
+    bandwidths_.assign(busy_.size() * tier_loads_.size(), 0);
+    for_each_arc([&](BundledGraph::Arc arc, std::uint32_t link, double bandwidth) {
+      bandwidths_[link * tier_loads_.size() + paths_.fabric().links[arc / 2].tier] += bandwidth;
+    });
     next_change_ = kNoEvent;
     for (const FabricSpec::Fault& fault : system_.fabric->faults) {
       if (fault.from > now_) next_change_ = std::min(next_change_, fault.from);
     }
   }
 
-  void add_up_bytes() {
+  // Calls use(arc, its link, its bandwidth) for each arc that has not failed.
+  template <typename Use>
+  void for_each_arc(Use use) const {
     for (BundledGraph::Arc arc = 0; arc < bytes_.size(); ++arc) {
       if (paths_.fabric().links[arc / 2].bandwidth == 0) continue;
       const auto [channel, arcs] = paths_.router().channel_of(arc);
-      bytes_[arc] += std::max(busy_[link_of(channel)], 0.0) * paths_.bandwidth(channel) / arcs;
+      use(arc, link_of(channel), paths_.bandwidth(channel) / arcs);
     }
+  }
+
+  void add_up_bytes() {
+    for_each_arc([&](BundledGraph::Arc arc, std::uint32_t link, double bandwidth) {
+      bytes_[arc] += std::max(busy_[link], 0.0) * bandwidth;
+    });
   }
 
   // Of `flows` flows like this one, each channel of a class carries equally many.
@@ -285,6 +311,8 @@ class FabricNetwork : public NetworkModel {
   std::vector<std::vector<std::optional<FoldedLayout>>> peers_;  // By rank class and peer.
   std::vector<double> busy_;   // By link: its time at work since the latest change.
   std::vector<double> bytes_;  // By arc, up to that change.
+  std::vector<LoadCurve> tier_loads_;
+  std::vector<double> bandwidths_;  // By link and tier: that of all the arcs that it stands for.
   Transfer transfer_;
 };
 

@@ -28,7 +28,12 @@ class NetworkModel {
   virtual bool message(Matching::Endpoint send, TransferDemand& demand) = 0;
 
   // Notes that so much of a flow's work is done, or with a negative `part`, not done after all.
-  virtual void count(const LinkSharing::Demand& /*flow*/, double /*part*/) {}
+  // Adds its bytes to `by_tier`.
+  virtual void count(const LinkSharing::Demand& /*flow*/, double /*part*/,
+                     std::vector<double>& /*by_tier*/) {}
+  // Notes when those bytes were on their way.
+  virtual void spread(std::span<const double> /*by_tier*/, Nanoseconds /*start*/,
+                      Nanoseconds /*end*/) {}
   // When links next fail or slow down. change() makes that happen, and renumbers the links.
   virtual Nanoseconds next_change() const { return kNoEvent; }
   virtual void change() {}

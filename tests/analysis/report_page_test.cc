@@ -119,6 +119,19 @@ TEST_CASE("a model's report has working controls, in the dark and in a narrow wi
   check_quiet(browser);
 }
 
+TEST_CASE("a scenario's report shows the load on its fabric's tiers") {
+  if (!has_program("chromium")) return;
+  const Scratch scratch;
+  scratch.write("s.yml",
+                "fabric: fat-tree\njobs: [{input: collective, num_npus: 64}, {input: collective, "
+                "num_npus: 16}]");
+  Browser browser;
+  open_page_of("report s.yml", browser, scratch);
+  CHECK(hover(browser, browser.point_in("document.querySelector('#fabric')", 0.3, 0.5)) ==
+        Containing{"leaf-spine"});
+  check_quiet(browser);
+}
+
 TEST_CASE("a name stays text in a page") {
   if (!has_program("chromium")) return;
   const Scratch scratch;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "etforge/analysis/breakdown.h"
+#include "etforge/analysis/fabric_use.h"
 #include "etforge/analysis/report/memory_curve.h"
 #include "etforge/analysis/report/shown_ranks.h"
 #include "etforge/analysis/report/tracks.h"
@@ -89,6 +90,24 @@ TEST_CASE("the traffic map sums to what stats counts, in cells of any size") {
       CHECK(maps[1].layers[layer].bytes.at(cell) == Approx(coarse[cell]).epsilon(1e-12));
   }
   CHECK(total == Approx(expected).epsilon(1e-12));
+}
+
+TEST_CASE("each tier's load is where its transfers are in time, and adds up to its bytes") {
+  InputOptions options = options_for(
+      64, "system.fabric=fat-tree system.fabric.npus_per_switch=16 system.network.1.ramp=0us");
+  const Simulation run = simulation_of(
+      evaluate("compute(time = 10 ms); all_to_all(512 MiB); compute(time = 10 ms)", options));
+  const Nanoseconds time = run.end_of(0);
+  const FabricUse use(run, time);
+  REQUIRE(use.tiers.size() == 2);
+  for (std::size_t tier = 0; tier < use.tiers.size(); ++tier) {
+    const auto [interval, bytes] = run.tier_loads[tier].sampled_until(time);
+    CHECK(std::reduce(bytes.begin(), bytes.end()) == Approx(use.tiers[tier].bytes));
+    const double rate = use.tiers[tier].bytes / static_cast<double>(time - 20'000'000);
+    CHECK(bytes[9'000'000 / interval] == 0);
+    CHECK(bytes[time / 2 / interval] == Approx(rate * static_cast<double>(interval)).epsilon(0.01));
+    CHECK(bytes.back() < 1);
+  }
 }
 
 TEST_CASE("the traffic map puts the least busy of many axes together") {

@@ -241,7 +241,7 @@ ENDLESS = etforge.Workload("let i = 0\nwhile true { i += 1 }\n")
     "call",
     [
         lambda: etforge.stats(ENDLESS, max_steps=10**15),
-        lambda: etforge.simulate("llama-3.1-8b", num_npus=8192, set={"zero": 1}, jitter="5%"),
+        lambda: etforge.simulate("llama-3.1-70b", num_npus=16384, set={"tp": 8}, jitter="5%"),
         lambda: etforge.sweep("gpt2", vary={"layers": "1:5000"}),
         lambda: etforge.generate("collective", num_npus=2**20, output="out"),
     ],

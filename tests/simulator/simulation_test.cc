@@ -217,6 +217,24 @@ TEST_CASE("builtin: transfers share a link, and overlap where they do not") {
         Approx(2));
 }
 
+TEST_CASE(
+    "builtin: NCCL's eight rings, written as a plan, take the time of the native collective") {
+  const std::string rails = R"(
+    import "lib/algorithms"
+    fn rails(kind, n) {
+      let at = fn(r, i) { i % n // 8 * 8 + (i + r) % 8 }
+      let moves = fn(move, s) { [move(at(k // n, k), at(k // n, k + 1), k // n * n + (k - s) % n) for k in 0..8 * n] }
+      plan(8 * n, [moves(if s < n - 1 { add } else { copy }, s) for s in 0..2 * (n - 1)])
+    }
+    all_reduce(1 GiB, algorithm = rails))";
+  const auto time_of = [](const std::string& program) {
+    return static_cast<double>(
+        run_input(evaluate(program, {.num_npus = 64}), EngineKind::kBuiltin).end_of(0));
+  };
+  CHECK(time_of(rails) == Approx(time_of("all_reduce(1 GiB)")).epsilon(0.05));
+  CHECK(run_input(evaluate(rails, {.num_npus = 16}), EngineKind::kAstraModel).end_of(0) > 0);
+}
+
 TEST_CASE("builtin: the parts of the time are those that the program has") {
   const Breakdown result = on_ideal_system(R"(
     mesh tp = 4

@@ -95,6 +95,7 @@ async function showView(data) {
     timelineCard(timeline, data.num_npus, data.has_stand_ins),
     columns(timePartsCard(data.simulation, rows, axisColour), criticalPathCard(data.simulation)),
     memoryCard(data, rows),
+    fabricCard(data),
     columns(
       trafficCard(maps, axisColour),
       el(
