@@ -118,7 +118,8 @@ Options options_of(Limits& limits) {
           {"max_bytes", "N", "Limit on the size of one text file, string or node",
            Bounded{&limits.max_bytes, 1, INT32_MAX}},
           {"max_memory", "N",
-           "Limit on the bytes that converting a recording holds (default: the machine's memory)",
+           "Limit on the bytes that a conversion or a workload's traces hold (default: the "
+           "machine's memory)",
            Bounded{&limits.max_memory, 1}}};
 }
 

@@ -204,6 +204,16 @@ void generate_distinct(const Workbench& bench) {
   row("CPU time against one protobuf object a node", cost.cpu_seconds, baseline.cpu_seconds, 0.5);
 }
 
+void shards(const Workbench& bench) {
+  const Words job = {kDistinctRanks, "--num_npus", "1024", "--threads", "1"};
+  Words of_shard = job;
+  of_shard.insert(of_shard.end(), {"--shard", "1/4"});
+  const auto [part, whole] = compare(bench.generating(of_shard), bench.generating(job), kRounds);
+  fmt::print("generate 1,024 ranks that all differ, as one of four shards\n");
+  row("CPU time against the whole job", part.cpu_seconds, whole.cpu_seconds, 0.35);
+  memory(whole, 100);
+}
+
 void verify_large(const Workbench& bench) {
   against_small_job(bench, "verify", "gpt3_1f1b", {}, {}, 0.05);
 }
@@ -236,6 +246,7 @@ std::vector<Benchmark> benchmarks() {
           {"large-searches", large_searches},
           {"refusals", refusals},
           {"scaling", scaling},
+          {"shards", shards},
           {"simulate", simulate_workload},
           {"simulate-files", simulate_files},
           {"straggler", straggler},

@@ -14,7 +14,7 @@ void refusals(const Workbench& bench) {
   fmt::print("refuse runaway input, in 2 GB\n");
   for (const test::RunawayInput& input : test::kRunawayInputs) {
     shell(std::string(input.preparation));
-    row(input.name, shell(fmt::format("ulimit -v 2000000; {}; [ $? = 1 ]", input.command)), 10, 1);
+    row(input.name, shell(fmt::format("ulimit -v 2000000; {}; [ $? = 1 ]", input.command)), 5, 1);
   }
 
   fmt::print("stop after an interrupt, against a second\n");

@@ -114,15 +114,16 @@ KernelTime kernel_time(const Graph& graph, const Node& node, const Annotations& 
   return {time};
 }
 
+void model_durations(Graph& graph, const System& system) {
+  KernelTimeCache cache(graph, system);
+  for (Node& node : graph.nodes) {
+    if (node.origin == DurationOrigin::kModelled && node.has_work())
+      node.duration = cache.of(node).time;
+  }
+}
+
 void model_durations(TraceSet& set, const System& system) {
-  parallel_for(set.graphs.size(), [&](std::size_t i) {
-    Graph& graph = set.graphs[i];
-    KernelTimeCache cache(graph, system);
-    for (Node& node : graph.nodes) {
-      if (node.origin == DurationOrigin::kModelled && node.has_work())
-        node.duration = cache.of(node).time;
-    }
-  });
+  parallel_for(set.graphs.size(), [&](std::size_t i) { model_durations(set.graphs[i], system); });
 }
 
 std::array<double, kBases> shares_by_basis(const TraceSet& set, const System& system) {

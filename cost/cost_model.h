@@ -29,6 +29,7 @@ inline Nanoseconds compute_time(const Graph& graph, const Node& node, const Anno
 
 // Sets the duration of each modelled compute node to its compute_time().
 void model_durations(TraceSet& set, const System& system);
+void model_durations(Graph& graph, const System& system);
 
 // The share of all devices' compute time that has each basis. All are 0 if there is no such time.
 std::array<double, kBases> shares_by_basis(const TraceSet& set, const System& system);

@@ -61,6 +61,7 @@ std::uint64_t job_of(const TraceSet& set, const GroupNames& groups, const Manife
       for (const Rank rank : classes[i]) hashes[i] = mix(hashes[i], peer.of(rank));
     }
   });
+  if (set.outline) hashes.push_back(set.outline->identity);
   return mix_text(mix(VectorHash()(hashes), VectorHash()(set.graph_of)), manifest.text());
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "etforge/cost/cost_model.h"
 #include "etforge/cost/memory_use.h"
+#include "etforge/driver/outline.h"
 #include "etforge/driver/platform_checks.h"
 #include "etforge/simulator_bridge/checks/astra_checks.h"
 #include "etforge/simulator_bridge/lowering/lower.h"
@@ -46,8 +46,8 @@ Diagnostic even_links_finding() {
           "only --engine builtin models them"};
 }
 
-Prepared prepare(TraceSet set, const Platform& platform, Target target,
-                 const FoldOptions& options) {
+Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options,
+                 bool allows_outline) {
   Diagnostics findings = restore_source(set, options);
   if (has_errors(findings)) return {std::move(set), std::move(findings)};
   if (target == Target::kAstraSim) {
@@ -77,12 +77,15 @@ Prepared prepare(TraceSet set, const Platform& platform, Target target,
   if (has_errors(findings)) return {std::move(set), std::move(findings)};
 
   append(findings, check_memory(set, platform.system));
-  model_durations(set, platform.system);
-  bake_durations(set, platform.system.imperfections, options.limits);
+  give_durations(set, platform, target, options.limits, allows_outline);
   if (!platform.system.imperfections.slow_links.empty())
     findings.push_back(as_warning(even_links_finding()));
   if (target == Target::kChakra) return {std::move(set), std::move(findings)};
+  std::optional<TraceSet> outlined = set.outline ? std::optional(set) : std::nullopt;
   Lowered lowered = lower(std::move(set), platform.astra, platform.system, options);
+  if (outlined)
+    lowered.set.outline =
+        lowered_outline(std::move(*outlined), lowered.set, std::move(lowered.originals));
   append(findings, std::move(lowered.findings));
   return {std::move(lowered.set), std::move(findings)};
 }

@@ -21,7 +21,9 @@ Diagnostics restore_source(TraceSet& set, const FoldOptions& options);
 Diagnostic even_links_finding();
 
 // All that comes before writing: undoes an earlier lowering, repairs control dependencies,
-// verifies, models durations, and for ASTRA-sim lowers and verifies again.
-Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options);
+// verifies, models durations, and for ASTRA-sim lowers and verifies again. With `allows_outline`,
+// the result may be an Outline.
+Prepared prepare(TraceSet set, const Platform& platform, Target target, const FoldOptions& options,
+                 bool allows_outline = false);
 
 }  // namespace etforge

@@ -19,6 +19,8 @@ namespace {
 using language::Candidates;
 using language::ClassResult;
 
+constexpr std::uint64_t kLeastBytesOfNode = 80;
+
 // Evaluates classes as they are discovered, lowest rank first.
 class ClassSearch {
  public:
@@ -38,6 +40,8 @@ class ClassSearch {
     if (failure_) std::rethrow_exception(failure_);
     return std::move(results_);
   }
+
+  const std::optional<Shape>& shape() const { return shape_; }
 
  private:
   void add(Candidates candidates) {
@@ -67,6 +71,9 @@ class ClassSearch {
         exceed_limit("the ranks differ too much: their classes hold too many nodes",
                      "max_total_nodes", options_.limits.max_total_nodes);
       }
+      if (nodes_held_ > options_.limits.max_memory / kLeastBytesOfNode)
+        exceed_limit("the ranks differ too much: their classes need too many bytes of memory",
+                     "max_memory", options_.limits.max_memory);
       results_.emplace(first, std::move(result));
     } catch (...) {
       if (!lock.owns_lock()) lock.lock();
@@ -114,6 +121,37 @@ void number_string_tags(std::map<Rank, ClassResult>& classes) {
       if (which < std::ssize(result.string_tags)) node.tag = numbers.at(result.string_tags[which]);
     }
   }
+}
+
+// Empty if the program needs more than an outline, or is so small that one would gain nothing.
+std::optional<std::map<Rank, ClassResult>> try_outline(ClassSearch& search, bool folds) {
+  try {
+    std::map<Rank, ClassResult> classes = search.run();
+    Total nodes = 0;
+    bool is_outline = false;
+    bool has_algorithms = false;
+    for (const auto& [lowest, result] : classes) {
+      nodes += Total{result.ranks.size()} * result.graph.size();
+      is_outline = is_outline || result.is_outline;
+      has_algorithms = has_algorithms || result.has_algorithms;
+    }
+    if (is_outline ? nodes >= kFewestNodesOfOutline && !has_algorithms : folds) return classes;
+  } catch (const language::OutlineFails&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+// Evaluates one rank by itself.
+std::function<void(Rank, Graph&)> own_work_of(std::shared_ptr<const language::Program> program,
+                                              WorkloadOptions options,
+                                              const std::optional<Shape>& shape) {
+  options.shape = [shape](Rank) { return shape.value(); };
+  return [program = std::move(program), options = std::move(options)](Rank rank, Graph& outline) {
+    const Graph own =
+        language::Interpreter(*program, options, {{rank}}, [](const Candidates&) {}).run().graph;
+    for (NodeIndex index = 0; index < own.size(); ++index) copy_work(own, index, outline, index);
+  };
 }
 
 std::string setting_hint(const std::string& name, const std::vector<std::string>& names) {
@@ -181,13 +219,21 @@ std::uint64_t Workload::fingerprint() const {
 }
 
 Generated Workload::generate(const WorkloadOptions& options) const {
-  std::map<Rank, ClassResult> classes = ClassSearch(*program_, resolved(options)).run();
+  WorkloadOptions whole = resolved(options);
+  whole.allows_outline = false;
+  // An outline decides the order of a lowered trace, so it must not depend on `fold`.
+  WorkloadOptions outlining = whole;
+  outlining.allows_outline = outlining.fold = true;
+  ClassSearch search(*program_, outlining);
+  auto outline = options.allows_outline ? try_outline(search, options.fold) : std::nullopt;
+  std::map<Rank, ClassResult> classes =
+      outline ? std::move(*outline) : ClassSearch(*program_, whole).run();
   number_string_tags(classes);
   if (program_->parts.size() > 1) {
     language::FactSheet sheet(program_->parts);
     for (const auto& [lowest, result] : classes) sheet.add(result.facts);
-    const ModelFacts whole = sheet.whole();
-    for (auto& [lowest, result] : classes) add_to_header(whole, {}, result.graph);
+    const ModelFacts facts = sheet.whole();
+    for (auto& [lowest, result] : classes) add_to_header(facts, {}, result.graph);
   }
 
   Generated generated{.warnings = program_->warnings};
@@ -201,6 +247,8 @@ Generated Workload::generate(const WorkloadOptions& options) const {
     for (const Rank rank : result.ranks) generated.set.graph_of[rank] = generated.set.graphs.size();
     generated.has_algorithms = generated.has_algorithms || result.has_algorithms;
     generated.set.graphs.push_back(std::move(result.graph));
+    if (result.is_outline)
+      generated.set.outline = {own_work_of(program_, whole, search.shape()), fingerprint()};
     for (const std::string& line : result.printed) {
       if (!printed_before.contains(line)) generated.printed.push_back(line);
     }

@@ -189,6 +189,7 @@ Input Input::from_compiled(const Workload& workload, std::string name,
       .num_npus = options.num_npus,
       .shape = [&](Rank num_npus) { return input.choice_.settle(num_npus).system.shape(); },
       .fold = options.fold,
+      .allows_outline = options.allows_outline && options.expansions.empty(),
       .limits = options.limits,
       .probe = options.probe};
   evaluation.usual_num_npus = options.usual_num_npus.value_or(evaluation.usual_num_npus);
@@ -209,6 +210,7 @@ Input Input::from_compiled(const Workload& workload, std::string name,
   input.is_workload_ = true;
   input.check_platform(settings.platform);
   AlgorithmLibrary library(options.limits);
+  evaluation.allows_outline = false;
   library.add(workload, std::move(evaluation));
   input.expand(options, std::move(library), generated.has_algorithms);
   return input;

@@ -45,6 +45,7 @@ struct InputOptions {
   std::shared_ptr<const Workload> compiled;
   std::shared_ptr<const Input> loaded;     // If set, a load only applies these options to it.
   language::ProbeReport* probe = nullptr;  // If set, a workload runs as a probe of a search.
+  bool allows_outline = false;  // See Outline. Only prepare() and the writer take such a set.
   bool fold = true;
   Limits limits;
   Progress progress;

@@ -148,6 +148,16 @@ std::pair<std::string, std::string> slow_part_setting(std::string_view flag,
   return {fmt::format("system.{}s.{}", flag, where), text.substr(equals + 1)};
 }
 
+void bake_durations(Graph& graph, const Pace& pace) {
+  for (Node& node : graph.nodes) {
+    if (!keeps_pace(graph, node)) continue;
+    const Nanoseconds own = pace.slowed(node.duration, node.id);
+    // Mark the duration as given, since modelling it again would lose the slowdown.
+    if (std::exchange(node.duration, own) != own && node.origin == DurationOrigin::kModelled)
+      node.origin = DurationOrigin::kGiven;
+  }
+}
+
 void bake_durations(TraceSet& set, const Imperfections& imperfections, const Limits& limits) {
   if (!imperfections.slows_compute()) return;
   SignatureTable table;
@@ -161,15 +171,8 @@ void bake_durations(TraceSet& set, const Imperfections& imperfections, const Lim
   check_nodes_held(set, firsts, limits);
   std::vector<Graph> graphs(firsts.size());
   parallel_for(firsts.size(), [&](std::size_t i) {
-    Graph& graph = graphs[i] = set.graph(firsts[i]);
-    const Pace pace = imperfections.pace_of(firsts[i]);
-    for (Node& node : graph.nodes) {
-      if (!keeps_pace(graph, node)) continue;
-      const Nanoseconds own = pace.slowed(node.duration, node.id);
-      // Mark the duration as given, since modelling it again would lose the slowdown.
-      if (std::exchange(node.duration, own) != own && node.origin == DurationOrigin::kModelled)
-        node.origin = DurationOrigin::kGiven;
-    }
+    graphs[i] = set.graph(firsts[i]);
+    bake_durations(graphs[i], imperfections.pace_of(firsts[i]));
   });
   set.graphs = std::move(graphs);
   set.graph_of = std::move(graph_of);

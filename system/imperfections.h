@@ -61,6 +61,7 @@ struct Imperfections {
 
 // Writes slow ranks and jitter into node durations, for a simulator that reads only those.
 void bake_durations(TraceSet& set, const Imperfections& imperfections, const Limits& limits);
+void bake_durations(Graph& graph, const Pace& pace);
 
 // Turns the value of --slow_rank or --slow_link into a key and a value for --set. Throws Error.
 std::pair<std::string, std::string> slow_part_setting(std::string_view flag,

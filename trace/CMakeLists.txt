@@ -18,7 +18,7 @@ target_link_libraries(etforge_schema PUBLIC protobuf::libprotobuf)
 
 # Traces as JSON, which is the one part of the programs that uses those classes.
 etforge_library(trace_json
-  SOURCES io/json_reader.cc io/json_writer.cc
+  SOURCES io/json_reader.cc io/json_writer.cc io/node_batch.cc
   PUBLIC etforge::trace
   PRIVATE etforge::schema fmt::fmt simdjson::simdjson)
 

@@ -37,4 +37,16 @@ std::vector<std::vector<Rank>> places_by_label(const std::vector<std::uint32_t>&
   return places;
 }
 
+void copy_work(const Graph& from, NodeIndex index, Graph& to, NodeIndex place) {
+  const Node& own = from.nodes[index];
+  if (own.type != NodeType::kCompute) return;
+  Node& node = to.nodes[place];
+  if (from.name(own) != to.name(node)) node.name = to.strings.add(from.name(own));
+  node.duration = own.duration;
+  node.flops = own.flops;
+  node.bytes = own.bytes;
+  node.origin = own.origin;
+  node.forms = own.forms;
+}
+
 }  // namespace etforge

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,6 +41,19 @@ struct Provenance {
   bool is_single_file = false;  // The user asked for one rank, so the others are not expected.
 };
 
+// Ranks that differ only in their compute nodes can share the graph of one of them, as an outline.
+// It is verified and lowered in their place, and each rank's own is made only as it is written.
+struct Outline {
+  // Turns a copy of the rank's outline into its own graph. Any thread may call it. Throws Error.
+  std::function<void(Rank, Graph&)> fill_in;
+  std::uint64_t identity = 0;  // Differs if fill_in() might.
+};
+// Below this, a set is better held whole.
+inline constexpr std::uint64_t kFewestNodesOfOutline = 200'000;
+
+// If the node `index` is a compute node, gives its name and work to the node `place` of `to`.
+void copy_work(const Graph& from, NodeIndex index, Graph& to, NodeIndex place);
+
 // The work of all ranks: what every input becomes and every command takes.
 struct TraceSet {
   std::vector<Graph> graphs;         // In order of their lowest rank.
@@ -47,6 +61,7 @@ struct TraceSet {
   // Not 0 if the set is lowered for ASTRA-sim: the number of ranks that it had before.
   Rank lowered_from = 0;
   std::optional<Provenance> provenance;
+  std::optional<Outline> outline;
 
   Rank num_npus() const { return static_cast<Rank>(graph_of.size()); }
   // Not counting the idle rank that the lowering adds to a job of one.

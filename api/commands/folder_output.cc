@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "etforge/simulator_bridge/config/ns3_files.h"
 #include "etforge/api/shard_option.h"
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
 #include "etforge/driver/ns3_limits.h"
+#include "etforge/simulator_bridge/config/ns3_files.h"
 
 namespace etforge::api {
 
@@ -40,7 +40,8 @@ Prepared FolderOutput::prepare(Input& input, const Platform& platform, const Inp
   Prepared prepared;
   parallel_for(replays ? 2 : 1, [&](std::size_t task) {
     if (task == 0) {
-      prepared = etforge::prepare(std::move(input.set), platform, target_, options.folding());
+      prepared = etforge::prepare(std::move(input.set), platform, target_, options.folding(),
+                                  options.allows_outline && !input.conversion);
     } else {
       replay = replay_recording(std::move(copy), *input.conversion, platform, options.folding());
     }
@@ -75,7 +76,8 @@ void FolderOutput::note_written(const Written& written, const Prepared& prepared
   if (target_ == Target::kAstraSim && written.missing_shards.empty() && !portion_.gzip &&
       (!portion_.ranks || written.has_all_ranks))
     session.note("Run it with: ASTRA_SIM=<executable> " +
-                 shell_word((Path(folder_) / kRunScript).string()) + (wants_ns3_files_ ? kNs3Flags : ""));
+                 shell_word((Path(folder_) / kRunScript).string()) +
+                 (wants_ns3_files_ ? kNs3Flags : ""));
 }
 
 Json FolderOutput::write(Input& input, const InputOptions& options, Replay& replay,
@@ -96,13 +98,14 @@ Json FolderOutput::write(Input& input, const InputOptions& options, Replay& repl
   session.report_after_writing(std::move(written.warnings));
   note_written(written, prepared, input, platform.system, session);
 
-  Json json = Json::object({{"output", folder_},
-                            {"target", name_of(target_)},
-                            {"num_npus", input.num_npus()},
-                            {"dims", Json::array(platform.system.shape().sizes)},
-                            {"classes", prepared.set.graphs.size()},
-                            {"nodes", prepared.set.total_nodes()},
-                            {"bytes", written.bytes}});
+  Json json = Json::object(
+      {{"output", folder_},
+       {"target", name_of(target_)},
+       {"num_npus", input.num_npus()},
+       {"dims", Json::array(platform.system.shape().sizes)},
+       {"classes", prepared.set.outline ? prepared.set.num_npus() : prepared.set.graphs.size()},
+       {"nodes", prepared.set.total_nodes()},
+       {"bytes", written.bytes}});
   if (!written.removed_ranks.empty()) json.add("removed_ranks", Json::array(written.removed_ranks));
   if (written.shard.count > 1) json.add("missing_shards", Json::array(written.missing_shards));
   return json;

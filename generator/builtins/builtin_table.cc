@@ -12,13 +12,17 @@ namespace {
 const std::vector<Builtin>& library() {
   static const std::vector<Builtin> all = [] {
     std::vector<Builtin> result;
-    for (const auto part : {number_builtins, list_builtins, mesh_builtins, operation_builtins,
-                            attribute_builtins, search_builtins}) {
+    for (Builtin& each : number_builtins())
+      result.emplace_back(std::move(each)).opaque_arguments = SIZE_MAX;
+    for (const auto part :
+         {list_builtins, mesh_builtins, operation_builtins, attribute_builtins, search_builtins}) {
       for (Builtin& each : part()) result.push_back(std::move(each));
     }
     for (const auto part : {tensor_builtins, tape_builtins}) {
       for (Builtin& each : part()) result.emplace_back(std::move(each)).takes_dimensions = true;
     }
+    // Its name, time, FLOPs and bytes.
+    std::ranges::find(result, "compute", &Builtin::name)->opaque_arguments = 4;
     return result;
   }();
   return all;

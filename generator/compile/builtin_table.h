@@ -33,6 +33,8 @@ struct Builtin {
   bool is_variadic = false;
   bool is_property = false;
   bool takes_dimensions = false;  // If false, dimension arguments become their sizes.
+  std::size_t opaque_arguments =
+      0;  // So many of the first may be opaque, which makes the result so.
   Run run;
 };
 

@@ -227,7 +227,32 @@ std::int64_t RankView::settled_index_on(const Value& axis) {
   return index.as_int();
 }
 
+bool RankView::is_opaque(const Coordinate& coordinate) const {
+  if (coordinate.sample.is_set()) return true;
+  const auto merges_ranks = [](Coordinate::Step step) {
+    return step.op == Operator::kFloorDivide || step.op == Operator::kModulo;
+  };
+  return options_.allows_outline && ranks_.size() > 1 && part_ == 0 &&
+         coordinate.axis.as<AxisValue>().group.size() == num_npus_ &&
+         std::ranges::none_of(coordinate.steps, merges_ranks);
+}
+
+Value RankView::sample_of(const Value& value) const {
+  if (!value.is(Kind::kCoordinate)) return value;
+  const Coordinate& coordinate = value.as<Coordinate>();
+  return coordinate.sample.is_set() ? coordinate.sample
+                                    : Value::integer(value_for(coordinate, rank()));
+}
+
+Value RankView::make_opaque(Value sample) {
+  note_outline();
+  Value result = Value::make<Coordinate>(Value(), 0);
+  result.as<Coordinate>().sample = std::move(sample);
+  return result;
+}
+
 Value RankView::settle_coordinate(const Coordinate& coordinate) {
+  if (coordinate.sample.is_set()) throw OutlineFails();
   const std::uint32_t id = coordinate.axis.as<AxisValue>().id;
   if (ranks_.size() == 1 || index_is_settled_[id])
     return Value::integer(value_for(coordinate, rank()));
@@ -240,7 +265,8 @@ std::optional<Value> RankView::apply_lazily(Operator op, const Value& left, cons
   const bool operand_first = !left.is(Kind::kCoordinate);
   const Coordinate& coordinate = (operand_first ? right : left).as<Coordinate>();
   const Value& operand = operand_first ? left : right;
-  if (ranks_.size() == 1 || index_is_settled_[coordinate.axis.as<AxisValue>().id])
+  if (coordinate.sample.is_set() || ranks_.size() == 1 ||
+      index_is_settled_[coordinate.axis.as<AxisValue>().id])
     return std::nullopt;
 
   if (op == Operator::kIn && operand.is(Kind::kList) && !operand_first) {
@@ -284,6 +310,7 @@ Peer RankView::to_peer(const Value& value, std::string_view what) {
   }
   // Ranks that all send to (rank + 1) % num_npus stay one class: only the distance matters.
   const Coordinate& coordinate = value.as<Coordinate>();
+  if (coordinate.sample.is_set()) throw OutlineFails();
   Question question = question_about(kDistance, coordinate);
   question.push_back(all.id);
   const std::int64_t distance = ask(std::move(question), [&](Rank rank) {

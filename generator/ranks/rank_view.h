@@ -96,6 +96,16 @@ class RankView {
   // Evaluates `left op right` without settling its coordinate operand. Empty if that is impossible.
   std::optional<Value> apply_lazily(Operator op, const Value& left, const Value& right);
 
+  // Whether the value is opaque, or must become so.
+  bool is_opaque(const Value& value) const {
+    return value.is(Kind::kCoordinate) && is_opaque(value.as<Coordinate>());
+  }
+  // The value that the lowest rank has, without splitting the class.
+  Value sample_of(const Value& value) const;
+  Value make_opaque(Value sample);
+  void note_outline() { is_outline_ = true; }
+  bool is_outline() const { return is_outline_; }
+
   // Converts a peer value or a rank's number. `what` names the value in messages.
   Peer to_peer(const Value& value, std::string_view what);
   bool is_self(const Peer& peer);
@@ -123,6 +133,7 @@ class RankView {
   template <typename Answer>
   std::int64_t ask(Question question, Answer answer_for);
   Value settle_coordinate(const Coordinate& coordinate);
+  bool is_opaque(const Coordinate& coordinate) const;
 
   const WorkloadOptions& options_;
   SplitOff split_off_;
@@ -130,6 +141,7 @@ class RankView {
   std::size_t agreed_;
   std::unordered_set<Question, VectorHash> asked_;
   bool has_looked_ = false;
+  bool is_outline_ = false;
   Rank num_npus_ = 0;
   std::optional<Shape> shape_;
   bool awaits_axes_ = false;

@@ -25,6 +25,8 @@ struct WorkloadOptions {
   // Returns the network's shape. Called only if the workload needs it, and never concurrently.
   std::function<Shape(Rank num_npus)> shape = [](Rank count) { return Shape{{count}}; };
   bool fold = true;
+  // Whether a large set whose ranks differ only in their compute nodes may be an outline.
+  bool allows_outline = false;
   Limits limits;
   language::ProbeReport* probe = nullptr;   // Set if a search runs the workload as a probe.
   language::SearchState* search = nullptr;  // Set if the program is a search file.

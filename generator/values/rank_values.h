@@ -32,6 +32,9 @@ struct PeerValue : Object {
 // A lazy integer that may differ between the ranks of a class: a rank's index on an axis, after
 // some arithmetic. Only variables and arguments hold one. Before any other use it is settled, which
 // splits the class by its value.
+//
+// In an outline, a value that would split off every rank is *opaque* instead: only the lowest
+// rank's is known, and it may go only into the work of compute nodes.
 struct Coordinate : Object {
   static constexpr Kind kKind = Kind::kCoordinate;
   struct Step {
@@ -43,7 +46,11 @@ struct Coordinate : Object {
   Value axis;
   std::vector<Step> steps;
   std::int64_t bound;  // Bounds the magnitude, to prove that no rank's value overflows.
+  Value sample;        // Set if it is opaque.
 };
+
+// An opaque value has reached something that could differ between ranks.
+struct OutlineFails : std::exception {};
 
 // The value of an async block, which holds the block's last nodes.
 struct Handle : Object {

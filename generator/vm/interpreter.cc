@@ -106,6 +106,7 @@ ClassResult Interpreter::run() {
       emitter_.finish(view_.rank(), program_.parts.size() == 1 ? facts() : ModelFacts{});
   result_.string_tags = emitter_.string_tags();
   result_.num_npus = view_.num_npus();
+  result_.is_outline = view_.is_outline();
   result_.ranks = view_.take_ranks();
   return std::move(result_);
 }
@@ -322,9 +323,16 @@ void Interpreter::binary(Operator op, Value& left, Value right) {
     replace_by_size(right);
   }
   if (left.is(Kind::kCoordinate) || right.is(Kind::kCoordinate)) {
-    if (left.is(Kind::kCoordinate)) view_.settle(right);
+    const bool stays_opaque =
+        op <= Operator::kPower && (view_.is_opaque(left) || view_.is_opaque(right)) &&
+        view_.sample_of(left).is_number() && view_.sample_of(right).is_number();
+    if (left.is(Kind::kCoordinate) && !stays_opaque) view_.settle(right);
     if (std::optional<Value> result = view_.apply_lazily(op, left, right)) {
       left = std::move(*result);
+      return;
+    }
+    if (stays_opaque) {
+      left = view_.make_opaque(calculate(op, view_.sample_of(left), view_.sample_of(right)));
       return;
     }
     view_.settle(left);
@@ -377,7 +385,16 @@ void Interpreter::get_field(const Value& name) {
   }
 }
 
+// If any of the values is opaque, replaces them all by their samples, and returns true.
+bool Interpreter::take_samples(std::span<Value> values) {
+  if (std::ranges::none_of(values, [&](const Value& value) { return view_.is_opaque(value); }))
+    return false;
+  for (Value& value : values) value = view_.sample_of(value);
+  return true;
+}
+
 void Interpreter::format(std::size_t count) {
+  const bool is_opaque = options_.allows_outline && take_samples({top_ - count, count});
   text_.clear();
   for (const Value& part : settled_top(count)) {
     if (part.is(Kind::kString)) {
@@ -392,7 +409,7 @@ void Interpreter::format(std::size_t count) {
   }
   budget_.allot_text(text_.size());
   drop_to(top_ - count);
-  push(make_string(text_));
+  push(is_opaque ? view_.make_opaque(make_string(text_)) : make_string(text_));
 }
 
 void Interpreter::unpack(std::size_t count) {

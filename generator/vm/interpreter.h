@@ -25,6 +25,7 @@ struct ClassResult {
   std::vector<std::string> printed;
   std::vector<PartFacts> facts;  // By part. The graph has them only if there is just one.
   bool has_algorithms = false;
+  bool is_outline = false;  // Whether the compute nodes are right only for the lowest rank.
 };
 
 // Runs a program for one class of ranks. Call frames are on the heap, so a program's recursion does
@@ -94,6 +95,7 @@ class Interpreter {
   void binary(Operator op, Value& left, Value right);
   void update(const Instruction& instruction);
   void get_field(const Value& name);
+  bool take_samples(std::span<Value> values);
   void format(std::size_t count);
   void unpack(std::size_t count);
   void make_closure(std::uint32_t function);

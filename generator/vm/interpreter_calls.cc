@@ -173,6 +173,8 @@ void Interpreter::leave() {
 
 void Interpreter::call_builtin(const Builtin& function, std::size_t count) {
   const Arguments arguments(top_ - count, count);
+  const bool is_opaque = options_.allows_outline &&
+                         take_samples(arguments.first(std::min(count, function.opaque_arguments)));
   for (std::size_t i = 0; i < count; ++i) {
     if (arguments[i].kind() < Kind::kCoordinate) continue;
     if (function.is_variadic || !function.keeps_coordinate[i]) view_.settle(arguments[i]);
@@ -180,7 +182,9 @@ void Interpreter::call_builtin(const Builtin& function, std::size_t count) {
   }
   Value result = function.run(*this, arguments);
   drop_to(top_ - count - 1);
-  push(std::move(result));
+  if (is_opaque) view_.note_outline();
+  push(is_opaque && !result.is(Kind::kNone) ? view_.make_opaque(std::move(result))
+                                            : std::move(result));
 }
 
 void Interpreter::add_context(Diagnostic& diagnostic) {

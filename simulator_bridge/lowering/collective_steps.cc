@@ -1,6 +1,7 @@
 #include "etforge/simulator_bridge/lowering/collective_steps.h"
 
 #include <algorithm>
+#include <map>
 
 namespace etforge {
 namespace {
@@ -34,20 +35,20 @@ Peer shifted(const Group& group, Rank rank, Rank places) {
 // at a time, so `from` holds what ranks that differ from it only in lower dimensions have sent.
 class Relay {
  public:
-  Relay(const CollectiveCall& call, const Shape& shape)
-      : call_(call), shape_(shape), members_(call.group.members(call.rank)) {}
-
-  Bytes volume(std::size_t dimension, Rank from, Rank to) const {
-    if (call_.plan.factors.size() == 1) return call_.sizes_from(from)[*call_.group.index_of(to)];
-    const Rank below = shape_.stride(dimension);
-    const Rank through = shape_.stride(dimension + 1);
-    std::vector<std::size_t> destinations;
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      if (members_[i] % through == to % through) destinations.push_back(i);
+  Relay(const CollectiveCall& call, const Shape& shape, std::size_t dimension)
+      : call_(call), below_(shape.stride(dimension)), through_(shape.stride(dimension + 1)) {
+    const std::vector<Rank> members = call.group.members(call.rank);
+    for (std::size_t i = 0; call.plan.factors.size() > 1 && i < members.size(); ++i) {
+      sources_[members[i] / below_].push_back(members[i]);
+      destinations_[members[i] % through_].push_back(i);
     }
+  }
+
+  Bytes volume(Rank from, Rank to) const {
+    if (call_.plan.factors.size() == 1) return call_.sizes_from(from)[*call_.group.index_of(to)];
+    const std::vector<std::size_t>& destinations = destinations_.at(to % through_);
     Total total = 0;
-    for (const Rank source : members_) {
-      if (source / below != from / below) continue;
+    for (const Rank source : sources_.at(from / below_)) {
       const std::span<const Bytes> sizes = call_.sizes_from(source);
       for (const std::size_t destination : destinations) total += sizes[destination];
     }
@@ -56,8 +57,10 @@ class Relay {
 
  private:
   const CollectiveCall& call_;
-  const Shape& shape_;
-  std::vector<Rank> members_;
+  Rank below_;
+  Rank through_;
+  std::map<Rank, std::vector<Rank>> sources_;
+  std::map<Rank, std::vector<std::size_t>> destinations_;  // As places in the group.
 };
 
 }  // namespace
@@ -152,10 +155,10 @@ void CollectiveRules::add_phases(CollectiveKind kind, const CollectiveCall& call
 
 // Adds pairwise messages, dimension by dimension. Sends come first: they need no posted receive.
 void CollectiveRules::add_exchanges(const CollectiveCall& call, Steps& steps) const {
-  const std::optional<Relay> relay =
-      call.sizes_from ? std::optional(Relay(call, shape_)) : std::nullopt;
   const Bytes for_each_member = std::max<Bytes>(divide_up(call.bytes, call.group.size()), 1);
   for (const auto& [group, dimension] : call.plan.factors) {
+    const std::optional<Relay> relay =
+        call.sizes_from ? std::optional(Relay(call, shape_, dimension)) : std::nullopt;
     for (const NodeType type : {NodeType::kSend, NodeType::kRecv}) {
       const bool sends = type == NodeType::kSend;
       for (Rank distance = 1; distance < group.size(); ++distance) {
@@ -163,8 +166,7 @@ void CollectiveRules::add_exchanges(const CollectiveCall& call, Steps& steps) co
         const auto other = static_cast<Rank>(peer.of(call.rank));
         Bytes bytes = for_each_member * (call.group.size() / group.size());
         if (relay)
-          bytes = sends ? relay->volume(dimension, call.rank, other)
-                        : relay->volume(dimension, other, call.rank);
+          bytes = sends ? relay->volume(call.rank, other) : relay->volume(other, call.rank);
         if (bytes > 0) steps.push_back({type, bytes, peer});
       }
     }

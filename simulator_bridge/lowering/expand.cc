@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include <fmt/format.h>
@@ -17,6 +18,29 @@
 namespace etforge {
 namespace {
 
+// What each graph's uneven all-to-alls send. Every member reads the rows of all the others.
+class SentSizes {
+ public:
+  explicit SentSizes(const TraceSet& set)
+      : set_(set), rows_(set.graphs.size()), are_read_(set.graphs.size()) {}
+
+  std::span<const Bytes> of(GraphIndex index, const Node& call) {
+    std::call_once(are_read_[index], [&] {
+      const Graph& graph = set_.graphs[index];
+      for (const Node& node : graph.nodes) {
+        if (node.is_collective() && !rows_[index].contains(node.extras) && is_uneven(graph, node))
+          rows_[index][node.extras] = Annotations::decode(graph.extras(node)).send_sizes;
+      }
+    });
+    return rows_[index].at(call.extras);
+  }
+
+ private:
+  const TraceSet& set_;
+  std::vector<std::map<StringId, std::vector<Bytes>>> rows_;
+  std::vector<std::once_flag> are_read_;
+};
+
 struct Context {
   const TraceSet& source;
   const ExpandOptions& options;
@@ -24,6 +48,7 @@ struct Context {
   GroupCatalogue catalogue;
   IssueOrders issue_orders;
   CollectiveRules rules;
+  mutable SentSizes sent_sizes{source};
 };
 
 // A set of ranks that get the same expansion, represented by the first.
@@ -295,9 +320,7 @@ class GraphExpander {
         static_cast<std::size_t>(std::ranges::find(ordinals, ordinal) - ordinals.begin());
     const Graph& graph = context_.source.graphs[index];
     const Node& node = graph.nodes[context_.issue_orders[index].collectives[link][sequence]];
-    const auto [entry, is_new] = rows_.try_emplace({index, node.extras});
-    if (is_new) entry->second = Annotations::decode(graph.extras(node)).send_sizes;
-    return entry->second;
+    return context_.sent_sizes.of(index, node);
   }
 
   // Ids move up by the number of nodes added before them, which undo_lowering() reverses.
@@ -347,7 +370,7 @@ class GraphExpander {
   std::vector<std::uint32_t> sequence_;      // By node: a collective's number on its group.
   std::vector<std::uint32_t> native_links_;  // By group and kind.
   std::vector<std::uint32_t> peer_links_;
-  std::map<std::pair<GraphIndex, StringId>, std::vector<Bytes>> rows_;
+
   std::vector<Node> steps_;
 };
 

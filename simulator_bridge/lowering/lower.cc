@@ -36,7 +36,8 @@ void apply(const Chaining::Changes& changes, Graph& graph) {
 
 Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOptions& options) {
   Expansion expansion = expand(source, options);
-  if (!options.config.routes_messages) relay_messages(expansion, options.config.shape(), options.folding.limits);
+  if (!options.config.routes_messages)
+    relay_messages(expansion, options.config.shape(), options.folding.limits);
   const bool has_moved_ids =
       std::ranges::any_of(expansion.originals, [](const std::vector<NodeIndex>& originals) {
         return std::ranges::adjacent_find(originals, std::greater()) != originals.end();
@@ -46,7 +47,8 @@ Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOption
 
   Lowered lowered{.set = {.graphs = std::vector<Graph>(folding.size()),
                           .graph_of = folding.class_of,
-                          .lowered_from = lowered_from}};
+                          .lowered_from = lowered_from},
+                  .originals = std::vector<std::vector<NodeIndex>>(folding.size())};
   const bool graphs_split = folding.size() > expansion.set.graphs.size();
   parallel_for(folding.size(), [&](std::size_t rank_class) {
     const Rank rank = folding.first_rank[rank_class];
@@ -59,6 +61,7 @@ Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOption
     }
     apply(chaining.changes[rank_class], graph);
     mark_lowered(graph, expansion.originals[expanded], source.graph(rank), rank, options.config);
+    if (source.outline) lowered.originals[rank_class] = expansion.originals[expanded];
   });
 
   if (expansion.hidden_host_time > 0) {
@@ -106,6 +109,17 @@ PoolUse find_pool_use(const TraceSet& set, Rank pool_size) {
 }
 
 }  // namespace
+
+bool lowering_keeps_work(const TraceSet& set, const AstraConfig& config) {
+  if (config.is_on("roofline-enabled")) return false;
+  for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
+    const auto may_overlap = [](const Node& node) {
+      return node.on_host || node.origin == DurationOrigin::kRecorded;
+    };
+    if (std::ranges::any_of(set.graphs[i].nodes, may_overlap)) return false;
+  }
+  return true;
+}
 
 Lowered lower(TraceSet source, const AstraConfig& config, const System& system,
               const FoldOptions& options) {

@@ -90,18 +90,12 @@ TEST_CASE("sweep: the real ASTRA-sim gives the time of simulate") {
 }
 
 TEST_CASE("shards: four processes of mpirun write what one does") {
-  if (!has_program("mpirun")) return;
-  check_succeeds(R"(export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-      both() { etforge "$@" -o one/$out; mpirun --oversubscribe -n 4 etforge "$@" --shard auto -o four/$out; }
-      mkdir one four traces
-      for r in 0 1 2 3 4; do
-        echo '{"distributedInfo": {"rank": '$r'}, "traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "aten::relu", "pid": 1, "tid": 1, "ts": 1, "dur": 2'$r'}]}' > traces/$r.json
-      done
-      out=plain; both generate gpt3_1f1b --num_npus 64 --set layers=16
-      out=packed; both generate data_parallel --gzip --ranks 3-40
-      out=converted; both convert traces
-      out=sweep.csv; both sweep gpt2 --num_npus 4 --set layers=2 --set global_batch=4 --vary layout=auto
-      diff -r -x '*.journal' one four)");
+  if (has_program("mpirun")) check_succeeds(ETFORGE_SOURCE_DIR "/tests/launchers.sh mpirun");
+}
+
+TEST_CASE("shards: the tasks and the arrays of a real Slurm write what one process does") {
+  if (has_program("sbatch") && has_program("munge"))
+    check_succeeds(ETFORGE_SOURCE_DIR "/tests/launchers.sh slurm || [ $? = 77 ]");
 }
 
 }  // namespace etforge::test

@@ -36,6 +36,9 @@ class RankEncoder {
   // is valid until the next call.
   std::string_view encode(Rank rank, std::span<const std::string> group_names);
 
+  // Call this after the graph's nodes have changed.
+  void forget() { patchable_ = false; }
+
   // Like encode(), for the nodes from `first` up to `end`. The header comes before node 0.
   // `rounder` must have seen all earlier nodes.
   std::string_view encode_part(Rank rank, std::span<const std::string> group_names, NodeIndex first,

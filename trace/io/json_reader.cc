@@ -15,6 +15,7 @@
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
 #include "etforge/trace/io/json_writer.h"
+#include "etforge/trace/io/node_batch.h"
 #include "etforge/trace/schema.h"
 
 namespace etforge {
@@ -230,8 +231,15 @@ class JsonTraceReader {
 
   std::vector<std::string> encode_nodes(std::span<const std::string_view> pieces) const {
     std::vector<std::string> nodes(pieces.size());
-    parallel_for(nodes.size(),
-                 [&](std::size_t i) { nodes[i] = encode<ChakraProtoMsg::Node>(pieces[i]); });
+    parallel_for(divide_up(pieces.size(), kNodesInBatch), [&](std::size_t batch) {
+      const std::size_t first = batch * kNodesInBatch;
+      const std::size_t count = std::min(kNodesInBatch, pieces.size() - first);
+      auto encoded = nodes_from_json(pieces.subspan(first, count));
+      // One by one, the node that is at fault gets its error.
+      for (std::size_t i = 0; i < count; ++i)
+        nodes[first + i] =
+            encoded ? std::move((*encoded)[i]) : encode<ChakraProtoMsg::Node>(pieces[first + i]);
+    });
     return nodes;
   }
 

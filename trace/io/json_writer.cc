@@ -8,42 +8,56 @@
 
 #include "et_def.pb.h"
 #include "etforge/base/parallel.h"
+#include "etforge/trace/io/node_batch.h"
 #include "etforge/trace/io/text_repair.h"
 
 namespace etforge {
 namespace {
 
-// Empty if protobuf refuses the message.
+// Drops the fields that the schema lacks, and counts the messages that have any.
 template <typename Message>
-std::string message_to_json(const std::string& encoded, std::atomic<std::uint64_t>& incomplete) {
+std::optional<Message> known_part(const std::string& encoded,
+                                  std::atomic<std::uint64_t>& incomplete) {
   Message message;
-  if (!message.ParseFromString(encoded)) return {};
+  if (!message.ParseFromString(encoded)) return std::nullopt;
   const std::size_t size = message.ByteSizeLong();
   message.DiscardUnknownFields();
   if (message.ByteSizeLong() != size) ++incomplete;
-  std::string json;
-  return google::protobuf::util::MessageToJsonString(message, &json).ok() ? json : "";
+  return message;
 }
 
 // The header, and then the nodes, each on one line.
 std::vector<std::string> messages_to_json(const TraceMessages& messages, const std::string& name,
                                           Diagnostics& warnings) {
-  std::vector<std::string> texts(messages.nodes.size() + 1);
   std::atomic<std::uint64_t> incomplete = 0;
   std::atomic<std::uint64_t> repairs = 0;
-  const std::string header = messages.header.value_or("");
-  parallel_for(texts.size(), [&](std::size_t i) {
-    const std::string& stored = i == 0 ? header : messages.nodes[i - 1];
-    const std::optional<std::string> repaired =
-        i == 0 ? repaired_header(stored) : repaired_node(stored);
-    if (repaired) ++repairs;
-    const std::string& encoded = repaired ? *repaired : stored;
-    texts[i] = i == 0 ? message_to_json<ChakraProtoMsg::GlobalMetadata>(encoded, incomplete)
-                      : message_to_json<ChakraProtoMsg::Node>(encoded, incomplete);
-    if (!texts[i].empty()) return;
-    throw Error(code::kBadTraceFile,
-                fmt::format("message {} of {} has a damaged field", i + 1, name),
-                "JSON cannot hold it; DOT and GraphML can");
+  const auto or_stored = [&](std::optional<std::string> repaired, const std::string& stored) {
+    repairs += repaired ? 1 : 0;
+    return std::move(repaired).value_or(stored);
+  };
+  const auto damaged = [&](std::size_t index) {
+    return Error(code::kBadTraceFile,
+                 fmt::format("message {} of {} has a damaged field", index + 1, name),
+                 "JSON cannot hold it; DOT and GraphML can");
+  };
+  std::vector<std::string> texts(messages.nodes.size() + 1);
+  const std::string stored = messages.header.value_or("");
+  const auto header = known_part<ChakraProtoMsg::GlobalMetadata>(
+      or_stored(repaired_header(stored), stored), incomplete);
+  if (!header || !google::protobuf::util::MessageToJsonString(*header, texts.data()).ok())
+    throw damaged(0);
+  parallel_for(divide_up(messages.nodes.size(), kNodesInBatch), [&](std::size_t batch) {
+    const std::size_t first = batch * kNodesInBatch;
+    std::vector<std::string> nodes;
+    for (std::size_t i = first; i < std::min(first + kNodesInBatch, messages.nodes.size()); ++i) {
+      const auto node = known_part<ChakraProtoMsg::Node>(
+          or_stored(repaired_node(messages.nodes[i]), messages.nodes[i]), incomplete);
+      if (!node) throw damaged(i + 1);
+      nodes.push_back(node->SerializeAsString());
+    }
+    std::optional<std::vector<std::string>> lines = nodes_to_json(nodes);
+    if (!lines) throw damaged(first + 1);
+    std::ranges::move(*lines, &texts[first + 1]);
   });
   if (repairs > 0 && std::ranges::count(warnings, code::kBadName, &Diagnostic::code) == 0)
     warnings.push_back(repair_warning(name));

@@ -120,18 +120,27 @@ WrittenRanks for_each_rank(const TraceSet& set, const GroupNames& names,
                            const std::vector<std::vector<Rank>>& classes,
                            const std::function<FileSummary(const RankInBatch&)>& visit) {
   constexpr std::size_t kRanksInBatch = 128;
+  const std::size_t in_batch = set.outline ? kRanksInBatch / 16 : kRanksInBatch;
   std::vector<std::span<const Rank>> batches;
   for (const std::span<const Rank> ranks : classes) {
-    for (std::size_t at = 0; at < ranks.size(); at += kRanksInBatch)
-      batches.push_back(ranks.subspan(at, std::min(kRanksInBatch, ranks.size() - at)));
+    for (std::size_t at = 0; at < ranks.size(); at += in_batch)
+      batches.push_back(ranks.subspan(at, std::min(in_batch, ranks.size() - at)));
   }
   std::vector<std::vector<FileSummary>> files(batches.size());
   parallel_for(batches.size(), [&](std::size_t i) {
-    RankEncoder encoder(set.graph(batches[i][0]), set.lowered_from);
+    Graph own;
+    RankEncoder encoder(set.outline ? own = set.graph(batches[i][0]) : set.graph(batches[i][0]),
+                        set.lowered_from);
     std::vector<std::string> group_names;
     for (const Rank rank : batches[i]) {
+      if (set.outline) {
+        own = set.graph(rank);
+        set.outline->fill_in(rank, own);
+        encoder.forget();
+      }
       names.names_for(rank, group_names);
-      files[i].push_back(visit({rank, batches[i].size() == 1, encoder, group_names}));
+      files[i].push_back(
+          visit({rank, batches[i].size() == 1 && !set.outline, encoder, group_names}));
     }
   });
   WrittenRanks written;

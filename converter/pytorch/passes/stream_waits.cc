@@ -3,7 +3,9 @@
 // edge is added that the recorded times contradict.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "etforge/converter/pytorch/passes/run.h"
 #include "etforge/converter/pytorch/records/arguments.h"
@@ -148,6 +150,10 @@ class WaitFinder {
     Activities awaited;    // Calls that it has told its current stream to wait for.
     // Each stream's last activity at the thread's latest stream wait. Any may be the awaited one.
     Activities offered;
+    // What its earlier synchronisations of the device have not covered: the streams that were still
+    // busy, and the launches from this one on.
+    std::set<Index> unsynchronised;
+    std::size_t first_unsynchronised = 0;
   };
 
   const Activity& at(Index index) const { return run_.activities[index]; }
@@ -170,15 +176,10 @@ class WaitFinder {
 
   // Returns the launched activity that ends last within the span, or kNone.
   Index last_to_end(Span span) const {
-    Index best = kNone;
-    for (const Activities& stream : streams_) {
-      const auto after =
-          std::ranges::upper_bound(stream, span.end, {}, [&](Index i) { return at(i).end; });
-      if (after == stream.begin() || at(*(after - 1)).end <= span.start) continue;
-      best = *(after - 1);
-      span.start = at(best).end;
-    }
-    return best;
+    const auto after = by_end_.upper_bound({span.end, 0, kNone});
+    if (after == by_end_.begin()) return kNone;
+    const auto [end, lowest_stream_last, index] = *std::prev(after);
+    return end > span.start ? index : kNone;
   }
 
   void guess_edge(Activity& activity, Index other) {
@@ -219,6 +220,8 @@ class WaitFinder {
                        activity.start + kRounding}));
     wait_in_launch(index);
     streams_[activity.stream].push_back(index);
+    launched_on_.push_back(activity.stream);
+    by_end_.emplace_hint(by_end_.end(), activity.end, -std::int64_t{activity.stream}, index);
   }
 
   void wait_in_launch(Index index) {
@@ -280,7 +283,13 @@ class WaitFinder {
       for (const Index other : *recorded)
         run_.statistics[Count::kBackwardWaits] += offer(other) ? 0 : 1;
     } else if (call.kind == RuntimeKind::kDeviceSync) {
-      for (Index stream = 0; stream < streams_.size(); ++stream) offer(last_on(stream));
+      // The latest launch counts again if there is no new one, so that the call is still a wait.
+      const std::size_t first =
+          std::min(std::exchange(thread.first_unsynchronised, launched_on_.size()),
+                   launched_on_.size() - (launched_on_.empty() ? 0 : 1));
+      for (const Index stream : std::span(launched_on_).subspan(first))
+        thread.unsynchronised.insert(stream);
+      std::erase_if(thread.unsynchronised, [&](Index stream) { return offer(last_on(stream)); });
     } else {
       if (call.kind == RuntimeKind::kStreamSync) {
         offer(last_on(thread.stream));
@@ -297,6 +306,8 @@ class WaitFinder {
   Run& run_;
   RecordedWaits recorded_;
   std::vector<Activities> streams_;  // What has been launched so far.
+  std::vector<Index> launched_on_;   // The stream of each launch.
+  std::set<std::tuple<Nanoseconds, std::int64_t, Index>> by_end_;
   std::vector<ThreadState> threads_;
   Index latest_launch_ = kNone;
 };
