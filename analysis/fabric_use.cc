@@ -101,7 +101,8 @@ std::string links_csv(const Simulation& simulation, Nanoseconds time) {
   return text;
 }
 
-std::string flows_csv(const Simulation& simulation) {
+std::string flows_csv(const Simulation& simulation, std::span<const Rank> npus, Nanoseconds start) {
+  const auto npu_of = [&](std::int64_t rank) { return npus.empty() ? rank : npus[rank]; };
   const TraceSet& set = simulation.matching->set();
   std::vector<std::vector<NodeIndex>> sends(set.graphs.size());
   for (std::size_t i = 0; i < sends.size(); ++i) {
@@ -109,16 +110,17 @@ std::string flows_csv(const Simulation& simulation) {
       if (set.graphs[i].nodes[index].type == NodeType::kSend) sends[i].push_back(index);
     }
   }
-  std::string text = "src,dst,bytes,start_ns,finish_ns\n";
+  std::string text;
   for (Rank rank = 0; rank < set.num_npus(); ++rank) {
     check_cancelled();
     const Graph& graph = set.graph(rank);
     for (const NodeIndex index : sends[set.graph_of[rank]]) {
       const Node& node = graph.nodes[index];
-      const NodeTimes& times =
-          simulation.times[simulation.matching->folding().class_of[rank]][index];
-      fmt::format_to(std::back_inserter(text), "{},{},{},{},{}\n", rank,
-                     graph.peers[node.link].of(rank), node.bytes, times.start, times.end);
+      const NodeTimes times =
+          simulation.times.of({simulation.matching->folding().class_of[rank], index});
+      fmt::format_to(std::back_inserter(text), "{},{},{},{},{}\n", npu_of(rank),
+                     npu_of(graph.peers[node.link].of(rank)), node.bytes, start + times.start,
+                     start + times.end);
     }
   }
   return text;

@@ -35,7 +35,10 @@ Json tier_loads_json(const Simulation& simulation, Nanoseconds time);
 // A row for each direction of each link of the simulation's fabric.
 std::string links_csv(const Simulation& simulation, Nanoseconds time);
 
-// A row for each message between ranks, by its sender and in the order of its trace.
-std::string flows_csv(const Simulation& simulation);
+inline constexpr const char* kFlowsHeading = "src,dst,bytes,start_ns,finish_ns\n";
+// A row for each message between ranks, by its sender and in the order of its trace. For one of
+// several jobs, `npus` take the place of its ranks, and `start` is added to its times.
+std::string flows_csv(const Simulation& simulation, std::span<const Rank> npus = {},
+                      Nanoseconds start = 0);
 
 }  // namespace etforge

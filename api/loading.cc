@@ -105,12 +105,16 @@ void attach_source(const InputSource& source, InputOptions& options) {
   }
 }
 
-Input load_input(const Inputs& inputs, InputOptions options, Session& session) {
-  if (inputs.empty()) throw Error(code::kUsage, "no INPUT was given");
+void refuse_scenario(const Inputs& inputs, const Session& session) {
   if (ScenarioFile::is_named_by(inputs, session.limits()))
     throw Error(code::kUsage,
-                inputs[0].name + " is a scenario, which only simulate and generate take",
+                inputs[0].name + " is a scenario, which only simulate, report and generate take",
                 "`etforge generate` writes it as one job");
+}
+
+Input load_input(const Inputs& inputs, InputOptions options, Session& session) {
+  if (inputs.empty()) throw Error(code::kUsage, "no INPUT was given");
+  refuse_scenario(inputs, session);
   if (inputs.size() == 1) attach_source(inputs[0], options);
   Texts names;
   for (const InputSource& source : inputs) names.push_back(source.name);

@@ -15,6 +15,7 @@ void attach_source(const InputSource& source, InputOptions& options);
 
 // Also reports what the workload printed, and the warnings about its reading.
 Input load_input(const Inputs& inputs, InputOptions options, Session& session);
+void refuse_scenario(const Inputs& inputs, const Session& session);
 void report_loading(Input& input, Session& session);
 
 // Empty if `text` is absent, or says `all`.

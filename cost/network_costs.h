@@ -15,11 +15,15 @@ struct Transfer {
   bool is_tree = false;
 };
 
+// Whether all of its traffic goes to its root, or comes from it.
+constexpr bool is_star(CollectiveKind kind) {
+  return kind == CollectiveKind::kGather || kind == CollectiveKind::kScatter;
+}
+
 // Whether members send straight to one another. The root of a gather or a scatter does what every
 // member of an all-to-all does.
 constexpr bool is_direct_exchange(CollectiveKind kind) {
-  return kind == CollectiveKind::kAllToAll || kind == CollectiveKind::kGather ||
-         kind == CollectiveKind::kScatter;
+  return kind == CollectiveKind::kAllToAll || is_star(kind);
 }
 
 // These fill `transfer`, and reuse its memory. `bytes` is the size of the whole buffer.

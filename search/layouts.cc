@@ -89,15 +89,17 @@ class LayoutQueue::State {
 
   std::optional<Configuration> next(Nanoseconds cutoff) {
     while (!queue_.empty() && queue_.begin()->first <= cutoff) {
-      const bool is_too_large = queue_.begin()->second.least_memory > search_.capacity;
-      if (!is_too_large) run_probes(cutoff);
-      const auto entry = queue_.extract(queue_.begin());
+      const auto chosen = choose();
+      const bool is_too_large = chosen->second.least_memory > search_.capacity;
+      if (!is_too_large) run_probes(chosen->second, cutoff);
+      const auto entry = queue_.extract(chosen);
       Offer& offer = entry.mapped();
       if (is_too_large) {
         offer.refusal =
             fmt::format("it needs at least {}, but the device has {}",
                         format_bytes(offer.least_memory), format_bytes(search_.capacity));
       }
+      if (!offer.body.is_set() && offer.refusal.empty()) has_given_layout_ = true;
       if (!offer.body.is_set() || is_too_large)
         return Configuration{std::move(offer.settings), entry.key(), offer.least_memory,
                              std::move(offer.refusal), is_too_large};
@@ -138,10 +140,22 @@ class LayoutQueue::State {
   }
 
  private:
+  using Queue = std::multimap<Nanoseconds, Offer>;
   struct Bounds {
     Nanoseconds of_branch;
     Nanoseconds own;
   };
+
+  // The first layout is found depth first, so that there is soon a best so far.
+  Queue::iterator choose() {
+    if (has_given_layout_ || queue_.begin()->first == 0 || descent_.empty()) {
+      descent_.clear();
+      return queue_.begin();
+    }
+    const auto deepest = descent_.back();
+    descent_.pop_back();
+    return deepest;
+  }
 
   // No offer can be quicker than the branch that it came from.
   void take_offers_of(const std::function<void()>& code, Nanoseconds least_time) {
@@ -154,6 +168,7 @@ class LayoutQueue::State {
       if (error.diagnostic().code == code::kRequirement) error.diagnostic().code = code::kBadSweep;
       throw;
     }
+    const auto earlier = std::ssize(descent_);
     for (Offer& offer : std::exchange(search_.offers, {})) {
       // What the user has set outranks the file, so that several layouts may become one.
       std::erase_if(offer.settings, [&](const auto& setting) {
@@ -164,25 +179,32 @@ class LayoutQueue::State {
       if (!offer.body.is_set() && !offered_.insert(settings_text(offer.settings)).second) continue;
       const Nanoseconds bound = std::max(offer.least_time, least_time);
       history_.push_back({least_time, bound});
-      queue_.emplace(bound, std::move(offer));
+      const bool may_fit = offer.least_memory <= search_.capacity;
+      const auto entry = queue_.emplace(bound, std::move(offer));
+      if (!has_given_layout_ && least_time > 0 && may_fit) descent_.push_back(entry);
     }
+    std::stable_sort(descent_.begin() + earlier, descent_.end(),
+                     [](auto a, auto b) { return a->first > b->first; });
   }
 
-  // If the first branch needs a probe, runs it, and beside it those that will be needed soon.
-  void run_probes(Nanoseconds cutoff) {
+  // If the branch needs a probe, runs it, and beside it those that will be needed soon.
+  void run_probes(const Offer& branch, Nanoseconds cutoff) {
     constexpr std::size_t kProbesAThread = 8;
     constexpr std::size_t kOffersAProbe = 8;
     const std::size_t wanted = thread_count() == 1 ? 1 : kProbesAThread * thread_count();
     std::vector<std::pair<const Settings*, Value*>> due;
-    std::size_t seen = 0;
-    for (const auto& [bound, offer] : queue_) {
-      if (bound > cutoff || due.size() >= wanted || ++seen > kOffersAProbe * wanted) break;
-      if (offer.least_memory > search_.capacity) continue;
+    const auto add_probes_of = [&](const Offer& offer) {
       for (const Settings& probe : offer.probes) {
         const auto [report, is_new] = reports_.try_emplace(settings_text(probe));
         if (is_new) due.emplace_back(&probe, &report->second);
       }
-      if (due.empty()) return;
+    };
+    add_probes_of(branch);
+    if (due.empty()) return;
+    std::size_t seen = 0;
+    for (const auto& [bound, offer] : queue_) {
+      if (bound > cutoff || due.size() >= wanted || ++seen > kOffersAProbe * wanted) break;
+      if (offer.least_memory <= search_.capacity) add_probes_of(offer);
     }
     if (on_work_) on_work_();
     parallel_for(due.size(), [&](std::size_t i) {
@@ -206,8 +228,10 @@ class LayoutQueue::State {
   WorkloadOptions evaluation_;
   language::Interpreter interpreter_;
 
-  std::multimap<Nanoseconds, Offer> queue_;
-  std::vector<Bounds> history_;  // Of all that has been in the queue.
+  Queue queue_;
+  bool has_given_layout_ = false;
+  std::vector<Queue::iterator> descent_;  // Until then, the offers to take next, from the back.
+  std::vector<Bounds> history_;           // Of all that has been in the queue.
   std::unordered_map<std::string, Value> reports_;
   std::unordered_set<const Value*> used_reports_;  // The others were made ahead of need.
   std::mutex mutex_;

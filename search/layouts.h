@@ -21,8 +21,8 @@ struct Configuration {
   bool is_too_large = false;   // Whether that reason is the device's memory.
 };
 
-// Gives the layouts in order of their bounds, and opens a branch only when its turn comes. The
-// order does not depend on the cutoffs or the threads. Throws Error.
+// Gives the layouts in order of their bounds, but for the first, and opens a branch only when its
+// turn comes. The order does not depend on the cutoffs or the threads. Throws Error.
 class LayoutQueue {
  public:
   // The bounds hold for `engine`. `on_work` is called now and then while branches are opened.

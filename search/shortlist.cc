@@ -61,11 +61,13 @@ void Shortlist::learn(const Settings& settings, Nanoseconds least_time, Nanoseco
 }
 
 Nanoseconds Shortlist::reach() const {
+  if (is_first_round_ && !entries_.empty()) return -1;
   if (best_guesses_.size() < round_) return INT64_MAX;
   return static_cast<Nanoseconds>(*best_guesses_.rbegin() / std::exp(least_excess_)) - 1;
 }
 
 std::vector<std::size_t> Shortlist::take_round(Nanoseconds cutoff) {
+  is_first_round_ = false;
   std::erase_if(entries_, [&](const Entry& entry) { return entry.least_time > cutoff; });
   std::vector<std::pair<double, std::size_t>> ranked;
   ranked.reserve(entries_.size());

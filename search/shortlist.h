@@ -48,6 +48,7 @@ class Shortlist {
   void guess_afresh();
 
   std::size_t round_;
+  bool is_first_round_ = true;  // That one takes a single layout, for an early result.
   std::map<Settings::value_type, std::uint32_t> numbers_;
   std::vector<Lesson> lessons_;
   double least_excess_ = 0;

@@ -32,6 +32,13 @@ bool beats_bound(const Candidate& candidate) {
          candidate.trial->step_time() < candidate.least_time;
 }
 
+// By more than rounding and the like can explain.
+bool breaks_bound(const Candidate& candidate) {
+  constexpr Nanoseconds kParts = 100;
+  return beats_bound(candidate) &&
+         candidate.least_time - candidate.trial->step_time() > candidate.least_time / kParts;
+}
+
 // Refuses named pipes, since each trial reads its files again.
 void refuse_pipes(std::vector<Path> files, const std::vector<Variation>& variations) {
   for (const Variation& variation : variations)
@@ -95,12 +102,14 @@ Diagnostics warnings_of(const std::vector<SweepResult::Row>& results) {
   return warnings;
 }
 
-// Keeps the k best step times of each combination. A layout whose bound is above all k is dropped.
+// Keeps the k best step times of each combination. A layout whose bound is above all k is dropped,
+// unless a trial has shown that the bounds do not hold.
 class TopKCutoffs {
  public:
   explicit TopKCutoffs(std::size_t best) : best_(best) {}
 
   void note(const Candidate& candidate) {
+    if (breaks_bound(candidate)) distrusted_.insert(candidate.contest);
     if (best_ == 0 || !candidate.trial || !candidate.trial->fits()) return;
     std::multiset<Nanoseconds>& times = times_[candidate.contest];
     times.insert(candidate.trial->step_time());
@@ -108,13 +117,15 @@ class TopKCutoffs {
   }
   Nanoseconds of(std::size_t contest) {
     const std::multiset<Nanoseconds>& times = times_[contest];
-    return best_ > 0 && times.size() == best_ ? *times.rbegin() : INT64_MAX;
+    return best_ > 0 && times.size() == best_ && !distrusted_.contains(contest) ? *times.rbegin()
+                                                                                : INT64_MAX;
   }
   bool excludes(const Candidate& candidate) { return candidate.least_time > of(candidate.contest); }
 
  private:
   std::size_t best_;
   std::map<std::size_t, std::multiset<Nanoseconds>> times_;
+  std::set<std::size_t> distrusted_;
 };
 
 class Sweeper {

@@ -81,7 +81,7 @@ void require_of_job(const std::string& job, Diagnostics findings, Session& sessi
 void refuse_flags_of_one_job(const SimulateRequest& request, const SimulationOptions& timing) {
   for (const auto& [flag, is_given] : {std::pair("--engine", timing.engine != EngineKind::kBuiltin),
                                        {"--timeline", request.timeline.has_value()},
-                                       {"--flows", request.flows.has_value()},
+
                                        {"--record", request.record.has_value()},
                                        {"--output", request.output.has_value()}}) {
     if (is_given)
@@ -99,7 +99,11 @@ void simulate_scenario(const SimulateRequest& request, Session& session) {
   LoadedScenario scenario = load_scenario(name, request.job, timing, session);
   std::vector<System> systems;
   systems.reserve(scenario.jobs.size());
-  for (const PlacedJob& job : scenario.jobs) systems.push_back(job.platform.system);
+  std::vector<std::vector<Rank>> npus;
+  for (const PlacedJob& job : scenario.jobs) {
+    systems.push_back(job.platform.system);
+    npus.push_back(job.npus);
+  }
   std::vector<SharedRun> runs = simulate_together(std::move(scenario.jobs), scenario.cluster);
   for (std::size_t i = 0; i < runs.size(); ++i)
     require_of_job(scenario.file.jobs[i].name, std::move(runs[i].simulation.findings), session);
@@ -134,6 +138,13 @@ void simulate_scenario(const SimulateRequest& request, Session& session) {
     if (entry.start + result.time < end) continue;
     end = entry.start + result.time;
     lost_by_last = result.sharing;
+  }
+  if (const Text& file = request.flows) {
+    std::string text = kFlowsHeading;
+    for (std::size_t i = 0; i < runs.size(); ++i)
+      text += flows_csv(runs[i].simulation, npus[i], scenario.file.jobs[i].start);
+    replace_file(*file, text);
+    session.note("Wrote the messages to " + *file);
   }
   if (const Text& file = request.links) {
     replace_file(*file, links_csv(all, end));

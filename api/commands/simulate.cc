@@ -34,7 +34,7 @@ std::string bases_text(const std::array<double, kBases>& shares) {
 void write_tables(const SimulateRequest& request, const Simulation& simulation, Nanoseconds time,
                   Session& session) {
   if (const Text& file = request.flows) {
-    replace_file(*file, flows_csv(simulation));
+    replace_file(*file, kFlowsHeading + flows_csv(simulation));
     session.note("Wrote the messages to " + *file);
   }
   if (const Text& file = request.links) {

@@ -73,6 +73,7 @@ const SweepResult::Row& most_telling(const std::vector<SweepResult::Row>& reject
 
 void run_sweep(const SweepRequest& request, Session& session) {
   if (request.inputs.size() != 1) throw Error(code::kUsage, "sweep takes one INPUT");
+  refuse_scenario(request.inputs, session);
   const std::string& input = request.inputs[0].name;
   const SweepOptions options = sweep_options(request, session);
   const bool has_layouts = varies_layout(options.variations);
@@ -95,7 +96,9 @@ void run_sweep(const SweepRequest& request, Session& session) {
   }
   Diagnostics findings = result.warnings;
   if (result.is_interrupted) {
-    findings.push_back({code::kInterrupted, "interrupted; these are the best so far",
+    findings.push_back({code::kInterrupted,
+                        result.results.empty() ? "interrupted before the first result"
+                                               : "interrupted; these are the best so far",
                         options.journal.empty() ? "with -o or --journal, a sweep can go on later"
                                                 : "the same command goes on from here"});
   } else if (result.results.empty() && result.untried == 0) {

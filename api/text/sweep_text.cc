@@ -103,8 +103,8 @@ std::string tally_text(const SweepResult& result) {
   std::string text = count_of(result.configurations, "configuration") + "\n" + table.text();
   if (!result.is_out_of_budget) return text;
   return text + fmt::format(
-                    "\nThe search has spent its budget. What is left looked slower, and takes at "
-                    "least {}.\n"
+                    "\nThe search has spent its budget. The rest seems slower, but its bounds "
+                    "prove only that none is below {}.\n"
                     "--limit N tries up to N layouts instead.\n",
                     format_time(result.least_untried_time));
 }

@@ -153,7 +153,8 @@ Diagnostic describe_cut(const Fabric& fabric, Vertex from, Vertex to) {
   }
   return {code::kUnreachable,
           fmt::format("{}, since the link{} {} between them {} failed", pair, is_one ? "" : "s",
-                      join_words(cut, "and"), is_one ? "has" : "have")};
+                      join_words(cut, "and"), is_one ? "has" : "have"),
+          "a name stands for all links between its two ends; a share such as 75% fails only some"};
 }
 
 double bisection_bandwidth(const Fabric& fabric) { return BisectionFlow(fabric).run(); }

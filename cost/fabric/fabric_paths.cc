@@ -152,11 +152,8 @@ PathLayout FabricPaths::of_group(std::span<const Rank> members, Pattern pattern)
 }
 
 PathLayout FabricPaths::of_uneven(std::span<const Rank> members,
-                                  std::span<const std::vector<Bytes>> sizes) {
+                                  const std::function<double(std::size_t, std::size_t)>& size) {
   const std::vector<Vertex> npus = npus_of(members);
-  const auto size = [&](std::size_t from, std::size_t to) {
-    return static_cast<double>(sizes[from][to]);
-  };
   PathLayout layout =
       lay_out([&](const TrafficSink& sink) { list_all_to_all(npus, *fabric_, size, sink); });
   add_server_channels(npus, layout);

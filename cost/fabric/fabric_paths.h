@@ -40,7 +40,9 @@ class FabricPaths {
   std::vector<Vertex> npus_of(std::span<const Rank> ranks) const;
 
   PathLayout of_group(std::span<const Rank> members, Pattern pattern);
-  PathLayout of_uneven(std::span<const Rank> members, std::span<const std::vector<Bytes>> sizes);
+  // Member i sends size(i, j) to member j.
+  PathLayout of_uneven(std::span<const Rank> members,
+                       const std::function<double(std::size_t, std::size_t)>& size);
   PathLayout of_message(Rank from, Rank to);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "etforge/cost/network_costs.h"
 #include "etforge/simulator/builtin/builtin_engine.h"
 #include "etforge/simulator/group_traits.h"
 #include "etforge/simulator/network/dimension_network.h"
@@ -12,11 +13,13 @@
 namespace etforge {
 namespace {
 
-// Hashes, failures during the run and uneven all-to-alls load the links of like ranks differently.
+// Hashes, failures during the run, uneven all-to-alls, gathers and scatters load the links of like
+// ranks differently.
 bool can_fold_links(const TraceSet& set, const FabricSpec& spec) {
   const auto has_uneven = [](const Graph& graph) {
-    return std::ranges::any_of(graph.nodes,
-                               [&](const Node& node) { return is_uneven(graph, node); });
+    return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+      return is_uneven(graph, node) || (node.is_collective() && is_star(node.kind));
+    });
   };
   return !is_hashed(spec.routing) &&
          std::ranges::all_of(spec.faults,

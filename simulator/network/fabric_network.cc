@@ -75,6 +75,11 @@ class FabricNetwork : public NetworkModel {
       return true;
     }
 
+    if (is_star(first.kind)) {
+      star(group, graph, first, demand);
+      return true;
+    }
+
     const bool is_direct = is_direct_exchange(first.kind);
     const FoldedLayout* layout =
         &layout_of(group, is_direct ? Pattern::kAllToAll : Pattern::kRings);
@@ -148,6 +153,8 @@ class FabricNetwork : public NetworkModel {
     std::uint64_t groups = 0;  // That it stands for.
     std::array<std::optional<FoldedLayout>, kPatterns> layouts;
     std::map<std::vector<StringId>, std::pair<Transfer, FoldedLayout>> uneven;
+    std::map<std::pair<bool, std::size_t>, FoldedLayout>
+        stars;  // By whether it gathers, and its root.
   };
 
   bool is_torus() const { return paths_.fabric().torus.count() > 0; }
@@ -262,11 +269,33 @@ class FabricNetwork : public NetworkModel {
     auto& [transfer, layout] = known->second;
     if (is_new) {
       const UnevenCall call(matching_, group_class, members);
-      layout = folded(paths_.of_uneven(call.members, call.sizes), 1);
+      layout = folded(paths_.of_uneven(call.members,
+                                       [&](std::size_t from, std::size_t to) {
+                                         return static_cast<double>(call.sizes[from][to]);
+                                       }),
+                      1);
       take_latency_of(layout);
       estimate_uneven(paths_.npus_of(call.members), call.sizes, group.footprint, plain_, transfer);
     }
     describe(transfer, group.footprint, layout, layout.busiest_amount, demand);
+  }
+
+  void star(OfGroupClass& group, const Graph& graph, const Node& call, TransferDemand& demand) {
+    const bool gathers = call.kind == CollectiveKind::kGather;
+    const std::size_t root = Annotations::decode(graph.extras(call)).root;
+    const auto [known, is_new] = group.stars.try_emplace({gathers, root});
+    if (is_new) {
+      const auto size = [&](std::size_t from, std::size_t to) {
+        return (gathers ? to : from) == root ? 1.0 : 0.0;
+      };
+      known->second = folded(paths_.of_uneven(group.members, size), 1);
+    }
+    take_latency_of(known->second);
+    estimate_collective(call.kind, call.bytes, group.footprint, plain_, transfer_);
+    describe(
+        transfer_, group.footprint, known->second,
+        known->second.busiest_amount * static_cast<double>(call.bytes) / group.footprint.members,
+        demand);
   }
 
   // `sent` is what the busiest NPU sends over the fabric.

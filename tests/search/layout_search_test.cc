@@ -8,6 +8,7 @@
 #include "etforge/search/shortlist.h"
 #include "etforge/search/sweep.h"
 #include "support/catch.h"
+#include "support/environment.h"
 #include "support/models.h"
 
 namespace etforge::test {
@@ -32,7 +33,7 @@ void check_bounds(const Job& job, EngineKind engine, std::size_t every) {
   std::size_t count = 0;
   Nanoseconds latest = 0;
   while (const std::optional<Configuration> layout = queue.next()) {
-    CHECK(std::exchange(latest, layout->least_time) <= layout->least_time);
+    if (count > 0) CHECK(std::exchange(latest, layout->least_time) <= layout->least_time);
     if (!layout->refusal.empty() || count++ % every != 0) continue;
     const Trial trial = Trial::run("transformer", with_settings(options, layout->settings),
                                    {.engine = engine}, true);
@@ -103,6 +104,26 @@ TEST_CASE("layout search: the best five of ten jobs are those of an exhaustive s
   }
 }
 
+TEST_CASE("layout search: it finds a layout for each kind of bundled model") {
+  for (const char* name : {"mlperf-dlrm-dcnv2", "resnet-50", "dit-xl-2", "bert-large-uncased",
+                           "gemma-3-1b", "nemotron-3-nano"}) {
+    INFO(name);
+    SweepOptions options = search_of({8, "global_batch=8"}, 1);
+    options.limit = 5;
+    const SweepResult result = sweep(name, options);
+    CHECK(result.results.size() + result.rejected.size() > 0);
+    CHECK(result.configurations > 5);
+  }
+}
+
+TEST_CASE("layout search: bounds that a trial has broken drop nothing") {
+  const Scratch scratch;
+  scratch.write("space.workload", "for n in 1..13 { candidate({n: n}, time = (20 + n) * 1 ms) }");
+  const std::string file =
+      scratch.write("w.workload", "search \"space\"\nparam n = 1\ncompute(time = (13 - n) * 1 ms)");
+  CHECK(sweep(file, search_of({1, ""}, 1)).results.at(0).settings == Settings{{"n", "12"}});
+}
+
 TEST_CASE("layout search: the front holds exactly the results that nothing beats on both counts") {
   const SweepResult result =
       sweep("transformer", search_of({4, std::string(kWide) + "layers=4 global_batch=4 cp=1"}, 0));
@@ -151,10 +172,11 @@ TEST_CASE("layout search: layouts like one that exceeded its bound wait for the 
   Shortlist shortlist(1);
   shortlist.add(0, {{"tp", "1"}, {"zero", "2"}, {"pp", "4"}}, 1000);
   shortlist.add(1, {{"tp", "2"}, {"zero", "1"}, {"pp", "2"}}, 1100);
-  CHECK(shortlist.reach() == 999);
+
   shortlist.learn(slow, 1000, 2000);
   shortlist.learn(quick, 1000, 1000);
   CHECK(shortlist.take_round(INT64_MAX) == std::vector<std::size_t>{1});
+  CHECK(shortlist.reach() > 1500);
   CHECK(shortlist.take_round(999).empty());
 }
 

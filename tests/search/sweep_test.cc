@@ -21,6 +21,10 @@ void check_succeeds(const std::string& commands) {
   CHECK(outcome.status == 0);
 }
 
+std::string launchers(const std::string& which) {
+  return "'" + (source_dir() / "tests/launchers.sh").string() + "' " + which;
+}
+
 void check_times_of_simulate(const std::string& engine) {
   const auto answer = [&](const std::string& command) {
     const Outcome outcome = run("etforge " + command +
@@ -90,12 +94,12 @@ TEST_CASE("sweep: the real ASTRA-sim gives the time of simulate") {
 }
 
 TEST_CASE("shards: four processes of mpirun write what one does") {
-  if (has_program("mpirun")) check_succeeds(ETFORGE_SOURCE_DIR "/tests/launchers.sh mpirun");
+  if (has_program("mpirun")) check_succeeds(launchers("mpirun"));
 }
 
 TEST_CASE("shards: the tasks and the arrays of a real Slurm write what one process does") {
   if (has_program("sbatch") && has_program("munge"))
-    check_succeeds(ETFORGE_SOURCE_DIR "/tests/launchers.sh slurm || [ $? = 77 ]");
+    check_succeeds(launchers("slurm") + " || [ $? = 77 ]");
 }
 
 }  // namespace etforge::test

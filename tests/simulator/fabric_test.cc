@@ -138,6 +138,21 @@ TEST_CASE("fabric: every flow of the max-min cases ends as in SimGrid") {
   }
 }
 
+TEST_CASE("fabric: a gather or a scatter loads only the ways to and from its root") {
+  const auto time_of = [](const std::string& call, const std::string& more) {
+    const Scratch scratch;
+    scratch.write("w.workload", call);
+    const Outcome outcome =
+        run("etforge simulate w.workload --num_npus 256 --fabric fat-tree --set "
+            "system.fabric.oversubscription=4 --json " +
+                more,
+            scratch);
+    return Json::parse(outcome.out, call)["step_time_ns"].as_double().value();
+  };
+  for (const char* call : {"gather(1 GiB)", "scatter(1 GiB, root = 77)"})
+    CHECK(time_of(call, "") == Approx(time_of(call, "--expand direct")).epsilon(0.02));
+}
+
 TEST_CASE("fabric: the bundled ones have their published switches and bisections") {
   using Kinds = std::vector<std::pair<std::string, std::uint64_t>>;
   const auto outline = [](Rank num_npus, const std::string& name, const std::string& keys = {}) {
