@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "benchmarks.h"
+#include "etforge/trace/et_reader.h"
 
 namespace etforge::bench {
 namespace {
@@ -32,9 +33,10 @@ void jitter(const Workbench& bench) {
   const Output job = bench.run_once(bench.generating(llama_70b(32, {})));
   Words one_rank = llama_70b(32, {"global_batch=1024"});
   one_rank.insert(one_rank.end(), {"--ranks", "8"});
-  const Output sample = bench.run_once(bench.generating(one_rank));
+  bench.run_once(bench.generating(one_rank));
+  const Path sample = bench.out() / "workload.8.et";
   const double scale =
-      1024.0 / 32 * static_cast<double>(job.nodes) / static_cast<double>(sample.nodes);
+      1024.0 / 32 * static_cast<double>(job.nodes) / read_trace_file(sample.string()).graph.size();
 
   const auto jittering = [&](int num_npus, const char* threads) {
     Words words = llama_70b(num_npus, {});
@@ -43,7 +45,7 @@ void jitter(const Workbench& bench) {
   };
   const auto [small, parsing] =
       compare(jittering(1024, "1"),
-              {{bench.self(), "--job", "parse", bench.out() / "workload.8.et"}}, kRounds);
+              {{bench.self(), "--job", "parse", sample}}, kRounds);
   const auto [two, one] = compare(jittering(16'384, "2"), jittering(16'384, "1"), 2);
   fmt::print("simulate llama-3.1-70b with jitter\n");
   row("CPU time on 1,024 NPUs against parsing", small.cpu_seconds, scale * parsing.cpu_seconds,

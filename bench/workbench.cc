@@ -1,5 +1,6 @@
 #include "workbench.h"
 
+#include <cmath>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -76,6 +77,7 @@ Words with_settings(Words words, const Words& settings) {
 }
 
 void row(std::string_view what, double ours, double baseline, double most, double allowance) {
+  if (!std::isnormal(baseline)) throw std::runtime_error(fmt::format("no baseline for: {}", what));
   fmt::print("  {:<46} {:7.3f} s / {:7.3f} s = {:5.2f}x  (at most {:.3g}x{}: {})\n", what, ours,
              baseline, ours / baseline, most,
              allowance > 0 ? fmt::format(" + {} s", allowance) : "",
