@@ -6,110 +6,10 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
+#include "etforge/cost/network_costs.h"
 
 namespace etforge {
 namespace {
-
-using Endpoint = Matching::Endpoint;
-
-std::string axis_name(const Node& node, const Annotations& notes) {
-  if (node.is_memory() || node.stands_alone) return "remote memory";
-  return notes.axis.empty() ? "(no axis)" : std::string(notes.axis);
-}
-
-// Walks back from the last node, each time to whatever it waited for last.
-class CriticalPath {
- public:
-  explicit CriticalPath(const Simulation& simulation)
-      : simulation_(simulation), by_end_(simulation.times.size()) {}
-
-  std::map<std::string, Nanoseconds> from(ClassIndex rank_class, Nanoseconds time) {
-    // Nodes with the same extras have the same label, which is worked out once.
-    std::map<std::tuple<GraphIndex, StringId, NodeType, CollectiveKind, bool>,
-             std::pair<NodeIndex, Nanoseconds>>
-        parts;
-    Nanoseconds launching = 0;
-    for (Endpoint at{rank_class, ended_at(rank_class, time)}; at.node != kNoNode;) {
-      const Node& node = simulation_.matching->graph(at.rank_class).nodes[at.node];
-      auto& [sample, sum] =
-          parts[{simulation_.set->graph_of[simulation_.matching->first_rank(at.rank_class)],
-                 node.extras, node.type, node.kind, node.on_host}];
-      sample = at.node;
-      at = waited_for(at);
-      sum += time - times_of(at).start;
-      launching += simulation_.times.host_wait(at);
-      sharing_ += std::min(simulation_.sharing_delay(at), time - times_of(at).start);
-      time = ready_time(at);
-      at.node = predecessor(at);
-    }
-    std::map<std::string, Nanoseconds> labelled;
-    if (launching > 0) labelled["host"] = launching;
-    for (const auto& [key, part] : parts) {
-      if (part.second > 0)
-        labelled[label(simulation_.set->graphs[std::get<0>(key)], part.first)] += part.second;
-    }
-    return labelled;
-  }
-
-  Nanoseconds sharing() const { return sharing_; }
-
- private:
-  NodeTimes times_of(Endpoint node) const { return simulation_.times.of(node); }
-
-  Nanoseconds ready_time(Endpoint node) const {
-    return times_of(node).start - simulation_.times.host_wait(node);
-  }
-
-  Endpoint waited_for(Endpoint at) const {
-    if (simulation_.matching->graph(at.rank_class).nodes[at.node].type != NodeType::kRecv)
-      return simulation_.last_to_come(at);
-    const Endpoint send = simulation_.matching->partner_of(at.rank_class, at.node);
-    return times_of(send).end == times_of(at).end && times_of(at).start < times_of(at).end ? send
-                                                                                           : at;
-  }
-
-  // Returns the parent that ended at the node's start, or else the node that held its resource.
-  NodeIndex predecessor(Endpoint at) {
-    const Nanoseconds start = ready_time(at);
-    if (start == 0) return kNoNode;
-    for (const Dependency edge : simulation_.matching->graph(at.rank_class).parents(at.node)) {
-      if (times_of({at.rank_class, edge.parent()}).end == start) return edge.parent();
-    }
-    return ended_at(at.rank_class, start);
-  }
-
-  // Returns the longest node that ends at `time`, or kNoNode if none of them took any time.
-  NodeIndex ended_at(ClassIndex rank_class, Nanoseconds time) {
-    auto& sorted = by_end_[rank_class];
-    if (sorted.empty()) {
-      for (NodeIndex index = 0; index < simulation_.times[rank_class].size(); ++index)
-        sorted.emplace_back(times_of({rank_class, index}).end, times_of({rank_class, index}).start,
-                            index);
-      std::ranges::stable_sort(sorted);
-    }
-    const auto found =
-        std::ranges::lower_bound(sorted, std::tuple(time, Nanoseconds{0}, NodeIndex{0}));
-    return found != sorted.end() && std::get<0>(*found) == time && std::get<1>(*found) < time
-               ? std::get<2>(*found)
-               : kNoNode;
-  }
-
-  static std::string label(const Graph& graph, NodeIndex index) {
-    const Node& node = graph.nodes[index];
-    const Annotations notes = Annotations::decode(graph.extras(node));
-    if (is_delay(node, notes)) return "delay";
-    if (node.on_host && !is_transfer(node)) return "host";
-    if (!is_transfer(node))
-      return notes.op == OperatorClass::kOther ? "compute" : std::string(name_of(notes.op));
-    if (!node.is_collective() && !node.is_message()) return axis_name(node, notes);
-    const std::string kind(node.is_message() ? "send" : name_of(node.kind));
-    return notes.axis.empty() ? kind : fmt::format("{} over {}", kind, notes.axis);
-  }
-
-  const Simulation& simulation_;
-  Nanoseconds sharing_ = 0;
-  std::vector<std::vector<std::tuple<Nanoseconds, Nanoseconds, NodeIndex>>> by_end_;
-};
 
 using CallsByForm = std::map<std::pair<StringId, CollectiveKind>, Breakdown::Calls>;
 
@@ -142,7 +42,30 @@ CallsByForm count_calls(const Simulation& simulation, const Matching::GroupClass
   return sums;
 }
 
-void count_collectives(const Simulation& simulation, Breakdown& result) {
+// In a ring, the members of a block use all of their links to leave it. A direct exchange loads
+// each member's own link.
+double bandwidth_of_links(const Group& group, Rank rank, CollectiveKind kind,
+                          const System& system) {
+  const Shape shape = system.shape();
+  const std::size_t outermost = shape.outermost_of(group, rank);
+  std::vector<Rank> members_by_dimension(outermost + 1);
+  for (const Rank member : group.members(rank)) {
+    if (member != rank)
+      ++members_by_dimension.at(std::min(shape.outermost_between(rank, member), outermost));
+  }
+  double least = 0;
+  Rank inside = 1;
+  for (std::size_t i = 0; i <= outermost; ++i) {
+    if (members_by_dimension[i] == 0) continue;
+    const double bandwidth =
+        system.network[i].link.bandwidth * (is_direct_exchange(kind) ? 1 : inside);
+    least = least == 0 ? bandwidth : std::min(least, bandwidth);
+    inside += members_by_dimension[i];
+  }
+  return least;
+}
+
+void count_collectives(const Simulation& simulation, const System& system, Breakdown& result) {
   const Matching& matching = *simulation.matching;
   std::vector<CallsByForm> counted(matching.group_classes().size());
   parallel_for(counted.size(), [&](std::size_t i) {
@@ -155,6 +78,9 @@ void count_collectives(const Simulation& simulation, Breakdown& result) {
       const Annotations notes = Annotations::decode(graph.strings[key.first]);
       Breakdown::Calls& total = result.collectives[{
           std::string(notes.axis), key.second, matching.catalogue()[group_class.ordinal].size()}];
+      if (total.count == 0)
+        total.link_bandwidth = bandwidth_of_links(matching.catalogue()[group_class.ordinal],
+                                                  group_class.members[0].rank, key.second, system);
       total.count += sum.count;
       total.bytes += sum.bytes;
       total.time += sum.time;
@@ -199,72 +125,6 @@ Json list_of(const std::map<std::string, Nanoseconds>& parts, std::string_view k
 
 }  // namespace
 
-DeviceWork::DeviceWork(const Graph& graph)
-    : is_on_host_(std::ranges::none_of(graph.nodes, &Node::is_device_compute)),
-      annotations_(graph) {}
-
-// Sweeps over the rank's timeline. Time in which transfers overlap goes to the first to begin.
-RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class) {
-  struct Span {
-    Nanoseconds start;
-    Nanoseconds end;
-    NodeIndex node;
-    auto operator<=>(const Span&) const = default;
-  };
-  const Graph& graph = simulation.matching->graph(rank_class);
-  DeviceWork device_work(graph);
-  std::vector<Span> computing;
-  std::vector<Span> moving;
-  RankTime result;
-  AnnotationCache annotations(graph);
-  for (NodeIndex index = 0; index < graph.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    const NodeTimes& times = simulation.times[rank_class][index];
-    // A transfer is not exposed while the device waits for the host anyway.
-    const Nanoseconds host_wait = simulation.times.host_wait({rank_class, index});
-    result.host_wait += host_wait;
-    if (device_work.includes(node))
-      computing.push_back({times.start - host_wait, times.end, index});
-    if (is_transfer(node))
-      moving.push_back({simulation.transfer_start({rank_class, index}), times.end, index});
-  }
-  // Sorts, and cuts away what an earlier span covers.
-  const auto untangle = [](std::vector<Span>& spans) {
-    if (!std::ranges::is_sorted(spans)) std::ranges::sort(spans);
-    Nanoseconds covered = 0;
-    for (Span& span : spans) {
-      span.start = std::max(span.start, covered);
-      span.end = std::max(span.end, span.start);
-      covered = span.end;
-    }
-  };
-  untangle(computing);
-  untangle(moving);
-  for (const Span& span : computing) {
-    result.compute += span.end - span.start;
-    result.slowdown +=
-        std::max<Nanoseconds>(span.end - span.start - graph.nodes[span.node].duration, 0);
-  }
-
-  result.compute -= result.host_wait;
-  result.slowdown -= result.host_wait;
-  auto first = computing.begin();
-  for (const Span& span : moving) {
-    Nanoseconds exposed = span.end - span.start;
-    while (first != computing.end() && first->end <= span.start) ++first;
-    for (auto busy = first; busy != computing.end() && busy->start < span.end; ++busy)
-      exposed -= std::min(span.end, busy->end) - std::max(span.start, busy->start);
-    const Node& node = graph.nodes[span.node];
-    if (exposed > 0) result.exposed_by_axis[axis_name(node, annotations.of(node))] += exposed;
-    result.exposed += exposed;
-  }
-  return result;
-}
-
-bool is_transfer(const Node& node) {
-  return (node.is_communication() || node.is_memory()) && !(node.on_host && node.stands_alone);
-}
-
 Breakdown break_down(const Simulation& simulation, const System& system) {
   const Device& device = system.device;
   const TraceSet& set = *simulation.set;
@@ -282,9 +142,11 @@ Breakdown break_down(const Simulation& simulation, const System& system) {
   // Each task writes different fields of `result`, so they can run in parallel.
   const std::array<std::function<void()>, 4> parts = {
       [&] {
-        CriticalPath path(simulation);
-        result.critical_path = path.from(last, result.time);
-        result.sharing = path.sharing();
+        const CriticalPath path(simulation, last, result.time);
+        result.critical_path = path.by_label(simulation);
+        result.sharing = path.sharing;
+        result.bounds = find_bounds(simulation, path, system);
+        if (system.measured) result.unmeasured = time_by_unmeasured_key(simulation, path, system);
       },
       [&] {
         RankTime own = split_rank_time(simulation, last);
@@ -295,7 +157,7 @@ Breakdown break_down(const Simulation& simulation, const System& system) {
         result.idle = result.time - own.compute - own.exposed;
         result.exposed_by_axis = std::move(own.exposed_by_axis);
       },
-      [&] { count_collectives(simulation, result); },
+      [&] { count_collectives(simulation, system, result); },
       [&] {
         result.unknown_work = find_unknown_work(set);
         if (!device.stands_in_for.empty()) return;
@@ -333,6 +195,7 @@ Json Breakdown::to_json() const {
     entry.add("mean_time_ns", sum.time / sum.count);
     if (has_sizes)
       entry.add("bus_bytes_per_second", bus_bandwidth(kind, members, sum) * kNanosecondsPerSecond);
+    entry.add("link_bytes_per_second", sum.link_bandwidth * kNanosecondsPerSecond);
     calls.push(std::move(entry));
   }
   Json json = Json::object({{"num_npus", num_npus},
@@ -350,6 +213,13 @@ Json Breakdown::to_json() const {
   if (flop_utilisation > 0) json.add("model_flop_utilisation", flop_utilisation);
   if (least_flop_utilisation > 0) json.add("least_flop_utilisation", least_flop_utilisation);
   if (unknown_work.nodes > 0) json.add("unknown_work", unknown_work.to_json());
+  if (unmeasured) {
+    double share = 0;
+    for (const auto& [key, part] : *unmeasured)
+      share += static_cast<double>(part) / static_cast<double>(time);
+    json.add("unmeasured_share", share);
+    json.add("unmeasured", list_of(*unmeasured, "key"));
+  }
   memory.add_to(json);
   json.add("stack", stack);
   return json;

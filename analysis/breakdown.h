@@ -4,38 +4,14 @@
 #include <string>
 #include <tuple>
 
+#include "etforge/analysis/bounds.h"
+#include "etforge/analysis/rank_time.h"
 #include "etforge/cost/memory_use.h"
 #include "etforge/driver/simulate.h"
 #include "etforge/trace/model_facts.h"
 #include "etforge/trace/unknown_work.h"
 
 namespace etforge {
-
-// Selects the compute nodes of a rank's device, or of its host if the run has no device.
-class DeviceWork {
- public:
-  explicit DeviceWork(const Graph& graph);
-
-  bool is_on_host() const { return is_on_host_; }
-  bool includes(const Node& node) {
-    return node.type == NodeType::kCompute && node.on_host == is_on_host_ &&
-           (!is_on_host_ || !is_delay(node, annotations_.of(node)));
-  }
-
- private:
-  bool is_on_host_;
-  AnnotationCache annotations_;
-};
-
-// Splits one rank's time into compute and exposed communication.
-struct RankTime {
-  Nanoseconds compute = 0;
-  Nanoseconds slowdown = 0;  // The part of `compute` by which nodes exceed their own durations.
-  Nanoseconds exposed = 0;
-  Nanoseconds host_wait = 0;
-  std::map<std::string, Nanoseconds> exposed_by_axis;
-};
-RankTime split_rank_time(const Simulation& simulation, ClassIndex rank_class);
 
 // Where a simulated run's time goes.
 struct Breakdown {
@@ -46,6 +22,7 @@ struct Breakdown {
     // The number of calls whose size is unknown, and their part of the time.
     Total unknown_sizes = 0;
     Total unknown_time = 0;
+    double link_bandwidth = 0;  // What the links allow as a bus bandwidth; of its first group.
   };
 
   Rank num_npus = 0;
@@ -61,6 +38,9 @@ struct Breakdown {
   // The chain of nodes that decides the time: by operator class, or kind of transfer and axis.
   std::map<std::string, Nanoseconds> critical_path;
   Nanoseconds sharing = 0;  // What its transfers lose by sharing the links of a fabric.
+  Bounds bounds;
+  // For a calibrated system: the parts of that path that rest on constants which were not measured.
+  std::optional<std::map<std::string, Nanoseconds>> unmeasured;
   // Summed over ranks; by axis, kind and group size.
   std::map<std::tuple<std::string, CollectiveKind, Rank>, Calls> collectives;
 
@@ -77,9 +57,6 @@ struct Breakdown {
   double per_second(std::uint64_t per_step) const;
   Json to_json() const;
 };
-
-// Whether the node's time is spent moving data. A host's record of a call does not count.
-bool is_transfer(const Node& node);
 
 Breakdown break_down(const Simulation& simulation, const System& system);
 

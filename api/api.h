@@ -58,6 +58,9 @@ struct Job {
   Text jitter;
   Text seed;
   bool no_fold = false;
+  // These two are only for the commands that simulate the job or write it as a folder.
+  Text host;
+  Texts scale;
 };
 
 // The engine, and what it models afresh.
@@ -124,6 +127,15 @@ struct SimulateRequest {
   Text output;
 };
 Result simulate(const SimulateRequest& request, const Context& context = {});
+
+struct ExplainRequest {
+  Inputs inputs;
+  Job job;
+  Timing timing;  // Its engine must be the builtin one.
+  Number top;
+  Text by;
+};
+Result explain(const ExplainRequest& request, const Context& context = {});
 
 struct CompareRequest {
   // The flags that end in `_a` or `_b`.

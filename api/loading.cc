@@ -5,6 +5,7 @@
 #include "etforge/api/scenario_file.h"
 #include "etforge/base/thousands.h"
 #include "etforge/generator/workload.h"
+#include "etforge/input/recorded_kernels.h"
 
 namespace etforge::api {
 namespace {
@@ -44,7 +45,8 @@ Options options_of(Job& job) {
        "The software: a bundled stack, such as megatron, or a file (default: the device's)",
        &job.stack},
       {"kernels", "FILE",
-       "A table of measured kernel times, which outranks the formula; repeatable", &job.kernels},
+       "A table of kernel times, or a recording, which outranks the formula; repeatable",
+       &job.kernels},
       {"fabric", "FABRIC",
        "The network link by link: a bundled fabric, its file, or a topology file", &job.fabric},
       {"placement", "WHERE",
@@ -68,6 +70,13 @@ Options options_of(Job& job) {
       {"no_fold", "", "Treat every rank apart; the result is the same, only slower", &job.no_fold}};
 }
 
+Options what_if_options(Job& job) {
+  return {
+      {"host", "0%", "Leave this share of the host's time", &job.host},
+      {"scale", "PATTERN=50%",
+       "Leave this share of the time of nodes with such a name or class; repeatable", &job.scale}};
+}
+
 Options options_of(JobRequest& request) { return options_of(request.job); }
 
 InputOptions input_options(const Job& job, const Session& session) {
@@ -87,7 +96,10 @@ InputOptions input_options(const Job& job, const Session& session) {
     exceed_limit(count_of(*job.num_npus, "NPU") + " are too many", "max_npus", limits.max_npus);
   options.num_npus = job.num_npus;
   for (const std::string& name : job.kernels)
-    options.kernel_tables.push_back(KernelTable::read(name, limits));
+    options.kernel_tables.push_back(read_kernels(name, limits));
+  if (job.host) options.what_if.host = parse_share("--host", *job.host);
+  for (const std::string& text : job.scale)
+    options.what_if.scales.push_back(WhatIf::Scale::parse(text));
   options.shape.num_dims = job.num_dims;
   if (job.dims) options.shape.dims = Shape::parse(*job.dims);
   return options;

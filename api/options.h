@@ -46,6 +46,7 @@ const Option& find_option(const Options& options, const std::string& name);
 
 // Each table points into its argument.
 Options options_of(Job& job);
+Options what_if_options(Job& job);
 Options options_of(Limits& limits);
 Options options_of(Timing& timing);
 Options options_of(DrawnPart& drawn);
@@ -53,6 +54,7 @@ Options options_of(JobRequest& request);
 Options options_of(FolderRequest& request);
 Options options_of(VerifyRequest& request);
 Options options_of(SimulateRequest& request);
+Options options_of(ExplainRequest& request);
 Options options_of(CompareRequest& request);
 Options options_of(CalibrateRequest& request);
 Options options_of(SweepRequest& request);

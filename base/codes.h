@@ -23,6 +23,7 @@ inline constexpr std::string_view kBadManifest = "bad-manifest";
 inline constexpr std::string_view kBadScenario = "bad-scenario";
 inline constexpr std::string_view kBadSystem = "bad-system";
 inline constexpr std::string_view kBadSetting = "bad-setting";
+inline constexpr std::string_view kNoMatch = "no-match";
 inline constexpr std::string_view kIgnoredSetting = "ignored-setting";
 inline constexpr std::string_view kBadShape = "bad-shape";
 inline constexpr std::string_view kBadTopology = "bad-topology";

@@ -132,6 +132,26 @@ void convert(const Workbench& bench) {
   }
 }
 
+void explain(const Workbench& bench) {
+  const std::optional<Recording> recording = bench.big_recording();
+  if (!recording) return;
+  const Job converting = bench.into_empty_folder(
+      bench.etforge("convert", {recording->whole, "-o", bench.out().string()}));
+  const std::string workload = (bench.scratch() / "lifted.workload").string();
+  for (const std::string command : {"explain", "export"}) {
+    const auto job = [&](const std::string& folder) {
+      return Job{bench.etforge(
+          command, command == "export" ? Words{folder, "-o", workload} : Words{folder})};
+    };
+    const auto [cost, baseline] = compare(job(recording->whole), converting, kRounds);
+    const auto [whole, tenth] = compare(job(recording->whole), job(recording->tenth), kRounds);
+    fmt::print("{} big-1\n", command == "export" ? "lift" : command);
+    row("time against converting it", cost.wall_seconds, baseline.wall_seconds, 3);
+    row("CPU time against a tenth of it", whole.cpu_seconds, tenth.cpu_seconds, 12);
+    memory(cost, 3 * baseline.peak_megabytes);
+  }
+}
+
 // Ranks share no graph, and the second set has one more layer in every pass.
 void compare_sets(const Workbench& bench) {
   const std::string a = (bench.scratch() / "a").string();
@@ -235,6 +255,7 @@ void feed(const Workbench& bench) {
 std::vector<Benchmark> benchmarks() {
   return {{"compare", compare_sets},
           {"convert", convert},
+          {"explain", explain},
           {"fabric-flows", fabric_flows},
           {"fabric-model", fabric_model},
           {"feed", feed},

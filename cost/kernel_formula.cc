@@ -65,8 +65,9 @@ MatrixTimes product_times(const Annotations& notes, double flops, double rate, d
   const double padded = flops * padding_of(rows) * padding_of(columns);
   // A unit with a small tile waits for memory, and so is no quicker than with a whole one in bf16.
   const double area = std::min(rows, kTile) * std::min(columns, kTile);
-  const double tile = 2 * (std::min(depth, kTileDepth) + ramp) *
-                      std::max(area / rate, kTile * kTile / std::max(rate, bf16_rate));
+  const double tile =
+      2 * (std::min(depth, kTileDepth) + ramp) *
+      std::max(area / rate, bf16_rate > 0 ? kTile * kTile / std::max(rate, bf16_rate) : 0);
   // A recorded product may have run as several kernels, which share its FLOPs.
   const double share = std::min(flops / (2 * size_of(notes, 0) * rows * columns * depth), 1.0);
   return {padded * (1 / rate + ramp / depth / ramp_rate(rate, bf16_rate)),
@@ -119,7 +120,9 @@ double formula_time(const Annotations& notes, double flops, double bytes, const 
   if (rate == 0) return INFINITY;
   if (!has_matrix_shape(notes)) return stack.launch_time + std::max(flops / rate, moving);
 
-  const double bf16_rate = flop_rate(notes, DataType::kBf16, system);
+  // An older device has only fp16.
+  const double bf16_rate = flop_rate(
+      notes, system.device.peak(DataType::kBf16) > 0 ? DataType::kBf16 : DataType::kFp16, system);
   const MatrixTimes times = notes.op == OperatorClass::kAttention
                                 ? attention_times(notes, flops, rate, bf16_rate, system)
                                 : product_times(notes, flops, rate, bf16_rate, system);

@@ -138,4 +138,29 @@ Diagnostics check_use_of_platform(const TraceSet& set, const Platform& platform,
   return warnings;
 }
 
+void check_efficiency_keys(const TraceSet& set, const Platform& platform) {
+  constexpr std::string_view kSection = ".efficiency.";
+  for (const std::string& key : platform.given_keys) {
+    const std::size_t section = key.find(kSection);
+    if (section == std::string::npos) continue;
+    const std::string wanted = key.substr(section + kSection.size());
+    std::set<std::string_view> classes;
+    for (const Graph& graph : set.graphs) {
+      AnnotationCache annotations(graph);
+      for (const Node& node : graph.nodes) {
+        if (node.origin == DurationOrigin::kModelled && node.has_work())
+          classes.insert(name_of(annotations.of(node).op));
+      }
+    }
+    // Where nothing is modelled, the warning about kept durations says so.
+    if (classes.empty() || classes.contains(wanted) ||
+        !find_by_name<OperatorClass>(wanted, kOperatorClasses))
+      continue;
+    throw Error(code::kNoMatch,
+                fmt::format("`{}` changes nothing, since no modelled kernel is of the class {}",
+                            key, wanted),
+                fmt::format("the classes here are {}", fmt::join(classes, ", ")));
+  }
+}
+
 }  // namespace etforge

@@ -13,4 +13,7 @@ enum class TimedBy : std::uint8_t { kBuiltin, kAstraSim };
 // lie across two, and of a device that only stands in. The set must not be lowered.
 Diagnostics check_use_of_platform(const TraceSet& set, const Platform& platform, TimedBy timed_by);
 
+// Throws Error if the user set the efficiency of an operator class that no modelled kernel has.
+void check_efficiency_keys(const TraceSet& set, const Platform& platform);
+
 }  // namespace etforge

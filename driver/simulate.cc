@@ -59,6 +59,7 @@ std::optional<FoldOptions> prepare_builtin(TraceSet source, const Platform& plat
   append(result.findings, check_use_of_platform(source, platform, TimedBy::kBuiltin));
   if (options.report_early) options.report_early(std::exchange(result.findings, {}));
   model_durations(source, system);
+  options.what_if.apply(source);
   result.set = std::make_unique<TraceSet>(std::move(source));
   const TraceSet& set = *result.set;
   FoldOptions folding = builtin_folding(set, system, options.folding);
@@ -78,15 +79,18 @@ std::optional<FoldOptions> prepare_builtin(TraceSet source, const Platform& plat
 
 void simulate_builtin(TraceSet source, const Platform& platform, const SimulationOptions& options,
                       Simulation& result) {
+  System system = platform.system;
+  options.what_if.apply(system);
   if (const std::optional<FoldOptions> folding =
-          prepare_builtin(std::move(source), platform, platform.system, options, result))
-    run_builtin(std::array{BuiltinJob{platform.system, *folding, result}});
+          prepare_builtin(std::move(source), platform, system, options, result))
+    run_builtin(std::array{BuiltinJob{system, *folding, result}});
 }
 
 Prepared prepare_for_astra(TraceSet set, const Platform& platform,
                            const SimulationOptions& options) {
   Diagnostics findings;
-  if (options.is_ready_for_astra && !options.recosts()) {
+  const bool is_edited = options.recosts() || !options.what_if.is_empty();
+  if (options.is_ready_for_astra && !is_edited) {
     Diagnostics stored = verify_for_astra(set, platform.astra, options.folding);
     require_all_ranks(stored);
     const Diagnostic* fault = first_error(stored);
@@ -100,9 +104,10 @@ Prepared prepare_for_astra(TraceSet set, const Platform& platform,
                                "of what `etforge generate` makes of them",
                     .notes = {fault->message}}));
   }
-  if (options.recosts()) {
+  if (is_edited) {
     append(findings, restore_source(set, options.folding));
     forget_durations(set, options);
+    options.what_if.apply_for_good(set, platform.system);
   }
   Prepared prepared = prepare(std::move(set), platform, Target::kAstraSim, options.folding);
   if (!has_errors(prepared.findings)) append(prepared.findings, std::move(findings));
@@ -186,6 +191,7 @@ std::vector<SharedRun> simulate_together(std::vector<PlacedJob> jobs, const Syst
   std::vector<BuiltinJob> ready;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     System& system = systems.emplace_back(jobs[i].platform.system);
+    jobs[i].options.what_if.apply(system);
     system.network = cluster.network;
     system.fabric = cluster.fabric;
     system.imperfections.seed = cluster.imperfections.seed;
@@ -217,6 +223,13 @@ std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraC
     if (error.diagnostic().code != code::kNotModelled) throw;
     return std::nullopt;
   }
+}
+
+Nanoseconds time_of_rerun(const TraceSet& set, const System& system, const FoldOptions& folding) {
+  const FoldOptions own = builtin_folding(set, system, folding);
+  Simulation run{.matching = std::make_unique<Matching>(set, IssueOrders(set), own)};
+  run_builtin(std::array{BuiltinJob{system, own, run}});
+  return std::ranges::max(run.ends_by_rank());
 }
 
 Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding) {

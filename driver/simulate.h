@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "etforge/driver/output_folder.h"
+#include "etforge/driver/what_if.h"
 #include "etforge/simulator/simulation.h"
 #include "etforge/simulator_bridge/runner/astra_runner.h"
 
@@ -29,6 +30,7 @@ struct SimulationOptions {
   // Whether to replace given durations by modelled ones, for transfers and for compute with work.
   bool recosts_transfers = false;
   bool recosts_compute = false;
+  WhatIf what_if;  // It applies after that.
   // Whether the user expects the system to decide the time, so that durations which it cannot
   // change get a warning.
   bool expects_new_durations = false;
@@ -68,6 +70,9 @@ std::vector<SharedRun> simulate_together(std::vector<PlacedJob> jobs, const Syst
 // no `set`, and must not outlive `lowered`. Empty if that engine cannot model the configuration.
 std::optional<Simulation> simulate_lowered(const TraceSet& lowered, const AstraConfig& config,
                                            const FoldOptions& folding);
+// Returns the builtin engine's time for an edited copy of the set of a finished run. It is neither
+// verified nor modelled again. Throws Error.
+Nanoseconds time_of_rerun(const TraceSet& set, const System& system, const FoldOptions& folding);
 // Runs the builtin engine without imperfections, which measured durations already include.
 Simulation simulate_as_measured(TraceSet set, Platform platform, const FoldOptions& folding);
 

@@ -247,9 +247,11 @@ void Input::complete(SimulationOptions& simulation, const InputOptions& loading)
       simulation.recosts() ? simulation.recosts_compute && simulation.recosts_transfers
                            : names_system && !is_workload_;
   simulation.is_ready_for_astra = has_stored_astra_config();
+  simulation.what_if = loading.what_if;
   simulation.folding = loading.folding();
   simulation.astra.origin = origin;
-  simulation.astra.keeps_input = keeps_stored_traces(platform()) && !simulation.recosts();
+  simulation.astra.keeps_input =
+      keeps_stored_traces(platform()) && !simulation.recosts() && loading.what_if.is_empty();
   simulation.astra.limits = loading.limits;
 }
 

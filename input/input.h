@@ -9,6 +9,7 @@
 #include "etforge/base/progress.h"
 #include "etforge/converter/pytorch/recording.h"
 #include "etforge/driver/output_folder.h"
+#include "etforge/driver/what_if.h"
 #include "etforge/generator/syntax/source.h"
 #include "etforge/input/identify.h"
 #include "etforge/trace/io/rank_files.h"
@@ -35,6 +36,7 @@ struct InputOptions {
   std::vector<std::string> algorithm_files;
   std::vector<std::string> operator_files;
   KernelTables kernel_tables;
+  WhatIf what_if;                   // A load leaves it to the simulation, or to the writer.
   bool splits_gpus = true;          // Whether each GPU of a lone recorded process becomes an NPU.
   bool prefers_recordings = false;  // In a folder that has Chakra traces too.
   Path output_folder;  // Earlier output there gives the INPUT's name no second meaning.

@@ -116,6 +116,7 @@ std::uint64_t job_of(const std::string& name, const InputOptions& options,
              options.system, options.step.value_or(UINT64_MAX), fmt::join(options.expansions, " "),
              name_of(simulation.engine), simulation.recosts_transfers, simulation.recosts_compute));
   if (simulation.is_congestion_aware) state = mix_text(state, "congestion_aware");
+  if (!options.what_if.is_empty()) state = mix_text(state, options.what_if.text());
   if (options.passes_unknown) state = mix_text(state, "pass_unknown");
   // A name may choose among its file's rows.
   for (const auto& table : options.kernel_tables) state = mix_text(state, table->name);

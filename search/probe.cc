@@ -107,6 +107,7 @@ Prober::Prober(std::string name, InputOptions options, const Platform& platform,
       counts_host_(engine == EngineKind::kBuiltin),
       counts_transfers_(counts_host_ && options_.expansions.empty()) {
   options_.expansions.clear();
+  options_.what_if.must_match = false;
   const System& system = platform.system;
   options_.num_npus = system.shape().num_npus();
   if (!system.fabric) return;
@@ -144,9 +145,11 @@ Value Prober::run(Settings settings) const {
   Input input = Input::load(name_, options);
   if (report.sections.empty()) return std::move(report.value);
   Platform platform = input.platform();
+  options.what_if.apply(platform.system);
   const Stack::Host host = counts_host_ ? platform.system.stack.host : Stack::Host();
   platform.system = at_its_best(std::move(platform.system));
-  const Simulation run = simulate(std::move(input.set), platform, {.folding = options.folding()});
+  const Simulation run = simulate(std::move(input.set), platform,
+                                  {.what_if = options.what_if, .folding = options.folding()});
   if (const Diagnostic* fault = first_error(run.findings)) throw Error(*fault);
 
   SectionCosts costs(run, platform.system);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "etforge/base/output/csv.h"
 #include "etforge/search/sweep.h"
 
 namespace etforge {
@@ -43,15 +44,6 @@ class RowWriter {
 std::string_view status_of(const Trial& trial) {
   if (!trial.is_timed()) return "rejected";
   return trial.fits() ? "ok" : "does_not_fit";
-}
-
-// A spreadsheet would run text that starts like a formula.
-std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !parse_double(text)) text.insert(0, "'");
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
 }
 
 }  // namespace

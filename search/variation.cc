@@ -178,6 +178,10 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
       options.settings.emplace_back("system." + name, value);
     } else if (is_slow_part(name)) {
       options.settings.push_back(slow_part_setting(name, value));
+    } else if (name == "host" && !has_parameter(name)) {
+      options.what_if.host = parse_share("host", value);
+    } else if (name == "scale" && value.find('=') != std::string::npos) {
+      options.what_if.scales.push_back(WhatIf::Scale::parse(value));
     } else if (name == "expand") {
       options.expansions.push_back(value);
     } else {
@@ -192,6 +196,7 @@ Diagnostics find_overridden(const InputOptions& options, const std::vector<Varia
       {"num_npus", options.num_npus.has_value()},
       {"dims", options.shape.dims.has_value()},
       {"num_dims", options.shape.num_dims.has_value()},
+      {"host", options.what_if.host.has_value()},
       {"system", !options.system.empty()}};
   Diagnostics warnings;
   for (const Variation& variation : variations) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/base/diagnostic.h"
 #include "etforge/base/suggest.h"
@@ -289,6 +291,12 @@ void System::set(std::string_view key, std::string_view text, const Limits& limi
     fabric->set(rest, text);
   } else if (key == "placement") {
     placement = Placement::read(std::string(text), text, limits);
+  } else if (key == "measured") {
+    measured.emplace();
+    for (const auto word : std::views::split(text, ' ')) {
+      if (const std::string each(word.begin(), word.end()); !each.empty() && each != "none")
+        measured->push_back(each);
+    }
   } else if (head == "remote_memory") {
     set_remote_memory(remote_memory, rest, text);
   } else if (head == "network") {
@@ -302,7 +310,7 @@ void System::set(std::string_view key, std::string_view text, const Limits& limi
   } else if (!imperfections.set(key, text)) {
     unknown_key(head, "a system",
                 {"name", "device", "stack", "network", "fabric", "placement", "remote_memory",
-                 "slow_ranks", "slow_links", "jitter", "seed"});
+                 "slow_ranks", "slow_links", "jitter", "seed", "measured"});
   }
 }
 
@@ -357,6 +365,8 @@ Json System::to_json() const {
   }
   if (placement.kind != Placement::Kind::kPacked) json.add("placement", placement.text());
   imperfections.add_to(json);
+  if (measured)
+    json.add("measured", measured->empty() ? "none" : fmt::to_string(fmt::join(*measured, " ")));
   return json;
 }
 

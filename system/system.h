@@ -105,6 +105,8 @@ struct System {
   // If there is one, it takes the place of the network between servers for the builtin engine.
   std::optional<FabricSpec> fabric;
   Placement placement;
+  // If the system was calibrated: the keys that were fitted to the run.
+  std::optional<std::vector<std::string>> measured;
 
   Shape shape() const { return shape_of(network); }
 

@@ -89,6 +89,7 @@ endforeach()
 etforge_tests(analysis_tests
   SOURCES analysis/calibrate_network_test.cc
           analysis/calibrate_test.cc analysis/compare_test.cc analysis/least_squares_test.cc
+          analysis/explain_test.cc analysis/lift_test.cc
           api/api_test.cc generator/outline_test.cc search/layout_search_test.cc
           search/sweep_test.cc
           collectives/algorithms_test.cc system/imperfections_test.cc

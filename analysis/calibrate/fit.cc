@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "etforge/analysis/calibrate/least_squares.h"
 
@@ -39,6 +40,10 @@ std::vector<double> misfits(const FitParameter& parameter, const System& system)
     residuals[i] = std::copysign(std::sqrt(std::max(deviance, 0.0)), excess);
   }
   return residuals;
+}
+
+double deviance_of(const std::vector<double>& residuals) {
+  return std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0);
 }
 
 // Keeps an even subset of the samples, since a search evaluates them thousands of times.
@@ -101,10 +106,7 @@ bool fit_beside(const FitParameter& parameter, std::span<const FitParameter> spe
     return trial;
   };
   const auto residuals = [&](double value) { return misfits(few, with(value)); };
-  const auto deviance = [&](double value) {
-    const std::vector<double> all = residuals(value);
-    return std::inner_product(all.begin(), all.end(), all.begin(), 0.0);
-  };
+  const auto deviance = [&](double value) { return deviance_of(residuals(value)); };
   // The deviance is flat near an overhead of zero, so a search stops short of that bound. It can
   // have a second minimum where the overhead explains most nodes.
   const double start = std::max(parameter.in(system), kUsualOverhead);
@@ -118,6 +120,40 @@ bool fit_beside(const FitParameter& parameter, std::span<const FitParameter> spe
   if (is_determined) parameter.in(system) = best;
   match_totals(speeds, system);
   return is_determined;
+}
+
+bool fit_ramp(const FitParameter& ramp, const FitParameter& overhead,
+              std::span<const FitParameter> speeds, System& system) {
+  // Three parameters would fit any three sizes.
+  constexpr std::size_t kFewestSizes = 5;
+  constexpr double kMostOfDeviance = 0.5;
+  std::set<std::pair<Flops, Bytes>> sizes;
+  for (const Sample* sample : ramp.samples) sizes.emplace(sample->node->flops, sample->node->bytes);
+  if (sizes.size() < kFewestSizes) return false;
+
+  const FitParameter few = thinned(overhead);
+  std::vector<FitParameter> few_speeds;
+  std::ranges::transform(speeds, std::back_inserter(few_speeds), thinned);
+  const auto with = [&](const std::vector<double>& logarithms) {
+    System trial = system;
+    ramp.in(trial) = std::exp(logarithms[0]);
+    overhead.in(trial) = std::exp(logarithms[1]);
+    match_totals(few_speeds, trial);
+    return trial;
+  };
+  const auto bounded = [&](const FitParameter& parameter, double least_start) {
+    return BoundedValue{std::log(std::max(parameter.in(system), least_start)),
+                        std::log(parameter.least), std::log(parameter.most)};
+  };
+  const System fitted = with(
+      least_squares({bounded(ramp, ramp.least), bounded(overhead, kUsualOverhead)},
+                    [&](const std::vector<double>& values) { return misfits(few, with(values)); }));
+  if (deviance_of(misfits(few, fitted)) > kMostOfDeviance * deviance_of(misfits(few, system)) ||
+      !differ_by(kNotableChange, predictions(few, system), predictions(few, fitted)))
+    return false;
+  system = fitted;
+  match_totals(speeds, system);
+  return true;
 }
 
 }  // namespace etforge

@@ -27,4 +27,9 @@ bool is_identifiable(const FitParameter& speed, System system);
 bool fit_beside(const FitParameter& parameter, std::span<const FitParameter> speeds,
                 System& system);
 
+// Refits `ramp` together with `overhead`, which has the samples, and the speeds. Returns false, and
+// changes nothing, unless their sizes vary so that this predicts them much better.
+bool fit_ramp(const FitParameter& ramp, const FitParameter& overhead,
+              std::span<const FitParameter> speeds, System& system);
+
 }  // namespace etforge

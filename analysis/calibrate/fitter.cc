@@ -13,6 +13,7 @@ namespace {
 constexpr double kLeastShare = 1e-6;
 constexpr double kShortestOverhead = 1;
 constexpr double kLongestOverhead = 1e8;
+constexpr double kLongestRamp = 1e5;  // Of a product, in steps along its depth.
 
 using SampleFilter = std::function<bool(const Sample&)>;
 
@@ -64,7 +65,14 @@ class Fitter {
         "device.launch_time", [](System& system) -> double& { return system.stack.launch_time; },
         kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), &Sample::is_compute)};
     const bool has_launch = fit_beside(launch, speeds, system_);
+    const FitParameter ramp{
+        "device.matmul_ramp", [](System& system) -> double& { return system.stack.matmul_ramp; }, 1,
+        kLongestRamp, with_lone({}, [](const Sample& sample) {
+          return sample.is_compute() && sample.notes.op == OperatorClass::kMatmul;
+        })};
+    const bool has_ramp = has_launch && fit_ramp(ramp, launch, speeds, system_);
     for (const FitParameter& speed : speeds) conclude_speed(speed);
+    if (has_ramp) conclude(ramp, true, {});
     conclude(launch, has_launch, "it takes both short and long nodes");
     for (unsigned i = 1; i < kOperatorClasses; ++i) {
       const auto op = static_cast<OperatorClass>(i);
@@ -97,7 +105,14 @@ class Fitter {
           [d](System& system) -> double& { return system.network[d].link.latency; },
           kShortestOverhead, kLongestOverhead, with_lone(samples_of(speeds), crosses)};
       if (latency.samples.empty()) latency.samples = all;
-      const bool has_latency = fit_beside(latency, speeds, system_);
+      bool has_latency = fit_beside(latency, speeds, system_);
+      const FitParameter ramp{fmt::format("network.{}.ramp", d),
+                              [d](System& system) -> double& { return system.network[d].ramp; },
+                              kShortestOverhead, kLongestOverhead, latency.samples};
+      if (!speeds.empty() && fit_ramp(ramp, latency, speeds, system_)) {
+        conclude(ramp, true, {});
+        has_latency = true;
+      }
       // A latency at its lower bound means that transfers beat the assumed launch time, so fit
       // that. Do so only in the first dimension, since a later change would undo earlier fits.
       if (std::exchange(is_first, false) && has_latency &&
@@ -178,10 +193,12 @@ class Fitter {
   void keep(const std::string& key) { system_.set(key, system_.get(key)); }
 
   void conclude_speed(const FitParameter& speed) {
-    const bool is_determined = is_identifiable(speed, system_);
-    if (!is_determined) speed.in(system_) = speed.in(base_);
-    conclude(speed, is_determined, "its nodes are bound by something else");
-    if (speed.most != 1 || speed.in(system_) < 1) return;
+    const bool matters = is_identifiable(speed, system_);
+    const bool is_beyond_peak = matters && speed.most == 1 && speed.in(system_) >= 1;
+    if (!matters || is_beyond_peak) speed.in(system_) = speed.in(base_);
+    conclude(speed, matters && !is_beyond_peak,
+             matters ? "it would have to be above 1" : "its nodes are bound by something else");
+    if (!is_beyond_peak) return;
     result_.findings.push_back(as_warning(
         {code::kBeyondPeak,
          fmt::format("{} would have to be above 1: the run was faster than the device {} can be",
@@ -221,6 +238,9 @@ void fit_system(const Samples& samples, Calibration& calibration) {
   Fitter fitter(samples, calibration);
   fitter.fit_device();
   fitter.fit_network();
+  calibration.system.measured.emplace();
+  for (const Calibration::Fitted& fitted : calibration.fitted)
+    calibration.system.measured->push_back(fitted.key);
 }
 
 }  // namespace etforge

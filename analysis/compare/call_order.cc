@@ -20,8 +20,9 @@ using Differences = std::map<DifferenceKey, CallDifference>;
 // One graph's calls, in issue order.
 struct Sequence {
   Sequence(const OrderedSet& side, Rank rank) : graph(side.set.graph(rank)) {
-    nodes = side.issue_orders[side.set.graph_of[rank]].nodes_where(
-        [](const Node& node) { return node.is_collective() || node.is_message(); });
+    nodes = side.issue_orders[side.set.graph_of[rank]].nodes_where([&](const Node& node) {
+      return node.is_message() || (node.is_collective() && graph.groups[node.link].size() > 1);
+    });
     nodes.resize(std::llround(side.share * static_cast<double>(nodes.size())));
   }
   const Node& node(std::size_t i) const { return graph.nodes[nodes[i]]; }

@@ -128,6 +128,8 @@ Json report_data(const Simulation& simulation, const ReportRequest& request) {
   const std::vector<Rank> ranks =
       ranks_to_show(simulation, request.ranks, breakdown.last_rank, stats.memory);
   data.add("simulation", breakdown.to_json());
+  if (request.finished && request.engine == EngineKind::kBuiltin)
+    request.finished(breakdown).add_summary(data);
   data.add("stats", stats.to_json());
   data.add("has_stand_ins", std::ranges::count(recorded_ranks_by_graph(*simulation.set), 0U) > 0);
   data.add("rows", rows_json(simulation, ranks, breakdown.time, request.max_slices));

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "etforge/analysis/without_bound.h"
 #include "etforge/base/json.h"
 #include "etforge/driver/simulate.h"
 
@@ -19,6 +20,8 @@ struct ReportRequest {
   Diagnostics findings;     // Of loading and of simulating.
   std::vector<Rank> ranks;  // The ranks to show. If empty, representative ones are chosen.
   std::uint64_t max_slices = kDefaultMaxSlices;  // The limit for all shown ranks together.
+  std::function<FinishedRun(const Breakdown&)>
+      finished;  // Needed for the sentence on what bounds the step.
 };
 
 // The data of the view `report`. If the simulation has errors, only the request is in it.

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "etforge/analysis/compare/recognition.h"
 #include "etforge/analysis/report/page.h"
 #include "etforge/api/loading.h"
 #include "etforge/api/text/comparison_text.h"
@@ -7,6 +8,9 @@
 
 namespace etforge::api {
 namespace {
+
+constexpr double kUsualTolerance = 0.01;
+constexpr double kUsualTimeTolerance = 0.1;
 
 bool is_of_system(const Settings::value_type& setting) {
   return setting.first.starts_with("system.");
@@ -87,6 +91,47 @@ SimulationOptions simulation_of_side(const CompareRequest& request, std::size_t 
           .folding = {.fold = !request.job.no_fold, .limits = session.limits()}};
 }
 
+struct Recognition {
+  Settings settings;
+  std::string verdict;  // Of the run against `transformer` with those settings.
+};
+
+// If one side is the bundled `transformer` and the other a run, tries the settings that the run
+// suggests.
+std::optional<Recognition> recognise(const CompareRequest& request,
+                                     const std::array<Input, 2>& inputs, Session& session) {
+  const std::size_t model = request.inputs[0].name == "transformer" ? 0 : 1;
+  const Input& run = inputs.at(1 - model);
+  if (request.inputs[model].name != "transformer" || run.is_workload()) return std::nullopt;
+  const std::optional<Settings> settings = recognise_transformer(run.set);
+  if (!settings) return std::nullopt;
+  try {
+    const InputOptions options = input_options({.set = *settings}, session);
+    std::array<Input, 2> pair = {run, load_side(model, request.inputs[model], options, &run)};
+    if (model == 0) std::swap(pair[0], pair[1]);
+    const Comparison trial = etforge::compare(pair, {"A", "B"}, {request.rank});
+    if (has_errors(trial.findings)) return std::nullopt;
+    return Recognition{*settings, trial.verdict(kUsualTolerance)};
+  } catch (const Error&) {
+    // Sizes that only look like a transformer's may not fit together.
+    return std::nullopt;
+  }
+}
+
+std::string recognition_text(const Recognition& recognition, Json& json) {
+  Json settings = Json::object();
+  std::string flags;
+  for (const auto& [name, value] : recognition.settings) {
+    settings.add(name, value);
+    flags += fmt::format(" --set {}={}", name, value);
+  }
+  json.add("recognised",
+           Json::object(
+               {{"set", settings}, {"flags", flags.substr(1)}, {"verdict", recognition.verdict}}));
+  return fmt::format("The run looks like a transformer with these flags:\n {}\nWith them: {}\n\n",
+                     flags, recognition.verdict);
+}
+
 void check_tolerance(Share tolerance, const Deviation& deviation, Session& session) {
   if (!tolerance || !deviation.exceeds(*tolerance)) return;
   session.report({{code::kBeyondTolerance, fmt::format("{}, which is beyond the tolerance of {:g}%",
@@ -117,29 +162,41 @@ void run_compare(const CompareRequest& request, Session& session) {
   ComparisonOptions options{request.rank, {request.sides[0].steps, request.sides[1].steps}};
   const std::array names = {request.inputs[0].name, request.inputs[1].name};
   std::array<Input, 2> inputs = load_sides(request, session);
-  for (std::size_t side = 0; side < 2; ++side)
+  WhatIf what_if =
+      input_options({.host = request.job.host, .scale = request.job.scale}, session).what_if;
+  what_if.check_patterns(std::array<const TraceSet*, 2>{&inputs[0].set, &inputs[1].set});
+  what_if.must_match = false;
+  for (std::size_t side = 0; side < 2; ++side) {
     options.simulations.at(side) = simulation_of_side(request, side, inputs, session);
+    options.simulations.at(side).what_if = what_if;
+  }
+  const std::optional<Recognition> recognition = recognise(request, inputs, session);
   Comparison comparison = etforge::compare(inputs, names, options);
   session.require(std::move(comparison.findings));
   if (time_tolerance && (!comparison.sides[0].profile.times || !comparison.sides[1].profile.times))
     throw Error(code::kNothingToCompare, "--time_tolerance needs the times of both sides");
 
-  constexpr double kUsualTolerance = 0.01;
   std::string verdict = comparison.verdict(tolerance.value_or(kUsualTolerance));
-  if (time_tolerance && comparison.of_time.exceeds(*time_tolerance))
-    verdict += fmt::format(" In time, {}.", comparison.of_time.text());
+  const bool differs_in_time =
+      comparison.of_time.exceeds(time_tolerance.value_or(kUsualTimeTolerance));
+  if (differs_in_time) verdict += fmt::format(" In time, {}.", comparison.of_time.text());
   check_tolerance(tolerance, comparison.of_work_and_traffic, session);
   check_tolerance(time_tolerance, comparison.of_time, session);
   Json json = comparison.to_json();
   json.add("verdict", verdict);
+  json.add("differs_in_time", differs_in_time);
+  const bool differs_in_work =
+      comparison.of_work_and_traffic.exceeds(tolerance.value_or(kUsualTolerance));
+  const std::string advice =
+      recognition && differs_in_work ? recognition_text(*recognition, json) : "";
   json.add("ok", session.ok());
   if (page) {
-    const bool agrees = session.ok() && !comparison.of_work_and_traffic.exceeds(
-                                            tolerance.value_or(kUsualTolerance));
+    const bool agrees = session.ok() && !differs_in_time && !differs_in_work;
     write_comparison_page(*page, comparison, json, agrees, session);
   }
-  session.answer(fmt::format("{}\n\n{}", verdict, comparison_text(comparison, request.all)),
-                 std::move(json));
+  session.answer(
+      fmt::format("{}\n\n{}{}", verdict, advice, comparison_text(comparison, request.all)),
+      std::move(json));
 }
 
 }  // namespace
@@ -167,6 +224,7 @@ Options options_of(CompareRequest& request) {
         {"step_b", "N", "--step for B alone", Bounded{&b.step}},
         {"steps_a", "N", "How many steps A holds, if it does not say", Bounded{&a.steps, 1}},
         {"steps_b", "N", "How many steps B holds, if it does not say", Bounded{&b.steps, 1}}},
+       what_if_options(request.job),
        options_of(request.job)});
 }
 

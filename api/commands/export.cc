@@ -4,18 +4,22 @@
 
 #include <fmt/format.h>
 
+#include "etforge/analysis/lift/lifting.h"
+#include "etforge/analysis/result_tables.h"
 #include "etforge/api/commands/drawn_part.h"
 #include "etforge/api/commands/fabric_view.h"
 #include "etforge/api/loading.h"
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/output/output_file.h"
 #include "etforge/cost/cost_model.h"
+#include "etforge/driver/simulate.h"
 
 namespace etforge::api {
 namespace {
 
 std::string suffix_of(const std::string& output) {
-  const std::vector<std::string> known = {".json", ".et", ".dot", ".graphml", ".svg", ".pdf"};
+  const std::vector<std::string> known = {".json", ".et",      ".csv", ".workload",
+                                          ".dot",  ".graphml", ".svg", ".pdf"};
   std::string suffix = Path(output).extension().string();
   if (std::ranges::count(known, suffix) > 0) return suffix;
   throw Error(code::kUsage,
@@ -37,6 +41,29 @@ void export_drawing(const DrawnPart& drawn, const Drawing& drawing, const std::s
   report_drawing(drawing, output, session);
 }
 
+void export_workload(const ExportRequest& request, const std::string& output, Session& session) {
+  if (request.rank)
+    throw Error(code::kUsage, "a workload holds all ranks, so --rank has no meaning");
+  const InputOptions options = input_options(request.job, session);
+  Input input = load_input(request.inputs, options, session);
+  const Platform platform = input.platform();
+  const Simulation run = etforge::simulate(std::move(input.set), platform,
+                                           {.what_if = {.host = 0}, .folding = options.folding()});
+  if (const Diagnostic* fault = first_error(run.findings)) throw Error(*fault);
+  const LiftedWorkload lifted = lift_run(run, request.inputs[0].name, platform.system.name);
+  const Session::Writing writing(session);
+  replace_file(output, lifted.text);
+  const auto lines = std::ranges::count(lifted.text, '\n');
+  session.note(fmt::format(
+      "Wrote {}{} to {}", count_of(lines, "line"),
+      lifted.layers > 0 ? fmt::format(", with layers = {},", lifted.layers) : "", output));
+  for (const std::string& note : lifted.notes) session.note(note);
+  Json json =
+      Json::object({{"output", output}, {"lines", lines}, {"notes", Json::array(lifted.notes)}});
+  if (lifted.layers > 0) json.add("layers", lifted.layers);
+  session.answer("", std::move(json));
+}
+
 void run_export(const ExportRequest& request, Session& session) {
   const std::string output = request.output.value_or("");
   const std::string suffix = suffix_of(output);
@@ -44,18 +71,23 @@ void run_export(const ExportRequest& request, Session& session) {
     export_fabric(request, output, session);
     return;
   }
-  const bool is_trace = suffix == ".json" || suffix == ".et";
+  const bool is_trace =
+      suffix == ".json" || suffix == ".et" || suffix == ".csv" || suffix == ".workload";
   const DrawnPart& drawn = request.drawn;
   if (is_trace && (!drawn.nodes.empty() || drawn.match || drawn.around)) {
     throw Error(code::kUsage, fmt::format("{} holds whole ranks, so no part can be chosen", suffix),
                 "--nodes, --match and --around are for drawings");
+  }
+  if (suffix == ".workload") {
+    export_workload(request, output, session);
+    return;
   }
   const std::optional<Rank> wanted = request.rank;
   const InputOptions options = input_options(request.job, session);
   Input input = load_input(request.inputs, options, session);
   if (!input.stored_messages) model_durations(input.set, input.without_network());
   std::vector<Rank> ranks = ranks_present(input.set, wanted);
-  if (suffix != ".json" && ranks.size() > 1) {
+  if (suffix != ".json" && suffix != ".csv" && ranks.size() > 1) {
     session.note(fmt::format("Of {}, this is the first; --rank chooses another",
                              count_of(ranks.size(), "rank")));
     ranks.resize(1);
@@ -67,9 +99,14 @@ void run_export(const ExportRequest& request, Session& session) {
     return;
   }
   Diagnostics warnings;
-  const std::string bytes = suffix == ".et" ? export_trace(input, ranks[0], warnings)
-                                            : export_json(input, ranks, options.limits, warnings,
-                                                          session.progress("Writing"));
+  std::string bytes;
+  if (suffix == ".csv") {
+    bytes = nodes_csv(input.set, ranks, options.limits);
+  } else if (suffix == ".et") {
+    bytes = export_trace(input, ranks[0], warnings);
+  } else {
+    bytes = export_json(input, ranks, options.limits, warnings, session.progress("Writing"));
+  }
   session.require(std::move(warnings));
   replace_file(output, bytes);
   Total nodes = 0;
@@ -83,12 +120,13 @@ void run_export(const ExportRequest& request, Session& session) {
 }  // namespace
 
 Options options_of(ExportRequest& request) {
-  return joined({{{"output", "FILE", "Ends in .json, .et, .dot, .graphml, .svg or .pdf",
-                   &request.output, Writes::kYes, 'o'},
-                  {"rank", "N", "Only this rank (default: all for JSON, else the first)",
-                   Bounded{&request.rank, 0, INT32_MAX}}},
-                 options_of(request.drawn),
-                 options_of(request.job)});
+  return joined(
+      {{{"output", "FILE", "Ends in .json, .et, .csv, .workload, .dot, .graphml, .svg or .pdf",
+         &request.output, Writes::kYes, 'o'},
+        {"rank", "N", "Only this rank (default: all for JSON and CSV, else the first)",
+         Bounded{&request.rank, 0, INT32_MAX}}},
+       options_of(request.drawn),
+       options_of(request.job)});
 }
 
 Result export_input(const ExportRequest& request, const Context& context) {

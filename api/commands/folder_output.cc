@@ -19,6 +19,7 @@ Options options_of(FolderRequest& request) {
                   {"gzip", "", "Pack the traces", &request.gzip},
                   {"ranks", "0,8-11", "Write only these ranks' traces", &request.ranks},
                   shard_option(request.shard)},
+                 what_if_options(request.job),
                  options_of(request.job)});
 }
 
@@ -33,8 +34,16 @@ FolderOutput::FolderOutput(const FolderRequest& request)
 
 Prepared FolderOutput::prepare(Input& input, const Platform& platform, const InputOptions& options,
                                Replay& replay) const {
-  // Expanded transfers no longer have their recorded times.
-  const bool replays = input.conversion && !input.is_expanded();
+  // Expanded or edited nodes no longer have their recorded times.
+  const bool is_edited = !options.what_if.is_empty();
+  const bool replays = input.conversion && !input.is_expanded() && !is_edited;
+  Diagnostics repairs;
+  if (is_edited) {
+    repairs = restore_source(input.set, options.folding());
+    if (has_errors(repairs)) return {.findings = std::move(repairs)};
+    options.what_if.apply_for_good(input.set, platform.system);
+    input.origin.parameters.emplace_back("what_if", options.what_if.text());
+  }
   if (input.conversion) replay.ranks.resize(input.conversion->ranks.size());
   TraceSet copy = replays ? input.set : TraceSet();
   Prepared prepared;
@@ -48,6 +57,7 @@ Prepared FolderOutput::prepare(Input& input, const Platform& platform, const Inp
   });
   if (replays && target_ == Target::kAstraSim && !has_errors(prepared.findings))
     replay_lowered(prepared.set, *input.conversion, platform, options.folding(), replay);
+  append(prepared.findings, std::move(repairs));
   append(prepared.findings, replay.warnings);
   return prepared;
 }
@@ -91,7 +101,8 @@ Json FolderOutput::write(Input& input, const InputOptions& options, Replay& repl
   check_ranks(portion_.ranks, "ranks", input.num_npus());
   if (wants_ns3_files_) check_ns3_sizes(prepared.set, platform);
   Portion portion = portion_;
-  portion.keeps_input = input.keeps_stored_traces(platform) && !has_repairs;
+  portion.keeps_input =
+      input.keeps_stored_traces(platform) && !has_repairs && options.what_if.is_empty();
   const Session::Writing writing(session);
   Written written = write_output_folder(folder_, prepared.set, platform, target_, input.origin,
                                         options.limits, session.progress("Writing"), portion);

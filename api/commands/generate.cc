@@ -67,7 +67,7 @@ void run_generate(const FolderRequest& request, Session& session) {
   }
   InputOptions options = input_options(request.job, session);
   options.output_folder = output.folder();
-  options.allows_outline = true;
+  options.allows_outline = options.what_if.is_empty();
   Input input = load_input(request.inputs, options, session);
   session.answer("", output.write(input, options, replay, session));
 }

@@ -20,15 +20,19 @@ void run_report(const ReportRequest& request, Session& session) {
   session.report(run.simulation.findings);
 
   const std::string& name = request.inputs[0].name;
-  const std::string page = page_of("report", name,
-                                   report_data(run.simulation, {.name = name,
-                                                                .settings = run.loading.settings,
-                                                                .num_npus = run.num_npus,
-                                                                .system = run.platform.system,
-                                                                .engine = options.engine,
-                                                                .findings = session.findings(),
-                                                                .ranks = run.timeline_ranks,
-                                                                .max_slices = max_slices}));
+  const std::string page =
+      page_of("report", name,
+              report_data(run.simulation, {.name = name,
+                                           .settings = run.loading.settings,
+                                           .num_npus = run.num_npus,
+                                           .system = run.platform.system,
+                                           .engine = options.engine,
+                                           .findings = session.findings(),
+                                           .ranks = run.timeline_ranks,
+                                           .max_slices = max_slices,
+                                           .finished = [&](const Breakdown& breakdown) {
+                                             return run.finished(breakdown);
+                                           }}));
   replace_file(*file, page);
   session.answer(
       fmt::format("Wrote {} to {}\n",
@@ -47,6 +51,7 @@ Options options_of(ReportRequest& request) {
         {"max_slices", "N", "Merge the timeline's nodes into at most N slices (default: 250000)",
          Bounded{&request.max_slices, 1}}},
        options_of(request.timing),
+       what_if_options(request.job),
        options_of(request.job)});
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "etforge/analysis/result_tables.h"
 #include "etforge/analysis/simulated_run.h"
 #include "etforge/analysis/timeline.h"
 #include "etforge/api/commands/scenario.h"
@@ -31,8 +32,14 @@ std::string bases_text(const std::array<double, kBases>& shares) {
   return parts.empty() ? "" : fmt::format("\nCompute time by basis: {}\n", fmt::join(parts, ", "));
 }
 
+bool names_table(const Text& output) { return output && output->ends_with(".csv"); }
+
 void write_tables(const SimulateRequest& request, const Simulation& simulation, Nanoseconds time,
                   Session& session) {
+  if (const Text& file = request.output; file && names_table(file)) {
+    replace_file(*file, ranks_csv(simulation, time));
+    session.note("Wrote each rank's times to " + *file);
+  }
   if (const Text& file = request.flows) {
     replace_file(*file, kFlowsHeading + flows_csv(simulation));
     session.note("Wrote the messages to " + *file);
@@ -53,14 +60,16 @@ void run_simulate(const SimulateRequest& request, Session& session) {
   }
 
   SimulationOptions options = simulation_options(request.timing);
-  if (request.output && options.engine != EngineKind::kAstraSim)
-    throw Error(code::kUsage, "--output is for --engine astra-sim");
+  const bool keeps_folder = request.output && !names_table(request.output);
+  if (keeps_folder && options.engine != EngineKind::kAstraSim)
+    throw Error(code::kUsage, "--output takes a .csv file, or a folder for --engine astra-sim");
   if (request.record && options.engine != EngineKind::kBuiltin)
     throw Error(code::kUsage, "--record is for --engine builtin");
-  options.astra.folder = request.output.value_or("");
+  if (keeps_folder) options.astra.folder = request.output.value_or("");
   options.report_early = [&](Diagnostics findings) { session.require(std::move(findings)); };
-  auto [loading, origin, num_npus, platform, shown, simulation] =
+  SimulatedInput run =
       simulate_input(request.inputs, request.job, request.timeline_ranks, options, session);
+  auto& [loading, origin, num_npus, platform, shown, simulation] = run;
   session.require(std::move(simulation.findings));
   if (request.links && !simulation.fabric)
     throw Error(code::kUsage, "--links needs a fabric, and the builtin engine",
@@ -84,6 +93,7 @@ void run_simulate(const SimulateRequest& request, Session& session) {
   if (options.engine == EngineKind::kBuiltin) {
     json.add("compute_slowdown_ns", result.slowdown);
     json.add("host_wait_ns", result.host_wait);
+    run.finished(result).add_summary(json);
   }
   const std::array<double, kBases> bases =
       shares_by_basis(simulation.matching->set(), platform.system);
@@ -100,13 +110,14 @@ void run_simulate(const SimulateRequest& request, Session& session) {
   json.add("system", platform.system.name);
   json.add("dims", Json::array(platform.system.shape().sizes));
   if (request.per_rank) json.add("finish_ns_by_rank", Json::array(simulation.ends_by_rank()));
+  const std::string summary = json["summary"].text();
   session.answer(
-      fmt::format(
-          "{} on {} of {} ({}), stack {}, engine {}{}\n\n{}", request.inputs[0].name,
-          count_of(num_npus, "NPU"), platform.system.name, platform.system.shape().to_string(),
-          platform.system.stack.name, name_of(options.engine),
-          options.is_congestion_aware ? " (congestion-aware)" : "",
-          breakdown_text(result, platform.system, options.engine) + of_fabric + bases_text(bases)),
+      fmt::format("{} on {} of {} ({}), stack {}, engine {}{}\n\n{}", request.inputs[0].name,
+                  count_of(num_npus, "NPU"), platform.system.name,
+                  platform.system.shape().to_string(), platform.system.stack.name,
+                  name_of(options.engine), options.is_congestion_aware ? " (congestion-aware)" : "",
+                  breakdown_text(result, summary, platform.system, options.engine) + of_fabric +
+                      bases_text(bases)),
       std::move(json));
 }
 
@@ -124,9 +135,11 @@ Options options_of(SimulateRequest& request) {
          &request.links, Writes::kYes},
         {"record", "DIR", "Write the traces with the simulated times, as if they were recorded",
          &request.record, Writes::kYes},
-        {"output", "DIR", "Keep the folder that ASTRA-sim runs", &request.output, Writes::kYes,
-         'o'}},
+        {"output", "FILE.csv",
+         "Write each rank's times; or name a folder, to keep the one that ASTRA-sim runs",
+         &request.output, Writes::kYes, 'o'}},
        options_of(request.timing),
+       what_if_options(request.job),
        options_of(request.job)});
 }
 

@@ -7,6 +7,7 @@
 
 #include "etforge/api/commands/scenario.h"
 #include "etforge/api/scenario_file.h"
+#include "etforge/driver/platform_checks.h"
 
 namespace etforge::api {
 namespace {
@@ -77,6 +78,12 @@ SimulationOptions simulation_options(const Timing& timing) {
   return options;
 }
 
+FinishedRun SimulatedInput::finished(const Breakdown& breakdown) const {
+  FinishedRun run{simulation, breakdown, platform.system, loading.folding()};
+  loading.what_if.apply(run.system);
+  return run;
+}
+
 SimulatedInput simulate_input(const Inputs& inputs, const Job& job, const Text& timeline_ranks,
                               SimulationOptions options, Session& session) {
   auto [input, loading] = load_job_or_scenario(inputs, job, session);
@@ -89,6 +96,8 @@ SimulatedInput simulate_input(const Inputs& inputs, const Job& job, const Text& 
   std::optional<Session::Writing> writing;
   if (options.engine == EngineKind::kAstraSim) writing.emplace(session);
   Simulation simulation = etforge::simulate(std::move(input.set), platform, options);
+  if (!has_errors(simulation.findings) && options.engine == EngineKind::kBuiltin)
+    check_efficiency_keys(*simulation.set, platform);
   if (simulation.matching && simulation.matching->folding().has_given_up)
     session.note(fmt::format("Each rank was simulated by itself, in {}, because {}.",
                              count_of(simulation.matching->classes(), "class"), kWhyUnfolded));

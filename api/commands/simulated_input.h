@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "etforge/analysis/without_bound.h"
 #include "etforge/api/loading.h"
 #include "etforge/driver/simulate.h"
 
@@ -11,6 +12,9 @@ namespace etforge::api {
 SimulationOptions simulation_options(const Timing& timing);
 
 struct SimulatedInput {
+  // For a run of the builtin engine that has no errors.
+  FinishedRun finished(const Breakdown& breakdown) const;
+
   InputOptions loading;
   Origin origin;
   Rank num_npus = 0;

@@ -137,6 +137,7 @@ Options options_of(SweepRequest& request) {
          &request.journal},
         shard_option(request.shard)},
        options_of(request.timing),
+       what_if_options(request.job),
        options_of(request.job)});
 }
 

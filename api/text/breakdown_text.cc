@@ -35,6 +35,18 @@ void add_parts(Table& table, std::string_view indent,
   if (rest > 0) add_part(table, std::string(indent) + "the rest", rest, whole);
 }
 
+std::string unmeasured_text(const Breakdown& result) {
+  if (!result.unmeasured) return "";
+  Nanoseconds sum = 0;
+  for (const auto& [key, time] : *result.unmeasured) sum += time;
+  Table table("lrr");
+  add_parts(table, "", *result.unmeasured, result.time);
+  return fmt::format(
+      "\n{:.1f}% of it rests on constants that the calibration did not measure\n{}",
+      100 * static_cast<double>(sum) / std::max(static_cast<double>(result.time), 1.0),
+      table.text());
+}
+
 std::string headline(const Breakdown& result) {
   Table table("ll", "");
   const auto rate = [&](std::uint64_t count) {
@@ -70,10 +82,13 @@ std::string headline(const Breakdown& result) {
   return table.text();
 }
 
-std::string collectives_table(const Breakdown& result) {
+}  // namespace
+
+std::string collectives_table(const Breakdown& result, bool shows_links) {
   if (result.collectives.empty()) return "";
-  Table table("llrrrr");
-  table.add({"", "", "group size", "mean size", "mean time", "bus bandwidth"});
+  Table table("llrrrrr");
+  table.add({"", "", "group size", "mean size", "mean time", "bus bandwidth",
+             shows_links ? "of the links" : ""});
   for (const auto& [key, calls] : result.collectives) {
     const auto& [axis, kind, members] = key;
     const Total sized = calls.count - calls.unknown_sizes;
@@ -81,14 +96,14 @@ std::string collectives_table(const Breakdown& result) {
         {axis.empty() ? "(no axis)" : axis, std::string(name_of(kind)), format_count(members),
          sized == 0 ? "unknown" : format_bytes(calls.bytes / sized),
          format_time(static_cast<Nanoseconds>(calls.time / calls.count)),
-         sized == 0 ? "unknown" : fmt::format("{:.1f} GB/s", bus_bandwidth(kind, members, calls))});
+         sized == 0 ? "unknown" : fmt::format("{:.1f} GB/s", bus_bandwidth(kind, members, calls)),
+         shows_links ? fmt::format("{:g} GB/s", calls.link_bandwidth) : ""});
   }
   return "\nCollectives\n" + table.text();
 }
 
-}  // namespace
-
-std::string breakdown_text(const Breakdown& result, const System& system, EngineKind engine) {
+std::string breakdown_text(const Breakdown& result, std::string_view summary, const System& system,
+                           EngineKind engine) {
   Table rank("lrr");
   add_part(rank, "compute", result.compute, result.time);
   const bool is_even = system.imperfections.slow_ranks.empty() && system.imperfections.jitter == 0;
@@ -104,10 +119,11 @@ std::string breakdown_text(const Breakdown& result, const System& system, Engine
   const std::string span = result.steps() > 1 ? ", over all steps" : "";
   Table path("lrr");
   add_parts(path, "", result.critical_path, result.time);
-  return fmt::format("{}\nRank {}, which ends last{}\n{}{}{}{}", headline(result), result.last_rank,
-                     span, rank.text(),
+  return fmt::format("{}\nRank {}, which ends last{}\n{}{}{}{}",
+                     headline(result) + (summary.empty() ? "" : fmt::format("\n{}\n", summary)),
+                     result.last_rank, span, rank.text(),
                      result.critical_path.empty() ? "" : "\nCritical path" + span + "\n",
-                     path.text(), collectives_table(result));
+                     path.text(), unmeasured_text(result) + collectives_table(result, false));
 }
 
 }  // namespace etforge::api

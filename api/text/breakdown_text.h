@@ -6,6 +6,9 @@
 
 namespace etforge::api {
 
-std::string breakdown_text(const Breakdown& result, const System& system, EngineKind engine);
+std::string collectives_table(const Breakdown& result, bool shows_links);
+// `summary` is the sentence that says what bounds the step, or empty.
+std::string breakdown_text(const Breakdown& result, std::string_view summary, const System& system,
+                           EngineKind engine);
 
 }  // namespace etforge::api

@@ -42,6 +42,11 @@ constexpr auto kCommands = std::to_array<Command>({
      "  etforge simulate llama-3.1-70b --num_npus 1024 --set tp=8 --set pp=4 --set zero=1\n"
      "  etforge simulate gpt3_1f1b --system dgx-a100 --timeline step.json\n"
      "  etforge simulate out --engine astra-model --json --per_rank"},
+    {"etforge explain", "INPUT",
+     "Say what bounds the step, and what removing each bound would gain.", kInputHelp,
+     "  etforge explain traces/\n"
+     "  etforge explain traces/ --host 0% --by class\n"
+     "  etforge explain llama-3.1-70b --num_npus 256 --set tp=8 --set pp=8 --top 10"},
     {"etforge compare", "A B", "Say where two inputs differ in work, traffic and time.",
      "A and B are any two inputs, such as a recorded run and the workload that should "
      "describe it.\n"
@@ -58,7 +63,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"etforge sweep", "INPUT --vary NAME=VALUES...",
      "Simulate many configurations, and rank them by speed.",
      "NAME is anything that --set takes, or num_npus, dims, num_dims, system, expand, jitter,\n"
-     "slow_rank or slow_link. VALUES is a list of values and ranges: 1,2,4 or 8:32:8 or 1:64:x2.\n"
+     "slow_rank, slow_link, host or scale. VALUES is a list of values and ranges: 1,2,4 or\n"
+     "8:32:8 or 1:64:x2.\n"
      "layout=auto tries the valid combinations of tp, cp, pp, vp, ep, zero, recompute and\n"
      "micro_batch that are not set.",
      "  etforge sweep llama-3.1-70b --num_npus 1024 --set global_batch=256 --vary layout=auto\n"
@@ -71,9 +77,10 @@ constexpr auto kCommands = std::to_array<Command>({
      "kind that it has, and all numbers of members from 2 to 33 that it allows.",
      "  etforge prove bruck\n"
      "  etforge prove mine --algorithms mine.workload --num_npus 100"},
-    {"etforge export", "INPUT -o FILE", "Write an input as JSON, or draw one rank's graph.",
-     kInputHelp,
+    {"etforge export", "INPUT -o FILE",
+     "Write an input as JSON, CSV or a workload, or draw one rank's graph.", kInputHelp,
      "  etforge export traces/ -o traces.json\n"
+     "  etforge export traces/ -o job.workload\n"
      "  etforge export gpt3_1f1b --rank 8 --nodes 0-60 -o start.svg\n"
      "  etforge export traces/ --match nccl --around 2 -o calls.graphml"},
     {"etforge report", "INPUT -o FILE.html",

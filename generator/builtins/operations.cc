@@ -75,7 +75,7 @@ Group unnamed_group(RankView& view, const std::vector<bool>& involved) {
 }
 
 Value compute(Interpreter& interpreter, Arguments arguments) {
-  enum : std::uint8_t { kName, kTime, kFlops, kBytes, kDtype, kAttrs, kKind, kShape };
+  enum : std::uint8_t { kName, kTime, kFlops, kBytes, kDtype, kAttrs, kKind, kShape, kBeside };
   Node node{.type = NodeType::kCompute};
   if (is_given(arguments[kFlops])) node.flops = to_flops(arguments[kFlops], "`flops`");
   if (is_given(arguments[kBytes])) node.bytes = to_bytes(arguments[kBytes], "`bytes`");
@@ -94,6 +94,10 @@ Value compute(Interpreter& interpreter, Arguments arguments) {
   const UserAttributes attributes = apply_attributes(interpreter, arguments[kAttrs], node);
   if (!present(node.forms.on_host)) node.forms.on_host = AttributeType::kBool;
   set_time(node, arguments[kTime]);
+  if (flag_or(arguments[kBeside], "`beside`", false)) {
+    if (!is_given(arguments[kTime])) throw Error(code::kBadCall, "`beside` needs a `time`");
+    node.origin = DurationOrigin::kRecorded;
+  }
   interpreter.emitter().emit(node, name_or(arguments[kName], "compute"), notes, attributes.extras);
   return Value::none();
 }
@@ -118,6 +122,7 @@ struct CollectiveCall {
   Value name;
   Value attrs;
   Value algorithm;
+  Value time;
   Annotations notes;
 };
 
@@ -142,6 +147,7 @@ Value emit_collective(Interpreter& interpreter, CollectiveCall call) {
   const AxisValue& axis = over->as<AxisValue>();
   Node& node = call.node;
   node.type = NodeType::kCollective;
+  set_time(node, call.time);
   node.forms = {.bytes = AttributeType::kInt64, .work = AttributeType::kInt64};
   UserAttributes attributes = apply_attributes(interpreter, call.attrs, node);
   if (is_given(call.algorithm)) {
@@ -166,12 +172,14 @@ Value emit_collective(Interpreter& interpreter, CollectiveCall call) {
 template <CollectiveKind Which>
 Value collective(Interpreter& interpreter, Arguments a) {
   return emit_collective(
-      interpreter, {{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[2], a[3], a[4]});
+      interpreter,
+      {{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[2], a[3], a[4], a.back()});
 }
 
 template <CollectiveKind Which>
 Value rooted_collective(Interpreter& interpreter, Arguments a) {
-  CollectiveCall call{{.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[3], a[4], a[5]};
+  CollectiveCall call{
+      {.bytes = to_bytes(a[0], "`size`"), .kind = Which}, a[1], a[3], a[4], a[5], a.back()};
   if (is_given(a[2])) {
     const Rank members =
         a[1].is(Kind::kAxis) ? a[1].as<AxisValue>().group.size() : interpreter.view().world_size();
@@ -181,7 +189,8 @@ Value rooted_collective(Interpreter& interpreter, Arguments a) {
 }
 
 Value barrier(Interpreter& interpreter, Arguments a) {
-  return emit_collective(interpreter, {{.kind = CollectiveKind::kBarrier}, a[0], a[1], a[2], a[3]});
+  return emit_collective(interpreter,
+                         {{.kind = CollectiveKind::kBarrier}, a[0], a[1], a[2], a[3], a.back()});
 }
 
 Value all_to_all(Interpreter& interpreter, Arguments a) {
@@ -190,7 +199,7 @@ Value all_to_all(Interpreter& interpreter, Arguments a) {
     throw Error(code::kBadCall, "all_to_all() needs either `size` or `sizes`");
   if (is_given(a[0])) return collective<CollectiveKind::kAllToAll>(interpreter, a);
 
-  CollectiveCall call{{.kind = CollectiveKind::kAllToAll}, a[1], a[2], a[3], a[4]};
+  CollectiveCall call{{.kind = CollectiveKind::kAllToAll}, a[1], a[2], a[3], a[4], a.back()};
   const std::optional<Value> over = axis_of(interpreter, call.over);
   if (!over) return Value::none();
   const auto size_between = [&](const Value& from, const Value& to) {
@@ -213,7 +222,7 @@ Value all_to_all(Interpreter& interpreter, Arguments a) {
 
 template <NodeType Type>
 Value message(Interpreter& interpreter, Arguments arguments) {
-  enum : std::uint8_t { kSize, kPeer, kTag, kName, kAttrs };
+  enum : std::uint8_t { kSize, kPeer, kTag, kName, kAttrs, kTime };
   constexpr bool kSends = Type == NodeType::kSend;
   Emitter& emitter = interpreter.emitter();
   Node node{.bytes = to_bytes(arguments[kSize], "`size`"), .type = Type};
@@ -237,6 +246,7 @@ Value message(Interpreter& interpreter, Arguments arguments) {
   }
   const UserAttributes attributes = apply_attributes(interpreter, arguments[kAttrs], node);
   complete_forms(node);
+  set_time(node, arguments[kTime]);
   node.link = emitter.link_to(peer);
   Annotations notes;
   if (other.is(Kind::kPeer)) notes.axis = other.as<PeerValue>().axis.as<AxisValue>().name;
@@ -250,6 +260,7 @@ Value memory(Interpreter& interpreter, Arguments a) {
       .bytes = to_bytes(a[0], "`size`"), .type = Type, .forms = {.bytes = AttributeType::kUint64}};
   const UserAttributes attributes = apply_attributes(interpreter, a[2], node);
   complete_forms(node);
+  set_time(node, a[3]);
   interpreter.emitter().emit(node, name_or(a[1], Type == NodeType::kLoad ? "load" : "store"), {},
                              attributes.extras);
   return Value::none();
@@ -328,20 +339,22 @@ Value wait(Interpreter& interpreter, Arguments arguments) {
 std::vector<Builtin> operation_builtins() {
   using enum CollectiveKind;
   return {
-      {"compute(name?, time?, flops?, bytes?, dtype?, attrs?, kind?, shape?)", compute},
-      {"all_reduce(size, over?, name?, attrs?, algorithm?)", collective<kAllReduce>},
-      {"all_gather(size, over?, name?, attrs?, algorithm?)", collective<kAllGather>},
-      {"reduce_scatter(size, over?, name?, attrs?, algorithm?)", collective<kReduceScatter>},
-      {"all_to_all(size?, over?, name?, attrs?, sizes?, algorithm?)", all_to_all},
-      {"broadcast(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kBroadcast>},
-      {"reduce(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kReduce>},
-      {"gather(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kGather>},
-      {"scatter(size, over?, root?, name?, attrs?, algorithm?)", rooted_collective<kScatter>},
-      {"barrier(over?, name?, attrs?, algorithm?)", barrier},
-      {"send(size, ~to, tag?, name?, attrs?)", message<NodeType::kSend>},
-      {"recv(size, ~from, tag?, name?, attrs?)", message<NodeType::kRecv>},
-      {"load(size, name?, attrs?)", memory<NodeType::kLoad>},
-      {"store(size, name?, attrs?)", memory<NodeType::kStore>},
+      {"compute(name?, time?, flops?, bytes?, dtype?, attrs?, kind?, shape?, beside?)", compute},
+      {"all_reduce(size, over?, name?, attrs?, algorithm?, time?)", collective<kAllReduce>},
+      {"all_gather(size, over?, name?, attrs?, algorithm?, time?)", collective<kAllGather>},
+      {"reduce_scatter(size, over?, name?, attrs?, algorithm?, time?)", collective<kReduceScatter>},
+      {"all_to_all(size?, over?, name?, attrs?, sizes?, algorithm?, time?)", all_to_all},
+      {"broadcast(size, over?, root?, name?, attrs?, algorithm?, time?)",
+       rooted_collective<kBroadcast>},
+      {"reduce(size, over?, root?, name?, attrs?, algorithm?, time?)", rooted_collective<kReduce>},
+      {"gather(size, over?, root?, name?, attrs?, algorithm?, time?)", rooted_collective<kGather>},
+      {"scatter(size, over?, root?, name?, attrs?, algorithm?, time?)",
+       rooted_collective<kScatter>},
+      {"barrier(over?, name?, attrs?, algorithm?, time?)", barrier},
+      {"send(size, ~to, tag?, name?, attrs?, time?)", message<NodeType::kSend>},
+      {"recv(size, ~from, tag?, name?, attrs?, time?)", message<NodeType::kRecv>},
+      {"load(size, name?, attrs?, time?)", memory<NodeType::kLoad>},
+      {"store(size, name?, attrs?, time?)", memory<NodeType::kStore>},
       {"node(type, name?, time?, attrs?)", bare_node},
       {"wait(...)", wait},
       {"allocate(size, kind?)", change_memory<1>},

@@ -61,7 +61,8 @@ void Compiler::warn_of_unused_parameters() {
   }
   for (const auto& [name, declared] : shared().parameters) {
     if (declared.first_source == 0 && !is_used[declared.global] && !declared.is_dimension &&
-        !program_.parameters[declared.parameter].is_axis && name != kMeshOrder)
+        !program_.parameters[declared.parameter].is_axis && name != kMeshOrder &&
+        name != kUsualNumNpus)
       warn_of_no_effect(program_.sources[0], declared.first_span,
                         fmt::format("nothing uses the parameter `{}`", name),
                         suggest(name, imported));
@@ -285,10 +286,11 @@ std::pair<std::uint32_t, bool> Compiler::add_parameter(const Syntax& declared, s
                                   parameter.default_text, program_.sources[first].name),
                       "declare it before the import");
   }
-  if (Mesh& mesh = program_.parts[part_].mesh; is_first && name == kMeshOrder) {
+  if (Mesh& mesh = program_.parts[part_].mesh;
+      is_first && (name == kMeshOrder || name == kUsualNumNpus)) {
     if (!mesh.axes.empty() && source().is_users)
       fail(declared, code::kBadMesh, fmt::format("`{}` must be declared before the mesh", name));
-    mesh.order = global;
+    (name == kMeshOrder ? mesh.order : mesh.usual_num_npus) = global;
   }
   entry->second.latest_source = here;
   entry->second.latest_span = declared.span;

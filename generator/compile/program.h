@@ -89,6 +89,8 @@ struct CallSite {
 
 // The parameter that reorders a mesh.
 inline constexpr const char* kMeshOrder = "mesh_order";
+// The parameter that gives the number of NPUs where nothing else does.
+inline constexpr const char* kUsualNumNpus = "usual_num_npus";
 
 // What the `mesh` statements of one part's files add up to.
 struct Mesh {
@@ -99,9 +101,10 @@ struct Mesh {
     std::vector<std::uint32_t> globals;  // Its variable in each file that declares it.
   };
 
-  std::vector<Axis> axes;              // Innermost first.
-  std::uint32_t completed_in = 0;      // The last source to add an axis.
-  std::optional<std::uint32_t> order;  // The global that holds kMeshOrder.
+  std::vector<Axis> axes;                       // Innermost first.
+  std::uint32_t completed_in = 0;               // The last source to add an axis.
+  std::optional<std::uint32_t> order;           // The global that holds kMeshOrder.
+  std::optional<std::uint32_t> usual_num_npus;  // And the one that holds kUsualNumNpus.
 };
 
 // A workload within the workload. Its files are compiled anew for it, so it has its own variables,

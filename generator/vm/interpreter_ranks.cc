@@ -65,7 +65,14 @@ void Interpreter::declare_mesh(std::uint32_t source) {
   }
   std::vector<MeshAxis> mesh = wanted_mesh();
   if (part_ == 0) {
-    view_.begin(settle_mesh(mesh, options_));
+    WorkloadOptions counts{.num_npus = options_.num_npus,
+                           .num_npus_source = options_.num_npus_source,
+                           .limits = options_.limits};
+    counts.usual_num_npus = options_.usual_num_npus;
+    if (const std::optional<std::uint32_t> usual = part.mesh.usual_num_npus;
+        usual && globals_[*usual].is_set())
+      counts.usual_num_npus = to_whole_between(globals_[*usual], "`usual_num_npus`", 1, INT32_MAX);
+    view_.begin(settle_mesh(mesh, counts));
   } else {
     const bool has_all = view_.world_size() == view_.num_npus();
     settle_mesh(mesh, {.num_npus = view_.world_size(),

@@ -130,6 +130,12 @@ def simulate(*inputs: Input, **keywords: Unpack[options.SimulateOptions]) -> res
 
 
 @documents_options
+def explain(*inputs: Input, **keywords: Unpack[options.ExplainOptions]) -> results.Explanation:
+    """Says what bounds the step, and what removing each bound would gain."""
+    return run("explain", results.Explanation, inputs, keywords)[0]
+
+
+@documents_options
 def compare(a: Input, b: Input, **keywords: Unpack[options.CompareOptions]) -> results.Comparison:
     """Says where two inputs differ. A difference beyond a tolerance makes `ok` false."""
     return run("compare", results.Comparison, (a, b), keywords)[0]

@@ -47,17 +47,25 @@ class JobOptions(TypedDict, total=False):
     progress: Callable[[str, int, int], object]
 
 
-class TimingOptions(JobOptions, total=False):
-    engine: str
-    congestion_aware: bool
+class WhatIfOptions(JobOptions, total=False):
+    host: str
+    scale: Settings
+
+
+class RecostOptions(WhatIfOptions, total=False):
     recost: bool
     recost_network: bool
     recost_compute: bool
+
+
+class TimingOptions(RecostOptions, total=False):
+    engine: str
+    congestion_aware: bool
     astra_sim: Path
     timeout: float | str
 
 
-class FolderOptions(JobOptions, total=False):
+class FolderOptions(WhatIfOptions, total=False):
     output: Path
     target: str
     ns3: bool
@@ -80,7 +88,12 @@ class SimulateOptions(TimingOptions, total=False):
     output: Path
 
 
-class CompareOptions(JobOptions, total=False):
+class ExplainOptions(RecostOptions, total=False):
+    top: int
+    by: str
+
+
+class CompareOptions(WhatIfOptions, total=False):
     tolerance: str
     time_tolerance: str
     rank: int

@@ -139,8 +139,25 @@ class Simulation(Result):
     reserved_memory_bytes: int
     fits: bool
     stack: str
+    bound_by: str
+    summary: str
     compute_share_by_basis: dict[str, float]
     critical_path: list[Record]
+    collectives: list[Record]
+
+
+class Explanation(Result):
+    """The result of `explain`. Its main table is `bounds`."""
+
+    _usual_table = "bounds"
+    step_time_ns: int
+    bound_by: str
+    summary: str
+    bounds: list[Record]
+    kernels: list[Record]
+    host_operators: list[Record]
+    late_ranks: list[Record]
+    idle_by_cause: list[Record]
     collectives: list[Record]
 
 

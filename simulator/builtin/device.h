@@ -15,7 +15,7 @@ class DeviceRun {
 
   // Whether it puts a load on the device. While no collective runs, this may be out of date.
   bool is_working() const {
-    return is_slowed_ && (phase_ == Phase::kPlanned || phase_ == Phase::kWorking);
+    return has_load_ && (phase_ == Phase::kPlanned || phase_ == Phase::kWorking);
   }
 
   void begin(NodeIndex node, Nanoseconds now) {
@@ -23,6 +23,7 @@ class DeviceRun {
     stretch_ = {now, host_.done_at, 0, node, step.chain, 0};
     host_.launch(step.launch, now);
     is_slowed_ = step.role == RankProgram::Role::kModelled;
+    has_load_ = step.role != RankProgram::Role::kGiven;
     phase_ = Phase::kBegun;
   }
 
@@ -128,6 +129,7 @@ class DeviceRun {
   std::uint32_t version_ = 0;
   Phase phase_ = Phase::kIdle;
   bool is_slowed_ = false;
+  bool has_load_ = false;
 };
 
 }  // namespace etforge

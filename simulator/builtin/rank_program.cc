@@ -17,7 +17,10 @@ RankProgram::Role role_of(const Graph& graph, const Node& node) {
   if (!node.is_device_compute() || node.origin == DurationOrigin::kRecorded)
     return keeps_pace(graph, node) ? kPaced : kTimed;
   if (node.duration == 0) return kInstant;
-  return node.origin == DurationOrigin::kModelled ? kModelled : kGiven;
+  if (node.origin == DurationOrigin::kModelled) return kModelled;
+  return node.has_work() && Annotations::decode(graph.extras(node)).op != OperatorClass::kOther
+             ? kMeasured
+             : kGiven;
 }
 
 // Nodes with the same extras cost the same.

@@ -14,8 +14,10 @@ Nanoseconds launch_time(const Graph& graph, const Node& node, const Stack::Host&
 
 struct RankProgram {
   enum class Role : std::uint8_t {
-    // These three take the device, one at a time. Collectives slow only the first.
+    // These four take the device, one at a time. Collectives slow only the first.
     kModelled,
+    kMeasured,  // It has a time, a class and work, so it slows collectives, but they do not slow
+                // it.
     kGiven,
     kInstant,
     kPaced,  // On the host, or with a recorded time, which includes what ran beside it.

@@ -78,13 +78,7 @@ TEST_CASE("compare: the examples have the work and traffic of their recordings")
     CHECK(!same.of_work_and_traffic.exceeds(0));
     CHECK(listed(same, Difference::Kind::kCause).empty());
     using Texts = std::vector<std::string>;
-    const Texts calls = listed(same, Difference::Kind::kCalls);
-    if (recorded.num_npus() != 8) {
-      CHECK(calls.empty());
-    } else {
-      REQUIRE(calls.size() == 1);
-      CHECK(calls[0].starts_with("A has 1 all-reduce of 4 B over 1 rank that B lacks, after node"));
-    }
+    CHECK(listed(same, Difference::Kind::kCalls).empty());
     const auto causes = [&](const std::string& settings) {
       return listed(compare_with(recorded, name, settings), Difference::Kind::kCause,
                     &Difference::what);

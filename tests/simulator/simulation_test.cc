@@ -1,6 +1,7 @@
 // The engines against closed forms, recorded runs of ASTRA-sim, and the real program.
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -303,11 +304,15 @@ TEST_CASE("simulation: random programs have the same times folded and unfolded")
       REQUIRE(finishes_of(folded) ==
               finishes_of(run_input(evaluate(program.text, program.options), engine, false)));
       shared += folded.set->num_npus() - folded.matching->classes();
-      const Breakdown result = break_down(folded, {});
+      const Breakdown result =
+          break_down(folded, evaluate(program.text, program.options).platform().system);
       REQUIRE(result.idle >= 0);
       Nanoseconds path = 0;
       for (const auto& [what, time] : result.critical_path) path += time;
       REQUIRE(path == result.time);
+      const auto idle = split_idle_time(
+          folded, folded.matching->folding().class_of[result.last_rank], result.time);
+      REQUIRE(std::accumulate(idle.begin(), idle.end(), Nanoseconds{0}) == result.idle);
     }
   }
   CHECK(shared > 300);

@@ -16,6 +16,7 @@
 #include "etforge/converter/pytorch/job/call_nodes.h"
 #include "etforge/trace/attribute.h"
 #include "etforge/trace/model_facts.h"
+#include "etforge/trace/recorded_names.h"
 
 namespace etforge::pytorch {
 namespace {
@@ -126,7 +127,7 @@ class GraphBuilder {
     }
     if (offset > 0) {
       depend_on(last);
-      last = append_delay("(start offset)", offset);
+      last = append_delay(kStartOffset, offset);
     }
     for (Chain& chain : chains_) chain.last = last;
   }
@@ -169,7 +170,7 @@ class GraphBuilder {
     if (node == kNoNode || node < chain.cut) {
       const Operator* op = innermost(chain);
       const std::string name =
-          op ? fmt::format("{} (continued)", op->record().name) : "(between operators)";
+          op ? fmt::format("{}{}", op->record().name, kContinued) : std::string(kBetweenOperators);
       node = append_to(chain, {.name = graph_.strings.intern(name),
                                .extras = host_extras(chain.thread, op),
                                .on_host = true});
@@ -287,7 +288,7 @@ class GraphBuilder {
                                  : ready;
     if (activity.start - free > kTolerance) {
       for (const NodeIndex parent : parents) depend_on(parent);
-      parents.push_back(append_delay("(launch delay)", activity.start - free));
+      parents.push_back(append_delay(kLaunchDelay, activity.start - free));
       ++run_.statistics[Count::kDelays];
       ready = activity.start;
     }

@@ -91,6 +91,7 @@ async function showView(data) {
   const timeline = new Timeline(rows, data.simulation.step_time_ns);
   return [
     header,
+    data.summary && el("p", { class: "verdict" }, data.summary),
     headlineFigures(data),
     timelineCard(timeline, data.num_npus, data.has_stand_ins),
     columns(timePartsCard(data.simulation, rows, axisColour), criticalPathCard(data.simulation)),
