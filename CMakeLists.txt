@@ -53,7 +53,7 @@ include(cmake/targets.cmake)
 
 # Each folder uses only those before it.
 foreach(folder base trace feeder verifier generator converter system cost simulator simulator_bridge
-               driver collectives input analysis search api cli)
+               driver collectives input analysis serving search api cli)
   etforge_add_folder(${folder})
 endforeach()
 

@@ -168,6 +168,39 @@ struct CalibrateRequest {
 };
 Result calibrate(const CalibrateRequest& request, const Context& context = {});
 
+// A server and its load. docs/serving.md explains each.
+struct Serving {
+  Text requests;
+  Number concurrency;
+  Text rate;
+  Number num_requests;
+  Text input_tokens;
+  Text output_tokens;
+  Number max_batch_tokens;
+  Number max_seqs;
+  Text memory_fraction;
+  bool prefix_cache = false;
+  Number recv_interval;
+  Number batch_wait_steps;
+  Text batch_wait_ratio;
+  Text router;
+  Number prefill_npus;
+  Settings prefill_set;
+  Number draft_tokens;
+  Number draft_layers;
+  Text acceptance;
+};
+
+struct ServeRequest {
+  Inputs inputs;
+  Job job;  // Only its `set`, `num_npus`, `system`, `stack`, `kernels`, `fabric` and `seed`.
+  Serving serving;
+  Texts output;
+  Text traces;
+  Text window;
+};
+Result serve(const ServeRequest& request, const Context& context = {});
+
 struct SweepRequest {
   Inputs inputs;
   Job job;
@@ -179,6 +212,9 @@ struct SweepRequest {
   Number limit;
   Text journal;
   Text shard;
+  // With any of these, given or varied, it sweeps a server.
+  Serving serving;
+  Texts slo;
 };
 Result sweep(const SweepRequest& request, const Context& context = {});
 

@@ -10,6 +10,7 @@ Call Call::named(std::string_view command) {
   if (command == "stats") return of<JobRequest>(stats);
   if (command == "simulate") return of<SimulateRequest>(simulate);
   if (command == "explain") return of<ExplainRequest>(explain);
+  if (command == "serve") return of<ServeRequest>(serve);
   if (command == "compare") return of<CompareRequest>(compare);
   if (command == "calibrate") return of<CalibrateRequest>(calibrate);
   if (command == "sweep") return of<SweepRequest>(sweep);

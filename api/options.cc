@@ -79,11 +79,24 @@ struct Checker {
   }
 };
 
+struct IsGiven {
+  template <typename Member>
+  bool operator()(Member* member) const {
+    return *member != Member();
+  }
+  template <typename Member>
+  bool operator()(const Bounded<Member>& bounds) const {
+    return (*this)(bounds.member);
+  }
+};
+
 }  // namespace
 
 void Option::set(const std::string& text) const { std::visit(Setter{*this, text}, destination); }
 
 void Option::check() const { std::visit(Checker{*this}, destination); }
+
+bool Option::is_given() const { return std::visit(IsGiven(), destination); }
 
 Texts Option::texts() const {
   if (Texts* const* several = std::get_if<Texts*>(&destination)) return **several;

@@ -35,6 +35,8 @@ struct Option {
   void set(const std::string& text) const;
   // Throws the same if the member holds a number that set() would refuse.
   void check() const;
+  // Whether the member differs from that of a new request.
+  bool is_given() const;
   // The member's values, if it holds text.
   Texts texts() const;
 };
@@ -57,6 +59,8 @@ Options options_of(SimulateRequest& request);
 Options options_of(ExplainRequest& request);
 Options options_of(CompareRequest& request);
 Options options_of(CalibrateRequest& request);
+Options options_of(Serving& serving);
+Options options_of(ServeRequest& request);
 Options options_of(SweepRequest& request);
 Options options_of(ExportRequest& request);
 Options options_of(ReportRequest& request);

@@ -140,6 +140,14 @@ inline constexpr std::string_view kUnequalSteps = "unequal-steps";
 inline constexpr std::string_view kMissingShard = "missing-shard";
 inline constexpr std::string_view kNoSpace = "no-space";
 
+// Serving.
+inline constexpr std::string_view kBadRequests = "bad-requests";
+inline constexpr std::string_view kNotServable = "not-servable";
+inline constexpr std::string_view kNoRoomForCache = "no-room-for-cache";
+inline constexpr std::string_view kRequestTooLarge = "request-too-large";
+inline constexpr std::string_view kOverloaded = "overloaded";
+inline constexpr std::string_view kSloMissed = "slo-missed";
+
 // Repairs.
 inline constexpr std::string_view kDroppedDependency = "dropped-dependency";
 inline constexpr std::string_view kHiddenHostTime = "hidden-host-time";

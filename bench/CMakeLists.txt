@@ -8,7 +8,7 @@ add_dependencies(etforge_bench etforge timeline_visualizer)
 etforge_warnings(etforge_bench)
 
 add_executable(etforge_accuracy accuracy.cc collective_accuracy.cc kernel_accuracy.cc published.cc
-               stack_fit.cc training_accuracy.cc training_rows.cc)
+               serving_accuracy.cc serving_fit.cc stack_fit.cc training_accuracy.cc training_rows.cc)
 target_include_directories(etforge_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(etforge_accuracy PRIVATE etforge::analysis fmt::fmt)
+target_link_libraries(etforge_accuracy PRIVATE etforge::api fmt::fmt)
 etforge_warnings(etforge_accuracy)

@@ -3,6 +3,7 @@
 
 #include "collective_accuracy.h"
 #include "kernel_accuracy.h"
+#include "serving_accuracy.h"
 #include "stack_fit.h"
 #include "training_accuracy.h"
 #include "training_rows.h"
@@ -19,8 +20,11 @@ FOLDER is the reference data's `published`. Only rows with FILTER in their id ar
   memory       Peaks and verdicts of training/memory.tsv
   collectives  Times of nccl-measured.tsv
   kernels      Times of ../serving/kernels
+  serving      Latencies of ../serving/runs.tsv
+  replays      Those of ../serving/replays
   fit-stacks   Prints the constants that suit the rows that are not held out. FILTER chooses
                stacks and devices, as in "megatron hopper"
+  fit-serving  The same for servers
   fit-memory, fit-collectives, fit-kernels
                The same for the other constants
 )";
@@ -51,6 +55,12 @@ bool run_task(const Path& folder, std::string_view task, std::string_view filter
     fit_collectives(folder / "nccl-measured.tsv");
   } else if (task == "kernels") {
     report_kernels(folder / "../serving/kernels");
+  } else if (task == "serving") {
+    report_serving(serving_rows(folder / "../serving", filter));
+  } else if (task == "replays") {
+    report_replays(folder / "../serving/replays");
+  } else if (task == "fit-serving") {
+    fit_serving(serving_rows(folder / "../serving", ""), filter);
   } else if (task == "fit-kernels") {
     fit_kernels(folder / "../serving/kernels");
   } else {

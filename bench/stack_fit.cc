@@ -154,13 +154,6 @@ class ShortJob {
   double scale_ = 1;
 };
 
-// Its square is Cauchy's loss, which grows ever more slowly beyond 10%, so that a run which went
-// wrong cannot pull the fit far.
-double softened(double error) {
-  constexpr double kScale = 0.1;
-  return std::copysign(kScale * std::sqrt(std::log1p(std::pow(error / kScale, 2))), error);
-}
-
 void fit_group(const FitGroup& group, std::vector<Measurement> runs) {
   std::erase_if(runs, [&](const Measurement& run) {
     return !run.is_for_fitting || run.stack != group.stack || !run.left_out_because.empty() ||
@@ -251,6 +244,11 @@ void fit_reserve(const std::string& stack, const std::vector<Constant>& constant
 }
 
 }  // namespace
+
+double softened(double error) {
+  constexpr double kScale = 0.1;
+  return std::copysign(kScale * std::sqrt(std::log1p(std::pow(error / kScale, 2))), error);
+}
 
 void fit_reserves(const std::vector<Measurement>& jobs) {
   fit_reserve("torchtitan", {kCache}, jobs);

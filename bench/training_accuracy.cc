@@ -21,13 +21,6 @@ struct Prediction {
   MemoryUse memory;
 };
 
-double thread_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) +
-         static_cast<double>(time.tv_nsec) / kNanosecondsPerSecond;
-}
-
 Prediction predict(const Measurement& run) {
   Prediction prediction{run.left_out_because};
   if (!prediction.refusal.empty()) return prediction;
@@ -119,6 +112,13 @@ void print_share(std::string_view what, std::size_t count, std::size_t of) {
 }
 
 }  // namespace
+
+double thread_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) +
+         static_cast<double>(time.tv_nsec) / kNanosecondsPerSecond;
+}
 
 void report_times(const std::vector<Measurement>& runs) {
   const std::vector<Prediction> predictions = predict_all(runs);

@@ -7,6 +7,9 @@
 // The builtin engine against measured step times and memory.
 namespace etforge::bench {
 
+// The CPU time of this thread so far.
+double thread_seconds();
+
 // Prints each run's error and CPU time, and then the errors by source, by stack and device, and in
 // all.
 void report_times(const std::vector<Measurement>& runs);

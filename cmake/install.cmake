@@ -15,7 +15,7 @@ endfunction()
 etforge_install_libraries(feeder input_file graph feeder)
 etforge_install_libraries(chakra schema chakra_common chakra_feeder_v1 chakra_feeder_v3)
 etforge_install_libraries(all base trace trace_json verifier generator converter system cost simulator
-                          simulator_bridge driver collectives input analysis search api)
+                          simulator_bridge driver collectives input analysis serving search api)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/etforge)
 # The headers that the manual promises, with all that they include. The others are internal.

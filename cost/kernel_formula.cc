@@ -51,6 +51,14 @@ double flop_rate(const Annotations& notes, DataType dtype, const System& system)
   return rate;
 }
 
+double memory_share(const Annotations& notes, const Stack& stack) {
+  if (!is_matrix(notes.op)) return stack.efficiency_of(notes.op);
+  if (notes.op != OperatorClass::kMatmul) return stack.memory_efficiency;
+  return stack.memory_efficiency *
+         (notes.is_grouped ? stack.grouped_memory_efficiency : stack.product_memory_efficiency) *
+         (notes.dtype == DataType::kFp4 ? stack.fp4_memory_efficiency : 1);
+}
+
 // A tile's fixed cost is in loading and storing, which a narrow type does not speed up.
 double ramp_rate(double rate, double bf16_rate) {
   return bf16_rate > 0 ? std::min(rate, bf16_rate) : rate;
@@ -112,9 +120,7 @@ double overlapped(double a, double b) { return std::cbrt(a * a * a + b * b * b);
 
 double formula_time(const Annotations& notes, double flops, double bytes, const System& system) {
   const Stack& stack = system.stack;
-  const double share =
-      is_matrix(notes.op) ? stack.memory_efficiency : stack.efficiency_of(notes.op);
-  const double moving = bytes / (system.device.memory_bandwidth * share);
+  const double moving = bytes / (system.device.memory_bandwidth * memory_share(notes, stack));
   if (flops == 0) return stack.launch_time + moving;
   const double rate = flop_rate(notes, notes.dtype, system);
   if (rate == 0) return INFINITY;

@@ -33,14 +33,7 @@ Graph placed_graph(const PlacedJob& job, Rank rank, Rank num_npus) {
   Graph graph = job.set.graph(rank);
   // What it says of the model holds for this job only.
   graph.header.clear();
-  for (Group& group : graph.groups) {
-    std::vector<Rank> members = group.members(rank);
-    for (Rank& member : members) member = job.npus[member];
-    // A collective that names no group would span all jobs.
-    const std::uint32_t communicator = std::min(group.communicator(), Group::kUnnamed - 1);
-    group = Group::of_members(std::move(members), num_npus).with_communicator(communicator);
-  }
-  for (Peer& peer : graph.peers) peer = {.value = job.npus[peer.of(rank)]};
+  place_links(graph, rank, job.npus, num_npus);
   for (Node& node : graph.nodes) {
     if (node.is_collective() || node.is_message()) node.forms = standard_forms(node);
     if (node.type != NodeType::kCompute) continue;
@@ -55,6 +48,17 @@ Graph placed_graph(const PlacedJob& job, Rank rank, Rank num_npus) {
 }
 
 }  // namespace
+
+void place_links(Graph& graph, Rank rank, std::span<const Rank> npus, Rank num_npus) {
+  for (Group& group : graph.groups) {
+    std::vector<Rank> members = group.members(rank);
+    for (Rank& member : members) member = npus[member];
+    // A collective that names no group would span all jobs.
+    const std::uint32_t communicator = std::min(group.communicator(), Group::kUnnamed - 1);
+    group = Group::of_members(std::move(members), num_npus).with_communicator(communicator);
+  }
+  for (Peer& peer : graph.peers) peer = {.value = npus[peer.of(rank)]};
+}
 
 TraceSet join_jobs(std::vector<PlacedJob> jobs, Rank num_npus, const Limits& limits) {
   Total nodes = 0;

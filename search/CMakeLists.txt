@@ -1,1 +1,1 @@
-etforge_library(search PUBLIC etforge::analysis PRIVATE fmt::fmt)
+etforge_library(search PUBLIC etforge::analysis etforge::serving PRIVATE fmt::fmt)

@@ -1,8 +1,10 @@
 #include "etforge/system/stack.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "etforge/system/keys.h"
 #include "etforge/system/stack_file.h"
@@ -10,7 +12,18 @@
 namespace etforge {
 namespace {
 
-enum class ConstantKind : std::uint8_t { kEfficiency, kShare, kCount, kTime, kSize };
+enum class ConstantKind : std::uint8_t {
+  kEfficiency,
+  kShare,
+  kCount,
+  kWhole,
+  kTime,
+  kSize,
+  kSwitch,
+  kMemoryRule
+};
+
+constexpr std::array<std::string_view, 3> kMemoryRules = {"device", "static", "free"};
 
 struct StackConstant {
   std::string key;
@@ -25,6 +38,9 @@ std::vector<StackConstant> constants_of(Stack& stack) {
       {"efficiency.narrow", kEfficiency, &stack.narrow_efficiency},
       {"efficiency.fp4", kEfficiency, &stack.fp4_efficiency},
       {"efficiency.grouped", kEfficiency, &stack.grouped_efficiency},
+      {"efficiency.product_memory", kEfficiency, &stack.product_memory_efficiency},
+      {"efficiency.fp4_memory", kEfficiency, &stack.fp4_memory_efficiency},
+      {"efficiency.grouped_memory", kEfficiency, &stack.grouped_memory_efficiency},
       {"efficiency.attention_backward", kEfficiency, &stack.attention_backward_efficiency},
       {"efficiency.fp8_attention", kEfficiency, &stack.fp8_attention_efficiency},
       {"matmul_ramp", kCount, &stack.matmul_ramp},
@@ -43,7 +59,25 @@ std::vector<StackConstant> constants_of(Stack& stack) {
       {"reserve.context", kSize, &stack.reserve.context},
       {"reserve.communicator", kSize, &stack.reserve.communicator},
       {"reserve.fragmentation", kShare, &stack.reserve.fragmentation},
-      {"reserve.cache", kShare, &stack.reserve.cache}};
+      {"reserve.cache", kShare, &stack.reserve.cache},
+      {"serving.max_batch_tokens", kWhole, &stack.serving.max_batch_tokens},
+      {"serving.max_seqs", kWhole, &stack.serving.max_seqs},
+      {"serving.memory_fraction", kEfficiency, &stack.serving.memory_fraction},
+      {"serving.memory_rule", kMemoryRule, &stack.serving.memory_rule_index},
+      {"serving.block_tokens", kWhole, &stack.serving.block_tokens},
+      {"serving.mixed_steps", kSwitch, &stack.serving.mixed_steps},
+      {"serving.chunked_prefill", kSwitch, &stack.serving.chunked_prefill},
+      {"serving.lookahead", kSwitch, &stack.serving.lookahead},
+      {"serving.output_reserve", kShare, &stack.serving.output_reserve},
+      {"serving.least_output_reserve", kShare, &stack.serving.least_output_reserve},
+      {"serving.reserve_steps", kWhole, &stack.serving.reserve_steps},
+      {"serving.most_reserved_tokens", kWhole, &stack.serving.most_reserved_tokens},
+      {"serving.balance_steps", kCount, &stack.serving.balance_steps},
+      {"serving.step_time", kTime, &stack.serving.step_time},
+      {"serving.sequence_time", kTime, &stack.serving.sequence_time},
+      {"serving.launch_time", kTime, &stack.serving.launch_time},
+      {"serving.request_time", kTime, &stack.serving.request_time},
+      {"serving.token_time", kTime, &stack.serving.token_time}};
   for (unsigned i = 1; i < kOperatorClasses; ++i) {
     constants.push_back({"efficiency." + std::string(name_of(static_cast<OperatorClass>(i))),
                          kEfficiency, &stack.efficiency.at(i)});
@@ -74,6 +108,17 @@ double read_constant(const StackConstant& constant, std::string_view text) {
       return read_number(constant.key, text, 0, 1);
     case ConstantKind::kCount:
       return read_number(constant.key, text, 0, kLargestCount);
+    case ConstantKind::kWhole:
+      return std::round(read_number(constant.key, text, 1, kLargestCount));
+    case ConstantKind::kSwitch:
+      if (const std::optional<bool> is_on = parse_boolean(text)) return *is_on ? 1 : 0;
+      throw Error(code::kBadSystem,
+                  fmt::format("`{}` is true or false, not `{}`", constant.key, text));
+    case ConstantKind::kMemoryRule:
+      if (const auto* rule = std::ranges::find(kMemoryRules, text); rule != kMemoryRules.end())
+        return static_cast<double>(rule - kMemoryRules.begin());
+      throw Error(code::kBadSystem, fmt::format("`{}` is one of {}, not `{}`", constant.key,
+                                                fmt::join(kMemoryRules, ", "), text));
     case ConstantKind::kTime:
       return read_quantity(constant.key, text, measures::kTime, "3 us");
     case ConstantKind::kSize:
@@ -120,6 +165,9 @@ void Stack::set(std::string_view key, std::string_view text) {
 std::string Stack::get(std::string_view key) const {
   Stack copy = *this;
   const auto [found, kind, value] = find_constant(copy, key);
+  if (kind == ConstantKind::kSwitch) return *value == 0 ? "false" : "true";
+  if (kind == ConstantKind::kMemoryRule)
+    return std::string(kMemoryRules.at(static_cast<std::size_t>(*value)));
   if (kind == ConstantKind::kTime) return exact_text(*value, {"us", "ns"});
   if (kind == ConstantKind::kSize) return exact_text(*value, {"GiB", "MiB", "B"});
   return fmt::format("{}",

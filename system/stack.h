@@ -31,6 +31,30 @@ struct Stack {
     double fragmentation = 0;
     double cache = 0;
   };
+  enum class MemoryRule : std::uint8_t { kDevice, kStatic, kFree };
+  // A server's scheduler and host. docs/serving.md explains each. A switch is 0 or 1.
+  struct Serving {
+    double max_batch_tokens = 8192;
+    double max_seqs = 256;
+    double memory_fraction = 0.9;
+    double memory_rule_index = 0;
+    double block_tokens = 16;
+    double mixed_steps = 1;
+    double chunked_prefill = 1;
+    double lookahead = 0;
+    double output_reserve = 0;
+    double least_output_reserve = 0;
+    double reserve_steps = 1;
+    double most_reserved_tokens = 1e6;
+    double balance_steps = 0;
+    double step_time = 0;
+    double sequence_time = 0;
+    double launch_time = 0;
+    double request_time = 0;
+    double token_time = 0;
+
+    MemoryRule memory_rule() const { return static_cast<MemoryRule>(memory_rule_index); }
+  };
 
   std::string name;
   // By operator class: the share of peak FLOP/s that a large matrix operator reaches, or the share
@@ -43,6 +67,10 @@ struct Stack {
   double grouped_efficiency = 0.9;
   double attention_backward_efficiency = 0.86;
   double fp8_attention_efficiency = 0.7;
+  // Further factors on the memory's bandwidth.
+  double product_memory_efficiency = 1;
+  double grouped_memory_efficiency = 1;
+  double fp4_memory_efficiency = 1;
   double matmul_ramp = 256;
   double matmul_tail = 0.25;
   double attention_ramp = 512;
@@ -54,6 +82,7 @@ struct Stack {
   double communication_launch_time = 8000;
   Host host;
   Memory reserve;
+  Serving serving;
   // Defaults for a workload's parameters, as --set would give them.
   std::map<std::string, std::string> parameters;
 

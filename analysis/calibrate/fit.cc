@@ -60,9 +60,12 @@ double fit_value(const FitParameter& parameter, double start,
                  const std::function<std::vector<double>(double)>& residuals) {
   const BoundedValue bounded{std::log(std::max(start, parameter.least)), std::log(parameter.least),
                              std::log(parameter.most)};
-  return std::exp(least_squares({bounded}, [&](const std::vector<double>& values) {
+  const double found = std::exp(least_squares({bounded}, [&](const std::vector<double>& values) {
     return residuals(std::exp(values[0]));
   })[0]);
+  // A search only comes near a bound, and callers must know when the best value lies beyond it.
+  return std::ranges::min({found, parameter.most}, {},
+                          [&](double value) { return deviance_of(residuals(value)); });
 }
 
 // Sets each speed so that its samples' total predicted time equals the measured one.

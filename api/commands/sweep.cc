@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/report/page.h"
+#include "etforge/api/commands/server_sweep.h"
 #include "etforge/api/commands/simulated_input.h"
 #include "etforge/api/shard_option.h"
 #include "etforge/api/text/sweep_text.h"
@@ -31,13 +32,8 @@ SweepOptions sweep_options(const SweepRequest& request, Session& session) {
   if (options.variations.empty())
     throw Error(code::kUsage, "nothing is varied",
                 "say what, as with --vary tp=1,2,4 or --vary layout=auto");
-  for (const std::string& file : request.output) {
-    const Path suffix = Path(file).extension();
-    if (suffix != ".csv" && suffix != ".json" && suffix != ".html")
-      throw Error(code::kUsage,
-                  fmt::format("-o takes a .csv, .json or .html file, not `{}`", file));
-    if (options.journal.empty()) options.journal = Path(file).replace_extension(".journal");
-  }
+  if (!request.output.empty())
+    options.journal = Path(request.output[0]).replace_extension(".journal");
   if (request.journal) options.journal = *request.journal;
   // Loaded traces have no files by which a later run could know them.
   if (options.input.loaded && (request.journal || options.shard.count > 1))
@@ -74,6 +70,16 @@ const SweepResult::Row& most_telling(const std::vector<SweepResult::Row>& reject
 void run_sweep(const SweepRequest& request, Session& session) {
   if (request.inputs.size() != 1) throw Error(code::kUsage, "sweep takes one INPUT");
   refuse_scenario(request.inputs, session);
+  for (const std::string& file : request.output) {
+    const Path suffix = Path(file).extension();
+    if (suffix != ".csv" && suffix != ".json" && suffix != ".html")
+      throw Error(code::kUsage,
+                  fmt::format("-o takes a .csv, .json or .html file, not `{}`", file));
+  }
+  if (sweeps_server(request, session)) {
+    run_server_sweep(request, session);
+    return;
+  }
   const std::string& input = request.inputs[0].name;
   const SweepOptions options = sweep_options(request, session);
   const bool has_layouts = varies_layout(options.variations);
@@ -135,10 +141,14 @@ Options options_of(SweepRequest& request) {
         {"limit", "N", "Stop after so many more configurations", Bounded{&request.limit, 1}},
         {"journal", "DIR", "Where results are saved as they come (default: beside -o)",
          &request.journal},
-        shard_option(request.shard)},
+        shard_option(request.shard),
+        {"slo", "ttft=500ms",
+         "A server's limit on the p90 of ttft, tpot or e2e, or as in ttft.p99; repeatable",
+         &request.slo}},
        options_of(request.timing),
        what_if_options(request.job),
-       options_of(request.job)});
+       options_of(request.job),
+       options_of(request.serving)});
 }
 
 Result sweep(const SweepRequest& request, const Context& context) {

@@ -47,6 +47,13 @@ constexpr auto kCommands = std::to_array<Command>({
      "  etforge explain traces/\n"
      "  etforge explain traces/ --host 0% --by class\n"
      "  etforge explain llama-3.1-70b --num_npus 256 --set tp=8 --set pp=8 --top 10"},
+    {"etforge serve", "MODEL", "Predict the latency and throughput of a server under a load.",
+     "MODEL is a bundled model, a Hugging Face config.json or a model's .workload file.\n"
+     "--set takes its layout and types: tp, pp, ep, expert_tp, dtype, expert_dtype and kv_dtype.\n"
+     "The NPUs that are left hold further replicas.",
+     "  etforge serve llama-3.1-70b --system dgx-h200 --num_npus 4 --set tp=4 --concurrency 32\n"
+     "  etforge serve qwen3-32b --num_npus 2 --requests trace.csv -o requests.csv -o page.html\n"
+     "  etforge serve llama-3.1-8b --num_npus 8 --prefill_npus 2 --rate 50 --traces out"},
     {"etforge compare", "A B", "Say where two inputs differ in work, traffic and time.",
      "A and B are any two inputs, such as a recorded run and the workload that should "
      "describe it.\n"
@@ -66,9 +73,12 @@ constexpr auto kCommands = std::to_array<Command>({
      "slow_rank, slow_link, host or scale. VALUES is a list of values and ranges: 1,2,4 or\n"
      "8:32:8 or 1:64:x2.\n"
      "layout=auto tries the valid combinations of tp, cp, pp, vp, ep, zero, recompute and\n"
-     "micro_batch that are not set.",
+     "micro_batch that are not set.\n"
+     "With a flag of serve, given or varied, it sweeps a server. With --slo, it finds the layout\n"
+     "and the load that give the most tokens for each NPU.",
      "  etforge sweep llama-3.1-70b --num_npus 1024 --set global_batch=256 --vary layout=auto\n"
-     "  etforge sweep collective --vary size=1MiB:1024MiB:x4 --vary expand=ring,bruck -o out.csv"},
+     "  etforge sweep collective --vary size=1MiB:1024MiB:x4 --vary expand=ring,bruck -o out.csv\n"
+     "  etforge sweep llama-3.1-70b --num_npus 8 --slo ttft=500ms --slo tpot=30ms -o sizing.html"},
     {"etforge prove", "ALGORITHM", "Check that an algorithm gives what its collectives promise.",
      "ALGORITHM is ring, direct, pairwise, halving_doubling, bruck, binomial, "
      "double_binary_tree, a\n"

@@ -136,6 +136,12 @@ def explain(*inputs: Input, **keywords: Unpack[options.ExplainOptions]) -> resul
 
 
 @documents_options
+def serve(model: Input, **keywords: Unpack[options.ServeOptions]) -> results.Service:
+    """Predicts the latency and throughput of a server under a load."""
+    return run("serve", results.Service, (model,), keywords)[0]
+
+
+@documents_options
 def compare(a: Input, b: Input, **keywords: Unpack[options.CompareOptions]) -> results.Comparison:
     """Says where two inputs differ. A difference beyond a tolerance makes `ok` false."""
     return run("compare", results.Comparison, (a, b), keywords)[0]

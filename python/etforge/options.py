@@ -10,30 +10,11 @@ from etforge.errors import usage_error
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
 Ranks = int | str | Iterable[int]
+Lengths = int | str | tuple[int, int]
 Settings = Mapping[str, object] | str | Iterable[str]
 
 
-class JobOptions(TypedDict, total=False):
-    set: Settings
-    num_npus: int
-    dims: int | str | Iterable[int]
-    num_dims: int
-    system: Paths
-    pass_unknown: bool
-    stack: Path
-    kernels: Paths
-    fabric: Path
-    placement: Path
-    comm_group: Path
-    step: int
-    operators: Paths
-    expand: Settings
-    algorithms: Paths
-    slow_rank: Mapping[int | str, str] | str | Iterable[str]
-    slow_link: Settings
-    jitter: str
-    seed: int
-    no_fold: bool
+class CallOptions(TypedDict, total=False):
     max_npus: int
     max_steps: int
     max_nodes: int
@@ -45,6 +26,32 @@ class JobOptions(TypedDict, total=False):
     threads: int
     quiet: bool
     progress: Callable[[str, int, int], object]
+
+
+class SystemOptions(CallOptions, total=False):
+    set: Settings
+    num_npus: int
+    system: Paths
+    stack: Path
+    kernels: Paths
+    fabric: Path
+    seed: int
+
+
+class JobOptions(SystemOptions, total=False):
+    dims: int | str | Iterable[int]
+    num_dims: int
+    pass_unknown: bool
+    placement: Path
+    comm_group: Path
+    step: int
+    operators: Paths
+    expand: Settings
+    algorithms: Paths
+    slow_rank: Mapping[int | str, str] | str | Iterable[str]
+    slow_link: Settings
+    jitter: str
+    no_fold: bool
 
 
 class WhatIfOptions(JobOptions, total=False):
@@ -119,7 +126,36 @@ class CalibrateOptions(JobOptions, total=False):
     holdout: str
 
 
-class SweepOptions(TimingOptions, total=False):
+class ServingOptions(TypedDict, total=False):
+    requests: Path
+    concurrency: int
+    rate: float
+    num_requests: int
+    input_tokens: Lengths
+    output_tokens: Lengths
+    max_batch_tokens: int
+    max_seqs: int
+    memory_fraction: float | str
+    prefix_cache: bool
+    recv_interval: int
+    batch_wait_steps: int
+    batch_wait_ratio: float | str
+    router: str
+    prefill_npus: int
+    prefill_set: Settings
+    draft_tokens: int
+    draft_layers: int
+    acceptance: float | str
+
+
+class ServeOptions(SystemOptions, ServingOptions, total=False):
+    output: Paths
+    traces: Path
+    window: str
+
+
+class SweepOptions(TimingOptions, ServingOptions, total=False):
+    slo: Settings
     vary: Settings
     output: Paths
     top: int
@@ -156,7 +192,7 @@ PATH_OPTIONS = {
     "algorithms",
 }
 # The options whose one value may be a list, and what stands between its items.
-SEPARATORS = {"dims": "x", "system": "+", "ranks": ",", "timeline_ranks": ",", "nodes": ","}
+SEPARATORS = {"dims": "x", "system": "+", "ranks": ",", "timeline_ranks": ",", "nodes": ",", "input_tokens": "..", "output_tokens": ".."}
 
 
 def is_list(value: object) -> TypeGuard[Iterable[object]]:

@@ -161,6 +161,23 @@ class Explanation(Result):
     collectives: list[Record]
 
 
+class Service(Result):
+    """The result of `serve`. Its main table is `pools`."""
+
+    _usual_table = "pools"
+    num_npus: int
+    completed: int
+    duration_ns: int
+    output_tokens_per_second: float
+    ttft_ns: Record
+    tpot_ns: Record
+    e2e_ns: Record
+    overloaded: bool
+    bound_by: str
+    summary: str
+    pools: list[Record]
+
+
 class Comparison(Result):
     """The result of `compare`. Its main table is `time_ns`."""
 

@@ -6,10 +6,6 @@ const RANKINGS = {
   time_per_token: { label: "time for a token", unit: (row) => row.tokens_per_step },
   time_per_sample: { label: "time for a sample", unit: (row) => row.samples_per_step },
 };
-const settingsText = (set) =>
-  Object.entries(set)
-    .map(([name, value]) => `${name}=${value}`)
-    .join(" ");
 
 // Those that differ among the rows.
 function variedNames(rows) {
@@ -125,18 +121,6 @@ function memoryPlotCard(rows) {
     return distance(nearest) < 8 && describeRow(nearest);
   });
   return card("Peak memory against step time", surface.element);
-}
-
-function rejectedCard(rejected, count) {
-  return card(
-    "Rejected",
-    table(
-      "ll",
-      ["settings", "reason"],
-      rejected.map(({ set, reason }) => [settingsText(set), reason]),
-    ),
-    count > rejected.length && note(`${formatCount(count - rejected.length)} more are in the CSV and JSON.`),
-  );
 }
 
 function showView(data) {

@@ -1,0 +1,1 @@
+etforge_library(serving PUBLIC etforge::input PRIVATE fmt::fmt)

@@ -1,0 +1,137 @@
+#include "etforge/serving/deployment.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "etforge/driver/simulate.h"
+#include "etforge/input/sorted_settings.h"
+#include "etforge/serving/trace_builder.h"
+
+namespace etforge::serving {
+namespace {
+
+// Whether a flag or the system's file names one.
+bool names_stack(const InputOptions& options) {
+  return PlatformChoice(sort_settings(options).platform).without_network().chosen_stack.has_value();
+}
+
+Nanoseconds time_of_messages(const std::vector<CacheMessage>& messages, const Platform& platform,
+                             Rank num_npus) {
+  TraceBuilder traces(num_npus);
+  for (const CacheMessage& message : messages) traces.add_message(message, "cache", {}, {});
+  const Simulation run = simulate(std::move(traces).finish(), platform, {});
+  if (const Diagnostic* fault = first_error(run.findings)) throw Error(*fault);
+  return std::ranges::max(run.ends_by_rank());
+}
+
+}  // namespace
+
+Deployment::Deployment(const std::string& name, DeploymentOptions options, const Load& load)
+    : name_(name), options_(std::move(options)) {
+  InputOptions& input = options_.input;
+  warnings_ = input.compile(name);
+  if (!input.compiled && !input.loaded) Input::load(name, input);  // It may be no input at all.
+  if (!names_stack(input))
+    input.settings.insert(input.settings.begin(),
+                          {"system.stack", std::string(kUsualServingStack)});
+
+  InputOptions decoding = input;
+  if (const Rank prefill_npus = options_.prefill_npus; prefill_npus > 0) {
+    if (input.num_npus.value_or(0) <= prefill_npus)
+      throw Error(code::kUsage, "--num_npus counts both pools, so it must be above --prefill_npus");
+    InputOptions prefilling = input;
+    prefilling.num_npus = prefill_npus;
+    for (const auto& setting : options_.prefill_settings) {
+      std::erase_if(prefilling.settings,
+                    [&](const auto& own) { return own.first == setting.first; });
+      prefilling.settings.push_back(setting);
+    }
+    add_pool(std::move(prefilling), load);
+    *decoding.num_npus -= prefill_npus;
+  }
+  add_pool(std::move(decoding), load);
+  if (options_.draft_tokens > 0 && options_.draft_layers > 0)
+    pools_.back().draft = pools_.back().model.cut_to(options_.draft_layers);
+
+  platform_ = Input::from_set(TraceBuilder(num_npus_).finish(), name, input).platform();
+  use_stack(platform_.system.stack);
+}
+
+void Deployment::add_pool(InputOptions options, const Load& load) {
+  const Request& longest = load.longest();
+  try {
+    pools_.push_back({num_npus_, ServedModel(name_, options, longest.longest_context())});
+  } catch (Error& error) {
+    // If the model takes short sequences, the fault is the request's.
+    const ServedModel with_short_sequences(name_, std::move(options), 1);
+    throw Error(code::kRequestTooLarge, fmt::format("{} is too long for {}: {}",
+                                                    load.describe(longest), name_, error.what()));
+  }
+  num_npus_ += pools_.back().model.num_npus();
+  for (const Diagnostic& warning : pools_.back().model.warnings()) {
+    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+  }
+}
+
+void Deployment::use_stack(const Stack& stack) {
+  platform_.system.stack = stack;
+  transfer_times_.clear();
+  for (PlacedPool& pool : pools_) {
+    pool.cost = std::make_unique<ModelCost>(pool.model, stack, pool.draft ? &*pool.draft : nullptr,
+                                            options_.draft_tokens);
+  }
+}
+
+Server Deployment::server(const ServerOptions& options) {
+  Stack stack = platform_.system.stack;
+  Stack::Serving& rules = stack.serving;
+  if (options.max_batch_tokens) rules.max_batch_tokens = *options.max_batch_tokens;
+  if (options.max_seqs) rules.max_seqs = *options.max_seqs;
+  if (options.memory_fraction) rules.memory_fraction = *options.memory_fraction;
+  Server server{.policy = options.policy,
+                .router = options.router,
+                .transfer_time = std::bind_front(&Deployment::transfer_time, this)};
+  server.policy.stack = rules;
+  server.policy.draft_tokens = options_.draft_tokens;
+  for (PlacedPool& pool : pools_) {
+    server.pools.push_back({pool.engines(), pool.model.replicas_per_engine(), pool.model.stages(),
+                            pool.model.cache_size(stack), pool.cost.get()});
+  }
+  return server;
+}
+
+// Each rank of the decoding replica gets its whole part, from the ranks that lie opposite it.
+std::vector<CacheMessage> Deployment::cache_messages(std::uint32_t from, std::uint32_t to,
+                                                     Tokens tokens) {
+  PlacedPool& decoding = pools_[1];
+  if (!sent_size_) sent_size_ = decoding.model.sequence_size(platform_.system.stack.serving);
+  const std::vector<Rank> senders = pools_[0].model.npus_of(from);
+  const std::vector<Rank> receivers =
+      decoding.model.npus_of(to - pools_[0].engines() * pools_[0].model.replicas_per_engine());
+  const std::size_t count = std::lcm(senders.size(), receivers.size());
+  const Bytes bytes = divide_up(sent_size_->bytes_for(tokens), count / receivers.size());
+  std::vector<CacheMessage> messages;
+  for (std::size_t i = 0; i < count; ++i) {
+    messages.push_back({senders[i * senders.size() / count],
+                        decoding.first_npu + receivers[i * receivers.size() / count], bytes});
+  }
+  return messages;
+}
+
+// It is interpolated between powers of two.
+Nanoseconds Deployment::transfer_time(std::uint32_t from, std::uint32_t to, Tokens tokens) {
+  const auto simulated = [&](Tokens at) {
+    const auto [entry, is_new] = transfer_times_.try_emplace({from, to, at});
+    if (is_new)
+      entry->second = time_of_messages(cache_messages(from, to, at), platform_, num_npus_);
+    return static_cast<double>(entry->second);
+  };
+  const Tokens low = std::bit_floor(tokens);
+  return std::llround(
+      std::lerp(simulated(low), simulated(2 * low), static_cast<double>(tokens - low) / low));
+}
+
+}  // namespace etforge::serving

@@ -1,0 +1,93 @@
+// The event loop of a server. Arrivals decide what runs next, so it cannot be a trace's.
+#pragma once
+
+#include <functional>
+
+#include "etforge/serving/replica.h"
+
+namespace etforge::serving {
+
+// Engines that are alike. An engine is the NPUs that run an iteration together: one replica, or
+// several that share their experts.
+struct Pool {
+  std::uint32_t engines = 1;
+  std::uint32_t replicas_per_engine = 1;
+  std::uint32_t stages = 1;
+  CacheSize cache;
+  IterationCost* cost = nullptr;
+
+  std::uint32_t replicas() const { return engines * replicas_per_engine; }
+};
+
+enum class Router : std::uint8_t { kLeastLoad, kRoundRobin, kPrefix };
+inline constexpr unsigned kRouters = 3;
+std::string_view name_of(Router router);
+
+// Engines and replicas are numbered through all pools.
+struct Server {
+  std::vector<Pool> pools;  // One, or one that prefills and one that decodes.
+  Policy policy;
+  Router router = Router::kLeastLoad;
+  // For two pools: the time to send the cache of so many tokens from one replica to another.
+  std::function<Nanoseconds(std::uint32_t from, std::uint32_t to, Tokens)> transfer_time;
+};
+
+// The iterations that start from `start` until before `end`.
+struct Window {
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+};
+
+struct ServerRun {
+  struct Iteration {
+    std::uint32_t engine;
+    Nanoseconds start;
+    Nanoseconds first_stage_end;
+    Nanoseconds end;
+    TimeParts parts;
+    std::vector<BatchShape> batches;
+  };
+  struct Transfer {
+    RequestIndex request;
+    std::uint32_t from;
+    std::uint32_t to;
+    Nanoseconds start;
+    Nanoseconds end;
+  };
+  // Over all replicas.
+  struct Sample {
+    Nanoseconds time;
+    std::size_t waiting;
+    std::size_t running;
+    double cache_share;
+  };
+  // Times are summed over the pool's engines.
+  struct PoolUse {
+    TimeParts parts{};
+    double busy = 0;  // The time of the first stages.
+    // The part of that in which requests waited for each reason.
+    std::array<double, kObstacles> obstructed{};
+    std::uint64_t iterations = 0;
+    std::uint64_t sequences = 0;  // Summed over the iterations.
+    double peak_cache_share = 0;
+
+    double mean_batch(const Pool& pool) const {
+      return static_cast<double>(sequences) /
+             static_cast<double>(std::max<std::uint64_t>(iterations * pool.replicas_per_engine, 1));
+    }
+  };
+
+  std::vector<Outcome> outcomes;  // By request.
+  TokenCounts tokens;
+  Nanoseconds duration = 0;
+  std::vector<PoolUse> pools;
+  std::vector<Sample> samples;  // At most a few thousand, evenly spread.
+  // Those of the window, by their start.
+  std::vector<Iteration> iterations;
+  std::vector<Transfer> transfers;
+};
+
+// Serves all requests. Throws Error if one of them can never be served.
+ServerRun run_server(const Server& server, const Load& load, Window window = {});
+
+}  // namespace etforge::serving

@@ -1,0 +1,217 @@
+#include "etforge/serving/summary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+
+namespace etforge::serving {
+namespace {
+
+// Percentiles lie between neighbours, as in NumPy and so in the usual benchmark clients.
+std::array<double, kStatistics> statistics_of(std::vector<double> values) {
+  if (values.empty()) return {};
+  std::ranges::sort(values);
+  const auto percentile = [&](double share) {
+    const double place = share * static_cast<double>(values.size() - 1);
+    const auto below = static_cast<std::size_t>(place);
+    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
+                     place - std::floor(place));
+  };
+  return {std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()),
+          percentile(0.5), percentile(0.9), percentile(0.99)};
+}
+
+// A queue that is served quickly enough swings by about the root of the arrivals, and no more.
+std::optional<Diagnostic> find_overload(const Load& load, const ServerRun& run) {
+  constexpr double kSwings = 1.5;
+  constexpr double kFewestWaiting = 10;
+  const Nanoseconds last_arrival = run.outcomes.back().arrival;
+  if (load.concurrency > 0 || last_arrival == 0) return std::nullopt;
+  const auto count = static_cast<double>(run.outcomes.size());
+  const auto waiting = std::ranges::count_if(run.outcomes, [&](const Outcome& outcome) {
+    return outcome.arrival < last_arrival && outcome.last_admitted > last_arrival;
+  });
+  if (static_cast<double>(waiting) < std::max(kSwings * std::sqrt(count), kFewestWaiting))
+    return std::nullopt;
+  const auto rate = [&](Nanoseconds time) {
+    return count * kNanosecondsPerSecond / static_cast<double>(time);
+  };
+  return as_warning(
+      {code::kOverloaded,
+       fmt::format("the server cannot keep up: {:.3g} requests arrive a second and it completes "
+                   "{:.3g}, so {} of {} still wait at the last arrival",
+                   rate(last_arrival), rate(run.duration), format_count(waiting),
+                   format_count(run.outcomes.size())),
+       "its latencies grow with the length of the run; lower the load, or add NPUs"});
+}
+
+double busy_share(const Pool& pool, const ServerRun::PoolUse& use, Nanoseconds duration) {
+  return use.busy / pool.engines / static_cast<double>(duration);
+}
+
+struct Verdict {
+  std::string bound_by;
+  std::string sentence;
+  double strength;  // Among pools, the one that holds requests back the most decides.
+};
+
+// A limit that keeps requests waiting comes first, and otherwise the largest part of the time.
+Verdict verdict_on(const Pool& pool, const ServerRun::PoolUse& use, Nanoseconds duration,
+                   std::string_view subject) {
+  constexpr double kOften = 0.25;
+  constexpr double kMostlyBusy = 0.5;
+  const double busy = busy_share(pool, use, duration);
+  const auto limit = [&](Obstacle obstacle, const char* key, const char* name, const char* what) {
+    const double share = use.obstructed.at(static_cast<unsigned>(obstacle)) / pool.engines /
+                         static_cast<double>(duration);
+    return Verdict{key,
+                   fmt::format("{} bounds {}: requests wait for {} {:.0f}% of the time.", name,
+                               subject, what, 100 * share),
+                   share >= kOften ? 1 + share : 0};
+  };
+  Verdict worst = std::ranges::max({limit(Obstacle::kCache, "cache", "The KV cache", "room in it"),
+                                    limit(Obstacle::kMaxSeqs, "max_seqs", "--max_seqs", "a place")},
+                                   {}, &Verdict::strength);
+  if (worst.strength > 0) return worst;
+  if (busy < kMostlyBusy)
+    return {"load",
+            fmt::format("Only the load bounds {}: it is idle {:.0f}% of the time.", subject,
+                        100 * (1 - busy)),
+            busy};
+
+  static constexpr std::array<std::pair<const char*, const char*>, kTimeParts> kWords = {
+      {{"Prefill", "steps with prompts"},
+       {"Decoding", "the kernels of decode steps, besides attention"},
+       {"Attention", "reading the KV cache"},
+       {"The network", "communication that no compute covers"},
+       {"Drafting", "the draft model"},
+       {"The host", "waiting for it"}}};
+  const TimeParts shares = time_shares(pool, use, duration);
+  const std::size_t largest = std::ranges::max_element(shares) - shares.begin();
+  return {std::string(name_of(static_cast<TimePart>(largest))),
+          fmt::format("{} bounds {}: {:.0f}% of its time goes to {}.", kWords.at(largest).first,
+                      subject, 100 * shares[largest], kWords.at(largest).second),
+          // A decode pool is busy under any load, so its being busy says less.
+          largest == static_cast<unsigned>(TimePart::kPrefill) ? busy : busy * (1 - kOften)};
+}
+
+}  // namespace
+
+std::string_view name_of(Latency latency) {
+  static constexpr std::array<std::string_view, kLatencies> kNames = {"ttft", "tpot", "e2e",
+                                                                      "queue"};
+  return kNames.at(static_cast<std::size_t>(latency));
+}
+
+std::string_view name_of(Statistic statistic) {
+  static constexpr std::array<std::string_view, kStatistics> kNames = {"mean", "median", "p90",
+                                                                       "p99"};
+  return kNames.at(static_cast<std::size_t>(statistic));
+}
+
+std::string_view name_of(TimePart part) {
+  static constexpr std::array<std::string_view, kTimeParts> kNames = {
+      "prefill", "decode", "attention", "network", "draft", "host"};
+  return kNames.at(static_cast<std::size_t>(part));
+}
+
+std::optional<double> latency_of(Latency latency, const Request& request, const Outcome& outcome) {
+  switch (latency) {
+    case Latency::kTtft:
+      return outcome.first_token - outcome.arrival;
+    case Latency::kE2e:
+      return outcome.finish - outcome.arrival;
+    case Latency::kQueue:
+      return outcome.first_scheduled - outcome.arrival;
+    case Latency::kTpot:
+      break;
+  }
+  if (request.output_tokens == 1) return std::nullopt;
+  return static_cast<double>(outcome.finish - outcome.first_token) / (request.output_tokens - 1);
+}
+
+TimeParts time_shares(const Pool& pool, const ServerRun::PoolUse& use, Nanoseconds duration) {
+  TimeParts shares = use.parts;
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share *= total > 0 ? busy_share(pool, use, duration) / total : 0;
+  return shares;
+}
+
+Summary::Summary(const Server& server, const Load& load, const ServerRun& run, Rank npus)
+    : num_npus(npus),
+      completed(run.outcomes.size()),
+      duration(run.duration),
+      tokens(run.tokens),
+      overload(find_overload(load, run)) {
+  for (const Outcome& outcome : run.outcomes) preemptions += outcome.preemptions;
+  for (unsigned latency = 0; latency < kLatencies; ++latency) {
+    std::vector<double> values;
+    for (std::size_t i = 0; i < run.outcomes.size(); ++i) {
+      if (const auto value =
+              latency_of(static_cast<Latency>(latency), load.requests[i], run.outcomes[i]))
+        values.push_back(*value);
+    }
+    latencies.at(latency) = statistics_of(std::move(values));
+  }
+  const auto verdict_for = [&](std::size_t pool, std::string_view subject) {
+    return verdict_on(server.pools[pool], run.pools[pool], duration, subject);
+  };
+  Verdict verdict = server.pools.size() == 1 ? verdict_for(0, "the server")
+                                             : std::ranges::max({verdict_for(0, "the prefill pool"),
+                                                                 verdict_for(1, "the decode pool")},
+                                                                {}, &Verdict::strength);
+  bound_by = std::move(verdict.bound_by);
+  sentence = std::move(verdict.sentence);
+}
+
+double Summary::per_second(double count) const {
+  return count * kNanosecondsPerSecond / static_cast<double>(duration);
+}
+
+void Summary::add_to(Json& object) const {
+  object.add("num_npus", num_npus);
+  object.add("completed", completed);
+  object.add("duration_ns", duration);
+  object.add("output_tokens_per_second", tokens_per_second());
+  object.add("output_tokens_per_second_per_npu", tokens_per_npu());
+  object.add("requests_per_second", per_second(static_cast<double>(completed)));
+  for (unsigned latency = 0; latency < kLatencies; ++latency) {
+    Json figures = Json::object();
+    for (unsigned i = 0; i < kStatistics; ++i)
+      figures.add(std::string(name_of(static_cast<Statistic>(i))),
+                  std::llround(latencies.at(latency).at(i)));
+    object.add(fmt::format("{}_ns", name_of(static_cast<Latency>(latency))), std::move(figures));
+  }
+  object.add("input_tokens", tokens.prompts + tokens.reused);
+  object.add("output_tokens", tokens.generated);
+  object.add("cached_tokens", tokens.reused);
+  object.add("recomputed_tokens", tokens.recomputed);
+  object.add("preemptions", preemptions);
+  object.add("overloaded", overload.has_value());
+  object.add("bound_by", bound_by);
+  object.add("summary", sentence);
+}
+
+std::string requests_csv(const Load& load, const ServerRun& run) {
+  std::string csv =
+      "request,arrival_ns,input_tokens,output_tokens,ttft_ns,tpot_ns,e2e_ns,queue_ns,replica,"
+      "cached_tokens,preemptions\n";
+  const auto out = std::back_inserter(csv);
+  for (std::size_t i = 0; i < run.outcomes.size(); ++i) {
+    const Request& request = load.requests[i];
+    const Outcome& outcome = run.outcomes[i];
+    fmt::format_to(out, "{},{},{},{},", i, outcome.arrival, request.input_tokens,
+                   request.output_tokens);
+    for (unsigned latency = 0; latency < kLatencies; ++latency) {
+      if (const auto value = latency_of(static_cast<Latency>(latency), request, outcome))
+        fmt::format_to(out, "{}", std::llround(*value));
+      csv += ',';
+    }
+    fmt::format_to(out, "{},{},{}\n", outcome.replica, outcome.cached_tokens, outcome.preemptions);
+  }
+  return csv;
+}
+
+}  // namespace etforge::serving

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "etforge/serving/deployment.h"
+
+namespace etforge::serving {
+
+struct WindowTraces {
+  TraceSet set;
+  // From the start of the first iteration to the end of the last, in the server's time.
+  Window span;
+  std::size_t transfers = 0;
+};
+
+// Joins the iterations that the run has kept, of which there must be some, and the transfers of
+// caches between them. Throws Error.
+WindowTraces window_traces(Deployment& deployment, const Load& load, const ServerRun& run);
+
+}  // namespace etforge::serving
