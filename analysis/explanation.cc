@@ -41,6 +41,7 @@ Items sum_items(const FinishedRun& run, NodeRoles::Role role, Grouping grouping,
   const Matching& matching = *run.simulation.matching;
   Items items;
   std::unordered_map<std::string_view, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> places_without_indices;
   for (ClassIndex rank_class = 0; rank_class < matching.classes(); ++rank_class) {
     const Graph& graph = matching.graph(rank_class);
     NodeRoles roles(graph);
@@ -57,8 +58,13 @@ Items sum_items(const FinishedRun& run, NodeRoles::Role role, Grouping grouping,
       std::size_t place = items.size() - 1;
       if (grouping != Grouping::kRank) {
         const std::string_view key = grouping == Grouping::kName ? name : roles.class_of(node);
-        place = places.try_emplace(key, items.size()).first->second;
-        if (place == items.size()) items.push_back({std::string(key)});
+        const auto [known, is_new] = places.try_emplace(key);
+        if (is_new) {
+          const std::string shown = without_indices(key);
+          known->second = places_without_indices.try_emplace(shown, items.size()).first->second;
+          if (known->second == items.size()) items.push_back({shown});
+        }
+        place = known->second;
       }
       const NodeTimes& times = run.simulation.times[rank_class][index];
       items[place].time += weight * static_cast<double>(times.end - times.start);

@@ -31,6 +31,7 @@ constexpr auto kServingConstants = std::to_array<ServingConstant>({
     {"efficiency.product_memory", 0.5, 1},
     {"efficiency.fp4_memory", 0.4, 1},
     {"efficiency.grouped_memory", 0.4, 1},
+    {"grouped_ramp", 10, 4000},
     {"launch_time", 0.3, 6, " us"},
     {"communication_launch_time", 0.1, 15, " us"},
     {"attention_setup_time", 0.1, 30, " us"},

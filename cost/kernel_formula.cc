@@ -78,7 +78,8 @@ MatrixTimes product_times(const Annotations& notes, double flops, double rate, d
       std::max(area / rate, bf16_rate > 0 ? kTile * kTile / std::max(rate, bf16_rate) : 0);
   // A recorded product may have run as several kernels, which share its FLOPs.
   const double share = std::min(flops / (2 * size_of(notes, 0) * rows * columns * depth), 1.0);
-  return {padded * (1 / rate + ramp / depth / ramp_rate(rate, bf16_rate)),
+  const double all_ramps = ramp + (notes.is_grouped ? system.stack.grouped_ramp : 0);
+  return {padded * (1 / rate + all_ramps / depth / ramp_rate(rate, bf16_rate)),
           share * system.stack.matmul_tail * system.device.units * tile};
 }
 

@@ -18,9 +18,13 @@
 namespace etforge {
 namespace {
 
-// A kernel's own name may hold brackets, so it also matches as plain text.
+// A kernel's own name may hold brackets, so it also matches as plain text. A name also matches as
+// `explain` shows it.
 bool matches_pattern(const std::string& pattern, std::string_view name) {
-  return pattern == name || fnmatch(pattern.c_str(), std::string(name).c_str(), FNM_CASEFOLD) == 0;
+  const auto matches = [&](const std::string& text) {
+    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
+  };
+  return matches(std::string(name)) || matches(without_indices(name));
 }
 
 // Finds the last pattern that matches a text, once for each text.
@@ -46,11 +50,14 @@ class PatternFinder {
 void edit_graph(const WhatIf& what_if, Graph& graph, bool is_for_good) {
   NodeRoles roles(graph);
   PatternFinder finder(what_if.scales);
-  for (Node& node : graph.nodes) {
+  for (NodeIndex index = 0; index < graph.size(); ++index) {
+    Node& node = graph.nodes[index];
     double share = roles.of(node) == NodeRoles::kHost ? what_if.host.value_or(1) : 1;
     if (!what_if.scales.empty()) {
+      const std::string_view launcher = graph.name(graph.nodes[launcher_of(graph, index)]);
       const int last =
-          std::max(finder.find(operator_name(graph.name(node))), finder.find(roles.class_of(node)));
+          std::max({finder.find(operator_name(graph.name(node))),
+                    finder.find(operator_name(launcher)), finder.find(roles.class_of(node))});
       if (last != PatternFinder::kNone) share *= what_if.scales[last].share;
     }
     if (share == 1) continue;
@@ -151,17 +158,23 @@ void WhatIf::apply_for_good(TraceSet& set, const System& system) const {
 }
 
 void WhatIf::apply(System& system) const {
-  Stack::Host& costs = system.stack.host;
-  for (double* time : {&costs.launch_time, &costs.expert_time, &costs.routing_time})
-    *time *= host.value_or(1);
+  if (!host) return;
+  // They are set as keys, so that a folder stores them.
+  const Stack::Host costs = system.stack.host;
+  for (const auto& [key, time] : {std::pair("launch_time", costs.launch_time),
+                                  {"expert_time", costs.expert_time},
+                                  {"routing_time", costs.routing_time}})
+    system.set(fmt::format("device.host.{}", key), fmt::format("{} ns", time * *host));
 }
 
 void scale_node(const Graph& graph, Node& node, double share) {
   const bool is_moved = is_transfer(node);
   if (!is_moved || has_own_time(node) || share == 0) {
-    // A transfer without a duration would be modelled, so it keeps a nanosecond.
+    // Without a duration, a transfer would be modelled and a modelled kernel not launched.
+    const bool keeps_some =
+        is_moved || (node.origin == DurationOrigin::kModelled && node.duration > 0);
     node.duration = std::max<Nanoseconds>(to_duration(static_cast<double>(node.duration) * share),
-                                          is_moved ? 1 : 0);
+                                          keeps_some ? 1 : 0);
     if (is_moved && node.origin == DurationOrigin::kModelled) node.origin = DurationOrigin::kGiven;
     return;
   }

@@ -198,6 +198,14 @@ Workload::Workload(Source source, const Limits& limits)
 const std::string& Workload::description() const { return program_->description; }
 const std::vector<Parameter>& Workload::parameters() const { return program_->parameters; }
 
+std::optional<std::string> Workload::measured_on() const {
+  const auto found = std::ranges::find(parameters(), language::kMeasuredOn, &Parameter::name);
+  if (found == parameters().end()) return std::nullopt;
+  std::string name = found->default_text;
+  std::erase(name, '"');
+  return name;
+}
+
 std::vector<Parameter> Workload::axes() const {
   std::vector<Parameter> all;
   for (const language::WorkloadPart& part : program_->parts) {

@@ -32,6 +32,8 @@ class Workload {
 
   const std::string& description() const;
   const std::vector<Parameter>& parameters() const;
+  // The system whose times it has, if it names one.
+  std::optional<std::string> measured_on() const;
   // The parameters that are mesh axes: those of each part, innermost first.
   std::vector<Parameter> axes() const;
 

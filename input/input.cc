@@ -181,7 +181,10 @@ Input Input::from_compiled(const Workload& workload, std::string name,
                            const InputOptions& options) {
   refuse_group_file(options, name, "a workload");
   SortedSettings settings = sort_settings(options);
+  const std::optional<std::string> measured_on = workload.measured_on();
+  if (measured_on && settings.platform.system.empty()) settings.platform.system = *measured_on;
   Input input{PlatformChoice(settings.platform)};
+  input.has_measured_times_ = measured_on.has_value();
   const Stack stack = input.without_network().stack;
   WorkloadOptions evaluation{
       .settings = std::move(settings.parameters),
@@ -245,7 +248,7 @@ void Input::complete(SimulationOptions& simulation, const InputOptions& loading)
                             });
   simulation.expects_new_durations =
       simulation.recosts() ? simulation.recosts_compute && simulation.recosts_transfers
-                           : names_system && !is_workload_;
+                           : names_system && (!is_workload_ || has_measured_times_);
   simulation.is_ready_for_astra = has_stored_astra_config();
   simulation.what_if = loading.what_if;
   simulation.folding = loading.folding();

@@ -145,6 +145,7 @@ class Input {
   PlatformChoice choice_;
   Rank num_npus_ = 0;
   bool is_workload_ = false;
+  bool has_measured_times_ = false;  // Of a workload.
   bool is_expanded_ = false;
   std::optional<std::size_t> involved_flags_;
   std::optional<AstraConfig> stored_config_;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "etforge/analysis/breakdown.h"
+#include "etforge/analysis/without_bound.h"
 #include "etforge/base/suggest.h"
 
 namespace etforge {
@@ -89,6 +90,11 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     const Breakdown result = break_down(run, platform.system);
     for (ClassIndex i = 0; i < run.matching->classes(); ++i)
       trial.work += run.matching->graph(i).size() / 2;
+    if (!input.is_workload() && simulation.engine == EngineKind::kBuiltin &&
+        result.bounds.chief() == Bound::kHost)
+      trial.without_host =
+          FinishedRun{run, result, platform.system, options.folding()}.step_time_without(
+              Bound::kHost);
     trial.steps = result.steps();
     trial.time = result.time;
     trial.compute = result.compute;
@@ -119,6 +125,7 @@ Trial Trial::from_json(const Json& json) {
           .time = static_cast<Nanoseconds>(time),
           .compute = static_cast<Nanoseconds>(compute),
           .exposed = static_cast<Nanoseconds>(exposed),
+          .without_host = json["step_time_without_host_ns"].as_unsigned(),
           .peak_memory = number("peak_memory_bytes"),
           .reserved_memory = number("reserved_memory_bytes"),
           .stack = json["stack"].text(),
@@ -149,6 +156,7 @@ Json Trial::to_json(Json object) const {
   if (!reason.empty()) object.add("reason", reason);
   add_if_known("reserved_memory_bytes", reserved_memory);
   if (!stack.empty()) object.add("stack", stack);
+  if (without_host) object.add("step_time_without_host_ns", *without_host);
   if (!warnings.empty()) object.add("warnings", warnings_to_json(warnings));
   return object;
 }

@@ -37,6 +37,7 @@ struct Trial {
   Nanoseconds time = 0;
   Nanoseconds compute = 0;
   Nanoseconds exposed = 0;
+  std::optional<Nanoseconds> without_host;  // Of one step, if the host bounds a recorded run.
   std::uint64_t peak_memory = 0;
   std::uint64_t reserved_memory = 0;
   std::string stack;

@@ -73,6 +73,7 @@ ModelCost::ModelCost(ServedModel& model, const Stack& stack, ServedModel* draft,
       draft_(draft ? std::make_unique<ModelCost>(*draft, stack, nullptr, 0) : nullptr),
       draft_tokens_(draft_tokens) {
   platform_.system.stack = stack;
+  least_decode_attention_ = simulated({true, 1, 1}).attention;
 }
 
 const ModelCost::Point& ModelCost::simulated(PassShape shape) {
@@ -135,7 +136,7 @@ ModelCost::Point ModelCost::interpolated(Curve curve, double at) {
 // Beyond what its kernels cost at the least, it is a function of the batch times one of the
 // context.
 Work ModelCost::decode_attention(double sequences, double context) {
-  const Work least = grid_point(Curve::kPrompt, 0, 1).attention;
+  const Work& least = least_decode_attention_;
   const auto beyond_least = [&](Curve curve, double at) {
     return excess_of(interpolated(curve, at).attention, least);
   };
@@ -158,7 +159,7 @@ Work ModelCost::prompt_attention(const BatchShape& batch) {
     }
     // However short it is, it reads the cache once.
     sum = sum + larger_of(excess_of(whole, interpolated(Curve::kPrompt, cached).attention),
-                          excess_of(decode_attention(1, cached + tokens), least));
+                          excess_of(decode_attention(1, cached + tokens), least_decode_attention_));
   }
   return sum;
 }

@@ -71,6 +71,7 @@ class ModelCost : public IterationCost {
   Platform platform_;
   std::unique_ptr<ModelCost> draft_;
   Tokens draft_tokens_;
+  Work least_decode_attention_;
   std::map<PassShape, std::pair<Point, std::vector<double>>> passes_;  // With their stages' shares.
   std::array<std::array<const Point*, 64>, 4> grid_{};                 // By curve.
 };

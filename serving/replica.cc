@@ -59,6 +59,8 @@ void Replica::plan_chunk(Sequence& sequence, Slot slot, BatchShape& batch) {
   sequence.slot = slot;
   batch.prompts.push_back({sequence.computed, sequence.planned});
   batch.tokens += sequence.planned;
+  if (requests_.outcomes[sequence.request].preemptions > 0)
+    requests_.tokens.recomputed += sequence.planned;
 }
 
 void Replica::plan_prompts(Slot slot, BatchShape& batch) {
@@ -160,9 +162,7 @@ Obstacle Replica::admit_first(const Turn& turn, BatchShape& batch) {
       outcome.first_scheduled = turn.now;
       outcome.cached_tokens = sequence.computed;
       requests_.tokens.reused += sequence.computed;
-      requests_.tokens.prompts += sequence.tokens - sequence.computed;
-    } else {
-      requests_.tokens.recomputed += sequence.tokens - sequence.computed;
+      requests_.tokens.inputs += sequence.tokens;
     }
     ++prefilling_;
     plan_chunk(sequence, turn.slot, batch);

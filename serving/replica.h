@@ -34,9 +34,9 @@ struct Outcome {
 };
 
 struct TokenCounts {
-  std::uint64_t prompts = 0;     // Computed for the first time.
-  std::uint64_t reused = 0;      // Found in the prefix cache.
-  std::uint64_t recomputed = 0;  // After a preemption.
+  std::uint64_t inputs = 0;
+  std::uint64_t reused = 0;      // Of those, found in the prefix cache.
+  std::uint64_t recomputed = 0;  // In prefills after a preemption.
   std::uint64_t generated = 0;
 };
 

@@ -63,7 +63,7 @@ ServedModel::ServedModel(std::string name, InputOptions options, Tokens longest)
 
   options_.num_npus = engine_npus();
   replace_setting(options_.settings, "dp", std::to_string(replicas_per_engine_));
-  if (engine_npus() != num_npus_) input = load(first);
+  if (engine_npus() != num_npus_ || stages_ > 1) input = load(first);
   platform_ = input.platform();
   const Imperfections& faults = platform_.system.imperfections;
   if (faults.slows_compute() || !faults.slow_links.empty())

@@ -184,7 +184,7 @@ void Summary::add_to(Json& object) const {
                   std::llround(latencies.at(latency).at(i)));
     object.add(fmt::format("{}_ns", name_of(static_cast<Latency>(latency))), std::move(figures));
   }
-  object.add("input_tokens", tokens.prompts + tokens.reused);
+  object.add("input_tokens", tokens.inputs);
   object.add("output_tokens", tokens.generated);
   object.add("cached_tokens", tokens.reused);
   object.add("recomputed_tokens", tokens.recomputed);

@@ -44,6 +44,7 @@ std::vector<StackConstant> constants_of(Stack& stack) {
       {"efficiency.attention_backward", kEfficiency, &stack.attention_backward_efficiency},
       {"efficiency.fp8_attention", kEfficiency, &stack.fp8_attention_efficiency},
       {"matmul_ramp", kCount, &stack.matmul_ramp},
+      {"grouped_ramp", kCount, &stack.grouped_ramp},
       {"matmul_tail", kCount, &stack.matmul_tail},
       {"attention_ramp", kCount, &stack.attention_ramp},
       {"attention_tail", kCount, &stack.attention_tail},

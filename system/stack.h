@@ -72,6 +72,7 @@ struct Stack {
   double grouped_memory_efficiency = 1;
   double fp4_memory_efficiency = 1;
   double matmul_ramp = 256;
+  double grouped_ramp = 0;  // Further, for a product over several experts.
   double matmul_tail = 0.25;
   double attention_ramp = 512;
   double attention_tail = 0.5;

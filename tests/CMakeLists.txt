@@ -108,6 +108,11 @@ etforge_tests(network_tests
   LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(network_tests etforge)
 
+etforge_tests(serving_tests
+  SOURCES serving/request_file_test.cc serving/serve_test.cc serving/server_test.cc
+  LIBRARIES etforge_test_support fmt::fmt)
+add_dependencies(serving_tests etforge)
+
 etforge_tests(congestion_tests
   SOURCES simulator_bridge/congestion_aware_test.cc LIBRARIES etforge_test_support fmt::fmt)
 add_dependencies(congestion_tests etforge)

@@ -6,6 +6,31 @@
 
 namespace etforge {
 
+NodeIndex launcher_of(const Graph& graph, NodeIndex index) {
+  if (graph.nodes[index].on_host) return index;
+  for (const Dependency edge : graph.parents(index)) {
+    const Node& parent = graph.nodes[edge.parent()];
+    if (edge.is_control() && parent.on_host &&
+        graph.name(parent).find("::") != std::string_view::npos)
+      return edge.parent();
+  }
+  return index;
+}
+
+std::string without_indices(std::string_view name) {
+  std::string rest;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const std::size_t end =
+        name[i] == '.' ? std::min(name.find_first_not_of("0123456789", i + 1), name.size()) : i;
+    if (end > i + 1 && (end == name.size() || name[end] == '.')) {
+      i = end - 1;
+    } else {
+      rest += name[i];
+    }
+  }
+  return rest;
+}
+
 NodeRoles::NodeRoles(const Graph& graph)
     : graph_(graph),
       annotations_(graph),

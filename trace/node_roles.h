@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "etforge/trace/annotations.h"
@@ -12,6 +13,12 @@ namespace etforge {
 inline bool is_transfer(const Node& node) {
   return (node.is_communication() || node.is_memory()) && !(node.on_host && node.stands_alone);
 }
+
+// Returns the operator that launched a recorded kernel, or else the node itself.
+NodeIndex launcher_of(const Graph& graph, NodeIndex index);
+
+// Drops the numbers of layers and micro-batches, so that "fwd.0.layer.3.qkv" is "fwd.layer.qkv".
+std::string without_indices(std::string_view name);
 
 // Tells a rank's work from what its host spends on driving it. A run without a device works on the
 // host, so there the host has only the time outside all operators.

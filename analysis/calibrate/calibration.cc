@@ -56,13 +56,9 @@ std::vector<std::string> caveats_of(const Samples& samples, const Breakdown& rep
                     100 * samples.unmodelled_time / samples.compute_time,
                     format_time(std::llround(samples.unmodelled_time))));
   }
-  Nanoseconds on_host = 0;
-  for (const auto& [what, time] : replay.critical_path)
-    on_host += what == "host" || what == "delay" ? time : 0;
   if (samples.is_on_host) {
     caveats.emplace_back("The run had no GPU, so the host stands for the device.");
-  } else if (const double share = static_cast<double>(on_host) / static_cast<double>(replay.time);
-             share > 5 * kNotableShare) {
+  } else if (const double share = replay.bounds.share_of(Bound::kHost); share > 5 * kNotableShare) {
     caveats.push_back(
         fmt::format("{:.0f}% of the run's critical path is on the host, which no system models: "
                     "predictions are for a device that is kept busy.",

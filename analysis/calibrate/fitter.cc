@@ -161,6 +161,16 @@ class Fitter {
     return sample.predicted(slower) > sample.predicted(base_) * 7 / 4;
   }
 
+  // A product that would take about a launch's time at the peak says little of a large one's speed.
+  bool has_only_small_products(const std::vector<const Sample*>& samples) const {
+    return std::ranges::all_of(samples, [&](const Sample* sample) {
+      return sample->is_compute() && is_matrix(sample->notes.op) && !follows_memory(*sample) &&
+             !samples_.is_on_host &&
+             static_cast<double>(sample->node->flops) <
+                 2 * base_.stack.launch_time * base_.device.peak(sample->notes.dtype);
+    });
+  }
+
   static double time_of(const std::vector<const Sample*>& samples) {
     double time = 0;
     for (const Sample* sample : samples) time += sample->count * sample->measured;
@@ -184,7 +194,7 @@ class Fitter {
     if (!is_identifiable(speed, system_) || time_of(speed.samples) < time_of(all) / 4 ||
         slowness_of(speed.samples) > 1.5 * slowness_of(all))
       speed.samples = all;
-    if (is_identifiable(speed, system_)) return speed;
+    if (is_identifiable(speed, system_) && !has_only_small_products(speed.samples)) return speed;
     conclude(speed, false, "its nodes are too small, or bound by something else");
     return std::nullopt;
   }

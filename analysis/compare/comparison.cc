@@ -7,6 +7,7 @@
 
 #include "etforge/analysis/compare/differences.h"
 #include "etforge/analysis/compare/figures.h"
+#include "etforge/analysis/without_bound.h"
 #include "etforge/base/diagnostic_text.h"
 #include "etforge/base/parallel.h"
 #include "etforge/simulator_bridge/lowering/lowering_marks.h"
@@ -37,6 +38,7 @@ class Subject {
       const Diagnostic* fault = first_error(simulation_.findings);
       if (!fault) {
         system = platform->system.name;
+        if (input.conversion) find_time_without_host(platform->system, options.folding);
         // The other warnings are about the traces, and do not bear on a comparison.
         Diagnostics warnings = simulation_.findings;
         std::erase_if(warnings, [](const Diagnostic& each) {
@@ -91,9 +93,17 @@ class Subject {
         1);
   }
 
+  std::optional<Nanoseconds> without_host;
   std::string system;
 
  private:
+  void find_time_without_host(const System& of_run, const FoldOptions& folding) {
+    const Breakdown breakdown = break_down(simulation_, of_run);
+    if (breakdown.bounds.chief() == Bound::kHost)
+      without_host =
+          FinishedRun{simulation_, breakdown, of_run, folding}.step_time_without(Bound::kHost);
+  }
+
   std::optional<Rank> only_rank_;  // If it is one file.
   Simulation simulation_;
   std::optional<IssueOrders> issue_orders_;  // Only if it did not run.
@@ -174,7 +184,8 @@ Comparison compare(std::array<Input, 2>& inputs, const std::array<std::string, 2
     result.sides.at(i) = {names.at(i), subject.system, inputs.at(i).origin.parameters,
                           profile_of(subject.set(), subject.simulation(),
                                      result.is_partial ? result.ranks : subject.ranks(),
-                                     steps ? *steps : subject.steps())};
+                                     steps ? *steps : subject.steps()),
+                          subject.without_host};
   });
   result.differences = find_causes(result.sides[0], result.sides[1]);
   compare_work(result);

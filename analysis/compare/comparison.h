@@ -57,6 +57,7 @@ struct Comparison {
     std::string system;  // Empty if it has no times.
     Settings parameters;
     Profile profile;
+    std::optional<Nanoseconds> without_host;  // The step's time, if the host bounds a recorded run.
   };
   struct Transfers {
     TransferKind kind;

@@ -57,20 +57,26 @@ class TransformerReader {
     const auto& [attention, projection, down, qkv, up] = *layer;
     const ForwardProduct& logits = products_.back();
     if (logits.k != projection.n || qkv <= projection.k) return std::nullopt;
-    const std::uint64_t passes = count_like(logits);
+    // A layer may have products of the same shape as another of its own, or as the logits.
+    const NodeIndex layer_end = down.node + 1;
+    const std::uint64_t layer_runs = count_like(attention) / count_like(attention, layer_end);
+    const std::uint64_t in_layers = layer_runs * count_like(logits, layer_end);
+    if (count_like(logits) <= in_layers) return std::nullopt;
+    const std::uint64_t passes = count_like(logits) - in_layers;
+    if (layer_runs % passes != 0) return std::nullopt;
     const Node* reduction = first_reduction(projection.node, down.node);
     const Rank tp = reduction ? graph_.groups[reduction->link].size() : 1;
     const std::uint64_t micro_batch = projection.m / attention.m;
     const std::uint64_t steps = std::max<std::uint64_t>(model_facts(set_).steps, 1);
 
-    add("layers", count_like(attention) / passes);
+    add("layers", layer_runs / passes);
     add("hidden", projection.n);
     add("ffn", down.k * tp);
     add("mlp", up == down.k ? "gelu" : "swiglu");
     add("heads", projection.k / attention.k * tp);
     if (qkv != 3 * projection.k) add("kv_heads", (qkv - projection.k) / 2 / attention.k * tp);
     if (projection.k * tp != projection.n) add("head_dim", attention.k);
-    add("vocab", logits.n * tp);
+    add("vocab", logits.n * (splits_vocabulary(logits, reduction) ? tp : 1));
     add("seq", attention.m);
     add("micro_batch", micro_batch);
     if (passes > steps) add("global_batch", micro_batch * passes / steps * (set_.num_npus() / tp));
@@ -111,12 +117,26 @@ class TransformerReader {
     return std::nullopt;
   }
 
-  std::uint64_t count_like(const ForwardProduct& model) const {
-    return std::max<std::uint64_t>(
-        1, std::ranges::count_if(products_, [&](const ForwardProduct& each) {
-          return std::tie(each.batch, each.m, each.n, each.k, each.is_fused) ==
+  // Among the nodes before `end`.
+  std::uint64_t count_like(const ForwardProduct& model, NodeIndex end = kNoNode) const {
+    return std::ranges::count_if(products_, [&](const ForwardProduct& each) {
+      return each.node < end &&
+             std::tie(each.batch, each.m, each.n, each.k, each.is_fused) ==
                  std::tie(model.batch, model.m, model.n, model.k, model.is_fused);
-        }));
+    });
+  }
+
+  // If it is split, the tensor ranks communicate between the logits and the next product.
+  bool splits_vocabulary(const ForwardProduct& logits, const Node* of_tensors) const {
+    AnnotationCache annotations(graph_);
+    for (NodeIndex index = logits.node + 1; of_tensors && index < graph_.size(); ++index) {
+      const Node& node = graph_.nodes[index];
+      if (node.is_collective() && node.link == of_tensors->link) return true;
+      if (const Annotations& notes = annotations.of(node);
+          node.flops > 0 && is_matrix(notes.op) && notes.pass > Pass::kForward)
+        break;
+    }
+    return false;
   }
 
   const Node* first_reduction(NodeIndex begin, NodeIndex end) const {

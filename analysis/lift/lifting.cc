@@ -8,6 +8,7 @@
 
 #include "etforge/analysis/lift/program_text.h"
 #include "etforge/base/diagnostic_text.h"
+#include "etforge/system/system_file.h"
 #include "etforge/trace/model_facts.h"
 
 namespace etforge {
@@ -147,7 +148,7 @@ class WorkloadWriter {
     const std::string body = bodies();
     if (result_.layers == 0)
       result_.notes.emplace_back(
-          "No one count of layers repeats, so there is no parameter `layers`.");
+          "Its layers do not form loops of one length, so there is no parameter `layers`.");
     if (!mesh_.why_fixed().empty())
       result_.notes.push_back(
           fmt::format("The number of NPUs cannot change, since {}.", mesh_.why_fixed()));
@@ -159,7 +160,10 @@ class WorkloadWriter {
         "# A transfer without a time is modelled; the run's system is {}.\n\n",
         name, system);
     for (const std::string& note : result_.notes) text += fmt::format("# {}\n", note);
-    text += "\nimport \"lib/lifted\"\n\n" + declarations(body) + "\n" + body;
+    text += "\nimport \"lib/lifted\"\n\n";
+    if (find_bundled_system(std::string(system)))
+      text += fmt::format("param measured_on = \"{}\"  # the default for --system\n", system);
+    text += declarations(body) + "\n" + body;
     return std::move(result_);
   }
 

@@ -25,18 +25,11 @@ std::string plain_name(std::string_view name) {
   for (const std::string_view noise : {"void ", "(anonymous namespace)::", "at::native::"}) {
     if (name.starts_with(noise)) name.remove_prefix(noise.size());
   }
-  name = name.substr(0, name.find_first_of("<#"));
-  std::string plain;
-  for (std::size_t i = 0; i < name.size() && plain.size() < kLongest; ++i) {
-    const std::size_t end = std::min(name.find_first_not_of("0123456789", i + 1), name.size());
-    if (name[i] == '.' && end > i + 1 && (end == name.size() || name[end] == '.')) {
-      i = end - 1;
-    } else if (is_letter_or_digit(name[i]) ||
-               std::string_view(" .:_()-").find(name[i]) != std::string_view::npos) {
-      plain += name[i];
-    }
-  }
-  return plain;
+  std::string plain = without_indices(name.substr(0, name.find_first_of("<#")));
+  std::erase_if(plain, [](char c) {
+    return !is_letter_or_digit(c) && std::string_view(" .:_()-").find(c) == std::string_view::npos;
+  });
+  return plain.substr(0, kLongest);
 }
 
 std::string size_text(Bytes bytes) {
@@ -95,17 +88,7 @@ class StatementWriter {
     double time = 0;
   };
 
-  // Returns the operator that launched a recorded kernel, or else the node itself.
-  NodeIndex launcher_of(NodeIndex index) const {
-    if (graph_.nodes[index].on_host) return index;
-    for (const Dependency edge : graph_.parents(index)) {
-      const Node& parent = graph_.nodes[edge.parent()];
-      if (edge.is_control() && parent.on_host &&
-          graph_.name(parent).find("::") != std::string_view::npos)
-        return edge.parent();
-    }
-    return index;
-  }
+  NodeIndex launcher_of(NodeIndex index) const { return etforge::launcher_of(graph_, index); }
   std::string_view name_of_launcher(NodeIndex index) const {
     return graph_.name(graph_.nodes[launcher_of(index)]);
   }
@@ -156,8 +139,9 @@ class StatementWriter {
       if (notes.pass <= Pass::kForward && notes.shape[0] == 1)
         result.weights = static_cast<double>(notes.shape[2] * notes.shape[3]);
     }
+    if (is_product && notes.pass != Pass::kNone)
+      text += fmt::format(", backward = {}", notes.pass > Pass::kForward);
     text += ')';
-
     return result;
   }
 

@@ -5,6 +5,7 @@
 #include "etforge/api/loading.h"
 #include "etforge/api/text/comparison_text.h"
 #include "etforge/base/output/output_file.h"
+#include "etforge/driver/prepare.h"
 
 namespace etforge::api {
 namespace {
@@ -103,9 +104,11 @@ std::optional<Recognition> recognise(const CompareRequest& request,
   const std::size_t model = request.inputs[0].name == "transformer" ? 0 : 1;
   const Input& run = inputs.at(1 - model);
   if (request.inputs[model].name != "transformer" || run.is_workload()) return std::nullopt;
-  const std::optional<Settings> settings = recognise_transformer(run.set);
-  if (!settings) return std::nullopt;
   try {
+    TraceSet source = run.set;
+    if (has_errors(restore_source(source, {.limits = session.limits()}))) return std::nullopt;
+    const std::optional<Settings> settings = recognise_transformer(source);
+    if (!settings) return std::nullopt;
     const InputOptions options = input_options({.set = *settings}, session);
     std::array<Input, 2> pair = {run, load_side(model, request.inputs[model], options, &run)};
     if (model == 0) std::swap(pair[0], pair[1]);
@@ -180,6 +183,11 @@ void run_compare(const CompareRequest& request, Session& session) {
   const bool differs_in_time =
       comparison.of_time.exceeds(time_tolerance.value_or(kUsualTimeTolerance));
   if (differs_in_time) verdict += fmt::format(" In time, {}.", comparison.of_time.text());
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (const std::optional<Nanoseconds> time = comparison.sides.at(side).without_host)
+      verdict += fmt::format(" The host bounds {}, which takes {} without it.",
+                             side == 0 ? "A" : "B", format_time(*time));
+  }
   check_tolerance(tolerance, comparison.of_work_and_traffic, session);
   check_tolerance(time_tolerance, comparison.of_time, session);
   Json json = comparison.to_json();

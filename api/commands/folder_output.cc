@@ -93,6 +93,7 @@ void FolderOutput::note_written(const Written& written, const Prepared& prepared
 Json FolderOutput::write(Input& input, const InputOptions& options, Replay& replay,
                          Session& session) const {
   Platform platform = input.platform();
+  options.what_if.apply(platform.system);
   if (wants_ns3_files_) use_ns3(input.set, platform);
   Prepared prepared = prepare(input, platform, options, replay);
   const bool has_repairs =

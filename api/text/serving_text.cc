@@ -107,10 +107,9 @@ std::string serving_text(const ServedRun& served) {
        fmt::format("{:.4g}, over {}", summary.per_second(static_cast<double>(summary.completed)),
                    format_time(summary.duration))});
   if (tokens.reused > 0)
-    totals.add(
-        {"Prefix cache", fmt::format("{:.1f}% of the input tokens",
-                                     100.0 * static_cast<double>(tokens.reused) /
-                                         static_cast<double>(tokens.reused + tokens.prompts))});
+    totals.add({"Prefix cache", fmt::format("{:.1f}% of the input tokens",
+                                            100.0 * static_cast<double>(tokens.reused) /
+                                                static_cast<double>(tokens.inputs))});
   if (summary.preemptions > 0)
     totals.add(
         {"Preemptions", fmt::format("{}, with {} computed again", format_count(summary.preemptions),

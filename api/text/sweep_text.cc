@@ -21,7 +21,7 @@ std::string ranking_text(std::span<const SweepResult::Row> rows, const SweepResu
   if (rows.empty()) return "";
   const Trial& best = rows[0].trial;
   const bool has_rate = best.tokens > 0 || best.samples > 0;
-  Table table(std::string(rows[0].settings.size() + 5, 'r') + 'l', "");
+  Table table(std::string(rows[0].settings.size() + 5, 'r') + "ll", "");
   std::vector<std::string> heading;
   for (const auto& [name, value] : rows[0].settings) heading.push_back(name);
   heading.insert(heading.end(), {"step time", "to best"});
@@ -45,6 +45,7 @@ std::string ranking_text(std::span<const SweepResult::Row> rows, const SweepResu
           trial.flop_utilisation > 0 ? fmt::format("{:.1f}%", 100 * trial.flop_utilisation) : "-");
     }
     if (best.peak_memory > 0) cells.push_back(format_bytes(trial.peak_memory));
+    if (trial.without_host) cells.push_back(format_time(*trial.without_host) + " without its host");
     if (!trial.fits())
       cells.push_back(
           fmt::format("does not fit, with {} reserved", format_bytes(trial.reserved_memory)));

@@ -75,7 +75,18 @@ Group unnamed_group(RankView& view, const std::vector<bool>& involved) {
 }
 
 Value compute(Interpreter& interpreter, Arguments arguments) {
-  enum : std::uint8_t { kName, kTime, kFlops, kBytes, kDtype, kAttrs, kKind, kShape, kBeside };
+  enum : std::uint8_t {
+    kName,
+    kTime,
+    kFlops,
+    kBytes,
+    kDtype,
+    kAttrs,
+    kKind,
+    kShape,
+    kBeside,
+    kBackward
+  };
   Node node{.type = NodeType::kCompute};
   if (is_given(arguments[kFlops])) node.flops = to_flops(arguments[kFlops], "`flops`");
   if (is_given(arguments[kBytes])) node.bytes = to_bytes(arguments[kBytes], "`bytes`");
@@ -89,6 +100,9 @@ Value compute(Interpreter& interpreter, Arguments arguments) {
     if (is_matrix(notes.op) && notes.shape.size() != 4)
       throw Error(code::kBadCall, "the `shape` of a matrix product is [batch, m, n, k]");
   }
+  if (is_given(arguments[kBackward]))
+    notes.pass =
+        flag_or(arguments[kBackward], "`backward`", false) ? Pass::kBackward : Pass::kForward;
   node.forms = standard_forms(node);
   node.forms.on_host = {};
   const UserAttributes attributes = apply_attributes(interpreter, arguments[kAttrs], node);
@@ -339,7 +353,8 @@ Value wait(Interpreter& interpreter, Arguments arguments) {
 std::vector<Builtin> operation_builtins() {
   using enum CollectiveKind;
   return {
-      {"compute(name?, time?, flops?, bytes?, dtype?, attrs?, kind?, shape?, beside?)", compute},
+      {"compute(name?, time?, flops?, bytes?, dtype?, attrs?, kind?, shape?, beside?, backward?)",
+       compute},
       {"all_reduce(size, over?, name?, attrs?, algorithm?, time?)", collective<kAllReduce>},
       {"all_gather(size, over?, name?, attrs?, algorithm?, time?)", collective<kAllGather>},
       {"reduce_scatter(size, over?, name?, attrs?, algorithm?, time?)", collective<kReduceScatter>},

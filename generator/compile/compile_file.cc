@@ -62,7 +62,7 @@ void Compiler::warn_of_unused_parameters() {
   for (const auto& [name, declared] : shared().parameters) {
     if (declared.first_source == 0 && !is_used[declared.global] && !declared.is_dimension &&
         !program_.parameters[declared.parameter].is_axis && name != kMeshOrder &&
-        name != kUsualNumNpus)
+        name != kUsualNumNpus && name != kMeasuredOn)
       warn_of_no_effect(program_.sources[0], declared.first_span,
                         fmt::format("nothing uses the parameter `{}`", name),
                         suggest(name, imported));

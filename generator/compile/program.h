@@ -91,6 +91,8 @@ struct CallSite {
 inline constexpr const char* kMeshOrder = "mesh_order";
 // The parameter that gives the number of NPUs where nothing else does.
 inline constexpr const char* kUsualNumNpus = "usual_num_npus";
+// A workload whose times were measured names the bundled system of that run in this parameter.
+inline constexpr const char* kMeasuredOn = "measured_on";
 
 // What the `mesh` statements of one part's files add up to.
 struct Mesh {

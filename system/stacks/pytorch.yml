@@ -15,7 +15,7 @@ devices:
     communication_share: 0.4
     launch_time: 4 us
     communication_launch_time: 22 us
-  hopper:
+  hopper: &hopper
     host: *host
     efficiency: {matmul: 0.648, attention: 0.2, convolution: 0.47, memory: 0.6, narrow: 0.88}
     communication_share: 0.16
@@ -27,6 +27,9 @@ devices:
     attention_tail: 0.39
     softmax_width: 41
     attention_setup_time: 9 us
+  # Assumed to be like Hopper.
+  ada: *hopper
+  blackwell-rtx: *hopper
   blackwell:
     host: *host
     efficiency: {matmul: 0.48, attention: 0.2, convolution: 0.46, memory: 0.6, narrow: 0.98}

@@ -18,15 +18,15 @@ serving:
   most_reserved_tokens: 4096
 devices:
   hopper:
-    efficiency: {matmul: 0.753, attention: 0.41, memory: 0.95, grouped: 0.361, product_memory: 0.95, fp4_memory: 0.9, grouped_memory: 0.85}
-    launch_time: 1.57 us
-    communication_launch_time: 1.8 us
-    attention_setup_time: 4.91 us
-    serving: {step_time: 194 us, sequence_time: 1.77 us, launch_time: 80.8 us, request_time: 10.3 ms, token_time: 5.25 us}
+    efficiency: {matmul: 0.752, attention: 0.243, memory: 0.946, grouped: 0.522, product_memory: 0.656, fp4_memory: 0.9, grouped_memory: 0.993}
+    launch_time: 1.51 us
+    communication_launch_time: 1.96 us
+    attention_setup_time: 5.4 us
+    serving: {step_time: 213 us, sequence_time: 1.8 us, launch_time: 82.7 us, request_time: 9.39 ms, token_time: 5.71 us}
   blackwell:
     parameters: {expert_precision: fp8}
-    efficiency: {matmul: 0.482, attention: 0.793, memory: 0.912, fp4: 0.601, grouped: 0.625, product_memory: 0.95, fp4_memory: 0.9, grouped_memory: 0.85}
-    launch_time: 1.7 us
-    communication_launch_time: 1.98 us
-    attention_setup_time: 4.47 us
-    serving: {step_time: 198 us, sequence_time: 4.33 us, launch_time: 55.8 us, request_time: 7.15 ms, token_time: 2.01 us}
+    efficiency: {matmul: 0.501, attention: 0.8, memory: 0.826, fp4: 0.632, grouped: 0.536, product_memory: 0.803, fp4_memory: 1, grouped_memory: 0.926}
+    launch_time: 1.56 us
+    communication_launch_time: 2.01 us
+    attention_setup_time: 4.84 us
+    serving: {step_time: 201 us, sequence_time: 7.8 us, launch_time: 53.9 us, request_time: 7.3 ms, token_time: 1.86 us}

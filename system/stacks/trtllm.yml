@@ -16,15 +16,15 @@ serving:
   balance_steps: 60
 devices:
   hopper:
-    efficiency: {matmul: 0.767, attention: 0.796, memory: 0.838, grouped: 0.7, product_memory: 0.95, fp4_memory: 0.9, grouped_memory: 0.9}
-    launch_time: 0.831 us
-    communication_launch_time: 1.47 us
-    attention_setup_time: 5.07 us
-    serving: {step_time: 167 us, sequence_time: 7.54 us, launch_time: 40.3 us, request_time: 6.15 ms, token_time: 1.93 us}
+    efficiency: {matmul: 0.782, attention: 0.797, memory: 0.861, grouped: 0.7, product_memory: 0.963, fp4_memory: 0.9, grouped_memory: 0.9}
+    launch_time: 0.751 us
+    communication_launch_time: 1.63 us
+    attention_setup_time: 5.62 us
+    serving: {step_time: 150 us, sequence_time: 9.72 us, launch_time: 40.4 us, request_time: 5.96 ms, token_time: 2.08 us}
   blackwell:
     parameters: {expert_precision: fp8}
-    efficiency: {matmul: 0.858, attention: 0.483, memory: 0.8, fp4: 0.921, grouped: 0.35, product_memory: 0.85, fp4_memory: 0.8, grouped_memory: 0.8}
-    launch_time: 1.42 us
-    communication_launch_time: 1 us
-    attention_setup_time: 1.59 us
-    serving: {step_time: 49.6 us, sequence_time: 0.491 us, launch_time: 32.1 us, request_time: 8.53 ms, token_time: 1.78 us}
+    efficiency: {matmul: 0.637, attention: 0.685, memory: 0.704, fp4: 0.996, grouped: 0.23, product_memory: 0.992, fp4_memory: 0.727, grouped_memory: 0.874}
+    launch_time: 1.35 us
+    communication_launch_time: 0.505 us
+    attention_setup_time: 0.871 us
+    serving: {step_time: 30 us, sequence_time: 0.308 us, launch_time: 31.9 us, request_time: 7.94 ms, token_time: 1.91 us}
