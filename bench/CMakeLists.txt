@@ -1,5 +1,5 @@
 add_executable(etforge_bench baselines.cc benchmarks.cc main.cc measure.cc refusals.cc scaling.cc
-               uneven_jobs.cc workbench.cc)
+               serving_jobs.cc uneven_jobs.cc workbench.cc)
 target_include_directories(etforge_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(etforge_bench PRIVATE etforge::feeder etforge::trace etforge::schema fmt::fmt
                       simdjson::simdjson)

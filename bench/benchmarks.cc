@@ -263,6 +263,7 @@ std::vector<Benchmark> benchmarks() {
           {"generate-distinct", generate_distinct},
           {"generate-model", generate_model},
           {"jitter", jitter},
+          {"serve", serve},
           {"large-model", large_model},
           {"large-searches", large_searches},
           {"refusals", refusals},

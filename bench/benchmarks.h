@@ -14,6 +14,7 @@ struct Benchmark {
 
 std::vector<Benchmark> benchmarks();
 
+void serve(const Workbench& bench);
 void jitter(const Workbench& bench);
 void fabric_flows(const Workbench& bench);
 void fabric_model(const Workbench& bench);

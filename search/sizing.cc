@@ -200,8 +200,12 @@ Sizing size_servers(const std::string& name, const std::vector<ServerCandidate>&
   Sizing sizing{.slos = std::move(slos)};
   for (Sizing::Row& row : rows)
     (row.points.empty() ? sizing.rejected : sizing.results).push_back(std::move(row));
-  std::ranges::stable_sort(sizing.results, std::greater(), [](const Sizing::Row& row) {
-    return std::pair(row.point().is_acceptable, row.point().summary.tokens_per_npu());
+  std::ranges::stable_sort(sizing.results, std::greater(), [&](const Sizing::Row& row) {
+    const serving::Summary& summary = row.point().summary;
+    double worst_miss = 1;
+    for (const Slo& slo : sizing.slos)
+      worst_miss = std::max(worst_miss, summary.of(slo.latency, slo.statistic) / slo.limit);
+    return std::tuple(row.point().is_acceptable, -worst_miss, summary.tokens_per_npu());
   });
   return sizing;
 }

@@ -49,7 +49,7 @@ struct Sizing {
   };
 
   std::vector<Slo> slos;
-  std::vector<Row> results;  // Best first, and the acceptable before the others.
+  std::vector<Row> results;  // The acceptable first, and then those that miss by the least.
   std::vector<Row> rejected;
 
   Json to_json() const;

@@ -150,7 +150,6 @@ Obstacle Replica::admit_first(const Turn& turn, BatchShape& batch) {
 
   waiting_.pop_front();
   steps_waited_ = 0;
-  outcome.last_admitted = turn.now;
   sequence.holding = *holding;
   if (sequence.is_decoding) {
     sequence.computed = sequence.tokens - 1;

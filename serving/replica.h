@@ -25,7 +25,6 @@ struct Policy {
 struct Outcome {
   Nanoseconds arrival = 0;
   Nanoseconds first_scheduled = -1;
-  Nanoseconds last_admitted = -1;  // Later, if it was preempted or moved to a decode pool.
   Nanoseconds first_token = -1;
   Nanoseconds finish = -1;
   std::uint32_t replica = 0;  // That gave its last token.

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/serving/overload.h"
+
 namespace etforge::serving {
 namespace {
 
@@ -21,30 +23,6 @@ std::array<double, kStatistics> statistics_of(std::vector<double> values) {
   };
   return {std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()),
           percentile(0.5), percentile(0.9), percentile(0.99)};
-}
-
-// A queue that is served quickly enough swings by about the root of the arrivals, and no more.
-std::optional<Diagnostic> find_overload(const Load& load, const ServerRun& run) {
-  constexpr double kSwings = 1.5;
-  constexpr double kFewestWaiting = 10;
-  const Nanoseconds last_arrival = run.outcomes.back().arrival;
-  if (load.concurrency > 0 || last_arrival == 0) return std::nullopt;
-  const auto count = static_cast<double>(run.outcomes.size());
-  const auto waiting = std::ranges::count_if(run.outcomes, [&](const Outcome& outcome) {
-    return outcome.arrival < last_arrival && outcome.last_admitted > last_arrival;
-  });
-  if (static_cast<double>(waiting) < std::max(kSwings * std::sqrt(count), kFewestWaiting))
-    return std::nullopt;
-  const auto rate = [&](Nanoseconds time) {
-    return count * kNanosecondsPerSecond / static_cast<double>(time);
-  };
-  return as_warning(
-      {code::kOverloaded,
-       fmt::format("the server cannot keep up: {:.3g} requests arrive a second and it completes "
-                   "{:.3g}, so {} of {} still wait at the last arrival",
-                   rate(last_arrival), rate(run.duration), format_count(waiting),
-                   format_count(run.outcomes.size())),
-       "its latencies grow with the length of the run; lower the load, or add NPUs"});
 }
 
 double busy_share(const Pool& pool, const ServerRun::PoolUse& use, Nanoseconds duration) {
@@ -144,7 +122,7 @@ Summary::Summary(const Server& server, const Load& load, const ServerRun& run, R
       completed(run.outcomes.size()),
       duration(run.duration),
       tokens(run.tokens),
-      overload(find_overload(load, run)) {
+      overload(find_overload(server, load, run)) {
   for (const Outcome& outcome : run.outcomes) preemptions += outcome.preemptions;
   for (unsigned latency = 0; latency < kLatencies; ++latency) {
     std::vector<double> values;

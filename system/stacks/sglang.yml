@@ -19,6 +19,7 @@ serving:
 devices:
   hopper:
     efficiency: {matmul: 0.752, attention: 0.243, memory: 0.946, grouped: 0.522, product_memory: 0.656, fp4_memory: 0.9, grouped_memory: 0.993}
+    grouped_ramp: 200
     launch_time: 1.51 us
     communication_launch_time: 1.96 us
     attention_setup_time: 5.4 us
@@ -26,6 +27,7 @@ devices:
   blackwell:
     parameters: {expert_precision: fp8}
     efficiency: {matmul: 0.501, attention: 0.8, memory: 0.826, fp4: 0.632, grouped: 0.536, product_memory: 0.803, fp4_memory: 1, grouped_memory: 0.926}
+    grouped_ramp: 200
     launch_time: 1.56 us
     communication_launch_time: 2.01 us
     attention_setup_time: 4.84 us

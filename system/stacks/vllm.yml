@@ -10,19 +10,20 @@ serving:
   lookahead: true
 devices:
   hopper:
-    efficiency: {matmul: 0.656, attention: 0.8, memory: 0.785, grouped: 0.314, product_memory: 0.95, fp4_memory: 0.9, grouped_memory: 0.85}
-    launch_time: 1.24 us
-    communication_launch_time: 1.36 us
-    attention_setup_time: 12.7 us
-    serving: {step_time: 647 us, sequence_time: 1.01 us, launch_time: 20.3 us, request_time: 8.75 ms, token_time: 2.14 us}
+    efficiency: {matmul: 0.672, attention: 0.8, memory: 0.763, grouped: 0.42, product_memory: 1, fp4_memory: 0.9, grouped_memory: 0.989}
+    grouped_ramp: 200
+    launch_time: 1.16 us
+    communication_launch_time: 0.909 us
+    attention_setup_time: 10.7 us
+    serving: {step_time: 778 us, sequence_time: 0.969 us, launch_time: 15.9 us, request_time: 9.13 ms, token_time: 1.71 us}
   blackwell:
     parameters: {expert_precision: fp8}
-    efficiency: {matmul: 0.503, attention: 0.461, memory: 0.809, fp4: 0.518, grouped: 0.953, product_memory: 0.95, fp4_memory: 0.9, grouped_memory: 0.85}
-    launch_time: 1.57 us
-    communication_launch_time: 4.23 us
-    attention_setup_time: 7.28 us
-    serving: {step_time: 29.3 us, sequence_time: 1.43 us, launch_time: 45.9 us, request_time: 6.89 ms, token_time: 2.7 us}
-  # From the best product and the best read of weights that aiconfigurator measured, and otherwise Hopper's.
+    efficiency: {matmul: 0.464, attention: 0.395, memory: 0.947, fp4: 0.612, grouped: 0.9, product_memory: 0.773, fp4_memory: 0.673, grouped_memory: 1}
+    launch_time: 1.3 us
+    communication_launch_time: 1.69 us
+    attention_setup_time: 10.1 us
+    serving: {step_time: 116 us, sequence_time: 10.2 us, launch_time: 45.5 us, request_time: 8.18 ms, token_time: 2.29 us}
+  # Products and memory follow aiconfigurator's kernels on the RTX PRO 6000. The rest is assumed.
   blackwell-rtx: &cards
     efficiency: {matmul: 0.9, attention: 0.6, memory: 0.95, narrow: 0.9, grouped: 0.7}
     launch_time: 1.5 us

@@ -234,6 +234,22 @@ TEST_CASE("the page of a sweep plots its results, and shows names as text") {
   check_quiet(browser);
 }
 
+TEST_CASE("the pages of a server and of its sizing have their plots") {
+  if (!has_program("chromium")) return;
+  const Scratch scratch;
+  Browser browser;
+  open_page_of("serve llama-3.1-8b --rate 30 --num_requests 300 --output_tokens 1..300", browser,
+               scratch);
+  CHECK(browser.text_of("main") == Containing{"KV cache in use"});
+  CHECK(browser.text_of("main") != Containing{"NaN"});
+  CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "6");
+  open_page_of("sweep llama-3.1-8b --num_npus 2 --slo tpot=20ms --num_requests 200", browser,
+               scratch);
+  CHECK(browser.text_of("main") == Containing{"Tokens a second for each NPU against p90 TPOT"});
+  CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "2");
+  check_quiet(browser);
+}
+
 TEST_CASE("the page of a recorded run opens without a complaint") {
   const auto shared = shared_dir();
   if (!shared || !has_program("chromium")) return;

@@ -55,6 +55,31 @@ class Report {
 
 }  // namespace
 
+TEST_CASE("accuracy: servers in a closed loop, and replays") {
+  const auto shared = shared_dir();
+  if (!shared) return;
+  // For all groups and then for those held out: TPOT, throughput, TTFT and the share within 20%.
+  const Report report(*shared, "serving");
+  CHECK(report.percentage("Answered", 0) == 100);
+  for (const std::size_t first : {0, 4}) {
+    report.check(
+        first, {{"all", 7}, {"stack vllm", 10}, {"stack trtllm", 10}, {"model llama-3.1-70b", 10}});
+    report.check(first + 1, {{"all", 7}});
+    report.check(first + 2, {{"all", 12}});
+    CHECK(report.percentage("all", first + 3) >= 90);
+  }
+  report.check(0, {{"stack sglang", 10}, {"model deepseek-v3", 10}, {"model gpt-oss-120b", 10}});
+
+  const Report replays(*shared, "replays");
+  for (const char* replay :
+       {"llama-3.1-8b-rtx4090", "qwen3-30b-a3b-dp2-ep2-rtxpro6000", "qwen3-32b-tp2-rtxpro6000"}) {
+    INFO(replay);
+    std::size_t column = 0;
+    for (const double bound : {10, 8, 12, 25})
+      CHECK(std::abs(replays.percentage(replay, column++)) <= bound);
+  }
+}
+
 TEST_CASE("accuracy: today's training runs, by kind, stack and source") {
   const auto shared = shared_dir();
   if (!shared) return;

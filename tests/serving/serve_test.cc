@@ -105,6 +105,18 @@ TEST_CASE("serve: ASTRA-sim finishes a window's traces") {
   }
 }
 
+TEST_CASE("serve: an overload is found even while the batch still has room for it") {
+  const Scratch scratch;
+  const std::string job =
+      "serve llama-3.1-70b --system dgx-h200 --set dtype=fp8 --set tp=4 --input_tokens 1000..3000 ";
+  const double capacity =
+      number_at(answer_of(job + "--concurrency 1000", scratch)["requests_per_second"]);
+  for (const double share : {0.5, 0.85, 1.2})
+    CHECK(answer_of(fmt::format("{} --num_requests 500 --rate {}", job, share * capacity),
+                    scratch)["overloaded"]
+              .text() == (share > 1 ? "true" : "false"));
+}
+
 TEST_CASE("serve: the seed fixes the answer at any thread count") {
   const auto answer = [](const char* seed, unsigned threads) {
     return api::serve({.inputs = {"qwen3-30b-a3b"},

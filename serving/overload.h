@@ -1,0 +1,12 @@
+#pragma once
+
+#include "etforge/serving/server.h"
+
+namespace etforge::serving {
+
+// A warning if requests arrive more quickly than the server can complete them. It may run the
+// server again. Throws Error.
+std::optional<Diagnostic> find_overload(const Server& server, const Load& load,
+                                        const ServerRun& run);
+
+}  // namespace etforge::serving
