@@ -39,7 +39,8 @@ class Session {
   // It also looks for a cancellation.
   Progress progress(std::string stage) const;
 
-  // Whoever makes temporary files or child processes, or has an answer to give when it is cancelled, holds one of these; see Context::on_writing.
+  // Whoever makes temporary files or child processes, or has an answer to give when it is
+  // cancelled, holds one of these; see Context::on_writing.
   class Writing {
    public:
     explicit Writing(const Session& session);

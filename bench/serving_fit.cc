@@ -24,11 +24,12 @@ struct ServingConstant {
 
 constexpr auto kServingConstants = std::to_array<ServingConstant>({
     {"efficiency.matmul", 0.35, 0.9},
-    {"efficiency.attention", 0.2, 0.8},
+    {"efficiency.attention", 0.35, 0.8},
     {"efficiency.memory", 0.5, 0.95},
     {"efficiency.fp4", 0.4, 1},
     {"efficiency.grouped", 0.2, 1},
-    {"efficiency.product_memory", 0.5, 1},
+    {"efficiency.packed", 0.2, 1},
+    {"efficiency.product_memory", 0.75, 1},
     {"efficiency.fp4_memory", 0.4, 1},
     {"efficiency.grouped_memory", 0.4, 1},
     {"grouped_ramp", 10, 4000},

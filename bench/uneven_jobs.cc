@@ -44,8 +44,7 @@ void jitter(const Workbench& bench) {
     return Job{bench.etforge("simulate", words)};
   };
   const auto [small, parsing] =
-      compare(jittering(1024, "1"),
-              {{bench.self(), "--job", "parse", sample}}, kRounds);
+      compare(jittering(1024, "1"), {{bench.self(), "--job", "parse", sample}}, kRounds);
   const auto [two, one] = compare(jittering(16'384, "2"), jittering(16'384, "1"), 2);
   fmt::print("simulate llama-3.1-70b with jitter\n");
   row("CPU time on 1,024 NPUs against parsing", small.cpu_seconds, scale * parsing.cpu_seconds,

@@ -51,6 +51,16 @@ double flop_rate(const Annotations& notes, DataType dtype, const System& system)
   return rate;
 }
 
+// Whether a product in 16 bits reads too few bytes for weights of that width, and so unpacks them.
+bool has_packed_weights(const Annotations& notes, double bytes) {
+  if (notes.op != OperatorClass::kMatmul || notes.dtype > DataType::kFp16 || bytes == 0)
+    return false;
+  constexpr double kMostPackedBytes = 1.5;
+  const double activations = 2 * size_of(notes, 1) * (size_of(notes, 2) + size_of(notes, 3));
+  return bytes / size_of(notes, 0) <
+         activations + kMostPackedBytes * size_of(notes, 2) * size_of(notes, 3);
+}
+
 double memory_share(const Annotations& notes, const Stack& stack) {
   if (!is_matrix(notes.op)) return stack.efficiency_of(notes.op);
   if (notes.op != OperatorClass::kMatmul) return stack.memory_efficiency;
@@ -130,9 +140,10 @@ double formula_time(const Annotations& notes, double flops, double bytes, const 
   // An older device has only fp16.
   const double bf16_rate = flop_rate(
       notes, system.device.peak(DataType::kBf16) > 0 ? DataType::kBf16 : DataType::kFp16, system);
-  const MatrixTimes times = notes.op == OperatorClass::kAttention
-                                ? attention_times(notes, flops, rate, bf16_rate, system)
-                                : product_times(notes, flops, rate, bf16_rate, system);
+  MatrixTimes times = notes.op == OperatorClass::kAttention
+                          ? attention_times(notes, flops, rate, bf16_rate, system)
+                          : product_times(notes, flops, rate, bf16_rate, system);
+  if (has_packed_weights(notes, bytes)) times.computing /= stack.packed_efficiency;
   return stack.launch_time + times.tail + overlapped(times.computing, moving);
 }
 

@@ -38,6 +38,7 @@ std::vector<StackConstant> constants_of(Stack& stack) {
       {"efficiency.narrow", kEfficiency, &stack.narrow_efficiency},
       {"efficiency.fp4", kEfficiency, &stack.fp4_efficiency},
       {"efficiency.grouped", kEfficiency, &stack.grouped_efficiency},
+      {"efficiency.packed", kEfficiency, &stack.packed_efficiency},
       {"efficiency.product_memory", kEfficiency, &stack.product_memory_efficiency},
       {"efficiency.fp4_memory", kEfficiency, &stack.fp4_memory_efficiency},
       {"efficiency.grouped_memory", kEfficiency, &stack.grouped_memory_efficiency},

@@ -65,6 +65,7 @@ struct Stack {
   // Further factors on the speed of these kernels. docs/kernels.md explains these and the next.
   double fp4_efficiency = 0.86;
   double grouped_efficiency = 0.9;
+  double packed_efficiency = 1;
   double attention_backward_efficiency = 0.86;
   double fp8_attention_efficiency = 0.7;
   // Further factors on the memory's bandwidth.

@@ -192,7 +192,15 @@ PATH_OPTIONS = {
     "algorithms",
 }
 # The options whose one value may be a list, and what stands between its items.
-SEPARATORS = {"dims": "x", "system": "+", "ranks": ",", "timeline_ranks": ",", "nodes": ",", "input_tokens": "..", "output_tokens": ".."}
+SEPARATORS = {
+    "dims": "x",
+    "system": "+",
+    "ranks": ",",
+    "timeline_ranks": ",",
+    "nodes": ",",
+    "input_tokens": "..",
+    "output_tokens": "..",
+}
 
 
 def is_list(value: object) -> TypeGuard[Iterable[object]]:

@@ -16,19 +16,20 @@ serving:
   least_output_reserve: 0.098
   reserve_steps: 600
   most_reserved_tokens: 4096
+# Fitted to measured servers; see docs/accuracy.md.
 devices:
   hopper:
-    efficiency: {matmul: 0.752, attention: 0.243, memory: 0.946, grouped: 0.522, product_memory: 0.656, fp4_memory: 0.9, grouped_memory: 0.993}
-    grouped_ramp: 200
-    launch_time: 1.51 us
-    communication_launch_time: 1.96 us
-    attention_setup_time: 5.4 us
-    serving: {step_time: 213 us, sequence_time: 1.8 us, launch_time: 82.7 us, request_time: 9.39 ms, token_time: 5.71 us}
+    efficiency: {matmul: 0.72, attention: 0.351, memory: 0.939, grouped: 0.547, packed: 0.44, product_memory: 0.756, fp4_memory: 0.9, grouped_memory: 0.995}
+    grouped_ramp: 190
+    launch_time: 1.47 us
+    communication_launch_time: 2.3 us
+    attention_setup_time: 6.97 us
+    serving: {step_time: 229 us, sequence_time: 1.85 us, launch_time: 81.6 us, request_time: 9.48 ms, token_time: 5.34 us}
   blackwell:
     parameters: {expert_precision: fp8}
-    efficiency: {matmul: 0.501, attention: 0.8, memory: 0.826, fp4: 0.632, grouped: 0.536, product_memory: 0.803, fp4_memory: 1, grouped_memory: 0.926}
-    grouped_ramp: 200
-    launch_time: 1.56 us
-    communication_launch_time: 2.01 us
-    attention_setup_time: 4.84 us
-    serving: {step_time: 201 us, sequence_time: 7.8 us, launch_time: 53.9 us, request_time: 7.3 ms, token_time: 1.86 us}
+    efficiency: {matmul: 0.733, attention: 0.8, memory: 0.939, fp4: 0.753, grouped: 0.564, product_memory: 0.97, fp4_memory: 0.813, grouped_memory: 0.998}
+    grouped_ramp: 2060
+    launch_time: 1.74 us
+    communication_launch_time: 2.26 us
+    attention_setup_time: 5.66 us
+    serving: {step_time: 222 us, sequence_time: 5.85 us, launch_time: 51.7 us, request_time: 8.69 ms, token_time: 1.92 us}

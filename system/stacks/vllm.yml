@@ -8,14 +8,15 @@ serving:
   max_batch_tokens: 8192
   max_seqs: 1024
   lookahead: true
+# Fitted to measured servers; see docs/accuracy.md.
 devices:
   hopper:
-    efficiency: {matmul: 0.672, attention: 0.8, memory: 0.763, grouped: 0.42, product_memory: 1, fp4_memory: 0.9, grouped_memory: 0.989}
-    grouped_ramp: 200
-    launch_time: 1.16 us
-    communication_launch_time: 0.909 us
-    attention_setup_time: 10.7 us
-    serving: {step_time: 778 us, sequence_time: 0.969 us, launch_time: 15.9 us, request_time: 9.13 ms, token_time: 1.71 us}
+    efficiency: {matmul: 0.667, attention: 0.8, memory: 0.759, grouped: 0.7, packed: 0.44, product_memory: 1, fp4_memory: 0.9, grouped_memory: 0.996}
+    grouped_ramp: 50.7
+    launch_time: 1.3 us
+    communication_launch_time: 0.831 us
+    attention_setup_time: 7.39 us
+    serving: {step_time: 808 us, sequence_time: 0.929 us, launch_time: 13.4 us, request_time: 9.13 ms, token_time: 1.6 us}
   blackwell:
     parameters: {expert_precision: fp8}
     efficiency: {matmul: 0.464, attention: 0.395, memory: 0.947, fp4: 0.612, grouped: 0.9, product_memory: 0.773, fp4_memory: 0.673, grouped_memory: 1}

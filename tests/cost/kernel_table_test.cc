@@ -254,12 +254,16 @@ TEST_CASE("kernel table: a sweep's journal knows the table and the choice of row
 TEST_CASE("kernel table: a sweep's lower bounds hold for kernels far quicker than the formula") {
   const Scratch scratch;
   SweepOptions options{
-      .input = options_for(4, "hidden=256 heads=4 vocab=4096 seq=512 layers=4 global_batch=4 cp=1 recompute=none cuda_graphs=full_iteration"), .variations = {Variation::parse("layout=auto")}};
+      .input = options_for(4,
+                           "hidden=256 heads=4 vocab=4096 seq=512 layers=4 global_batch=4 cp=1 "
+                           "recompute=none cuda_graphs=full_iteration"),
+      .variations = {Variation::parse("layout=auto")}};
   options.input.compile("gpt2");
   const auto bounds = [&] {
     std::map<Settings, Nanoseconds> least;
     LayoutQueue queue("gpt2", options.input, EngineKind::kBuiltin);
-    while (const std::optional<Configuration> each = queue.next()) least[each->settings] = each->least_time;
+    while (const std::optional<Configuration> each = queue.next())
+      least[each->settings] = each->least_time;
     return least;
   };
   const std::map<Settings, Nanoseconds> by_formula = bounds();
