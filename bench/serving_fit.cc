@@ -60,7 +60,7 @@ class ServedGroup {
                         }));
   }
 
-  const Stack& stack() const { return deployment_->platform().system.stack; }
+  const Stack& stack() const { return deployment_->system().stack; }
 
   // TTFT is the noisier, and counts for less.
   std::vector<double> errors_with(const std::vector<double>& logarithms) {
@@ -69,7 +69,7 @@ class ServedGroup {
     for (std::size_t i = 0; i < logarithms.size(); ++i)
       changed.set(kServingConstants.at(i).key,
                   fmt::format("{}{}", std::exp(logarithms[i]), kServingConstants.at(i).unit));
-    deployment_->use_stack(changed);
+    deployment_->use_stack(deployment_->pools()[0], changed);
     std::vector<double> errors;
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       const serving::Server server = deployment_->server(servers_[i].server);

@@ -8,6 +8,7 @@
 
 #include "etforge/base/parallel.h"
 #include "etforge/search/result_rows.h"
+#include "etforge/serving/overload.h"
 
 namespace etforge {
 namespace {
@@ -53,7 +54,8 @@ class RateSearch {
   Sizing::Point point_of(const serving::LoadOptions& options) {
     const serving::Load load = load_of(candidate_, options);
     Sizing::Point point{
-        .summary = {server_, load, run_server(server_, load), deployment_.num_npus()}};
+        .summary = {server_, load, run_server(server_, load), deployment_.num_npus() / copies_}};
+    point.summary.repeat(copies_);
     point.is_acceptable =
         !point.summary.overload &&
         std::ranges::all_of(slos_, [&](const Slo& slo) { return slo.is_met_by(point.summary); });
@@ -79,23 +81,39 @@ class RateSearch {
     return options;
   }
 
+  // Engines are independent, so a few of them stand for all.
+  void keep_few_engines() {
+    constexpr std::uint32_t kMostEngines = 8;
+    std::uint32_t& engines = server_.pools[0].engines;
+    if (server_.pools.size() > 1 || candidate_.load.file || candidate_.load.num_requests) return;
+    std::uint32_t kept = std::min(engines, kMostEngines);
+    while (engines % kept != 0) --kept;
+    copies_ = std::exchange(engines, kept) / kept;
+  }
+
   // Steps up to the rate of a full server, and then halves the step where the objectives break.
   std::vector<Sizing::Point> search() {
     constexpr int kSteps = 8;
     constexpr int kHalvings = 5;
     constexpr double kRounds = 10;  // How often each place is filled, so that the run is steady.
+    keep_few_engines();
     serving::LoadOptions full = with_requests(4.0 * places());
     full.concurrency = places();
     const serving::Summary saturated = point_of(full).summary;
-    const double capacity = saturated.per_second(static_cast<double>(saturated.completed));
+    const serving::Load backlog = load_of(candidate_, full);
+    // The first suffers from its start and its end, and the second means nothing for few requests.
+    const double of_loop = saturated.per_second(static_cast<double>(saturated.completed));
+    const double capacity =
+        std::clamp(copies_ * capacity_for(server_, backlog), of_loop, 1.5 * of_loop);
 
     std::vector<Sizing::Point> points;
     const auto passes = [&](double share) {
       serving::LoadOptions options = with_requests(kRounds * share * places());
       // It is rounded as it will be shown, so that `serve` can repeat the run.
-      options.rate = parse_double(fmt::format("{:.3g}", share * capacity));
+      const double rate = *parse_double(fmt::format("{:.3g}", share * capacity));
+      options.rate = rate / copies_;
       points.push_back(point_of(options));
-      points.back().rate = options.rate;
+      points.back().rate = rate;
       return points.back().is_acceptable;
     };
     double good = 0;
@@ -116,6 +134,7 @@ class RateSearch {
   const std::vector<Slo>& slos_;
   serving::Deployment deployment_;
   serving::Server server_;
+  std::uint32_t copies_ = 1;  // Of `server_` in the deployment.
 };
 
 Json point_json(const SettingTypes& types, const Sizing::Row& row, const Sizing::Point& point) {

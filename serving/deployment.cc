@@ -45,58 +45,78 @@ Deployment::Deployment(const std::string& name, DeploymentOptions options, const
     InputOptions prefilling = input;
     prefilling.num_npus = prefill_npus;
     for (const auto& setting : options_.prefill_settings) {
+      if (std::ranges::count(kPoolLimits, setting.first) > 0) continue;
+      if (setting.first.starts_with("system.") && !setting.first.starts_with("system.device") &&
+          !setting.first.starts_with("system.stack"))
+        throw Error(code::kUsage,
+                    fmt::format("both pools share one network, so --prefill_set cannot set {}",
+                                setting.first));
       std::erase_if(prefilling.settings,
                     [&](const auto& own) { return own.first == setting.first; });
       prefilling.settings.push_back(setting);
     }
-    add_pool(std::move(prefilling), load);
+    add_pool(std::move(prefilling), "--prefill_npus", load);
     *decoding.num_npus -= prefill_npus;
   }
-  add_pool(std::move(decoding), load);
+  add_pool(std::move(decoding), pools_.empty() ? "--num_npus" : "--num_npus less --prefill_npus",
+           load);
+  if (pools_[0].model.parameter_count() != pools_.back().model.parameter_count())
+    throw Error(code::kUsage,
+                "--prefill_set changes the model, but both pools must run the same one");
   if (options_.draft_tokens > 0 && options_.draft_layers > 0)
     pools_.back().draft = pools_.back().model.cut_to(options_.draft_layers);
+  for (PlacedPool& pool : pools_) use_stack(pool, pool.model.platform().system.stack);
 
-  platform_ = Input::from_set(TraceBuilder(num_npus_).finish(), name, input).platform();
-  use_stack(platform_.system.stack);
+  const Dimension server = PlatformChoice(sort_settings(input).platform).system().network.at(0);
+  const Rank unit = server.granularity > 0 ? server.granularity : server.size;
+  input.num_npus = unit > 0 && num_npus_ > unit ? divide_up(num_npus_, unit) * unit : num_npus_;
 }
 
-void Deployment::add_pool(InputOptions options, const Load& load) {
+void Deployment::add_pool(InputOptions options, const std::string& npus_source, const Load& load) {
   const Request& longest = load.longest();
+  ServedModel& model =
+      pools_
+          .emplace_back(PlacedPool{num_npus_, ServedModel(name_, std::move(options),
+                                                          longest.longest_context(), npus_source)})
+          .model;
   try {
-    pools_.push_back({num_npus_, ServedModel(name_, options, longest.longest_context())});
-  } catch (Error& error) {
-    // If the model takes short sequences, the fault is the request's.
-    const ServedModel with_short_sequences(name_, std::move(options), 1);
+    model.graphs({true, 1, model.longest()});
+  } catch (const Error& error) {
+    // The model takes short sequences, so the fault is the request's.
     throw Error(code::kRequestTooLarge, fmt::format("{} is too long for {}: {}",
                                                     load.describe(longest), name_, error.what()));
   }
-  num_npus_ += pools_.back().model.num_npus();
-  for (const Diagnostic& warning : pools_.back().model.warnings()) {
+  num_npus_ += model.num_npus();
+  for (const Diagnostic& warning : model.warnings()) {
     if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
   }
 }
 
-void Deployment::use_stack(const Stack& stack) {
-  platform_.system.stack = stack;
-  transfer_times_.clear();
-  for (PlacedPool& pool : pools_) {
-    pool.cost = std::make_unique<ModelCost>(pool.model, stack, pool.draft ? &*pool.draft : nullptr,
-                                            options_.draft_tokens);
-  }
+void Deployment::use_stack(PlacedPool& pool, const Stack& stack) const {
+  pool.stack = stack;
+  pool.cost = std::make_unique<ModelCost>(pool.model, stack, pool.draft ? &*pool.draft : nullptr,
+                                          options_.draft_tokens);
 }
 
 Server Deployment::server(const ServerOptions& options) {
-  Stack stack = platform_.system.stack;
-  Stack::Serving& rules = stack.serving;
-  if (options.max_batch_tokens) rules.max_batch_tokens = *options.max_batch_tokens;
-  if (options.max_seqs) rules.max_seqs = *options.max_seqs;
-  if (options.memory_fraction) rules.memory_fraction = *options.memory_fraction;
   Server server{.policy = options.policy,
                 .router = options.router,
                 .transfer_time = std::bind_front(&Deployment::transfer_time, this)};
-  server.policy.stack = rules;
   server.policy.draft_tokens = options_.draft_tokens;
   for (PlacedPool& pool : pools_) {
+    Stack stack = pool.stack;
+    Stack::Serving& rules = stack.serving;
+    if (options.max_batch_tokens) rules.max_batch_tokens = *options.max_batch_tokens;
+    if (options.max_seqs) rules.max_seqs = *options.max_seqs;
+    if (options.memory_fraction) rules.memory_fraction = *options.memory_fraction;
+    if (&pool == &pools_.back()) {
+      server.policy.stack = rules;
+    } else {
+      for (const auto& [name, value] : options_.prefill_settings) {
+        if (std::ranges::count(kPoolLimits, name) > 0) stack.set("serving." + name, value);
+      }
+      server.prefill_rules = rules;
+    }
     server.pools.push_back({pool.engines(), pool.model.replicas_per_engine(), pool.model.stages(),
                             pool.model.cache_size(stack), pool.cost.get()});
   }
@@ -107,7 +127,7 @@ Server Deployment::server(const ServerOptions& options) {
 std::vector<CacheMessage> Deployment::cache_messages(std::uint32_t from, std::uint32_t to,
                                                      Tokens tokens) {
   PlacedPool& decoding = pools_[1];
-  if (!sent_size_) sent_size_ = decoding.model.sequence_size(platform_.system.stack.serving);
+  if (!sent_size_) sent_size_ = decoding.model.sequence_size(decoding.stack.serving);
   const std::vector<Rank> senders = pools_[0].model.npus_of(from);
   const std::vector<Rank> receivers =
       decoding.model.npus_of(to - pools_[0].engines() * pools_[0].model.replicas_per_engine());
@@ -123,10 +143,12 @@ std::vector<CacheMessage> Deployment::cache_messages(std::uint32_t from, std::ui
 
 // It is interpolated between powers of two.
 Nanoseconds Deployment::transfer_time(std::uint32_t from, std::uint32_t to, Tokens tokens) {
+  if (!cluster_)
+    cluster_ = PlatformChoice(sort_settings(options_.input).platform).settle(cluster_npus());
   const auto simulated = [&](Tokens at) {
     const auto [entry, is_new] = transfer_times_.try_emplace({from, to, at});
     if (is_new)
-      entry->second = time_of_messages(cache_messages(from, to, at), platform_, num_npus_);
+      entry->second = time_of_messages(cache_messages(from, to, at), *cluster_, cluster_npus());
     return static_cast<double>(entry->second);
   };
   const Tokens low = std::bit_floor(tokens);

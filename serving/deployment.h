@@ -9,12 +9,15 @@ namespace etforge::serving {
 
 inline constexpr std::string_view kUsualServingStack = "vllm";
 
+inline constexpr std::array<std::string_view, 3> kPoolLimits = {"max_batch_tokens", "max_seqs",
+                                                                "memory_fraction"};
+
 // Where a model runs.
 struct DeploymentOptions {
   InputOptions input;
   // If not 0, so many of the NPUs, the first ones, only prefill.
   Rank prefill_npus = 0;
-  Settings prefill_settings;  // Further ones for those.
+  Settings prefill_settings;  // Further ones for those, which may also be those of kPoolLimits.
   Tokens draft_tokens = 0;
   std::uint32_t draft_layers = 1;
 };
@@ -43,6 +46,7 @@ class Deployment {
     Rank first_npu;
     ServedModel model;
     std::optional<ServedModel> draft;
+    Stack stack;
     std::unique_ptr<ModelCost> cost;
 
     std::uint32_t engines() const { return model.num_npus() / model.engine_npus(); }
@@ -55,28 +59,29 @@ class Deployment {
 
   const std::string& name() const { return name_; }
   Rank num_npus() const { return num_npus_; }
-  // With the stack that applies.
-  const InputOptions& input_options() const { return options_.input; }
-  const Platform& platform() const { return platform_; }  // Of all NPUs.
+  const System& system() const { return pools_.back().model.platform().system; }  // Of one engine.
+  // For all NPUs, with idle ones to fill the last server.
+  const InputOptions& cluster_options() const { return options_.input; }
+  Rank cluster_npus() const { return *options_.input.num_npus; }
   const Diagnostics& warnings() const { return warnings_; }
   std::span<PlacedPool> pools() { return pools_; }
   std::span<const PlacedPool> pools() const { return pools_; }
 
-  // Changes the stack's constants, but not its defaults for the model.
-  void use_stack(const Stack& stack);
+  // Changes the constants of a pool's stack, but not its defaults for the model.
+  void use_stack(PlacedPool& pool, const Stack& stack) const;
   // It must not outlive this deployment, or a later use_stack().
   Server server(const ServerOptions& options);
   // The replicas are numbered as in a Server.
   std::vector<CacheMessage> cache_messages(std::uint32_t from, std::uint32_t to, Tokens tokens);
 
  private:
-  void add_pool(InputOptions options, const Load& load);
+  void add_pool(InputOptions options, const std::string& npus_source, const Load& load);
   Nanoseconds transfer_time(std::uint32_t from, std::uint32_t to, Tokens tokens);
 
   std::string name_;
   DeploymentOptions options_;
   Rank num_npus_ = 0;
-  Platform platform_;
+  std::optional<Platform> cluster_;  // Settled for the first transfer.
   Diagnostics warnings_;
   std::vector<PlacedPool> pools_;
   std::optional<CacheSize> sent_size_;

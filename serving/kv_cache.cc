@@ -23,7 +23,7 @@ std::optional<KvCache::Holding> KvCache::admit(Tokens tokens, Prefix prefix, Byt
 
 bool KvCache::grow(Holding& holding, Tokens tokens) {
   const Tokens room = size_.whole_blocks(tokens);
-  const Bytes more = (room - holding.room) * size_.per_token;
+  const Bytes more = size_.bytes_for(room) - size_.bytes_for(holding.room);
   if (used_ + more > size_.capacity) return false;
   take(more);
   holding.room = room;

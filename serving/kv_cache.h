@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <span>
 #include <unordered_map>
@@ -12,13 +13,23 @@ namespace etforge::serving {
 struct CacheSize {
   Bytes capacity = 0;
   Bytes per_token = 0;
-  Bytes per_sequence = 0;  // Recurrent states and windows, which do not grow.
+  Bytes per_sequence = 0;  // Recurrent states, which do not grow.
   Tokens block_tokens = 1;
+  // Layers with a window add so much for each of the first tokens.
+  Bytes per_window_token = 0;
+  Tokens window = 0;
 
   Tokens whole_blocks(Tokens tokens) const {
     return divide_up(tokens, block_tokens) * block_tokens;
   }
-  Bytes bytes_for(Tokens tokens) const { return per_sequence + whole_blocks(tokens) * per_token; }
+  Bytes bytes_for(Tokens tokens) const {
+    const Tokens room = whole_blocks(tokens);
+    return per_sequence + room * per_token + std::min(room, window) * per_window_token;
+  }
+  // How many tokens fit, in sequences of this length.
+  std::uint64_t tokens_held(Tokens length) const {
+    return static_cast<std::uint64_t>(Total{capacity} * whole_blocks(length) / bytes_for(length));
+  }
 };
 
 // A paged KV cache. Blocks that no sequence uses count as free, but keep their content until their

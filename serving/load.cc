@@ -14,7 +14,10 @@ namespace {
 
 constexpr std::uint32_t kUsualConcurrency = 32;
 constexpr std::uint64_t kUsualRounds = 10;  // Of a closed loop.
-constexpr std::uint64_t kUsualRequests = 1000;
+// An open loop runs for so long, within these numbers of requests.
+constexpr double kUsualSeconds = 100;
+constexpr double kFewestUsual = 1000;
+constexpr double kMostUsual = 300'000;
 
 Load drawn_lengths(const LoadOptions& options, std::uint64_t count, const Limits& limits) {
   if (count > limits.max_nodes)
@@ -76,7 +79,10 @@ TokenRange TokenRange::parse(std::string_view flag, std::string_view text) {
 Load make_load(const LoadOptions& options, const Limits& limits) {
   const std::uint32_t concurrency =
       options.concurrency.value_or(options.file || options.rate ? 0 : kUsualConcurrency);
-  const std::uint64_t usual = concurrency > 0 ? kUsualRounds * concurrency : kUsualRequests;
+  const std::uint64_t usual =
+      concurrency > 0 ? kUsualRounds * concurrency
+                      : static_cast<std::uint64_t>(std::clamp(
+                            kUsualSeconds * options.rate.value_or(0), kFewestUsual, kMostUsual));
   Load load = options.file ? read_request_file(*options.file, limits)
                            : drawn_lengths(options, options.num_requests.value_or(usual), limits);
   if (options.num_requests > load.requests.size())

@@ -11,14 +11,15 @@ namespace {
 // The last few requests run in a shrinking batch, which says nothing of the capacity.
 constexpr double kCountedShare = 0.9;
 
-// When most of every `stride`th request are done, if they all arrive at once.
-double time_for_backlog(const Server& server, Load load, std::size_t stride) {
+// When most of every `stride`th request from `first` on are done, if they all arrive at once.
+double time_for_backlog(const Server& server, Load load, std::size_t first, std::size_t stride) {
+  load.concurrency = 0;
   std::vector<Request>& requests = load.requests;
-  for (std::size_t i = 0; i < requests.size(); i += stride) {
+  for (std::size_t i = first; i < requests.size(); i += stride) {
     requests[i / stride] = requests[i];
     requests[i / stride].arrival = 0;
   }
-  requests.resize(divide_up(requests.size(), stride));
+  requests.resize(divide_up(requests.size() - first, stride));
   std::vector<Outcome> outcomes = run_server(server, load).outcomes;
   const auto counted = outcomes.begin() + static_cast<std::ptrdiff_t>(
                                               kCountedShare * static_cast<double>(outcomes.size()));
@@ -26,15 +27,17 @@ double time_for_backlog(const Server& server, Load load, std::size_t stride) {
   return static_cast<double>(counted->finish);
 }
 
-// The requests a second that a full server completes. The difference of two runs leaves out the
-// time to fill it.
-double capacity_for(const Server& server, const Load& load) {
-  const double added_time = time_for_backlog(server, load, 1) - time_for_backlog(server, load, 2);
-  const double added_requests = kCountedShare * static_cast<double>(load.requests.size()) / 2;
-  return added_requests * kNanosecondsPerSecond / std::max(added_time, 1.0);
-}
-
 }  // namespace
+
+// All requests against each half of them. The difference leaves out the time to fill the server.
+double capacity_for(const Server& server, const Load& load) {
+  if (load.requests.size() < 2) return 0;
+  const double added_time = 2 * time_for_backlog(server, load, 0, 1) -
+                            time_for_backlog(server, load, 0, 2) -
+                            time_for_backlog(server, load, 1, 2);
+  return kCountedShare * static_cast<double>(load.requests.size()) * kNanosecondsPerSecond /
+         std::max(added_time, 1.0);
+}
 
 std::optional<Diagnostic> find_overload(const Server& server, const Load& load,
                                         const ServerRun& run) {
@@ -50,8 +53,11 @@ std::optional<Diagnostic> find_overload(const Server& server, const Load& load,
     return std::nullopt;
   // So many may also be a large batch that is steady.
   const double rate = (count - 1) * kNanosecondsPerSecond / static_cast<double>(last_arrival);
-  const double capacity = capacity_for(server, load);
-  if (rate <= capacity) return std::nullopt;
+  constexpr double kMargin = 1.05;  // For the error of the estimate.
+  const double capacity =
+      std::max(capacity_for(server, load),
+               count * kNanosecondsPerSecond / static_cast<double>(run.duration));
+  if (rate <= kMargin * capacity) return std::nullopt;
   return as_warning({code::kOverloaded,
                      fmt::format("the server cannot keep up: {:.3g} requests arrive a second, but "
                                  "it can complete only about {:.3g}",

@@ -176,12 +176,11 @@ Bytes Replica::output_reserve(const Sequence& newcomer) const {
   const auto farthest = static_cast<Tokens>(policy_.stack.most_reserved_tokens);
   const auto still_to_come = [&](const Sequence& sequence, Tokens room) {
     const Tokens end = std::min(sequence.last - 1, sequence.tokens + farthest);
-    return std::max(size.whole_blocks(end), room) - room;
+    return size.bytes_for(std::max(end, room)) - size.bytes_for(room);
   };
-  std::uint64_t tokens = still_to_come(newcomer, size.whole_blocks(newcomer.tokens));
-  for (const Sequence& sequence : running_)
-    tokens += still_to_come(sequence, sequence.holding.room);
-  return static_cast<Bytes>(reserved_share_ * static_cast<double>(tokens * size.per_token));
+  Bytes bytes = still_to_come(newcomer, newcomer.tokens);
+  for (const Sequence& sequence : running_) bytes += still_to_come(sequence, sequence.holding.room);
+  return static_cast<Bytes>(reserved_share_ * static_cast<double>(bytes));
 }
 
 // The model's own token, and the drafted ones before the first that it rejects.

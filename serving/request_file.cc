@@ -25,12 +25,15 @@ constexpr ColumnNames kInputColumns = {"inputtokens", "contexttokens", "numprefi
                                        "inputlength", "prompttokens"};
 constexpr ColumnNames kOutputColumns = {"outputtokens", "generatedtokens", "numdecodetokens",
                                         "outputlength", "completiontokens"};
-// Each with the nanoseconds of its unit. A `timestamp` is a date.
+// Each with the nanoseconds of its unit. A `timestamp` is a date in a table, and in milliseconds in
+// JSON.
 constexpr auto kArrivalColumns =
     std::to_array<std::pair<std::string_view, double>>({{"arrivals", 1e9},
                                                         {"arrivedat", 1e9},
                                                         {"arrivalms", 1e6},
                                                         {"arrivalns", 1},
+                                                        {"timestamps", 1e9},
+                                                        {"timestampms", 1e6},
                                                         {"timestamp", 0}});
 
 constexpr Tokens kTableBlock = 16;
@@ -101,17 +104,25 @@ std::optional<std::size_t> find_column(const Sheet& sheet, const ColumnNames& na
   return found - sheet.columns.begin();
 }
 
+// A file that has arrivals under another name must not be taken for one without.
+void refuse_unknown_times(const std::vector<std::string>& columns, const Load& load) {
+  for (const std::string& column : columns) {
+    for (const char* start : {"arriv", "time", "start", "date"}) {
+      if (plain_word(column).starts_with(start))
+        throw Error(code::kBadRequests,
+                    fmt::format("`{}` in {} may be the arrival, but does not say its unit", column,
+                                load.file),
+                    "call it arrival_s, arrival_ms or arrival_ns, or leave it out");
+    }
+  }
+}
+
 void read_arrivals(Sheet& sheet, Load& load) {
   const auto* known = std::ranges::find_if(
       kArrivalColumns, [&](const auto& each) { return sheet.find(each.first).has_value(); });
   load.has_arrivals = known != kArrivalColumns.end();
   if (!load.has_arrivals) {
-    for (const std::string& column : sheet.columns) {
-      if (column.starts_with("arriv") || column == "time")
-        throw Error(code::kBadRequests,
-                    fmt::format("the column `{}` of {} does not say its unit", column, load.file),
-                    "call it arrival_s, arrival_ms or arrival_ns");
-    }
+    refuse_unknown_times(sheet.columns, load);
     return;
   }
   const auto [name, unit] = *known;
@@ -184,6 +195,14 @@ void read_request_table(std::string_view text, const Limits& limits, Load& load)
   read_shared_prefixes(*sheet, limits, load);
 }
 
+Json object_in(std::string_view text, const Load& load, std::uint32_t line) {
+  try {
+    return Json::parse(text, load.file);
+  } catch (const Error&) {
+    refuse_line(load, line, "it is not valid JSON", "each line must be one whole object");
+  }
+}
+
 void read_json_lines(std::string_view text, Load& load) {
   constexpr double kMillisecond = 1e6;
   load.prefix_block = kMooncakeBlock;
@@ -194,14 +213,26 @@ void read_json_lines(std::string_view text, Load& load) {
     ++line;
     const std::string_view content(part.begin(), part.end());
     if (content.find_first_not_of(" \t") == std::string_view::npos) continue;
-    const Json entry = Json::parse(content, fmt::format("{}, line {},", load.file, line));
-    Request request =
-        request_of(entry["input_length"].text(), entry["output_length"].text(), load, line);
-    const Json& time = entry["timestamp"];
+    const Json entry = object_in(content, load, line);
+    const auto length = [&](const ColumnNames& names) {
+      const auto found = std::ranges::find_first_of(entry.keys(), names, {}, plain_word);
+      return found == entry.keys().end() ? "" : entry[*found].text();
+    };
+    Request request = request_of(length(kInputColumns), length(kOutputColumns), load, line);
+    Json time;
+    double unit = 0;
+    for (const std::string& key : entry.keys()) {
+      const auto* known = std::ranges::find(kArrivalColumns, plain_word(key),
+                                            [](const auto& each) { return each.first; });
+      if (known == kArrivalColumns.end()) continue;
+      time = entry[key];
+      unit = known->second > 0 ? known->second : kMillisecond;
+    }
+    if (time.is_null() && load.requests.empty()) refuse_unknown_times(entry.keys(), load);
     if (load.requests.empty()) load.has_arrivals = !time.is_null();
     if (load.has_arrivals == time.is_null())
       refuse_line(load, line, "either all requests have a timestamp, or none does");
-    if (load.has_arrivals) request.arrival = time_in(time.text(), kMillisecond, load, line);
+    if (load.has_arrivals) request.arrival = time_in(time.text(), unit, load, line);
     const Json& hashes = entry["hash_ids"];
     if (!hashes.is_null() && hashes.kind() != Json::Kind::kArray)
       refuse_line(load, line, "hash_ids must be a list");

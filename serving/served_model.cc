@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "etforge/generator/workload.h"
+#include "etforge/input/sorted_settings.h"
 #include "etforge/trace/model_facts.h"
 
 namespace etforge::serving {
@@ -24,7 +25,7 @@ void check_servable(const std::string& name, const InputOptions& options) {
                   "lib/layers and calls run()");
   }
   for (const char* fixed :
-       {"mode", "micro_batch", "global_batch", "seq", "steps", "attention", "mesh_order"}) {
+       {"mode", "micro_batch", "global_batch", "seq", "steps", "attention", "mesh_order", "vp"}) {
     if (std::ranges::count(options.settings, fixed, &Settings::value_type::first) > 0)
       throw Error(code::kUsage, fmt::format("a server chooses `{}` itself", fixed),
                   "shape its batches with the load's flags, --max_batch_tokens and --max_seqs");
@@ -38,16 +39,22 @@ void replace_setting(Settings& settings, const std::string& name, std::string va
 
 }  // namespace
 
-ServedModel::ServedModel(std::string name, InputOptions options, Tokens longest)
+ServedModel::ServedModel(std::string name, InputOptions options, Tokens longest,
+                         std::string npus_source)
     : name_(std::move(name)), options_(std::move(options)), longest_(std::max<Tokens>(longest, 2)) {
   check_servable(name_, options_);
-  options_.usual_num_npus = 1;
-  const PassShape first{true, 1, longest_};
-  Input input = load(first);
-  num_npus_ = input.num_npus();
-  parameters_ = input.origin.parameters;
-  warnings_ = input.warnings;
-  const std::map<std::string, std::string> values(parameters_.begin(), parameters_.end());
+  // A pool need not fill a network, so its layout is found without one.
+  const SortedSettings sorted = sort_settings(with_shape({true, 1, 1}));
+  const Generated first = options_.compiled->generate(
+      {.settings = sorted.parameters,
+       .defaults = PlatformChoice(sorted.platform).without_network().stack.parameters,
+       .num_npus = options_.num_npus,
+       .num_npus_source = std::move(npus_source),
+       .usual_num_npus = 1,
+       .limits = options_.limits});
+  num_npus_ = first.set.num_npus();
+  parameter_count_ = model_facts(first.set).parameters;
+  const std::map<std::string, std::string> values(first.parameters.begin(), first.parameters.end());
   const auto size_of = [&](const char* axis) {
     return values.contains(axis) ? static_cast<Rank>(parse_unsigned(values.at(axis)).value_or(1))
                                  : 1;
@@ -63,17 +70,18 @@ ServedModel::ServedModel(std::string name, InputOptions options, Tokens longest)
 
   options_.num_npus = engine_npus();
   replace_setting(options_.settings, "dp", std::to_string(replicas_per_engine_));
-  if (engine_npus() != num_npus_ || stages_ > 1) input = load(first);
+  Input input = load({true, 1, 1});
+  warnings_ = input.warnings;
   platform_ = input.platform();
   const Imperfections& faults = platform_.system.imperfections;
   if (faults.slows_compute() || !faults.slow_links.empty())
     throw Error(
         code::kUsage,
         "a server's replicas are alike, so its system can have neither slow parts nor jitter");
-  known_[first] = std::move(input.set);
+  known_[{true, 1, 1}] = std::move(input.set);
 }
 
-Input ServedModel::load(PassShape shape) const {
+InputOptions ServedModel::with_shape(PassShape shape) const {
   InputOptions options = options_;
   Settings& settings = options.settings;
   settings.insert(settings.end(), {{"mode", shape.is_decode ? "decode" : "prefill"},
@@ -85,7 +93,7 @@ Input ServedModel::load(PassShape shape) const {
   if (num_npus_ > 0)
     settings.emplace_back("global_batch",
                           std::to_string(std::uint64_t{shape.sequences} * replicas_per_engine_));
-  return Input::load(name_, options);
+  return options;
 }
 
 std::vector<Rank> ServedModel::npus_of(std::uint32_t replica) const {
@@ -114,9 +122,8 @@ ServedModel ServedModel::cut_to(std::uint32_t layers) const {
                 name_ + " has no parameter `layers`, so it gives no draft model",
                 "--draft_layers 0 drafts at no cost");
   InputOptions options = options_;
-  std::erase_if(options.settings, [](const auto& setting) {
-    return setting.first == "stage_layers" || setting.first == "vp";
-  });
+  std::erase_if(options.settings,
+                [](const auto& setting) { return setting.first == "stage_layers"; });
   replace_setting(options.settings, "layers", std::to_string(layers));
   replace_setting(options.settings, "pp", "1");
   options.num_npus = engine_npus() / stages_;
@@ -131,16 +138,20 @@ Bytes ServedModel::bytes_of(MemoryKind kind, PassShape shape) {
   return static_cast<Bytes>(std::min<Total>(most, INT64_MAX));
 }
 
-// A straight line through the longest sequence and one of half its length. With windows the true
-// size bends downwards, so shorter sequences are never given too little.
+// The size grows at one rate at first, and at another once the windows are full.
 CacheSize ServedModel::sequence_size(const Stack::Serving& stack) {
-  const Tokens half = longest_ / 2;
-  const Bytes of_whole = bytes_of(MemoryKind::kCache, {true, 1, longest_});
-  const Bytes of_half = bytes_of(MemoryKind::kCache, {true, 1, half});
-  const Bytes per_token = (of_whole - of_half) / (longest_ - half);
-  return {.per_token = per_token,
-          .per_sequence = of_whole - std::min(of_whole, per_token * longest_),
-          .block_tokens = static_cast<Tokens>(stack.block_tokens)};
+  const auto size_at = [&](Tokens length) {
+    return bytes_of(MemoryKind::kCache, {true, 1, length});
+  };
+  const Bytes first_rate = size_at(2) - size_at(1);
+  CacheSize size{.per_token = std::min(size_at(longest_) - size_at(longest_ - 1), first_rate),
+                 .per_sequence = size_at(1) - std::min(first_rate, size_at(1)),
+                 .block_tokens = static_cast<Tokens>(stack.block_tokens)};
+  size.per_window_token = first_rate - size.per_token;
+  const Bytes straight = size.per_sequence + size.per_token * longest_;
+  if (size.per_window_token > 0 && size_at(longest_) > straight)
+    size.window = divide_up(size_at(longest_) - straight, size.per_window_token);
+  return size;
 }
 
 CacheSize ServedModel::cache_size(const Stack& stack) {

@@ -22,8 +22,9 @@ struct PassShape {
 class ServedModel {
  public:
   // `options` are for the whole pool, and have the compiled workload. No sequence is longer than
-  // `longest`.
-  ServedModel(std::string name, InputOptions options, Tokens longest);
+  // `longest`. `npus_source` names what gave their number, for messages.
+  ServedModel(std::string name, InputOptions options, Tokens longest,
+              std::string npus_source = "--num_npus");
 
   Rank num_npus() const { return num_npus_; }
   Rank engine_npus() const { return tp_ * replicas_per_engine_ * stages_; }
@@ -32,8 +33,7 @@ class ServedModel {
   Tokens longest() const { return longest_; }
   // Counted from the pool's first NPU and first replica.
   std::vector<Rank> npus_of(std::uint32_t replica) const;
-  // The value of each parameter and axis.
-  const Settings& parameters() const { return parameters_; }
+  std::uint64_t parameter_count() const { return parameter_count_; }
   const Platform& platform() const { return platform_; }  // Of one engine.
   const Diagnostics& warnings() const { return warnings_; }
 
@@ -52,7 +52,8 @@ class ServedModel {
   CacheSize cache_size(const Stack& stack);
 
  private:
-  Input load(PassShape shape) const;
+  InputOptions with_shape(PassShape shape) const;
+  Input load(PassShape shape) const { return Input::load(name_, with_shape(shape)); }
   Bytes bytes_of(MemoryKind kind, PassShape shape);
 
   std::string name_;
@@ -62,7 +63,7 @@ class ServedModel {
   Rank tp_ = 1;
   std::uint32_t replicas_per_engine_ = 1;
   std::uint32_t stages_ = 1;
-  Settings parameters_;
+  std::uint64_t parameter_count_ = 0;
   Platform platform_;
   Diagnostics warnings_;
   std::map<PassShape, TraceSet> known_;

@@ -12,9 +12,15 @@
 namespace etforge::serving {
 namespace {
 
+Policy policy_of(const Server& server, std::size_t pool) {
+  Policy policy = server.policy;
+  if (pool + 1 < server.pools.size()) policy.stack = server.prefill_rules.value_or(policy.stack);
+  return policy;
+}
+
 void refuse_misfits(const Server& server, const Load& load) {
-  const Stack::Serving& stack = server.policy.stack;
-  if (server.policy.draft_tokens >= stack.max_batch_tokens)
+  const Stack::Serving stack = policy_of(server, 0).stack;
+  if (server.policy.draft_tokens >= server.policy.stack.max_batch_tokens)
     throw Error(code::kUsage, "--max_batch_tokens must be above --draft_tokens");
   for (const Request& request : load.requests) {
     if (stack.chunked_prefill == 0 && request.input_tokens > stack.max_batch_tokens)
@@ -87,6 +93,7 @@ class EventLoop {
   const Server& server_;
   const Load& load_;
   Window window_;
+  std::array<Policy, 2> policies_;  // By pool.
   Requests requests_;
   std::vector<Engine> engines_;
   std::vector<Replica> replicas_;
@@ -96,8 +103,8 @@ class EventLoop {
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   Nanoseconds now_ = 0;
   RequestIndex sent_ = 0;
-  Nanoseconds front_end_free_ = 0;
-  Nanoseconds sample_spacing_ = 1;
+  std::priority_queue<Nanoseconds, std::vector<Nanoseconds>, std::greater<>> front_ends_free_;
+  Nanoseconds sample_spacing_ = 100 * kMicrosecond;
   ServerRun result_;
 };
 
@@ -105,8 +112,10 @@ EventLoop::EventLoop(const Server& server, const Load& load, Window window)
     : server_(server),
       load_(load),
       window_(window),
+      policies_{policy_of(server, 0), policy_of(server, 1)},
       requests_{load, std::vector<Outcome>(load.requests.size())} {
   result_.pools.resize(server.pools.size());
+  for (std::uint32_t i = 0; i < server.pools[0].engines; ++i) front_ends_free_.push(0);
   for (std::uint32_t p = 0; p < server.pools.size(); ++p) {
     const Pool& pool = server.pools[p];
     for (std::uint32_t e = 0; e < pool.engines; ++e) {
@@ -114,8 +123,8 @@ EventLoop::EventLoop(const Server& server, const Load& load, Window window)
                           std::vector<Nanoseconds>(pool.stages),
                           std::vector<BatchShape>(pool.replicas_per_engine)});
       for (std::uint32_t r = 0; r < pool.replicas_per_engine; ++r) {
-        replicas_.emplace_back(server.policy, pool.cache, pool.stages, p + 1 < server.pools.size(),
-                               requests_);
+        replicas_.emplace_back(policies_.at(p), pool.cache, pool.stages,
+                               p + 1 < server.pools.size(), requests_);
         places_.push_back({static_cast<std::uint32_t>(engines_.size() - 1)});
       }
     }
@@ -129,13 +138,16 @@ void EventLoop::send_next() {
   ++sent_;
 }
 
-// The front end tokenises one prompt after another.
+// There is a front end for each engine, and each tokenises one prompt after another.
 void EventLoop::pass_front_end(RequestIndex request) {
-  const Stack::Serving& stack = server_.policy.stack;
+  const Stack::Serving& stack = policies_[0].stack;
   requests_.outcomes[request].arrival = now_;
-  front_end_free_ = std::max(front_end_free_, now_) +
-                    to_duration(stack.token_time * load_.requests[request].input_tokens);
-  events_.push({front_end_free_ + to_duration(stack.request_time), Happening::kQueued, request});
+  const double time = stack.token_time * load_.requests[request].input_tokens;
+  const Nanoseconds end = std::max(front_ends_free_.top(), now_) + to_duration(time);
+  front_ends_free_.pop();
+  front_ends_free_.push(end);
+  result_.tokenising += time;
+  events_.push({end + to_duration(stack.request_time), Happening::kQueued, request});
   if (load_.concurrency == 0) send_next();
 }
 
@@ -217,7 +229,7 @@ void EventLoop::try_start(std::uint32_t index) {
   std::vector<Nanoseconds>& ends = engine.stage_ends;
   if (now_ < ends[0] || engine.started - engine.ended == ends.size()) return;
   // A scheduler that looks ahead formed this batch while the last one ran.
-  const bool is_ahead = server_.policy.stack.lookahead != 0 && now_ == ends[0];
+  const bool is_ahead = policies_.at(engine.pool).stack.lookahead != 0 && now_ == ends[0];
   if (!plan(engine, is_ahead ? engine.last_start : now_, !holds_prompts_back(engine)) &&
       !plan(engine, now_, true))
     return;
@@ -225,12 +237,14 @@ void EventLoop::try_start(std::uint32_t index) {
   const IterationTime time = server_.pools[engine.pool].cost->time(engine.batches);
   const double total = std::accumulate(time.parts.begin(), time.parts.end(), 0.0);
   const double before = time.parts.of(TimePart::kHost) + time.parts.of(TimePart::kDraft);
+  const bool is_kept = now_ >= window_.start && now_ < window_.end;
+  if (is_kept) result_.iterations.push_back({index, now_, {}, time.parts, engine.batches});
   Nanoseconds end = now_ + to_duration(before);
   for (std::size_t stage = 0; stage < ends.size(); ++stage) {
     const double share = time.stage_shares.empty() ? 1 : time.stage_shares[stage];
-    end = std::max(end, ends[stage]) +
-          std::max<Nanoseconds>(to_duration(share * (total - before)), 1);
-    ends[stage] = end;
+    const Nanoseconds start = std::max(end, ends[stage]);
+    ends[stage] = end = start + std::max<Nanoseconds>(to_duration(share * (total - before)), 1);
+    if (is_kept) result_.iterations.back().stages.push_back({start, end});
   }
   check_simulated_time(end);
   ++engine.started;
@@ -238,8 +252,6 @@ void EventLoop::try_start(std::uint32_t index) {
   events_.push({end, Happening::kIterationEnd, index});
   if (ends.size() > 1) events_.push({ends[0], Happening::kWake, index});
   account(engine, time.parts);
-  if (now_ >= window_.start && now_ < window_.end)
-    result_.iterations.push_back({index, now_, ends[0], end, time.parts, engine.batches});
 }
 
 void EventLoop::account(const Engine& engine, const TimeParts& parts) {

@@ -28,6 +28,7 @@ struct Server {
   std::vector<Pool> pools;  // One, or one that prefills and one that decodes.
   Policy policy;
   Router router = Router::kLeastLoad;
+  std::optional<Stack::Serving> prefill_rules;  // For two pools, if the first has its own.
   // For two pools: the time to send the cache of so many tokens from one replica to another.
   std::function<Nanoseconds(std::uint32_t from, std::uint32_t to, Tokens)> transfer_time;
 };
@@ -42,8 +43,7 @@ struct ServerRun {
   struct Iteration {
     std::uint32_t engine;
     Nanoseconds start;
-    Nanoseconds first_stage_end;
-    Nanoseconds end;
+    std::vector<Window> stages;  // When each worked on it, after the host.
     TimeParts parts;
     std::vector<BatchShape> batches;
   };
@@ -81,6 +81,7 @@ struct ServerRun {
   TokenCounts tokens;
   Nanoseconds duration = 0;
   std::vector<PoolUse> pools;
+  double tokenising = 0;        // The time of all front ends.
   std::vector<Sample> samples;  // At most a few thousand, evenly spread.
   // Those of the window, by their start.
   std::vector<Iteration> iterations;

@@ -140,8 +140,22 @@ Summary::Summary(const Server& server, const Load& load, const ServerRun& run, R
                                              : std::ranges::max({verdict_for(0, "the prefill pool"),
                                                                  verdict_for(1, "the decode pool")},
                                                                 {}, &Verdict::strength);
+  constexpr double kSaturated = 0.9;
+  if (const double share = run.tokenising / server.pools[0].engines / static_cast<double>(duration);
+      share > kSaturated)
+    verdict = {"front_end",
+               fmt::format("The front end bounds the server: it tokenises {:.0f}% of the time.",
+                           100 * share),
+               share};
   bound_by = std::move(verdict.bound_by);
   sentence = std::move(verdict.sentence);
+}
+
+void Summary::repeat(std::uint32_t copies) {
+  num_npus *= copies;
+  for (std::uint64_t* count : {&completed, &preemptions, &tokens.inputs, &tokens.reused,
+                               &tokens.recomputed, &tokens.generated})
+    *count *= copies;
 }
 
 double Summary::per_second(double count) const {

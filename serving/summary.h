@@ -24,6 +24,8 @@ struct Summary {
   double of(Latency latency, Statistic statistic) const {
     return latencies.at(static_cast<unsigned>(latency)).at(static_cast<unsigned>(statistic));
   }
+  // Makes it that of so many such servers side by side.
+  void repeat(std::uint32_t copies);
   double per_second(double count) const;
   double tokens_per_second() const { return per_second(static_cast<double>(tokens.generated)); }
   double tokens_per_npu() const { return tokens_per_second() / num_npus; }

@@ -37,7 +37,7 @@ class WindowWriter {
  public:
   WindowWriter(Deployment& deployment, Nanoseconds start)
       : deployment_(deployment),
-        traces_(deployment.num_npus()),
+        traces_(deployment.cluster_npus()),
         npus_(deployment.num_npus(), {.free_since = start}) {}
 
   void add(const ServerRun::Iteration& iteration) {
@@ -50,8 +50,8 @@ class WindowWriter {
     std::iota(npus.begin(), npus.end(), pool.first_npu + engine * pass.num_npus());
     for (Rank rank = 0; rank < pass.num_npus(); ++rank) {
       Graph graph = pass.graph(rank);
-      place_links(graph, rank, npus, deployment_.num_npus());
-      add_on(npus[rank], graph, iteration, rank < pass.num_npus() / pool.model.stages());
+      place_links(graph, rank, npus, deployment_.cluster_npus());
+      add_on(npus[rank], graph, iteration, rank / (pass.num_npus() / pool.model.stages()));
     }
   }
 
@@ -81,6 +81,15 @@ class WindowWriter {
     const std::uint32_t stages = pool.model.stages();
     if (recipe.attention) give_work(KernelRole::kAttention, *recipe.attention, stages, pass);
     if (recipe.experts) give_work(KernelRole::kExperts, *recipe.experts, stages, pass);
+    // A folder has one device and one stack, which are those of the last pool.
+    if (pool.model.platform().system.to_json()["device"].dump() !=
+            deployment_.system().to_json()["device"].dump() ||
+        pool.stack.name != deployment_.system().stack.name) {
+      for (Graph& graph : pass.graphs) {
+        for (Node& node : graph.nodes)
+          node.origin = node.is_device_compute() ? DurationOrigin::kGiven : node.origin;
+      }
+    }
     return pass;
   }
 
@@ -92,14 +101,15 @@ class WindowWriter {
   }
 
   void add_on(Rank rank, const Graph& pass, const ServerRun::Iteration& iteration,
-              bool is_first_stage) {
+              std::size_t stage) {
+    const bool is_first_stage = stage == 0;
     Npu& npu = npus_[rank];
     const std::string prefix = fmt::format("iteration.{}.", npu.ends.size());
     TraceBuilder::Nodes parents = npu.ends.empty() ? TraceBuilder::Nodes() : npu.ends.back().second;
-    // Later stages wait for their messages.
-    if (is_first_stage && iteration.start > npu.free_since)
-      parents = {
-          traces_.add_delay(rank, prefix + "idle", iteration.start - npu.free_since, parents)};
+    // Later stages wait for their messages, and at first for what ran before the window.
+    const Nanoseconds start = is_first_stage ? iteration.start : iteration.stages[stage].start;
+    if ((is_first_stage || npu.ends.empty()) && start > npu.free_since)
+      parents = {traces_.add_delay(rank, prefix + "idle", start - npu.free_since, parents)};
     for (const auto& [arrival, receive] : npu.receives) {
       if (arrival <= iteration.start) parents.push_back(receive);
     }
@@ -110,8 +120,8 @@ class WindowWriter {
       parents = {traces_.add_delay(rank, prefix + "host", host, parents)};
     if (is_first_stage && draft > 0)
       parents = {traces_.add_kernel(rank, prefix + "draft", draft, parents)};
-    npu.ends.emplace_back(iteration.end, traces_.add_pass(rank, pass, prefix, parents));
-    npu.free_since = iteration.first_stage_end;
+    npu.free_since = iteration.stages[stage].end;
+    npu.ends.emplace_back(npu.free_since, traces_.add_pass(rank, pass, prefix, parents));
   }
 
   Deployment& deployment_;
@@ -124,7 +134,7 @@ void refuse_too_many_nodes(Deployment& deployment, const ServerRun& run) {
   ServedModel& model = deployment.pools().back().model;
   const Total nodes =
       run.iterations.size() * model.graphs({true, 1, model.longest()}).total_nodes();
-  const Limits& limits = deployment.input_options().limits;
+  const Limits& limits = deployment.cluster_options().limits;
   if (nodes <= limits.max_nodes) return;
   throw Error(code::kLimit,
               fmt::format("the window has {} with about {} (the limit is {})",
@@ -137,9 +147,9 @@ void refuse_too_many_nodes(Deployment& deployment, const ServerRun& run) {
 
 WindowTraces window_traces(Deployment& deployment, const Load& load, const ServerRun& run) {
   refuse_too_many_nodes(deployment, run);
-  WindowTraces result{
-      .span = {run.iterations[0].start,
-               std::ranges::max_element(run.iterations, {}, &ServerRun::Iteration::end)->end}};
+  WindowTraces result{.span = {run.iterations[0].start, 0}};
+  for (const ServerRun::Iteration& iteration : run.iterations)
+    result.span.end = std::max(result.span.end, iteration.stages.back().end);
   WindowWriter writer(deployment, result.span.start);
   auto transfer = run.transfers.begin();
   const auto add_transfers_until = [&](Nanoseconds time) {

@@ -11,7 +11,7 @@
 namespace etforge::api {
 namespace {
 
-// Without a start, it lies in the middle of the run.
+// Without a start, it begins with the prefill of the middle request.
 struct AskedWindow {
   std::optional<Nanoseconds> start;
   Nanoseconds length = 100'000'000;
@@ -56,7 +56,7 @@ Json pools_json(const ServedRun& served) {
                                {"peak_cache_share", use.peak_cache_share},
                                {"time_shares", std::move(time)}});
     if (pool.cache.per_token > 0)
-      entry.add("cache_tokens", pool.cache.capacity / pool.cache.per_token);
+      entry.add("cache_tokens", pool.cache.tokens_held(served.load.longest().longest_context()));
     pools.push(std::move(entry));
   }
   return pools;
@@ -94,7 +94,7 @@ Json write_window(const FolderOutput& output, const AskedWindow& asked,
                   serving::Deployment& deployment, const ServedRun& served, Session& session) {
   const Nanoseconds duration = served.run.duration;
   const Nanoseconds start =
-      asked.start.value_or(std::max<Nanoseconds>((duration - asked.length) / 2, 0));
+      asked.start.value_or(served.run.outcomes[served.run.outcomes.size() / 2].first_scheduled);
   const serving::ServerRun run =
       run_server(served.server, served.load, {start, start + asked.length});
   if (run.iterations.empty())
@@ -105,11 +105,11 @@ Json write_window(const FolderOutput& output, const AskedWindow& asked,
         "choose another --window");
   serving::WindowTraces traces = window_traces(deployment, served.load, run);
   Input input =
-      Input::from_set(std::move(traces.set), deployment.name(), deployment.input_options());
+      Input::from_set(std::move(traces.set), deployment.name(), deployment.cluster_options());
   const auto [first, last] = traces.span;
   input.origin.parameters = {{"--window", fmt::format("{}ns..{}ns", first, last)}};
   Replay unused;
-  Json json = output.write(input, deployment.input_options(), unused, session);
+  Json json = output.write(input, deployment.cluster_options(), unused, session);
   session.note(fmt::format("They hold {} and {} of caches, which take {} from {} on.",
                            count_of(run.iterations.size(), "iteration"),
                            count_of(traces.transfers, "transfer"), format_time(last - first),
@@ -136,6 +136,10 @@ void run_serve(const ServeRequest& request, Session& session) {
   session.require(deployment.warnings());
   if (request.serving.prefix_cache && load.prefix_ids.empty())
     session.note("No prompts share a prefix, so --prefix_cache changes nothing.");
+  if ((asked.server.policy.batch_wait_steps > 0) != (asked.server.policy.batch_wait_ratio > 0))
+    session.require({as_warning(
+        {code::kIgnoredSetting,
+         "prompts wait only if both --batch_wait_steps and --batch_wait_ratio are above 0"})});
 
   const serving::Server server = deployment.server(asked.server);
   const serving::ServerRun run = run_server(server, load);
@@ -144,8 +148,8 @@ void run_serve(const ServeRequest& request, Session& session) {
   if (served.summary.overload) session.require({*served.summary.overload});
   Json json = Json::object();
   served.summary.add_to(json);
-  json.add("system", deployment.platform().system.name);
-  json.add("stack", deployment.platform().system.stack.name);
+  json.add("system", deployment.system().name);
+  json.add("stack", deployment.system().stack.name);
   json.add("pools", pools_json(served));
   if (request.traces) {
     const FolderOutput output({.inputs = request.inputs, .output = request.traces});

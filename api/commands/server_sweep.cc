@@ -1,5 +1,7 @@
 #include "etforge/api/commands/server_sweep.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "etforge/analysis/report/page.h"
@@ -14,6 +16,29 @@ namespace {
 
 bool has_option(const Options& options, std::string_view name) {
   return std::ranges::count(options, name, &Option::name) > 0;
+}
+
+// A range of lengths is one value.
+Variation variation_of(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (!text.substr(0, equals).ends_with("put_tokens") || text.find("..") == std::string::npos)
+    return Variation::parse(text);
+  Variation variation{text.substr(0, equals)};
+  for (const auto value : std::views::split(std::string_view(text).substr(equals + 1), ','))
+    variation.values.emplace_back(value.begin(), value.end());
+  return variation;
+}
+
+Diagnostics find_overridden_flags(Serving serving, const std::vector<Variation>& variations) {
+  Diagnostics warnings;
+  for (const Option& option : options_of(serving)) {
+    if (option.is_given() && std::ranges::count(variations, option.name, &Variation::name) > 0)
+      warnings.push_back(
+          as_warning({code::kIgnoredSetting,
+                      fmt::format("--{0} has no effect, since {0} is varied", option.name),
+                      "leave it out, or add its value to --vary"}));
+  }
+  return warnings;
 }
 
 void refuse_training_options(SweepRequest request) {
@@ -109,7 +134,7 @@ bool sweeps_server(SweepRequest request, const Session& session) {
   const Options options = options_of(request.serving);
   if (!request.slo.empty() || std::ranges::any_of(options, &Option::is_given)) return true;
   return std::ranges::any_of(request.vary, [&](const std::string& text) {
-    const std::string name = Variation::parse(text).name;
+    const std::string name = variation_of(text).name;
     if (!has_option(options, name)) return false;
     // A workload's own parameter, such as `rate`, comes first.
     InputOptions input{.limits = session.limits()};
@@ -127,11 +152,12 @@ void run_server_sweep(const SweepRequest& request, Session& session) {
   InputOptions input = server_input(request.inputs[0], request.job, session);
   session.require(input.compile(name));
   std::vector<Variation> variations;
-  for (const std::string& text : request.vary) variations.push_back(Variation::parse(text));
+  for (const std::string& text : request.vary) variations.push_back(variation_of(text));
   if (variations.empty() && request.slo.empty())
     throw Error(code::kUsage, "nothing is varied",
                 "say what, as with --vary concurrency=8,32,128, or give an objective with --slo");
   session.require(find_overridden(input, variations));
+  session.require(find_overridden_flags(request.serving, variations));
   std::vector<Slo> slos;
   for (const std::string& text : request.slo) slos.push_back(Slo::parse(text));
 

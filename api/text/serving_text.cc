@@ -55,11 +55,13 @@ std::string pool_text(const ServedRun& served, std::size_t index) {
   const serving::CacheSize& cache = pool.cache;
   table.add(
       {"KV cache",
-       fmt::format("{} on each NPU{}; at most {:.0f}% was in use", format_bytes(cache.capacity),
-                   cache.per_token > 0
-                       ? ", for " + count_of(cache.capacity / cache.per_token, "token")
-                       : "",
-                   100 * use.peak_cache_share)});
+       fmt::format(
+           "{} on each NPU{}; at most {:.0f}% was in use", format_bytes(cache.capacity),
+           cache.per_token > 0
+               ? ", for " +
+                     count_of(cache.tokens_held(served.load.longest().longest_context()), "token")
+               : "",
+           100 * use.peak_cache_share)});
   return fmt::format(
       "\n{} of {}{}\n{}", count_of(pool.replicas(), "replica"),
       count_of(npus / pool.replicas(), "NPU"),
@@ -96,7 +98,7 @@ std::string load_text(const ServedRun& served) {
 
 std::string serving_text(const ServedRun& served) {
   const serving::Summary& summary = served.summary;
-  const System& system = served.deployment.platform().system;
+  const System& system = served.deployment.system();
   const serving::TokenCounts& tokens = summary.tokens;
   Table totals("ll", "");
   totals.add({"Output tokens a second",

@@ -69,6 +69,7 @@ TEST_CASE("requests: a bad row is named") {
            {"arrival,input_tokens,output_tokens\n1,5,5\n", "does not say its unit"},
            {"input_tokens,output_tokens,shared_prefix_tokens,shared_with\n32,1,0,\n32,1,16,1\n",
             "line 3: the request in shared_with"},
+           {"start_time,input_tokens,output_tokens\n1,5,5\n", "does not say its unit"},
            {"input_tokens,output_tokens\n", "has no requests"},
            {"a,b\n1,2\n", "has no header"},
            {"{\"input_length\": 5, \"output_length\": 5}\n{\"input_length\": 5}\n",

@@ -29,6 +29,9 @@ constexpr auto kServers = std::to_array<std::string_view>({
     "kv_dtype=fp8 --stack trtllm",
     "gpt-oss-20b --num_npus 2 --set tp=2 --set expert_dtype=fp4",
     "nemotron-h-8b --num_npus 1",
+    "llama-3.1-8b --num_npus 12 --set pp=4 --prefill_npus 4",
+    "llama-3.1-8b --num_npus 4 --set tp=2 --prefill_npus 2 --prefill_set system.device=b200 "
+    "--prefill_set max_batch_tokens=700",
 });
 
 std::string window_command(std::string_view server) {
@@ -75,8 +78,33 @@ TEST_CASE("serve: the cache holds the tokens that its closed form gives") {
   CHECK(bytes_of_token("llama-3.1-70b --set tp=2 --set pp=2 --set kv_dtype=fp8") ==
         40 * 2 * 4 * 128);
   CHECK(bytes_of_token("deepseek-v3 --set tp=8 --set dtype=fp8") == 61 * (512 + 64) * 2);
-  // Half of its layers have a window, which does not grow.
-  CHECK(bytes_of_token("gpt-oss-120b --set expert_dtype=fp4") == 18 * 2 * 8 * 64 * 2);
+  // Half of its layers keep only 128 of the sequence's 1,280 tokens.
+  CHECK(bytes_of_token("gpt-oss-120b --set expert_dtype=fp4") ==
+        Approx(18 * 2 * 8 * 64 * 2 * 1.1).margin(1));
+}
+
+TEST_CASE("serve: a long request changes nothing for short ones that end before it") {
+  const Scratch scratch;
+  std::string rows = "arrival_s,input_tokens,output_tokens\n";
+  for (int i = 0; i < 1000; ++i) rows += "0,100,100\n";
+  scratch.write("short.csv", rows);
+  scratch.write("both.csv", rows + "1000,30000,2\n");
+  const auto median_of = [&](const std::string& file) {
+    return number_at(
+        answer_of("serve gemma-3-27b --requests " + file, scratch)["e2e_ns"]["median"]);
+  };
+  CHECK(median_of("both.csv") == Approx(median_of("short.csv")).epsilon(0.03));
+}
+
+TEST_CASE("serve: independent replicas serve as much each, however many there are") {
+  const Scratch scratch;
+  const auto tokens_of = [&](int npus) {
+    return number_at(
+        answer_of(fmt::format("serve llama-3.1-8b --num_npus {} --concurrency {} --output_tokens 8",
+                              npus, 16 * npus),
+                  scratch)["output_tokens_per_second_per_npu"]);
+  };
+  CHECK(tokens_of(100) == Approx(tokens_of(2)).epsilon(0.05));
 }
 
 TEST_CASE("serve: simulate gives a window's traces the time that serve gave their iterations") {
