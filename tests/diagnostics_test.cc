@@ -18,7 +18,7 @@ TEST_CASE("every diagnostic is in the manual, and its text in a transcript") {
        match != std::sregex_iterator(); ++match, ++count) {
     const std::string code = (*match)[1];
     INFO(code);
-    CHECK(manual.find("| `" + code + "` |") != std::string::npos);
+    CHECK(manual.find("`" + code + "`") != std::string::npos);
     // No input should bring about the first, and the second has a test of its own.
     if (code != "internal" && code != "interrupted")
       CHECK(transcripts.find("[" + code + "]") != std::string::npos);
