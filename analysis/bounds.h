@@ -1,4 +1,18 @@
-// What bounds a step. docs/explaining.md gives the rules.
+// What bounds a step. docs/simulation.md names the bounds.
+//
+// Each bound has a part of the critical path, and a run without it:
+// - `host`: the host's nodes, and waits for a launch. Without it: as `--host 0%`.
+// - `compute`, `memory`: kernels to the right and to the left of the ridge of the device's
+//   roofline. Those without bytes count as compute, and loads and stores as memory. Without it:
+//   they take no time.
+// - `network`: collectives and messages. Without it: they take no time.
+// - `straggler`: a late start, and the share by which a rank has more to compute than the median
+//   one. Without it: no rank has more, or starts later.
+// - `bubble`: the kernels by which the path has more than one rank's work, if it passes a message.
+//   Otherwise they count for `straggler`. Without it: no rank waits for a message.
+//
+// The largest part is named. A bubble or a late rank is named before the kernels once it has a
+// quarter of the path.
 #pragma once
 
 #include <array>

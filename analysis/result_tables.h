@@ -1,4 +1,7 @@
-// Tables in CSV, with numbers in base units. docs/explaining.md has their columns.
+// Tables in CSV, with numbers in base units.
+//
+// A rank's idle time is split into a late start, a late peer, a message, having finished, and the
+// host. Where several causes hold, the first of these counts.
 #pragma once
 
 #include <span>

@@ -1,6 +1,6 @@
 // etforge as a library: each command is one function from a request to a result. No function here
 // prints, exits or throws; a failure is an error among the result's findings. A request's members
-// are the command's flags, which docs/commands.md explains, and text is written as it is there.
+// are the command's flags, which its --help explains, and text is written as it is there.
 #pragma once
 
 #include <array>
@@ -168,7 +168,7 @@ struct CalibrateRequest {
 };
 Result calibrate(const CalibrateRequest& request, const Context& context = {});
 
-// A server and its load. docs/serving.md explains each.
+// A server and its load. `etforge serve --help` explains each.
 struct Serving {
   Text requests;
   Number concurrency;

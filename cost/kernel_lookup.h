@@ -1,4 +1,8 @@
 // Finds a kernel's time among measured ones.
+//
+// Of several rows with a node's sizes, the median counts. Between rows, the time is the formula's,
+// times the ratio of measurement to formula in the rows around it; each size must lie within the
+// table's range.
 #pragma once
 
 #include <optional>

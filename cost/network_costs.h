@@ -1,3 +1,22 @@
+// The time of one transfer alone. docs/systems.md gives it in terms of x, the time of the bytes in
+// the slowest dimension. Take a buffer S, n members of which a server has r, and B = bandwidth ×
+// efficiency:
+// - All-gather and reduce-scatter: x = S (n − ½) / n / (r B), with the latencies of a ring's n − 1
+//   steps, each on the link that it crosses.
+// - All-reduce and barrier: x = S (2n − 1½) / n / (r B), twice round the ring. If it is less, x is
+//   the switch's own reduction: S (1 + 1/members on the switch) / (r × bandwidth ×
+//   `reduction_efficiency`).
+// - Broadcast and reduce: x = S / (r B), once round the ring.
+// - All-to-all, gather and scatter: x = S (peers that way + ½) / n / B, on a ring times the mean
+//   hops, with one step in each dimension. If uneven, x is the bytes of the busiest link over B.
+// - A message: x = S / B, in one step.
+//
+// The half is a member's copy of its own share. A collective uses both links of a whole ring, and
+// all that lead to its members in a fully connected dimension. On a torus each dimension carries a
+// share of the buffer at once, so their bandwidths add up, as far as a cut through each allows, and
+// the steps are those of each dimension's own ring; an all-reduce between slices takes a tree's.
+// Members that are k apart on a ring get 1/k of its links, since the groups between them are taken
+// to be at work too.
 #pragma once
 
 #include <span>

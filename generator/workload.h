@@ -1,3 +1,9 @@
+// If `rank` reaches only the names and the work of compute nodes, `generate` verifies and lowers an
+// outline with the lowest rank of each path through the program, and evaluates each other rank only
+// as it writes it. Jitter works in the same way. Both apply from 200,000 nodes on, and the
+// outline's durations then decide the order of the transfers for ASTRA-sim. All ranks are held at
+// once if such a value is compared, put in a list or used for a transfer, and with --expand, host
+// nodes or ASTRA-sim's roofline.
 #pragma once
 
 #include <memory>

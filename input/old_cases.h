@@ -1,3 +1,8 @@
+// The cases of Chakra's old generators, in workloads/old_generators/. They differ from the
+// originals in these ways:
+// - Cycles are written as microseconds, and ids start at 0 in every file.
+// - Every collective has `involved_dim`, and waits for the collective before it.
+// - The pipeline's tags are cut to 31 bits, which matters from 512 NPUs on.
 #pragma once
 
 #include <string>

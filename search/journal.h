@@ -1,4 +1,8 @@
 // Trials on disk, a line of JSON each, so that a sweep can stop, resume and be shared out.
+//
+// A journal has a line of JSON for each result, with `format_version` 1, `set`, the keys of a
+// result and its `work` towards the budget; one with `retry`, such as a time-out, is tried again,
+// as is a damaged one.
 #pragma once
 
 #include <map>

@@ -1,4 +1,8 @@
 // The layouts that a workload's search file offers, best first.
+//
+// Layouts with similar settings exceed their bounds by similar factors, so the trials so far decide
+// which is tried next. Only a bound ever drops a layout, and none does once a trial has been over
+// 1% quicker than its bound.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,7 @@
-// Many servers, ranked by their tokens for each NPU. docs/serving.md has the rules.
+// Many servers, ranked by their tokens for each NPU. docs/serving.md has an example.
+//
+// If no rate or concurrency is given or varied, it finds the highest Poisson rate that meets all
+// objectives. With layout=auto, or with nothing varied, it tries powers of two for tp, pp and ep.
 #pragma once
 
 #include "etforge/serving/deployment.h"

@@ -1,4 +1,4 @@
-// Many configurations of one input, ranked. docs/sweeps.md has the rules.
+// Many configurations of one input, ranked. docs/commands.md has the rules.
 #pragma once
 
 #include <string>

@@ -9,7 +9,7 @@
 
 namespace etforge::serving {
 
-// How a replica forms its batches. docs/serving.md explains each.
+// How a replica forms its batches. system/stack.h explains each.
 struct Policy {
   Stack::Serving stack;
   bool has_prefix_cache = false;

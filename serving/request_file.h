@@ -4,7 +4,7 @@
 
 namespace etforge::serving {
 
-// Reads a table of requests or JSON lines; docs/serving.md lists the columns. Throws Error.
+// Reads a table of requests or JSON lines; docs/simulation.md lists the columns. Throws Error.
 Load read_request_file(const std::string& file, const Limits& limits);
 
 }  // namespace etforge::serving

@@ -1,4 +1,8 @@
 // The event loop of a server. Arrivals decide what runs next, so it cannot be a trace's.
+//
+// The router `prefix` prefers a replica that has half of the prompt and no queue. A decode pool
+// fetches a request's cache once it has room for it, one transfer at a time for each replica. The
+// draft model is the model cut to its draft layers, and its memory is not counted.
 #pragma once
 
 #include <functional>

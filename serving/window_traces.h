@@ -1,3 +1,5 @@
+// An iteration is the model's graph for its number of tokens, with attention and experts scaled to
+// its batch. The host's time and idle time are delays.
 #pragma once
 
 #include "etforge/serving/deployment.h"

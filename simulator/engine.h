@@ -1,3 +1,8 @@
+// To add an engine, derive from Rules, and write a function like builtin_folding() that keeps apart
+// the ranks which your rules time differently. Give it an EngineKind, counted in kEngineKinds. In
+// driver/simulate.cc, name it and copy the steps of simulate_builtin(). Search for kBuiltin to see
+// what only that engine gets, and name yours in the help of `engine` and in
+// tests/cli/simulate.transcript.
 #pragma once
 
 #include <array>

@@ -1,4 +1,12 @@
-// A user's file of measured kernel times. docs/kernels.md gives its columns.
+// A user's file of measured kernel times. docs/systems.md gives its columns.
+//
+// The time is in `time_us`, the same with `ns`, `ms` or `s`, or `time` with a unit in each cell;
+// `latency` and `duration` do too. In decoding, `tokens` is the context. A table of latent
+// attention has DeepSeek-V3's heads. A `dtype` such as `fp8_block` is preferred by a job with that
+// precision, and a later table outranks an earlier one.
+//
+// A table of transfers, or of whole expert layers, gets a warning and is not used. So does a row
+// without a time. Rows that beat the device's peaks get a warning, and are used.
 #pragma once
 
 #include <memory>

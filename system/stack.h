@@ -1,5 +1,5 @@
 // The software that runs a job: how near its kernels come to the hardware's peaks, what its host
-// and its allocator cost, and its defaults for a workload. docs/stacks.md explains each key.
+// and its allocator cost, and its defaults for a workload. docs/systems.md has the main keys.
 #pragma once
 
 #include <array>
@@ -29,10 +29,12 @@ struct Stack {
     double context = 0;
     double communicator = 0;
     double fragmentation = 0;
+    // A further share of the activations, in freed blocks that the allocator keeps. It gives them
+    // back when the device is full, so they never decide whether a job fits.
     double cache = 0;
   };
   enum class MemoryRule : std::uint8_t { kDevice, kStatic, kFree };
-  // A server's scheduler and host. docs/serving.md explains each. A switch is 0 or 1.
+  // A server's scheduler and host. docs/simulation.md has the main keys. A switch is 0 or 1.
   struct Serving {
     double max_batch_tokens = 8192;
     double max_seqs = 256;
@@ -42,16 +44,19 @@ struct Stack {
     double mixed_steps = 1;
     double chunked_prefill = 1;
     double lookahead = 0;
+    // Admission reserves a share of future output, of at most `most_reserved_tokens`. It falls from
+    // the first of these to the second over `reserve_steps`.
     double output_reserve = 0;
     double least_output_reserve = 0;
     double reserve_steps = 1;
     double most_reserved_tokens = 1e6;
+    // Replicas that step together wait so long until each has a prompt.
     double balance_steps = 0;
     double step_time = 0;
     double sequence_time = 0;
-    double launch_time = 0;
+    double launch_time = 0;  // For each kernel of a step with prompts.
     double request_time = 0;
-    double token_time = 0;
+    double token_time = 0;  // To tokenise.
 
     MemoryRule memory_rule() const { return static_cast<MemoryRule>(memory_rule_index); }
   };
@@ -62,7 +67,7 @@ struct Stack {
   std::array<double, kOperatorClasses> efficiency{0, 0.75, 0.5, 0.55};
   double memory_efficiency = 0.8;
   double narrow_efficiency = 0.75;
-  // Further factors on the speed of these kernels. docs/kernels.md explains these and the next.
+  // Further factors on the speed of these kernels. cost/kernel_formula.h uses these and the next.
   double fp4_efficiency = 0.86;
   double grouped_efficiency = 0.9;
   double attention_backward_efficiency = 0.86;
@@ -71,6 +76,7 @@ struct Stack {
   double product_memory_efficiency = 1;
   double grouped_memory_efficiency = 1;
   double fp4_memory_efficiency = 1;
+  // A ramp is the depth, or the number of keys, at which a kernel reaches half its speed.
   double matmul_ramp = 256;
   double grouped_ramp = 0;  // Further, for a product over several experts.
   double matmul_tail = 0.25;

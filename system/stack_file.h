@@ -1,4 +1,8 @@
 // Stacks' files, bundled and the user's. The functions throw Error.
+//
+// A file's keys outrank all of its base's. Within a file those of a device outrank those of its
+// architecture, and then the rest. --set outranks its `parameters`, and so does a default that a
+// model's own file gives.
 #pragma once
 
 #include <span>

@@ -1,3 +1,26 @@
+// The encodings of etforge's attributes, in which defaults are not written, and kinds in brackets
+// are numbered from 0:
+// - `etforge.lowered_from` (header): the set is lowered for ASTRA-sim, from this many ranks.
+// - `etforge.memory` (header): pairs: 8 × the nodes since the pair before, plus the kind (weights,
+//   gradients, optimizer, activations, cache); then the bytes taken, or given back, before that
+//   node. Added nodes do not count.
+// - `etforge.op`: the operator class (other, matmul, attention, convolution, embedding, norm,
+//   softmax, dropout, elementwise, loss, routing, optimizer), the pass (none, forward, backward,
+//   weight gradient, recomputed), and the shape on this rank: batch, m, n and k for the three
+//   matrix classes, else the output's.
+// - `etforge.ns`: the exact duration, if it is not modelled.
+// - `etforge.origin`: `given`, `recorded` or `modelled`. The default is `modelled` for a node with
+//   work, else `given`.
+// - `etforge.size`: an all-gather's whole buffer, if its shards were rounded up.
+// - `etforge.send_sizes`, `etforge.recv_sizes`: an uneven all-to-all's bytes for and from each
+//   member.
+// - `etforge.alone`: this BROADCAST is only a wait.
+// - `etforge.added`: the lowering added this node. Later ids have moved up by one.
+// - `etforge.added_deps`: the lowering added this many data dependencies, at the end.
+// - `etforge.was`: what the node was: type, collective kind, on the host, alone, origin,
+//   nanoseconds plus 1 (0 if they are unchanged or modelled), FLOPs, bytes, tag, communicator,
+//   whether its group is a list, and then the group's members or its strides and sizes. A relayed
+//   message has there how many ranks ahead its peer is.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,25 @@
-// A system fitted to a recorded run. docs/comparing.md has the method.
+// A system fitted to a recorded run.
+//
+// Each fit parameter is set so that:
+// - `device.efficiency.<class>`, `.narrow`: the nodes of that class take as long in all as they
+//   did.
+// - `network.<i>.bandwidth`: so do the transfers whose outermost dimension it is. Only its product
+//   with `efficiency` can be seen, so that stays.
+// - `device.launch_time`, `network.<i>.latency`: short and long nodes both come closest, by
+//   Poisson's deviance. If no latency is low enough, `communication_launch_time` is lowered too.
+// - `device.matmul_ramp`, `network.<i>.ramp`: the same, if there are five sizes or more and it
+//   halves the deviance.
+// - `device.efficiency.memory`: the products that memory binds take as long in all as they did.
+//
+// - A fit parameter is kept, and listed, unless a factor of two in it would change some node's time
+//   by 5%, or for a speed by 25%. So is an efficiency that would have to be above 1. `units` and
+//   `communication_share` are always kept, so shapes far from the recorded ones are less certain.
+// - A collective's time is that of its last member to arrive. If ranks are missing, the shortest
+//   call of each size stands for all.
+// - Nodes that ran beside a transfer are left out, since the engine adds that slowdown itself. They
+//   are used, and marked, only if the others hold less than a quarter of the time, or are much the
+//   slower; the parameter may then be too low.
+// - The host is not fitted, and keeps its stack's costs.
 #pragma once
 
 #include <string>

@@ -1,4 +1,34 @@
-// Where two inputs differ. docs/comparing.md has the rules.
+// Where two inputs differ.
+//
+// - Figures are means for one rank and step, and changes are relative to A. If a side lacks ranks,
+//   only those that both have count. A rank whose FLOPs differ by far more than the mean's is
+//   named, and fails the tolerance.
+// - Recordings count only matrix FLOPs, and other tools' traces name no classes. What a side does
+//   not say is `?`, and the check takes the widest total that both have. If a side gives only
+//   times, the time at work stands for FLOPs.
+// - Bytes over groups of another size count as different. Calls among one rank are in the table,
+//   but move nothing and are not aligned.
+// - The verdict also names a difference in time of over 10%, or over `--time_tolerance`, even where
+//   the work is equal.
+// - Times come from the builtin engine, so a recording's are its replay. Step, compute, exposed and
+//   idle time are those of the rank that ends last.
+// - Each rank's calls are aligned as `diff` aligns lines, so a call is missing, extra, changed, in
+//   another place, or with other ranks. Of more steps, the first are taken. The alignment is the
+//   best possible up to at least 32 edits, and for small sets 2,048; beyond that it is made in
+//   stretches.
+//
+// Where the traces give away a change to the job, that comes first. The causes and their signs:
+// - The dtype: those of a tenth of the matrix FLOPs or more.
+// - The hidden size; the tokens in a pass: the side, or the height, that most forward products
+//   share.
+// - The layers' widths: other forward products, for neither of those reasons.
+// - How products are fused or split: other forward products with the same FLOPs.
+// - The passes: only one side has backward products.
+// - Layers, micro-batches or steps: the same forward products in another number.
+// - The layout: other NPUs, or a kind of transfer or a size of group that carries 1% of one side's
+//   bytes, and next to none of the other's. It hides the changes to tokens, widths and layers that
+//   it brings.
+// - Parameters: both sides are workloads, or were generated from one.
 #pragma once
 
 #include <array>

@@ -1,4 +1,16 @@
-// Turns a run into a workload that a person can read and change. docs/explaining.md has the rules.
+// Turns a run into a workload that a person can read and change.
+//
+// - Loops are found among the kernels. Transfers that differ between rounds stand under conditions.
+//   With more layers, the first and the last stay apart, and other patterns repeat.
+// - `layers` is a parameter if the loops with several matrix products agree on one count. The
+//   optimizer, and gradients or weights that are sent outside those loops, grow with the layers'
+//   share of the weights.
+// - `--num_npus` adds data-parallel replicas, whose collectives are then modelled on `--system`.
+//   The run fixes the other axes. A note says if it fixes this one too, as uneven all-to-alls do.
+// - Ranks with the same statements share them. Between two blocking collectives, the slowest one's
+//   times count. If the recorded ranks are all alike, those that were not recorded are taken to be
+//   like them.
+// - It has no memory figures, and leaves out calls among one rank.
 #pragma once
 
 #include <string>

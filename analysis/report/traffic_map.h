@@ -1,3 +1,10 @@
+// Who needs data from whom, whichever links carry it. A buffer of B bytes among n members counts
+// so:
+// - `all_gather`, `reduce_scatter`, `all_to_all`: B/n to each other member, or the sizes of an
+//   uneven `all_to_all`.
+// - `all_reduce`: 2B/n to each other member.
+// - `broadcast`, `reduce`: b between the root and each other member.
+// - `scatter`, `gather`: B/n between the root and each other member.
 #pragma once
 
 #include <string>

@@ -1,4 +1,7 @@
 // Replacing many files of a folder in one step, without touching the folder or its other entries.
+//
+// On a file system without symbolic links the files are moved in one by one. Two runs into one
+// folder take turns, and the next run clears away what a killed one left.
 #pragma once
 
 #include <string>

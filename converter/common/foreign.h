@@ -1,3 +1,8 @@
+// To add an input format, write a function from a ForeignText to a ForeignSet in a new folder of
+// converter/. Build each rank's Graph with append(), as flexflow.cc does, and make a
+// ForeignParameters, which refuses unknown --set names. Give it a ForeignKind in input/identify.h,
+// a line in detect_foreign(), and a case in converter_of() in input/input.cc. Name it in kInputHelp
+// and in docs/commands.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,10 @@
 // What can be inferred about the rank of a file that does not state it.
+//
+// A device trace's rank is in its `distributedInfo`, and a host trace goes with the device trace of
+// its process. Failing that, the file's groups and calls say which ranks it can be. Its name
+// chooses among those: the number that follows `rank` or `worker`, or the first that tells the
+// files apart, or else their folders. Ranks that had to be guessed, and a pair from two processes,
+// get a warning.
 #pragma once
 
 #include <cstdint>

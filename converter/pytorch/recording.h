@@ -1,4 +1,40 @@
-// PyTorch's host and Kineto traces as a trace set. docs/converting.md has the rules.
+// PyTorch's host and Kineto traces as a trace set.
+//
+// A folder without JSON files is searched one level down. Each rank goes through the passes that
+// passes/run.h lists. Calls are matched across ranks, since only that tells transfer from waiting,
+// and then one scan through each rank's time makes its graph.
+//
+// The nodes:
+// - An operator or label, with `is_cpu_op`: its own time, without that of the operators inside it.
+//   It has Chakra's attributes (`rf_id`, `op_schema` and so on), its inputs and outputs but not
+//   their strides, and a control edge from its caller.
+// - `<operator> (continued)`: its time after a launch or wait inside it.
+// - `(between operators)`: a thread's time outside all operators.
+// - `cudaStreamSynchronize` and the like: what is left of that call once the GPU is done. Other
+//   runtime calls count for their operator.
+// - A kernel, copy or memset: its recorded time, with a control edge from the operator that
+//   launched it.
+// - A collective, send or receive: the transfer. It has `is_cpu_op` if it ran on the host or
+//   launched nothing.
+// - `(launch delay)`: the time by which a kernel or transfer started late for no known cause, if
+//   over 10 µs.
+// - `(start offset)`: how much later than the first rank this one began.
+//
+// Ids rise along every edge. The edges, and what they come from:
+// - Thread order, launch, stream order: the events. A launch is any runtime or driver call with the
+//   kernel's correlation id.
+// - Stream to stream: `cuda_sync` events. Also: NCCL's stream waits for the caller's, and the
+//   caller's for a collective at its `wait`. Without those events, the first launch after a
+//   `cudaStreamWaitEvent` waits for what the other streams had been given.
+// - GPU to host: synchronising calls, `cudaFree`, blocking copies, and launches that a full queue
+//   held back.
+// - Thread to thread: a helper starts where the main thread is then. The main thread waits for the
+//   autograd thread.
+// - Gloo to host: a blocking call, a message's `wait()`, `wait_tensor`, or an idle caller when the
+//   transfer ends; else the optimizer's start.
+//
+// A rank's measured time runs from its first profiler step, or else its first event, to its last
+// event.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,17 @@
+// Spaces, tabs, commas or semicolons separate the cells, and a cell may be quoted. Blank lines,
+// comments after `#` or `//`, titles above the first line and a line of column names are passed
+// over. Keywords may have any case. A whole number may be written `4096`, `4096.0`, `4,096` or
+// `4.096e3`; `4.000` is refused, since it may mean 4 or 4,000.
+//
+// A file is taken as SimAI's if it has any of SimAI's syntax:
+// - `all_gpus: n`: the number of NPUs.
+// - `pp: p`: the file lists one of p pipeline stages, and data-parallel groups stay within a stage.
+//   It has no schedule, so the messages between stages and the bubble are left out, with a warning.
+// - `ep: e`: a collective that ends in `_EP`, such as `ALLTOALL_EP`, spans e neighbouring members
+//   of a data-parallel group. One that ends in `_DP_EP` spans every e-th member.
+// - `vpp:`, `ga:`, `pp_comm:`, `mode:`: these do not change the traces.
+// - `BROADCAST`: a broadcast from the group's first member. SimAI itself runs nothing for it.
+// - `DLRM_LAST_BOTTOM_LAYER: b`: the same as a bare b.
 #pragma once
 
 #include <array>

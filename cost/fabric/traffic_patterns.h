@@ -1,4 +1,10 @@
 // Who sends to whom when NCCL runs a collective.
+//
+// - On a ring: one ring for each NIC that the group has in every server, through the servers in the
+//   group's order.
+// - An all-reduce for which NCCL chooses a tree: two binary trees for each such NIC.
+// - `all_to_all`, `gather`, `scatter`: every pair, or each member and the root.
+// - On a torus, all but those three: a ring in both directions along each dimension of the group.
 #pragma once
 
 #include <functional>

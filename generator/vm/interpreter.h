@@ -1,3 +1,7 @@
+// A part's files are compiled again, so it has its own variables, parameters and mesh. A call into
+// another part switches the tracer, the view of the ranks, and the prefix of what is emitted. A
+// part's axes are digits of the job's rank numbers, counted from its first rank, so its ranks fold
+// wherever it lies. On other ranks its code runs with nothing emitted.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,11 @@
-// What the built-in functions of a layout search exchange with it. docs/searches.md has their
+// What the built-in functions of a layout search exchange with it. docs/language.md has their
 // rules.
+//
+// A probe's report is what rank 0 gives to `end_probe`, or `none` if it never calls that, or the
+// message of its error.
+// Its times are lower bounds. Probes have no slow parts, and take a fabric as one switch. Transfers
+// take no time if the sweep uses ASTRA-sim's engines, expands collectives, or has a torus, a
+// topology file or a listed placement. With ASTRA-sim's roofline, compute takes none either.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,11 @@
+// Transfers share links max-min fairly: the link with the smallest fair share sets the pace of its
+// transfers, and what those cannot use of their other links goes to others. So does what a transfer
+// leaves while it gets up to speed. Each direction of a link counts apart, and a message loads each
+// link that it passes on a ring. Loads are integers, so no time depends on how the rank classes are
+// numbered.
+//
+// A kernel that a workload gives a time, work and a kind slows a collective beside it, but keeps
+// its own time. A collective with given or recorded durations takes the shortest among its members.
 #pragma once
 
 #include "etforge/simulator/simulation.h"

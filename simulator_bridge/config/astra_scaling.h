@@ -1,3 +1,7 @@
+// A number of NPUs changes the size of the outermost dimension, and a small job takes part of the
+// inner ones. A further dimension repeats the last one's links and algorithms, and one of size 1 is
+// left out with its algorithms. A custom collective is written for one number of NPUs, so files
+// that name one are scaled only if --set names another.
 #pragma once
 
 #include "etforge/simulator_bridge/config/astra_config.h"

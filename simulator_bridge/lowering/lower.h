@@ -1,3 +1,12 @@
+// Loads and stores become a BROADCAST, which ASTRA-sim only waits for, since its own memory nodes
+// end in an exception. With its roofline on, a node without work gets the work that takes its
+// duration. On a network of one dimension a message takes at least a nanosecond, as the
+// congestion-aware back end needs.
+//
+// A collective over whole dimensions goes by `involved_dim` instead of a group where that matters
+// and is safe. It matters because ASTRA-sim gives a named sub-group a ring whatever is configured,
+// and overlaps chunks only within one call. It is safe if the members have run equally many chunks
+// before it.
 #pragma once
 
 #include "etforge/simulator_bridge/config/astra_config.h"

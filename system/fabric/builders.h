@@ -1,4 +1,12 @@
 // Makes the graph of a fabric. The functions throw Error.
+//
+// A tree has two levels if the spines have the ports for all leaves, or all are in one pod. Its
+// uplinks' bandwidth is adjusted so that a whole number of links gives the exact ratio. In a
+// twisted torus, links that wrap around a short side also go half way round each long side. The
+// switches of a dragonfly's group are fully connected.
+//
+// A new builder is a function here, with its keys in fabric_spec.cc; routing and folding work on
+// any graph.
 #pragma once
 
 #include "etforge/system/fabric.h"

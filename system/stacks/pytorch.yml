@@ -20,7 +20,7 @@ devices:
     efficiency: {matmul: 0.648, attention: 0.2, convolution: 0.47, memory: 0.6, narrow: 0.88}
     communication_share: 0.16
     communication_launch_time: 7 us
-    # These constants of shape are fitted to measured kernels; see docs/kernels.md.
+    # These constants of shape are fitted to measured kernels; see docs/accuracy.md.
     matmul_ramp: 96
     matmul_tail: 0.14
     attention_ramp: 730

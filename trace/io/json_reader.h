@@ -1,3 +1,6 @@
+// The output of Chakra's jsonizer holds one rank: the number in a name such as trace.3.json, or
+// else 0. So does a `workload_graph`, in which a node has `Id` and `NodeType`, and may have `Name`,
+// `runtime`, `data_deps`, `ctrlDeps`, `is_cpu_op`, `num_ops`, `tensor_size` and the `comm_` keys.
 #pragma once
 
 #include <map>

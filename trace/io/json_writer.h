@@ -6,7 +6,7 @@
 #include "etforge/base/json.h"
 #include "etforge/trace/et_reader.h"
 
-// Traces in protobuf's JSON mapping; docs/export.md has the layouts. Everything here throws Error.
+// Traces in protobuf's JSON mapping; docs/formats.md has the layouts. Everything here throws Error.
 // Fields that the schema lacks have no place in that mapping, and get a warning.
 namespace etforge {
 

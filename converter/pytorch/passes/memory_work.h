@@ -1,4 +1,8 @@
 // The bytes that an operator moves if it passes once over its tensors.
+//
+// A GPU kernel of a norm, softmax, dropout or elementwise operator gets a `tensor_size` too: the
+// operator's inputs, and an output as large as the largest. Lookups and autograd's own functions
+// get none, since their inputs do not tell.
 #pragma once
 
 #include <string_view>

@@ -1,3 +1,7 @@
+// A file is cut where records seem to start, and simdjson parses the pieces in parallel. A careful
+// scanner follows in order; it takes the header and any piece that failed, and it alone decides
+// whether a cut was right. A half-written record is lost, and a file that just stops keeps what was
+// written.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,20 @@
+// Only `data_deps` are obeyed. hasNodesToIssue() says that some node is ready or has not been
+// removed. lookupNode() throws std::out_of_range for an unknown or removed id. Integers convert as
+// by static_cast. It differs from Chakra's in these ways:
+// - The constructor throws `std::runtime_error` for a damaged or cut file, a duplicate id, and a
+//   cycle or missing parent among the obeyed edges. A cut exactly between two nodes is sure to be
+//   noticed only in a file that etforge wrote, whose header counts the nodes.
+// - Integer attributes are read at any width. An absent one is 0, and a value of another type
+//   throws.
+// - `getChakraNode()->data_deps()` does not shrink as parents finish, and editing it changes
+//   nothing.
+// - A node is queued once, however often it is pushed back or its parents are freed.
+// - `addNode` schedules a new node by its `data_deps`, which must name known nodes. `addChild` only
+//   lists a child. `getChildren` throws once the node's feeder is gone.
+// - There is no window. `readNode` returns null; `readGlobalMetadata`, `readNextWindow` and
+//   `resolveDep` have nothing left to do.
+// - `involved_dim_size()` and `involved_dim(i)`, which Chakra dropped in 2024, are there.
+//   `WrapperNode`, its JSON input and `protoio.hh` are not.
 #pragma once
 
 #include <cstdint>

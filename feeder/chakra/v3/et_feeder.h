@@ -1,3 +1,21 @@
+// `data_deps` and `ctrl_deps` are obeyed. hasNodesToIssue() says that some node is ready now.
+// Pushing back or freeing a node that is not taken throws, and so does addNode(); removeNode() is
+// ignored. An absent attribute throws, except `is_cpu_op`, `tensor_loc` and `comm_priority`, which
+// are 0. Like Chakra's, it refuses a file without nodes, and a control dependency on a missing
+// node, which Chakra's converter leaves in its traces. It differs from Chakra's in these ways:
+// - The constructor throws `std::runtime_error` for a damaged or cut file, a duplicate id, and a
+//   cycle or missing parent among the obeyed edges. A cut exactly between two nodes is sure to be
+//   noticed only in a file that etforge wrote, whose header counts the nodes.
+// - `getNextIssuableNode()` gives the lowest id, or null if no node is ready. The resolver's sets
+//   are still `std::unordered_set`, and their order may differ from Chakra's.
+// - The data, control and enabled layers are views of one graph with one progress. Taking,
+//   finishing, pushing back or resolving through the data or control layer throws, and a layer
+//   cannot be constructed by itself.
+// - A set from `get_parents`, or the free nodes of the data or control layer, is brought up to date
+//   only by another call.
+// - Nodes and edges can be added only to a resolver of your own, before
+//   `resolve_dependancy_free_nodes()`. Later additions throw.
+// - `common.h` has no switches for conversions or sizes of caches.
 #pragma once
 
 #include <cstdint>
