@@ -7,6 +7,7 @@
 #include "etforge/base/suggest.h"
 #include "etforge/generator/compile/builtin_table.h"
 #include "etforge/generator/compile/compiler.h"
+#include "etforge/generator/syntax/habits.h"
 
 namespace etforge::language {
 
@@ -101,7 +102,7 @@ void Compiler::load_name(const Syntax& name) {
   } else if (const std::optional<Value> value = find_constant(name.name)) {
     emit_constant(name, *value);
   } else {
-    fail_unknown(name, "");
+    fail_unknown(name, false);
   }
 }
 
@@ -122,8 +123,7 @@ Compiler::Variable Compiler::assignable(const Syntax& name) {
     fail(name, code::kSyntax, "only a variable, or a part of one, can be assigned to");
   if (const std::optional<Variable> variable = find_lexical(*unit_, name.name)) return *variable;
   const Module::Binding* binding = find_global(name.name);
-  if (!binding)
-    fail_unknown(name, fmt::format("a new variable starts with `let {} = ...`", name.name));
+  if (!binding) fail_unknown(name, true);
   const auto own = unit_->module->own.find(name.name);
   if (own == unit_->module->own.end() || &own->second != binding) {
     fail(name, code::kSyntax,
@@ -133,7 +133,7 @@ Compiler::Variable Compiler::assignable(const Syntax& name) {
   return {Storage::kGlobal, binding->global};
 }
 
-void Compiler::fail_unknown(const Syntax& name, std::string_view hint_otherwise) const {
+void Compiler::fail_unknown(const Syntax& name, bool is_assigned) const {
   if (unit_->module->own.contains(name.name)) {
     fail(name, code::kUnknownName, fmt::format("`{}` is used before its definition", name.name));
   }
@@ -141,12 +141,20 @@ void Compiler::fail_unknown(const Syntax& name, std::string_view hint_otherwise)
   for (const Unit* unit = unit_; unit; unit = unit->enclosing) {
     for (const Local& local : unit->locals) names.push_back(local.name);
   }
-  for (const auto& more : {unit_->module->names(), builtin_names()})
+  for (const auto& more :
+       {unit_->module->names(), is_assigned ? std::vector<std::string>() : builtin_names()})
     names.insert(names.end(), more.begin(), more.end());
   std::erase(names, name.name);
-  const std::string hint = suggest(name.name, names);
-  fail(name, code::kUnknownName, fmt::format("unknown name `{}`", name.name),
-       hint.empty() ? std::string(hint_otherwise) : hint);
+  std::string hint = suggest(name.name, names);
+  if (is_assigned) {
+    hint += fmt::format("{} new variable starts with `let {} = ...`", hint.empty() ? "a" : " A",
+                        name.name);
+  } else if (const std::string_view habit = habit_of_unknown_name(name.name); !habit.empty()) {
+    hint = habit;
+  } else if (hint.empty() && text_at(source(), {0, name.span.start}).ends_with("// ")) {
+    hint = habit_of_comment(locate(source(), name.span));
+  }
+  fail(name, code::kUnknownName, fmt::format("unknown name `{}`", name.name), hint);
 }
 
 }  // namespace etforge::language

@@ -143,7 +143,7 @@ class Compiler {
   void load_name(const Syntax& name);
   void load_member(const Module& module, const Syntax& field);
   Variable assignable(const Syntax& name);
-  [[noreturn]] void fail_unknown(const Syntax& name, std::string_view hint_otherwise) const;
+  [[noreturn]] void fail_unknown(const Syntax& name, bool is_assigned) const;
 
   std::size_t emit(const Syntax& where, Instruction instruction);
   void emit(const Syntax& where, Op op, Variable variable, std::uint32_t b = 0,

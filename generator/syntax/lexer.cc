@@ -124,6 +124,8 @@ class Lexer {
     const std::string_view character = text_.substr(start_, at_ - start_);
     std::string hint;
     if (c == '&' || c == '|' || c == '!') hint = "write `and`, `or` and `not`";
+    if (c == '?') hint = "write `if condition { a } else { b }`";
+    if (c == '\\') hint = "a statement goes on over several lines inside `( )`";
     if (c == '^') hint = "a power is written `**`";
     if (character == "\u201C" || character == "\u201D") hint = "use straight quotes";
     if (!is_utf8(character) || c == '\x7F' || (character.size() == 1 && c < ' ')) {

@@ -137,7 +137,6 @@ Syntax Parser::postfix() {
       const Token& opening = advance();
       const Nested nested(*this, true);
       Syntax index = expression();
-      if (is_at(":")) fail_expected("`]`", "a slice is written with a range, as in `items[1..3]`");
       expect_closing("]", opening);
       result = node(SyntaxKind::kIndex, start, std::move(result), std::move(index));
     } else if (is_at("{") && takes_block(result)) {

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/suggest.h"
+#include "etforge/generator/syntax/habits.h"
 
 namespace etforge::language {
 namespace {
@@ -111,6 +112,8 @@ void Parser::fail_expected(std::string_view expected, std::string hint) {
   if (token.kind == TokenKind::kNewline) found = "the end of the line";
   if (token.kind == TokenKind::kEnd) found = "the end of the file";
   if (token.kind == TokenKind::kOpenQuote) found = "a string";
+  if (const std::string_view habit = habit_at_token(input_.tokens, at_); !habit.empty())
+    hint = habit;
   fail_at(source_, token.span, code::kSyntax,
           fmt::format("expected {}, but found {}", expected, found), std::move(hint));
 }
@@ -156,10 +159,8 @@ std::vector<Syntax> Parser::statements() {
     if (ends_statement(peek())) continue;
     std::string hint;
     if (result.back().kind == SyntaxKind::kName) {
-      const std::string& word = result.back().name;
-      hint = suggest(word, std::vector<std::string>(kReserved.begin(), kReserved.end()));
-      if (word == "def") hint = "a function is written `fn name(x) { ... }`";
-      if (word == "elif") hint = "write `else if`";
+      hint =
+          suggest(result.back().name, std::vector<std::string>(kReserved.begin(), kReserved.end()));
     }
     fail_expected("the end of the line", hint);
   }
@@ -341,7 +342,15 @@ std::string Parser::first_comment() const {
 }
 
 Syntax parse_file(const Source& source, Diagnostics& warnings) {
-  return Parser(source, warnings).file();
+  try {
+    return Parser(source, warnings).file();
+  } catch (Error& error) {
+    Diagnostic& fault = error.diagnostic();
+    const std::string_view habit = fault.location ? habit_of_comment(*fault.location) : "";
+    // After a `//` that may well divide, a hint that is already there is the better guess.
+    if (!habit.empty() && (fault.hint.empty() || !habit.starts_with("`//`"))) fault.hint = habit;
+    throw;
+  }
 }
 
 Syntax parse_expression(const Source& source) {

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/suggest.h"
+#include "etforge/generator/syntax/habits.h"
 #include "etforge/generator/tensor/tracer.h"
 #include "etforge/generator/values/data_types.h"
 #include "etforge/generator/vm/search_state.h"
@@ -373,15 +375,24 @@ void Interpreter::update(const Instruction& instruction) {
 void Interpreter::get_field(const Value& name) {
   Value& object = top_[-1];
   if (object.is(Kind::kRecord)) {
-    object = get_item(object, name, budget_);
+    try {
+      object = get_item(object, name, budget_);
+    } catch (Error& error) {
+      const std::string_view habit = habit_of_method(text_of(name));
+      if (!habit.empty() && find_builtin(text_of(name)) && !is_suggestion(error.diagnostic().hint))
+        error.diagnostic().hint = habit;
+      throw;
+    }
   } else if (object.is(Kind::kAxis) || object.is(Kind::kPeer)) {
     object = get_rank_field(*this, object, text_of(name));
   } else if (object.kind() >= Kind::kDim) {
     object = get_tensor_field(*this, object, text_of(name));
   } else {
+    std::string hint(habit_of_method(text_of(name)));
+    if (hint.empty() && object.is_sequence())
+      hint = "use len(items), and `items += [item]` to append";
     throw Error(code::kWrongType,
-                fmt::format("{} has no field `{}`", describe_kind(object), text_of(name)),
-                object.is_sequence() ? "use len(items), and `items += [item]` to append" : "");
+                fmt::format("{} has no field `{}`", describe_kind(object), text_of(name)), hint);
   }
 }
 
