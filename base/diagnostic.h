@@ -32,9 +32,10 @@ struct Diagnostic {
   std::string hint;
   Severity severity = Severity::kError;
   std::optional<TextLocation> location;
-  std::vector<std::string> notes;    // Context, such as the calls that led here.
-  std::vector<std::uint32_t> ranks;  // Every rank that it applies to, rising.
-  std::vector<std::uint64_t> nodes;  // Ids of the nodes that the message names.
+  std::vector<std::string> notes;         // Context, such as the calls that led here.
+  std::vector<std::uint32_t> ranks;       // Every rank that it applies to, rising.
+  std::vector<std::uint64_t> nodes;       // Ids of the nodes that the message names.
+  std::vector<std::uint32_t> node_ranks;  // The rank of each of those nodes.
 
   bool operator==(const Diagnostic&) const = default;
 };

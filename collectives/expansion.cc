@@ -92,7 +92,11 @@ TraceSet expand_collectives(TraceSet set, const ExpansionRules& rules, Algorithm
   if (const Diagnostic* fault = first_error(findings)) throw Error(*fault);
 
   std::vector<GraphUses> uses(set.graphs.size());
-  parallel_for(uses.size(), [&](std::size_t i) { uses[i] = find_uses(set.graphs[i], rules); });
+  std::vector<GraphIndex> labels = set.graph_of;
+  const std::vector<Rank> firsts = renumber(labels);
+  parallel_for(firsts.size(), [&](std::size_t i) {
+    uses[set.graph_of[firsts[i]]] = find_uses(set, firsts[i], rules);
+  });
   check_agreement(*matching, uses);
   MemberMapping mapping(library, shape);
   TraceSet expanded{.provenance = set.provenance};
@@ -102,9 +106,13 @@ TraceSet expand_collectives(TraceSet set, const ExpansionRules& rules, Algorithm
     find_places(set.graph(role.rank), uses[set.graph_of[role.rank]], mapping, role);
   const CallTags tags(*matching, uses);
   expanded.graphs.resize(roles.size());
+  std::vector<std::vector<CallExtent>> extents(roles.size());
   parallel_for(roles.size(), [&](std::size_t i) {
-    expanded.graphs[i] = expand_role(*matching, uses[set.graph_of[roles[i].rank]], tags, roles[i]);
+    expanded.graphs[i] =
+        expand_role(*matching, uses[set.graph_of[roles[i].rank]], tags, roles[i], extents[i]);
   });
+  if (set.sources)
+    expanded.sources = expanded_sources(set.sources, expanded.graph_of, std::move(extents));
   return expanded;
 }
 

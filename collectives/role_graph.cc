@@ -21,7 +21,7 @@ class RoleWriter {
         peers_(out.peers),
         groups_(out.groups) {}
 
-  void run() {
+  void run(std::vector<CallExtent>& extents) {
     out_.strings = source_.strings;
     // An edge may come from a later node, so connect() adds the original edges at the end.
     std::vector<NodeIndex> firsts;
@@ -30,6 +30,7 @@ class RoleWriter {
       firsts.push_back(out_.size());
       if (uses_.of(index)) ends[index] = add_call(index);
       if (ends[index].empty()) ends[index] = {add_whole(index)};
+      if (out_.size() > firsts.back() + 1) extents.push_back({index, firsts.back(), out_.size()});
     }
     firsts.push_back(out_.size());
     connect(firsts, ends);
@@ -137,9 +138,9 @@ class RoleWriter {
 }  // namespace
 
 Graph expand_role(const Matching& matching, const GraphUses& uses, const CallTags& tags,
-                  const RankRole& role) {
+                  const RankRole& role, std::vector<CallExtent>& extents) {
   Graph graph;
-  RoleWriter(matching, uses, tags, role, graph).run();
+  RoleWriter(matching, uses, tags, role, graph).run(extents);
   return graph;
 }
 

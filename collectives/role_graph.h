@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "etforge/collectives/call_tags.h"
+#include "etforge/collectives/expanded_sources.h"
 #include "etforge/collectives/member_mapping.h"
 
 namespace etforge {
@@ -16,8 +17,9 @@ struct RankRole {
   std::vector<std::vector<Rank>> places;
 };
 
-// `uses` are those of the role's graph in the matched set.
+// `uses` are those of the role's graph in the matched set. Adds to `extents` each call that became
+// several nodes.
 Graph expand_role(const Matching& matching, const GraphUses& uses, const CallTags& tags,
-                  const RankRole& role);
+                  const RankRole& role, std::vector<CallExtent>& extents);
 
 }  // namespace etforge

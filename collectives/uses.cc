@@ -6,6 +6,7 @@
 #include "etforge/trace/annotations.h"
 #include "etforge/trace/attribute.h"
 #include "etforge/trace/chunk_schedule.h"
+#include "etforge/trace/node_sources.h"
 
 namespace etforge {
 
@@ -33,7 +34,8 @@ ExpansionRules ExpansionRules::parse(const std::vector<std::string>& texts,
   return rules;
 }
 
-GraphUses find_uses(const Graph& graph, const ExpansionRules& rules) {
+GraphUses find_uses(const TraceSet& set, Rank rank, const ExpansionRules& rules) {
+  const Graph& graph = set.graph(rank);
   GraphUses found{.of_node = std::vector(graph.size(), GraphUses::kStays)};
   LinkTable<AlgorithmUse> table(found.uses);
   for (NodeIndex index = 0; index < graph.size(); ++index) {
@@ -48,8 +50,10 @@ GraphUses find_uses(const Graph& graph, const ExpansionRules& rules) {
     if (!choice) continue;
     const Rank root = Annotations::decode(graph.extras(node)).root;
     if (root >= graph.groups[node.link].size())
-      throw Error(code::kBadAttribute, fmt::format("the root of {} is no member of its group",
-                                                   describe_node(graph, index)));
+      throw Error(about_node(
+          set, rank, index,
+          {code::kBadAttribute,
+           fmt::format("the root of {} is no member of its group", describe_node(graph, index))}));
     found.of_node[index] = table.index_of({node.link, node.kind, root, std::move(*choice)});
   }
   return found;
@@ -63,10 +67,12 @@ void check_agreement(const Matching& matching, const std::vector<GraphUses>& use
         const AlgorithmUse* ours = uses[matching.set().graph_of[first.rank]].of(first.calls[k]);
         const AlgorithmUse* theirs = uses[matching.set().graph_of[other.rank]].of(other.calls[k]);
         if (ours && theirs ? ours->choice == theirs->choice : ours == theirs) continue;
-        throw Error(code::kBadAlgorithm,
-                    fmt::format("ranks {} and {} choose different algorithms for {}", first.rank,
-                                other.rank,
-                                describe_node(matching.graph(first.rank_class), first.calls[k])));
+        throw Error(about_node(
+            matching.set(), first.rank, first.calls[k],
+            {code::kBadAlgorithm,
+             fmt::format("ranks {} and {} choose different algorithms for {}", first.rank,
+                         other.rank,
+                         describe_node(matching.graph(first.rank_class), first.calls[k]))}));
       }
     }
   }

@@ -42,7 +42,7 @@ struct GraphUses {
 };
 
 // A collective's own algorithm overrides the rules. Throws Error.
-GraphUses find_uses(const Graph& graph, const ExpansionRules& rules);
+GraphUses find_uses(const TraceSet& set, Rank rank, const ExpansionRules& rules);
 
 // Throws Error if the members of a call choose differently. `uses` is indexed by graph.
 void check_agreement(const Matching& matching, const std::vector<GraphUses>& uses);

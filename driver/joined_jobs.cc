@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "etforge/cost/cost_model.h"
+#include "etforge/driver/joined_sources.h"
 
 namespace etforge {
 namespace {
@@ -66,7 +67,7 @@ TraceSet join_jobs(std::vector<PlacedJob> jobs, Rank num_npus, const Limits& lim
   if (nodes > limits.max_total_nodes)
     exceed_limit("the jobs have " + count_of(nodes, "node"), "max_total_nodes",
                  limits.max_total_nodes);
-  TraceSet joined;
+  TraceSet joined{.sources = joined_sources(jobs)};
   joined.graphs.resize(num_npus);
   for (Rank npu = 0; npu < num_npus; ++npu) joined.graph_of.push_back(npu);
   for (PlacedJob& job : jobs) {

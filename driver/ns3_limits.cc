@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/trace/node_sources.h"
+
 namespace etforge {
 namespace {
 
@@ -35,17 +37,19 @@ void use_ns3(const TraceSet& set, Platform& platform) {
 
 void check_ns3_sizes(const TraceSet& lowered, const Platform& platform) {
   const std::uint64_t splits = std::max<std::uint64_t>(platform.astra.splits(), 1);
-  for (const Graph& graph : lowered.graphs) {
+  for (const std::vector<Rank>& ranks : lowered.ranks_by_graph()) {
+    const Graph& graph = lowered.graph(ranks[0]);
     for (NodeIndex index = 0; index < graph.size(); ++index) {
       const Node& node = graph.nodes[index];
       Bytes size = node.type == NodeType::kSend ? node.bytes : 0;
       if (node.is_collective()) size = node.bytes / splits / graph.groups[node.link].size();
       if (size < kTooLargeForNs3) continue;
-      throw Error(code::kLimit,
-                  fmt::format("ns-3 cannot send 2 GiB or more at once, but {} sends {}",
-                              describe_node(graph, index), format_bytes(size)),
-                  node.is_collective() ? fmt::format("raise astra.{}", kSplitsKey)
-                                       : "send it in several parts");
+      throw Error(about_node(lowered, ranks[0], index,
+                             {code::kLimit,
+                              fmt::format("ns-3 cannot send 2 GiB or more at once, but {} sends {}",
+                                          describe_node(graph, index), format_bytes(size)),
+                              node.is_collective() ? fmt::format("raise astra.{}", kSplitsKey)
+                                                   : "send it in several parts"}));
     }
   }
 }

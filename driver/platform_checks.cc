@@ -8,6 +8,7 @@
 
 #include "etforge/system/recorded_device.h"
 #include "etforge/trace/duration.h"
+#include "etforge/trace/node_sources.h"
 
 namespace etforge {
 namespace {
@@ -35,21 +36,24 @@ bool is_split(const Group& group, const std::vector<Rank>& ranks, const System& 
          std::ranges::any_of(ranks, [&](Rank rank) { return shape.outermost_of(group, rank) > 0; });
 }
 
-Diagnostic split_warning(const Graph& graph, const Node& node, const System& system) {
+Diagnostic split_warning(const TraceSet& set, Rank rank, NodeIndex index, const System& system) {
+  const Graph& graph = set.graph(rank);
+  const Node& node = graph.nodes[index];
   const Axis& axis = graph.groups[node.link].axis();
   const std::string_view name = Annotations::decode(graph.extras(node)).axis;
   const Shape shape = system.shape();
   const Rank block = largest_divisor(shape.num_npus(), shape.sizes[0], span_of(axis));
-  return as_warning({code::kSplitGroups,
-                     fmt::format("some groups of {} span {} and so lie across two blocks of {}, "
-                                 "where the slower links set their pace",
-                                 name.empty() ? describe_node(graph, &node - graph.nodes.data())
-                                              : fmt::format("`{}`", name),
-                                 count_of(span_of(axis), "NPU"), shape.sizes[0]),
-                     block == 0 || axis.origin() != 0
-                         ? ""
-                         : fmt::format("--dims {}x{} keeps each group within a block", block,
-                                       shape.num_npus() / block)});
+  const Diagnostic warning = as_warning(
+      {code::kSplitGroups,
+       fmt::format("some groups of {} span {} and so lie across two blocks of {}, "
+                   "where the slower links set their pace",
+                   name.empty() ? describe_node(graph, index) : fmt::format("`{}`", name),
+                   count_of(span_of(axis), "NPU"), shape.sizes[0]),
+       block == 0 || axis.origin() != 0
+           ? ""
+           : fmt::format("--dims {}x{} keeps each group within a block", block,
+                         shape.num_npus() / block)});
+  return name.empty() ? about_node(set, rank, index, warning) : warning;
 }
 
 Diagnostics find_split_groups(const TraceSet& set, const System& system) {
@@ -63,7 +67,9 @@ Diagnostics find_split_groups(const TraceSet& set, const System& system) {
       const auto call = std::ranges::find_if(graph.nodes, [&](const Node& node) {
         return node.is_collective() && node.link == link && !has_own_time(node);
       });
-      if (call != graph.nodes.end()) warnings.push_back(split_warning(graph, *call, system));
+      if (call != graph.nodes.end())
+        warnings.push_back(split_warning(
+            set, ranks[0], static_cast<NodeIndex>(call - graph.nodes.begin()), system));
     }
   }
   return warnings;

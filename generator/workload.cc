@@ -12,6 +12,7 @@
 #include "etforge/base/suggest.h"
 #include "etforge/generator/vm/fact_sheet.h"
 #include "etforge/generator/vm/interpreter.h"
+#include "etforge/generator/workload_sources.h"
 
 namespace etforge {
 namespace {
@@ -144,9 +145,7 @@ std::optional<std::map<Rank, ClassResult>> try_outline(ClassSearch& search, bool
 
 // Evaluates one rank by itself.
 std::function<void(Rank, Graph&)> own_work_of(std::shared_ptr<const language::Program> program,
-                                              WorkloadOptions options,
-                                              const std::optional<Shape>& shape) {
-  options.shape = [shape](Rank) { return shape.value(); };
+                                              WorkloadOptions options) {
   return [program = std::move(program), options = std::move(options)](Rank rank, Graph& outline) {
     const Graph own =
         language::Interpreter(*program, options, {{rank}}, [](const Candidates&) {}).run().graph;
@@ -234,8 +233,10 @@ Generated Workload::generate(const WorkloadOptions& options) const {
   outlining.allows_outline = outlining.fold = true;
   ClassSearch search(*program_, outlining);
   auto outline = options.allows_outline ? try_outline(search, options.fold) : std::nullopt;
-  std::map<Rank, ClassResult> classes =
-      outline ? std::move(*outline) : ClassSearch(*program_, whole).run();
+  ClassSearch whole_search(*program_, whole);
+  std::map<Rank, ClassResult> classes = outline ? std::move(*outline) : whole_search.run();
+  // The caller's function may be gone by the time that a rank is evaluated again.
+  whole.shape = [shape = (outline ? search : whole_search).shape()](Rank) { return shape.value(); };
   number_string_tags(classes);
   if (program_->parts.size() > 1) {
     language::FactSheet sheet(program_->parts);
@@ -255,13 +256,14 @@ Generated Workload::generate(const WorkloadOptions& options) const {
     for (const Rank rank : result.ranks) generated.set.graph_of[rank] = generated.set.graphs.size();
     generated.has_algorithms = generated.has_algorithms || result.has_algorithms;
     generated.set.graphs.push_back(std::move(result.graph));
-    if (result.is_outline)
-      generated.set.outline = {own_work_of(program_, whole, search.shape()), fingerprint()};
+    if (result.is_outline) generated.set.outline = {own_work_of(program_, whole), fingerprint()};
     for (const std::string& line : result.printed) {
       if (!printed_before.contains(line)) generated.printed.push_back(line);
     }
     printed_before.insert(result.printed.begin(), result.printed.end());
   }
+  if (!whole.probe && !whole.search)
+    generated.set.sources = workload_sources(program_, std::move(whole), generated.set.graphs);
   return generated;
 }
 

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/trace/node_sources.h"
+
 namespace etforge {
 
 RunTimes::RunTimes(Timetable timetable) {
@@ -44,13 +46,15 @@ void check_no_stall(const Matching& matching, const Timetable& timetable) {
       return times.start != NodeTimes::kNever && times.end == NodeTimes::kNever;
     });
     if (stuck == timetable[rank_class].end()) continue;
-    throw Error(code::kAstraSlotDeadlock,
-                fmt::format("the ranks take their collectives and sends in different orders, and "
-                            "rank {} waits for ever at {}",
-                            matching.first_rank(rank_class),
-                            describe_node(matching.graph(rank_class),
-                                          stuck - timetable[rank_class].begin())),
-                "`etforge generate` puts them in one order");
+    const Rank rank = matching.first_rank(rank_class);
+    const auto node = static_cast<NodeIndex>(stuck - timetable[rank_class].begin());
+    throw Error(about_node(
+        matching.set(), rank, node,
+        {code::kAstraSlotDeadlock,
+         fmt::format("the ranks take their collectives and sends in different orders, and "
+                     "rank {} waits for ever at {}",
+                     rank, describe_node(matching.graph(rank_class), node)),
+         "`etforge generate` puts them in one order"}));
   }
 }
 

@@ -132,6 +132,13 @@ TEST_CASE("random programs: folded and unfolded find the same faults") {
         const Diagnostics apart = findings_of(unfolded(program));
         REQUIRE(rendered(findings) == rendered(apart));
         REQUIRE((findings == apart));
+        for (const Diagnostic& finding : findings) {
+          if (finding.nodes.empty()) continue;
+          REQUIRE(finding.location.has_value());
+          const std::string call = finding.location->line_text.substr(finding.location->column - 1);
+          if (finding.code == code::kUnmatchedSend) REQUIRE(call.starts_with("send("));
+          if (finding.code == code::kUnmatchedRecv) REQUIRE(call.starts_with("recv("));
+        }
         for (const std::string& code : codes_of(findings)) seen.insert(code);
       },
       true);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "etforge/trace/graph.h"
 
 namespace etforge {
+
+class NodeSources;
 
 using GraphIndex = std::uint32_t;
 
@@ -62,6 +65,7 @@ struct TraceSet {
   Rank lowered_from = 0;
   std::optional<Provenance> provenance;
   std::optional<Outline> outline;
+  std::shared_ptr<const NodeSources> sources;  // Null unless a workload made the nodes.
 
   Rank num_npus() const { return static_cast<Rank>(graph_of.size()); }
   // Not counting the idle rank that the lowering adds to a job of one.

@@ -106,6 +106,7 @@ Diagnostic explain_stall(const DryRun& dry_run, std::string_view code, std::stri
   for (const Place waiting : circle.first(std::min(circle.size(), kMostShown))) {
     finding.notes.push_back(walk.describe(waiting));
     finding.nodes.push_back(matching.set().graph(waiting.rank).nodes[waiting.node].id);
+    finding.node_ranks.push_back(waiting.rank);
   }
   if (circle.size() > kMostShown) {
     finding.notes.push_back(fmt::format("and so on, round a circle of {}{}",

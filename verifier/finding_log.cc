@@ -15,7 +15,10 @@ void FindingLog::add(std::string_view code, std::string_view variant, std::span<
       index_.try_emplace(fmt::format("{}/{}", code, variant), entries_.size());
   if (is_new) {
     entries_.push_back({found->first, describe()});
-    entries_.back().diagnostic.code = code;
+    Diagnostic& first = entries_.back().diagnostic;
+    first.code = code;
+    if (first.node_ranks.empty() && !ranks.empty())
+      first.node_ranks.assign(first.nodes.size(), ranks[0]);
   }
   Entry& entry = entries_[found->second];
   entry.cases += ranks.size();

@@ -17,7 +17,8 @@ namespace etforge {
 class FindingLog {
  public:
   // Records one case on each of `ranks`. `variant` separates kinds that share a code. describe() is
-  // called for the first case only, and need not set the code or the ranks.
+  // called for the first case only, and need not set the code or the ranks. Its nodes are taken to
+  // be those of the first of `ranks`, unless it says otherwise.
   void add(std::string_view code, std::string_view variant, std::span<const Rank> ranks,
            const std::function<Diagnostic()>& describe);
 

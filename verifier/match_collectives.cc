@@ -65,7 +65,8 @@ class GroupClassCheck {
     return {.code = code,
             .message = fmt::format("{} disagrees on {}: as collective {}, {}, but {}", group_text(),
                                    what, k + 1, describe(first_, k), describe(other, k)),
-            .nodes = {node(first_, k).id, node(other, k).id}};
+            .nodes = {node(first_, k).id, node(other, k).id},
+            .node_ranks = {first_.rank, other.rank}};
   }
 
   bool has_same_calls_in_other_order(const Member& other) const {
@@ -115,7 +116,8 @@ class GroupClassCheck {
                           "on {}, rank {} runs {} but rank {} runs {}; they part where {}",
                           group_text(), first_.rank, count_of(first_.calls.size(), "collective"),
                           other.rank, other.calls.size(), describe(longer, k)),
-                      .nodes = {node(longer, k).id}};
+                      .nodes = {node(longer, k).id},
+                      .node_ranks = {longer.rank}};
   }
 
   // Folding gives each member of such a group its own class, so `members` is the whole group.
@@ -128,7 +130,8 @@ class GroupClassCheck {
       return Diagnostic{.code = code::kBadAttribute,
                         .message = fmt::format("{}, but lacks a size for each of {}",
                                                describe(member, k), count_of(size, "member")),
-                        .nodes = {node(member, k).id}};
+                        .nodes = {node(member, k).id},
+                        .node_ranks = {member.rank}};
     }
     for (std::size_t from = 0; from < size; ++from) {
       for (std::size_t to = 0; to < size; ++to) {
@@ -139,7 +142,8 @@ class GroupClassCheck {
             .message = fmt::format("{} and sends {} B of it to rank {}, which expects {} B",
                                    describe(sender, k), all[from].send_sizes[to],
                                    group_class_.members[to].rank, all[to].recv_sizes[from]),
-            .nodes = {node(sender, k).id, node(group_class_.members[to], k).id}};
+            .nodes = {node(sender, k).id, node(group_class_.members[to], k).id},
+            .node_ranks = {sender.rank, group_class_.members[to].rank}};
       }
     }
     return std::nullopt;

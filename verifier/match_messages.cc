@@ -98,7 +98,8 @@ class MessageMatcher {
               fmt::format("rank {}, {} sends a message of size {} B, but rank {}, {} expects {} B",
                           rank_, describe_node(graph, message.node), send.bytes, message.peer,
                           describe_node(peer_graph, partner), peer_graph.nodes[partner].bytes),
-          .nodes = {send.id, peer_graph.nodes[partner].id}};
+          .nodes = {send.id, peer_graph.nodes[partner].id},
+          .node_ranks = {rank_, message.peer}};
     });
   }
 

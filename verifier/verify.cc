@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "etforge/trace/node_sources.h"
 #include "etforge/verifier/dry_run.h"
 
 namespace etforge {
@@ -42,17 +43,8 @@ Diagnostics check_files_and_graphs(const TraceSet& set, const IssueOrders& issue
   return findings;
 }
 
-}  // namespace
-
-Diagnostics check_ranks_alone(const TraceSet& set, const IssueOrders& issue_orders) {
-  Diagnostics findings = check_files_and_graphs(set, issue_orders);
-  std::erase_if(findings, [](const Diagnostic& finding) {
-    return finding.severity != Severity::kError || !prevents_matching(finding);
-  });
-  return findings;
-}
-
-Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
+Diagnostics check_in_stages(const TraceSet& set, const FoldOptions& options,
+                            const ExtraChecks& extra) {
   const IssueOrders issue_orders(set);
   Diagnostics findings = check_files_and_graphs(set, issue_orders);
   if (extra.on_graph) append(findings, check_each_graph(set, issue_orders, extra.on_graph));
@@ -80,6 +72,23 @@ Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraC
   }
   if (extra.on_matched) append(findings, extra.on_matched(matching));
   if (extra.keep_matching) *extra.keep_matching = std::move(exact);
+  return findings;
+}
+
+}  // namespace
+
+Diagnostics check_ranks_alone(const TraceSet& set, const IssueOrders& issue_orders) {
+  Diagnostics findings = check_files_and_graphs(set, issue_orders);
+  std::erase_if(findings, [](const Diagnostic& finding) {
+    return finding.severity != Severity::kError || !prevents_matching(finding);
+  });
+  point_at_sources(set, findings);
+  return findings;
+}
+
+Diagnostics verify(const TraceSet& set, const FoldOptions& options, const ExtraChecks& extra) {
+  Diagnostics findings = check_in_stages(set, options, extra);
+  point_at_sources(set, findings);
   return findings;
 }
 

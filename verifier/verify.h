@@ -18,7 +18,8 @@ struct ExtraChecks {
 };
 
 // Finds what would keep the set from finishing: first on each rank alone, then between ranks, then
-// in a dry run of all. A stage is skipped if an earlier error would make it meaningless.
+// in a dry run of all. A stage is skipped if an earlier error would make it meaningless. Findings
+// about the nodes of a workload point at its lines.
 Diagnostics verify(const TraceSet& set, const FoldOptions& options = {},
                    const ExtraChecks& extra = {});
 

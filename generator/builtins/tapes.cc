@@ -20,7 +20,9 @@ constexpr std::int64_t kStepsToReplay = 8;
 
 ForwardGraph& graph_to_extend(Interpreter& interpreter) {
   interpreter.budget().spend(kStepsToRecord);
-  return interpreter.tracer().current();
+  ForwardGraph& graph = interpreter.tracer().current();
+  graph.flow.site = interpreter.site();
+  return graph;
 }
 
 void read_saves(Interpreter& interpreter, const Value& saves, OperatorCall& call) {

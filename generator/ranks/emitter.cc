@@ -40,6 +40,12 @@ void Emitter::emit(Node node, std::string_view name) {
   frontier.push_back(graph_.append(node));
 }
 
+void Emitter::note_site(SiteId site) {
+  if (scope_.is_muted) return;
+  sites_.resize(graph_.size());
+  sites_.push_back(site);
+}
+
 StringId Emitter::extras_for(const Annotations& notes, std::string_view attributes) {
   const Stream* stream = blocks_.back().stream;
   const auto encode = [&] {

@@ -17,6 +17,10 @@ namespace etforge::language {
 
 [[noreturn]] void memory_overflows();
 
+// Stands for the place at which an operator of a tape was recorded. It is 0 unless nodes are
+// watched.
+using SiteId = std::uint32_t;
+
 // Builds one class's graph from its operations in program order. A node's id is its index.
 class Emitter {
  public:
@@ -46,6 +50,9 @@ class Emitter {
   void emit(Node node, std::string_view name);
   const void* stream() const { return blocks_.back().stream; }
   NodeIndex size() const { return graph_.size(); }
+  // Says where the next node was recorded.
+  void note_site(SiteId site);
+  SiteId site_of(NodeIndex node) const { return node < sites_.size() ? sites_[node] : 0; }
 
   // Allocates `bytes` just before the next node, or frees them if the size is negative.
   void change_memory(MemoryKind kind, std::int64_t bytes);
@@ -114,6 +121,7 @@ class Emitter {
   std::array<std::int64_t, kMemoryKinds> logged_{};
   bool memory_has_changed_ = false;
   std::vector<MemoryEvent> memory_log_;
+  std::vector<SiteId> sites_;  // By node.
 };
 
 }  // namespace etforge::language

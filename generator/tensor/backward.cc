@@ -34,12 +34,14 @@ class Deriver {
     for (std::size_t i = forward_graph_.operations.size(); i-- > 0;) {
       const Operation& operation = forward_graph_.operations[i];
       const std::size_t first = result_.steps.size();
+      flow_.site = operation.site;
       reverse(operation);
       for (Step& step : std::span(result_.steps).subspan(first))
         step.notes.is_captured = operation.notes.is_captured;
     }
     Step handed_on;
     for (const BufferId id : forward_graph_.inputs) {
+      flow_.site = site_of_first_reader(id);
       if (const std::optional<BufferId> gradient = collect(id))
         handed_on.reads.push_back(*gradient);
     }
@@ -48,6 +50,16 @@ class Deriver {
   }
 
  private:
+  SiteId site_of_first_reader(BufferId input) const {
+    for (const Operation& operation : forward_graph_.operations) {
+      if (operation.site == 0) break;
+      for (const BufferId id : operation.inputs) {
+        if (flow_[id].quantity == flow_[input].quantity) return operation.site;
+      }
+    }
+    return 0;
+  }
+
   BufferId add_gradient(BufferId of, Layout layout) {
     const Dataflow::Quantity& quantity = flow_.quantity_of(of);
     return flow_.add({quantity.name + ".grad", quantity.type.of_gradient()}, std::move(layout),
@@ -69,6 +81,7 @@ class Deriver {
                               .op = OperatorClass::kElementwise,
                               .pass = Pass::kBackward,
                               .shape = local_shape(layout)});
+    step.site = flow_.site;
     step.reads = terms;
     step.writes = {total};
     result_.steps.push_back(std::move(step));
@@ -85,6 +98,7 @@ class Deriver {
         name + ".quantize", layout.local_elements().rounded_up(),
         (layout.local_elements() * bytes_moved).rounded_up(),
         {.op = OperatorClass::kElementwise, .pass = Pass::kBackward, .shape = local_shape(layout)});
+    step.site = flow_.site;
     step.reads = {gradient};
     step.writes = {narrow};
     result_.steps.push_back(std::move(step));
@@ -230,6 +244,7 @@ class Deriver {
     std::string name = operation.name + (is_for_weight ? ".wgrad" : ".grad");
     Step step = compute_step(std::move(name), (Fraction(operation.flops) * rule.work).rounded_up(),
                              bytes, std::move(notes));
+    step.site = flow_.site;
     step.reads = std::move(reads);
     step.writes = writes;
     steps.push_back(std::move(step));

@@ -7,8 +7,8 @@ namespace {
 Step in_legs(const Step& whole, const std::vector<Dim::Leg>& legs) {
   Steps all;
   for (const Dim::Leg& leg : legs) {
-    Step& step =
-        all.emplace_back(Step{.name = whole.name, .node = whole.node, .notes = whole.notes});
+    Step& step = all.emplace_back(
+        Step{.name = whole.name, .node = whole.node, .notes = whole.notes, .site = whole.site});
     step.node.bytes = (Fraction(whole.node.bytes) * leg.share).rounded_up();
     step.over = leg.over;
     step.axis_name = leg.axis_name;
@@ -48,6 +48,7 @@ Step Dataflow::step_for(const Move& move, BufferId from, BufferId to, Pass pass)
                .type = NodeType::kCollective,
                .kind = *move.kind};
   step.notes.pass = pass;
+  step.site = site;
   step.over = move.over;
   step.axis_name = move.axis_name;
   step.may_overlap =

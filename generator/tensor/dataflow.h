@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "etforge/generator/ranks/emitter.h"
 #include "etforge/generator/tensor/sharding_plan.h"
 
 namespace etforge::language {
@@ -23,7 +24,8 @@ struct Step {
   bool may_overlap = false;
   bool is_recomputed = false;  // What it writes is not saved, but worked out again when needed.
   bool is_kept = false;        // Even in a recomputed region.
-  std::vector<Step> beside;    // Collectives that run at the same time as this one.
+  SiteId site = 0;
+  std::vector<Step> beside;  // Collectives that run at the same time as this one.
 };
 using Steps = std::vector<Step>;
 
@@ -57,6 +59,8 @@ class Dataflow {
 
   // Returns a copy of `id` in `layout`. If there is none yet, appends the collectives that make it.
   BufferId reshard(BufferId id, const Layout& layout, Pass pass, Steps& steps);
+
+  SiteId site = 0;  // Of the steps that are being added.
 
  private:
   BufferId add_copy(QuantityId quantity, Layout layout, bool is_counted);

@@ -99,7 +99,7 @@ Layout ForwardGraph::layout_under(const Assignment& assignment, std::vector<Dim>
 }
 
 Tensor ForwardGraph::apply(const OperatorCall& call) {
-  Operation operation{.name = call.name, .gradients = call.gradients};
+  Operation operation{.name = call.name, .gradients = call.gradients, .site = flow.site};
   for (const Tensor* input : call.inputs) operation.inputs.push_back(buffer_of(*input));
   AxisSet passing =
       call.is_sum || call.is_linear ? flow[operation.inputs[0]].layout.partial : AxisSet();
@@ -207,6 +207,7 @@ void ForwardGraph::emit(const OperatorCall& call, Operation& operation) {
   steps.push_back(compute_step(call.name, operation.flops,
                                operation.given_bytes.value_or(Fraction(bytes).rounded_up()),
                                operation.notes));
+  steps.back().site = operation.site;
   steps.back().reads = operation.inputs;
   steps.back().writes = std::move(writes);
 }
@@ -249,7 +250,7 @@ std::vector<Tensor> ForwardGraph::split(const Tensor& tensor,
                                         const std::vector<std::vector<Dim>>& parts) {
   const Layout whole = sharding_.settled(tensor.layout);
   const BufferId source = flow.reshard(buffer_of(tensor), whole, Pass::kForward, steps);
-  Operation operation{.name = tensor.name, .inputs = {source}};
+  Operation operation{.name = tensor.name, .inputs = {source}, .site = flow.site};
   std::vector<Tensor> tensors;
   Value elements = Value::integer(0);
   for (const std::vector<Dim>& dims : parts) {

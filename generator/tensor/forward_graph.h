@@ -60,6 +60,7 @@ struct Operation {
   AxisSet work;     // The axes over which its work is split.
   AxisSet passing;  // The axes on which a partial sum passed through unreduced.
   bool is_linear = false;
+  SiteId site = 0;
   Flops flops = 0;
   std::optional<Bytes> given_bytes;
   std::optional<Fraction> quantizes;

@@ -127,6 +127,8 @@ void Tape::emit(Planned& planned, std::string& name, Emitter& emitter) {
       planned.is_prepared = true;
       planned.stream = emitter.stream();
     }
+    if (step.site != 0) [[unlikely]]
+      emitter.note_site(step.site);
     name += step.name;
     emitter.emit(step.node, name);
     name.resize(name.size() - step.name.size());

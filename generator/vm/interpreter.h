@@ -11,6 +11,7 @@
 #include "etforge/generator/ranks/rank_view.h"
 #include "etforge/generator/values/operators.h"
 #include "etforge/generator/vm/fact_sheet.h"
+#include "etforge/generator/vm/node_watch.h"
 
 namespace etforge::language {
 
@@ -37,6 +38,8 @@ class Interpreter {
               RankView::SplitOff split_off);
   ~Interpreter();
 
+  // Before run(): has it fill in `watch`, which must outlive it.
+  void watch(NodeWatch& watch) { watch_ = &watch; }
   // Throws Error, with the source location, the call stack and the rank.
   ClassResult run();
 
@@ -51,6 +54,8 @@ class Interpreter {
   Emitter& emitter() { return emitter_; }
   Budget& budget() { return budget_; }
   Tracer& tracer();
+  // Remembers the calls that are open, if nodes are watched.
+  SiteId site();
   Value call(const Value& callee, std::initializer_list<Value> arguments);
   void print(std::string line);
   ModelFacts& facts() { return result_.facts[part_].model; }
@@ -117,6 +122,8 @@ class Interpreter {
   void leave();
   void call_builtin(const Builtin& function, std::size_t count);
   void add_context(Diagnostic& diagnostic);
+  CallStack open_calls();
+  void note_new_nodes();
 
   const Program& program_;
   const WorkloadOptions& options_;
@@ -143,6 +150,7 @@ class Interpreter {
   std::size_t cells_kept_ = 0;
   std::vector<Value> named_;
   std::string text_;
+  NodeWatch* watch_ = nullptr;
 };
 
 }  // namespace etforge::language

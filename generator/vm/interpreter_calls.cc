@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -181,10 +182,37 @@ void Interpreter::call_builtin(const Builtin& function, std::size_t count) {
     if (!function.takes_dimensions) replace_by_size(arguments[i]);
   }
   Value result = function.run(*this, arguments);
+  if (watch_) [[unlikely]]
+    note_new_nodes();
   drop_to(top_ - count - 1);
   if (is_opaque) view_.note_outline();
   push(is_opaque && !result.is(Kind::kNone) ? view_.make_opaque(std::move(result))
                                             : std::move(result));
+}
+
+CallStack Interpreter::open_calls() {
+  frames_.back().next = next_;
+  CallStack stack;
+  stack.reserve(frames_.size());
+  for (const Frame& frame : frames_) {
+    const Function& function = *frame.function;
+    stack.push_back({&function, function.spans[frame.next - function.code.data() - 1]});
+  }
+  return stack;
+}
+
+SiteId Interpreter::site() {
+  if (!watch_) return 0;
+  watch_->sites.push_back(open_calls());
+  return static_cast<SiteId>(watch_->sites.size() - 1);
+}
+
+// Only built-in functions make nodes, so the new ones are those of the call that has just ended.
+void Interpreter::note_new_nodes() {
+  const NodeIndex first = std::exchange(watch_->seen, emitter_.size());
+  for (auto next = watch_->nodes.lower_bound(first);
+       next != watch_->nodes.end() && next->first < watch_->seen; ++next)
+    next->second = {open_calls(), watch_->sites[emitter_.site_of(next->first)]};
 }
 
 void Interpreter::add_context(Diagnostic& diagnostic) {

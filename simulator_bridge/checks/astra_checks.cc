@@ -53,7 +53,8 @@ void check_chunk_counters(const Matching& matching, const AstraConfig& config, F
                                      first.rank, describe_node(graph, first.calls[k]), first.rank,
                                      other.rank),
               .hint = "name a group of all ranks instead, as `etforge generate` does",
-              .nodes = {graph.nodes[first.calls[k]].id}};
+              .nodes = {graph.nodes[first.calls[k]].id},
+              .node_ranks = {first.rank}};
         });
       }
       break;

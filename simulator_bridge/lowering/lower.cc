@@ -9,6 +9,7 @@
 #include "etforge/simulator_bridge/config/custom_collectives.h"
 #include "etforge/simulator_bridge/lowering/chain.h"
 #include "etforge/simulator_bridge/lowering/expand.h"
+#include "etforge/simulator_bridge/lowering/lowered_sources.h"
 #include "etforge/simulator_bridge/lowering/lowering_marks.h"
 #include "etforge/simulator_bridge/lowering/relay.h"
 #include "etforge/trace/duration.h"
@@ -47,7 +48,8 @@ Lowered lower_with(const TraceSet& source, Rank lowered_from, const ExpandOption
 
   Lowered lowered{.set = {.graphs = std::vector<Graph>(folding.size()),
                           .graph_of = folding.class_of,
-                          .lowered_from = lowered_from},
+                          .lowered_from = lowered_from,
+                          .sources = lowered_sources(source.sources)},
                   .originals = std::vector<std::vector<NodeIndex>>(folding.size())};
   const bool graphs_split = folding.size() > expansion.set.graphs.size();
   parallel_for(folding.size(), [&](std::size_t rank_class) {

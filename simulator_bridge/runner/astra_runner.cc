@@ -9,6 +9,7 @@
 #include "etforge/base/process.h"
 #include "etforge/simulator_bridge/runner/astra_log.h"
 #include "etforge/simulator_bridge/runner/run_script.h"
+#include "etforge/trace/node_sources.h"
 
 namespace etforge {
 namespace {
@@ -93,9 +94,11 @@ Timetable run_astra_sim(const AstraProgram& program, const Path& folder, const M
       if (times[rank_class][index].start != NodeTimes::kNever &&
           times[rank_class][index].end != NodeTimes::kNever)
         continue;
-      throw Error(code::kAstraFailed,
-                  fmt::format("ASTRA-sim says that rank {} finished, but its log lacks {}",
-                              rank_class, describe_node(matching.graph(rank_class), index)));
+      throw Error(
+          about_node(matching.set(), matching.first_rank(rank_class), index,
+                     {code::kAstraFailed,
+                      fmt::format("ASTRA-sim says that rank {} finished, but its log lacks {}",
+                                  rank_class, describe_node(matching.graph(rank_class), index))}));
     }
   }
   return times;
