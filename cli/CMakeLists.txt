@@ -18,6 +18,20 @@ foreach(program etforge chakra_jsonizer chakra_trace_link et_converter et_genera
   endif()
 endforeach()
 
+# The program writes its own completions, so one for another processor has none to install.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(scripts ${CMAKE_CURRENT_BINARY_DIR}/completions)
+  file(MAKE_DIRECTORY ${scripts})
+  add_custom_command(TARGET etforge POST_BUILD
+    COMMAND $<TARGET_FILE:etforge> completions bash > ${scripts}/etforge
+    COMMAND $<TARGET_FILE:etforge> completions zsh > ${scripts}/_etforge)
+  install(FILES ${scripts}/etforge DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  # Under /usr, Debian's zsh looks only in the second folder.
+  foreach(folder site-functions vendor-completions)
+    install(FILES ${scripts}/_etforge DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+  endforeach()
+endif()
+
 # The names that Chakra's later versions gave its tools.
 function(etforge_second_name program name)
   add_custom_command(TARGET ${program} POST_BUILD

@@ -4,6 +4,7 @@
 
 #include "etforge/api/commands/drawn_part.h"
 #include "etforge/api/text/fabric_text.h"
+#include "etforge/api/text/wrapping.h"
 #include "etforge/base/output/output_file.h"
 #include "etforge/input/sorted_settings.h"
 #include "etforge/system/fabric/builders.h"
@@ -28,11 +29,11 @@ void list_fabric(System system, std::string_view text, Session& session) {
   if (!has_size) settle_shape(system, kShownNpus, {});
   const FabricOutline outline(fabric_at_start(system));
   const bool is_topology = system.fabric->builder == FabricBuilder::kTopologyFile;
-  session.answer(
-      is_topology ? outline_text(outline) : fmt::format("{}\n{}", text, outline_text(outline)),
-      Json::object({{"name", system.fabric->name},
-                    {"fabric", is_topology ? Json::object() : json},
-                    {"outline", outline.to_json()}}));
+  const std::string comment = wrapped_yaml(outline_text(outline));
+  session.answer(is_topology ? comment : fmt::format("{}\n{}", text, comment),
+                 Json::object({{"name", system.fabric->name},
+                               {"fabric", is_topology ? Json::object() : json},
+                               {"outline", outline.to_json()}}));
 }
 
 void export_fabric(const ExportRequest& request, const std::string& output, Session& session) {

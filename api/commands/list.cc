@@ -1,13 +1,16 @@
+#include "etforge/api/commands/list.h"
+
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 #include "etforge/api/commands/fabric_view.h"
+#include "etforge/api/commands/language_view.h"
 #include "etforge/api/session.h"
 #include "etforge/api/text/table.h"
+#include "etforge/api/text/wrapping.h"
 #include "etforge/base/suggest.h"
-#include "etforge/generator/workload.h"
+#include "etforge/generator/compile/builtin_table.h"
 #include "etforge/input/input.h"
 #include "etforge/system/fabric_file.h"
 #include "etforge/system/stack_file.h"
@@ -17,72 +20,70 @@
 namespace etforge::api {
 namespace {
 
-std::string first_line(std::string_view text) {
-  if (text.starts_with("# ")) text.remove_prefix(2);
-  return std::string(text.substr(0, text.find('\n')));
+// Returns the first line of a file's opening comment, and the rest of a sentence that it leaves
+// open.
+std::string summary_line(std::string_view text) {
+  std::string summary;
+  while (text.starts_with("# ") && !summary.ends_with('.')) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    const std::string_view line = text.substr(2, end - 2);
+    const std::size_t stop = summary.empty() ? std::string_view::npos : line.find(". ");
+    summary.append(summary.empty() ? "" : " ")
+        .append(stop == std::string_view::npos ? line : line.substr(0, stop + 1));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return summary;
 }
 
-void list_all(Session& session) {
-  std::string text;
-  Json json = Json::object();
-  const auto section = [&](std::string_view title, const char* key,
-                           const std::vector<std::string>& names, const auto& describe) {
+// Names under headings, each with the first line of its file.
+class Catalogue {
+ public:
+  void add(std::string_view title, const char* key, std::span<const EmbeddedFile> files,
+           const std::vector<std::string>& names) {
     Table table("ll");
     Json entries = Json::array();
     for (const std::string& name : names) {
-      const std::string description = first_line(describe(name));
+      const std::string description = summary_line(find_embedded(files, name)->text);
       table.add({name, description});
       entries.push(Json::object({{"name", name}, {"description", description}}));
     }
-    text += fmt::format("{}\n{}\n", title, table.text());
-    json.add(key, std::move(entries));
-  };
-  section("Workloads", "workloads", runnable_workloads(),
-          [](const std::string& name) { return Source::bundled(name)->text; });
-  section("Systems", "systems", names_of(bundled_systems()),
-          [](const std::string& name) { return find_embedded(bundled_systems(), name)->text; });
-  section("Devices", "devices", names_of(bundled_devices()),
-          [](const std::string& name) { return find_embedded(bundled_devices(), name)->text; });
-  section("Stacks", "stacks", names_of(bundled_stacks()),
-          [](const std::string& name) { return find_embedded(bundled_stacks(), name)->text; });
-  section("Fabrics", "fabrics", names_of(bundled_fabrics()),
-          [](const std::string& name) { return find_embedded(bundled_fabrics(), name)->text; });
-  session.answer(text + "`etforge list NAME` shows the parameters of one.\n", std::move(json));
-}
-
-// A long expression would widen every row.
-std::string shown_default(const Parameter& parameter) {
-  constexpr std::size_t kLongest = 32;
-  if (parameter.default_text.size() <= kLongest) return parameter.default_text;
-  return parameter.default_text.substr(0, kLongest - 4) + " ...";
-}
-
-void list_workload(const std::string& name, Source source, Session& session) {
-  const Workload workload(std::move(source), {});
-  std::array<Table, 2> tables = {Table("lll"), Table("lll")};
-  Json entries = Json::array();
-  for (const Parameter& axis : workload.axes())
-    tables[1].add({axis.name, axis.default_text, axis.description});
-  for (const Parameter& parameter : workload.parameters()) {
-    if (!parameter.is_axis)
-      tables[0].add({parameter.name, shown_default(parameter), parameter.description});
-    entries.push(Json::object({{"name", parameter.name},
-                               {"default", parameter.default_text},
-                               {"description", parameter.description},
-                               {"is_axis", parameter.is_axis}}));
+    text_ += fmt::format("{}\n{}\n", title, table.wrapped_text());
+    json_.add(key, std::move(entries));
   }
-  std::string text = workload.description().empty()
-                         ? name + "\n"
-                         : fmt::format("{}: {}\n", name, workload.description());
-  if (const std::string rows = tables[0].text(); !rows.empty())
-    text += "\nParameters, with their defaults\n" + rows;
-  if (const std::string rows = tables[1].text(); !rows.empty())
-    text += "\nMesh axes, innermost first\n" + rows;
-  text += entries.items().empty() ? "\nIt has no parameters.\n"
-                                  : "\nChange any of them with --set NAME=VALUE.\n";
-  session.answer(text, Json::object({{"name", name},
-                                     {"description", workload.description()},
-                                     {"parameters", entries}}));
+
+  void answer(std::string_view advice, Session& session) const {
+    session.answer(text_ + wrapped(advice), json_);
+  }
+
+ private:
+  std::string text_;
+  Json json_ = Json::object();
+};
+
+void list_all(Session& session) {
+  Catalogue all;
+  all.add("Workloads", "workloads", bundled_workloads(), runnable_workloads());
+  all.add("Examples", "examples", bundled_workloads(), bundled_workloads_in("examples"));
+  all.add("Library", "library", bundled_workloads(), bundled_workloads_in("lib"));
+  all.add("Systems", "systems", bundled_systems(), names_of(bundled_systems()));
+  all.add("Devices", "devices", bundled_devices(), names_of(bundled_devices()));
+  all.add("Stacks", "stacks", bundled_stacks(), names_of(bundled_stacks()));
+  all.add("Fabrics", "fabrics", bundled_fabrics(), names_of(bundled_fabrics()));
+  all.answer(
+      "`etforge list NAME` shows one of them, and `etforge list builtins` the built-in functions.",
+      session);
+}
+
+void list_folder(const std::vector<std::string>& names, Session& session) {
+  Catalogue folder;
+  if (names[0].starts_with("lib/")) {
+    folder.add("Library", "library", bundled_workloads(), names);
+  } else if (names[0].starts_with("examples/")) {
+    folder.add("Examples", "examples", bundled_workloads(), names);
+  } else {
+    folder.add("Workloads", "workloads", bundled_workloads(), names);
+  }
+  folder.answer("`etforge list NAME` shows one of them, and with --source its text.", session);
 }
 
 // The device shows its stack's main constants too, since they decide its speed as much as its peaks
@@ -113,6 +114,14 @@ void list_system(const std::string& name, std::string_view text, Session& sessio
                                         : system_json(parse_system(text, name)));
 }
 
+std::string hint_for_name(const std::string& name) {
+  if (language::find_builtin(name)) return "`etforge list builtins` shows that function";
+  for (const std::string& full : {"lib/" + name, "examples/" + name}) {
+    if (find_embedded(bundled_workloads(), full)) return fmt::format("did you mean `{}`?", full);
+  }
+  return suggest(name, listed_names());
+}
+
 void run_list(const ListRequest& request, Session& session) {
   if (request.inputs.size() > 1) throw Error(code::kUsage, "list takes at most one NAME");
   if (request.inputs.empty()) {
@@ -127,7 +136,7 @@ void run_list(const ListRequest& request, Session& session) {
           ? read_text(name, {})
           : "";
   if (const EmbeddedFile* fabric = find_embedded(bundled_fabrics(), name); fabric && text.empty()) {
-    list_fabric(system_with_fabric(name), fabric->text, session);
+    list_fabric(system_with_fabric(name), wrapped_yaml(fabric->text), session);
   } else if (!text.empty() && (is_yaml ? is_fabric_file(text, name)
                                        : is_topology_file(text) && !detect_foreign(name))) {
     list_fabric(system_with_fabric(name), text, session);
@@ -144,24 +153,44 @@ void run_list(const ListRequest& request, Session& session) {
       list_workload(name, std::move(*source), session);
     }
   } else if (const EmbeddedFile* system = find_embedded(bundled_systems(), name)) {
-    list_system(name, system->text, session);
+    list_system(name, wrapped_yaml(system->text), session);
   } else if (const EmbeddedFile* device = find_embedded(bundled_devices(), name)) {
-    session.answer(std::string(device->text), device_json(name));
+    session.answer(wrapped_yaml(device->text), device_json(name));
   } else if (const EmbeddedFile* stack = find_embedded(bundled_stacks(), name)) {
-    session.answer(std::string(stack->text),
+    session.answer(wrapped_yaml(stack->text),
                    System{.chosen_stack = bundled_stack(name)}.to_json()["stack"]);
+  } else if (const std::vector<std::string> names = bundled_workloads_in(name); !names.empty()) {
+    list_folder(names, session);
+  } else if (name == "builtins") {
+    list_builtins(session);
   } else {
-    std::vector<std::string> names = runnable_workloads();
-    for (const auto files :
-         {bundled_systems(), bundled_devices(), bundled_stacks(), bundled_fabrics()})
-      std::ranges::copy(names_of(files), std::back_inserter(names));
     throw Error(code::kUnknownInput,
                 fmt::format("`{}` is no workload, system, device, stack or fabric", name),
-                suggest(name, names));
+                hint_for_name(name));
   }
 }
 
 }  // namespace
+
+std::vector<std::string> bundled_workloads_in(std::string_view folder) {
+  const std::string prefix = fmt::format("{}{}", folder, folder.ends_with('/') ? "" : "/");
+  std::vector<std::string> names = names_of(bundled_workloads());
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+  return names;
+}
+
+std::vector<std::string> listed_names() {
+  std::vector<std::string> names = runnable_workloads();
+  for (const char* folder : {"examples", "lib"}) {
+    names.emplace_back(folder);
+    std::ranges::move(bundled_workloads_in(folder), std::back_inserter(names));
+  }
+  for (const auto files :
+       {bundled_systems(), bundled_devices(), bundled_stacks(), bundled_fabrics()})
+    std::ranges::move(names_of(files), std::back_inserter(names));
+  names.emplace_back("builtins");
+  return names;
+}
 
 Options options_of(ListRequest& request) {
   return {{"source", "", "Show a workload's text, to start one of your own from", &request.source}};

@@ -14,9 +14,13 @@ class Table {
       : alignment_(alignment), indent_(indent) {}
 
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
-  std::string text() const;
+  std::string text() const { return laid_out(false); }
+  // The same, with the last column wrapped to the width of a page.
+  std::string wrapped_text() const { return laid_out(true); }
 
  private:
+  std::string laid_out(bool wraps) const;
+
   std::string alignment_;
   std::string indent_;
   std::vector<std::vector<std::string>> rows_;

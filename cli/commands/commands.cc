@@ -6,14 +6,11 @@
 
 #include "etforge/api/text/table.h"
 #include "etforge/base/suggest.h"
+#include "etforge/cli/commands/completions.h"
 #include "etforge/cli/console.h"
 
 namespace etforge::cli {
 namespace {
-
-std::string word_of(const Command& command) {
-  return std::string(command.name.substr(command.name.find(' ') + 1));
-}
 
 std::string overview() {
   api::Table table("ll");
@@ -28,6 +25,15 @@ std::string overview() {
 }
 
 }  // namespace
+
+std::string word_of(const Command& command) {
+  return std::string(command.name.substr(command.name.find(' ') + 1));
+}
+
+api::Call call_of(const Command& command) {
+  const std::string word = word_of(command);
+  return word == "completions" ? completions_call() : api::Call::named(word);
+}
 
 int run_etforge(const std::vector<std::string>& words) {
   if (words.empty()) {
@@ -44,7 +50,7 @@ int run_etforge(const std::vector<std::string>& words) {
   for (const Command& command : etforge_commands()) {
     names.push_back(word_of(command));
     if (names.back() != name) continue;
-    const api::Call call = api::Call::named(name);
+    const api::Call call = call_of(command);
     return asks_help ? execute(command, call, {{"--help"}})
                      : execute(command, call, std::span(words).subspan(1));
   }

@@ -11,11 +11,13 @@ constexpr std::string_view kInputHelp =
     "a folder, a prefix, one file or JSON.";
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"etforge list", "[NAME]", "Show the bundled workloads and systems, or the parameters of one.",
-     "NAME is a bundled workload, system or device, a .workload file, or a system or device file.",
+    {"etforge list", "[NAME]", "Show the bundled workloads, library and systems, or one of them.",
+     "NAME is a bundled workload, system, device, stack or fabric, or a file of one. `lib` and\n"
+     "`examples` show those folders, and `builtins` the functions of the language itself.",
      "  etforge list\n"
      "  etforge list gpt3_1f1b\n"
      "  etforge list gpt3_1f1b --source > mine.workload\n"
+     "  etforge list lib/operators\n"
      "  etforge list dgx-h100 > mine.yml"},
     {"etforge generate", "INPUT -o DIR", "Verify an input and write a folder that ASTRA-sim runs.",
      kInputHelp,
@@ -97,6 +99,10 @@ constexpr auto kCommands = std::to_array<Command>({
      "Write one page with the timeline, memory, traffic and findings.", kInputHelp,
      "  etforge report llama-3.1-70b --num_npus 256 --set tp=8 --set pp=4 -o llama.html\n"
      "  etforge report traces/ --timeline_ranks 0,4 -o run.html"},
+    {"etforge completions", "SHELL", "Write the script that completes commands, flags and names.",
+     "SHELL is bash or zsh. An installed etforge has put both scripts where shells look for them.",
+     "  source <(etforge completions bash)\n"
+     "  etforge completions zsh > ~/.zfunc/_etforge"},
 });
 
 }  // namespace

@@ -12,15 +12,19 @@ namespace {
 const std::vector<Builtin>& library() {
   static const std::vector<Builtin> all = [] {
     std::vector<Builtin> result;
-    for (Builtin& each : number_builtins())
-      result.emplace_back(std::move(each)).opaque_arguments = SIZE_MAX;
-    for (const auto part :
-         {list_builtins, mesh_builtins, operation_builtins, attribute_builtins, search_builtins}) {
-      for (Builtin& each : part()) result.push_back(std::move(each));
-    }
-    for (const auto part : {tensor_builtins, tape_builtins}) {
-      for (Builtin& each : part()) result.emplace_back(std::move(each)).takes_dimensions = true;
-    }
+    // Returns those that it added.
+    const auto add = [&](std::string_view topic, std::vector<Builtin> part) {
+      for (Builtin& each : part) result.emplace_back(std::move(each)).topic = topic;
+      return std::span(result).last(part.size());
+    };
+    for (Builtin& each : add("Numbers", number_builtins())) each.opaque_arguments = SIZE_MAX;
+    add("Lists, records and text", list_builtins());
+    add("Ranks and axes", mesh_builtins());
+    add("Operations and memory", operation_builtins());
+    add("Typed attributes", attribute_builtins());
+    add("Searches", search_builtins());
+    for (Builtin& each : add("Tensors", tensor_builtins())) each.takes_dimensions = true;
+    for (Builtin& each : add("Tapes", tape_builtins())) each.takes_dimensions = true;
     // Its name, time, FLOPs and bytes.
     std::ranges::find(result, "compute", &Builtin::name)->opaque_arguments = 4;
     return result;
@@ -61,6 +65,8 @@ std::optional<std::uint32_t> find_builtin(std::string_view name) {
   const auto found = kIndices.find(name);
   return found == kIndices.end() ? std::nullopt : std::optional(found->second);
 }
+
+const std::vector<Builtin>& all_builtins() { return library(); }
 
 const Builtin& builtin(std::uint32_t index) { return library()[index]; }
 

@@ -27,6 +27,7 @@ struct Builtin {
   Builtin(std::string_view signature, Run function);
 
   std::string name;
+  std::string_view topic;  // The heading under which it is listed.
   std::vector<std::string> parameters;
   std::vector<bool> is_required;
   std::vector<bool> keeps_coordinate;
@@ -38,6 +39,8 @@ struct Builtin {
   Run run;
 };
 
+// All of them, with those of a topic together.
+const std::vector<Builtin>& all_builtins();
 std::optional<std::uint32_t> find_builtin(std::string_view name);
 const Builtin& builtin(std::uint32_t index);
 // Looks up a built-in constant: `none`, or a word such as `bf16` that evaluates to its own name.
