@@ -38,6 +38,8 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/etforge-config-version.cm
 install(FILES cmake/etforge-config.cmake ${PROJECT_BINARY_DIR}/etforge-config-version.cmake DESTINATION ${package_dir})
 install(FILES README.md CHANGELOG.md LICENSE environment.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY editors DESTINATION ${CMAKE_INSTALL_DATADIR}/etforge)
+install(DIRECTORY editors/vim/ DESTINATION ${CMAKE_INSTALL_DATADIR}/vim/vimfiles)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The etforge maintainers")

@@ -31,6 +31,20 @@ TEST_CASE("installed elsewhere, the programs work, and an outside project links 
   CHECK(outcome.out == "1000 ns: b ends\n2000 ns: a ends\n5000 ns: c ends\n11\n");
 }
 
+TEST_CASE("completions and the editors' files are installed where their programs look") {
+  const Outcome outcome =
+      run("set -e; cmake --install '" + bin_dir().parent_path().string() + R"sh(' --prefix p >&2
+      cd p/share
+      ../bin/etforge completions bash | cmp - bash-completion/completions/etforge
+      ../bin/etforge completions zsh | cmp - zsh/site-functions/_etforge
+      cmp zsh/site-functions/_etforge zsh/vendor-completions/_etforge
+      ls vim/vimfiles/syntax/etforge.vim vim/vimfiles/ftdetect/etforge.vim etforge/editors/vscode/package.json
+      )sh",
+          Scratch());
+  INFO(outcome.err);
+  CHECK(outcome.status == 0);
+}
+
 TEST_CASE("an outside project links Chakra's two feeders, and the API") {
   const Outcome outcome = build_outside_and_run((source_dir() / "tests/cli/outside").string(),
                                                 "outside/with_v1 v1.et; outside/with_v3 v3.et; "
