@@ -66,7 +66,7 @@ void fabric_flows(const Workbench& bench) {
       compare({bench.etforge("simulate", {folder / "w.workload", "--system", cases / "ideal.yml",
                                           "--fabric", folder / "topology.txt", "--threads", "1"})},
               {{"/bin/sh", "-c", R"(exec /usr/bin/python3 "$@" 2>&1)", "sh",
-                ETFORGE_BENCH_DIR "/simgrid_flows.py", folder}},
+                Path(ETFORGE_BENCH_DIR) / "simgrid_flows.py", folder}},
               kFewRounds);
   fmt::print("simulate 4,000 flows on a tree of 256 hosts\n");
   row("CPU time against SimGrid's", ours.cpu_seconds, theirs.cpu_seconds, 1.0 / 50);

@@ -134,6 +134,7 @@ std::vector<CacheMessage> Deployment::cache_messages(std::uint32_t from, std::ui
   const std::size_t count = std::lcm(senders.size(), receivers.size());
   const Bytes bytes = divide_up(sent_size_->bytes_for(tokens), count / receivers.size());
   std::vector<CacheMessage> messages;
+  messages.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     messages.push_back({senders[i * senders.size() / count],
                         decoding.first_npu + receivers[i * receivers.size() / count], bytes});

@@ -32,7 +32,7 @@ std::optional<Diagnostic> dry_run_all(const Matching& matching) {
   const DryRun buffered(matching, {});
   if (buffered.is_done()) return finding;
   return explain_stall(buffered, code::kDeadlock,
-                       "deadlock: ranks wait for each other in a circle");
+                       "ranks wait for each other in a circle");
 }
 
 Diagnostics check_files_and_graphs(const TraceSet& set, const IssueOrders& issue_orders) {

@@ -208,7 +208,7 @@ std::optional<Peer> JobMesh::as_shift(const Peer& peer, std::span<const Rank> ra
     const Axis::Digit& digit = each.digit;
     const Rank places =
         (index_on(digit, peer.of(ranks[0])) + digit.size - index_on(digit, ranks[0])) % digit.size;
-    const Peer shift{Peer::Kind::kShift, places, Axis(digit.stride, digit.size)};
+    Peer shift{Peer::Kind::kShift, places, Axis(digit.stride, digit.size)};
     if (places > 0 &&
         std::ranges::all_of(ranks, [&](Rank rank) { return shift.of(rank) == peer.of(rank); }))
       return shift;

@@ -71,11 +71,11 @@ constexpr auto kCommands = std::to_array<Command>({
      "  etforge calibrate traces --system dgx-a100 --holdout 50% -o cluster.yml"},
     {"etforge sweep", "INPUT --vary NAME=VALUES...",
      "Simulate many configurations, and rank them by speed.",
-     "NAME is anything that --set takes, or num_npus, dims, num_dims, system, expand, jitter,\n"
-     "slow_rank, slow_link, host or scale. VALUES is a list of values and ranges: 1,2,4 or\n"
-     "8:32:8 or 1:64:x2.\n"
-     "layout=auto tries the valid combinations of tp, cp, pp, vp, ep, zero, recompute and\n"
-     "micro_batch that are not set.\n"
+     "NAME is anything that --set takes, or num_npus, dims, num_dims, system, stack, fabric,\n"
+     "placement, expand, jitter, slow_rank, slow_link, host or scale. VALUES is a list of values\n"
+     "and ranges: 1,2,4 or 8:32:8 or 1KiB:1GiB:x4.\n"
+     "layout=auto tries the valid combinations of tp, cp, pp, vp, ep, expert_tp, sp, tp_overlap,\n"
+     "schedule, zero, recompute and micro_batch that --set does not fix.\n"
      "With a flag of serve, given or varied, it sweeps a server. With --slo, it finds the layout\n"
      "and the load that give the most tokens for each NPU.",
      "  etforge sweep llama-3.1-70b --num_npus 1024 --set global_batch=256 --vary layout=auto\n"

@@ -57,13 +57,13 @@ Builtin::Builtin(std::string_view signature, Run function) : run(function) {
 }
 
 std::optional<std::uint32_t> find_builtin(std::string_view name) {
-  static const auto kIndices = [] {
+  static const auto by_name = [] {
     std::unordered_map<std::string_view, std::uint32_t> indices;
     for (std::uint32_t i = 0; i < library().size(); ++i) indices.emplace(library()[i].name, i);
     return indices;
   }();
-  const auto found = kIndices.find(name);
-  return found == kIndices.end() ? std::nullopt : std::optional(found->second);
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? std::nullopt : std::optional(found->second);
 }
 
 const std::vector<Builtin>& all_builtins() { return library(); }

@@ -112,24 +112,24 @@ class LinkSharing {
   // In link_groups.cc: who belongs to which group, and what that puts on the links.
   GroupId make_group(std::uint32_t link, Rate rate);
   void touch(GroupId id);
-  void mark_dirty(std::uint32_t link);
-  void note_load(std::uint32_t link);
+  void mark_dirty(std::uint32_t index);
+  void note_load(std::uint32_t index);
   void set_rate(GroupId id, Rate rate);
   void open(GroupId id, bool is_open);
-  void add_to_share(Use& use, GroupId group);
+  void add_to_share(Use& use, GroupId id);
   void join(FlowId id, GroupId group, Amount left);
   Amount leave(FlowId id);
   void run_at_limit(FlowId id, Amount left);
-  void make_contended(std::uint32_t link);
+  void make_contended(std::uint32_t index);
 
   // In link_sharing.cc.
   Amount left_of(FlowId id) const;
   void book_delay(Flow& flow, Amount left) const;
   Amount remove(FlowId id);
   Rate fair_rate(const Link& link);
-  void take_quicker_flows(std::uint32_t link);
+  void take_quicker_flows(std::uint32_t index);
   bool release_limited_flows(GroupId id, Rate rate);
-  void balance(std::uint32_t link);
+  void balance(std::uint32_t index);
   Nanoseconds time_to_first_end(const Group& group) const;
 
   Nanoseconds now_ = 0;

@@ -114,13 +114,12 @@ PoolUse find_pool_use(const TraceSet& set, Rank pool_size) {
 
 bool lowering_keeps_work(const TraceSet& set, const AstraConfig& config) {
   if (config.is_on("roofline-enabled")) return false;
-  for (GraphIndex i = 0; i < set.graphs.size(); ++i) {
-    const auto may_overlap = [](const Node& node) {
-      return node.on_host || node.origin == DurationOrigin::kRecorded;
-    };
-    if (std::ranges::any_of(set.graphs[i].nodes, may_overlap)) return false;
-  }
-  return true;
+  const auto may_overlap = [](const Node& node) {
+    return node.on_host || node.origin == DurationOrigin::kRecorded;
+  };
+  return std::ranges::none_of(set.graphs, [&](const Graph& graph) {
+    return std::ranges::any_of(graph.nodes, may_overlap);
+  });
 }
 
 Lowered lower(TraceSet source, const AstraConfig& config, const System& system,

@@ -1,5 +1,5 @@
 add_library(etforge_fuzz_targets STATIC targets.cc)
-target_link_libraries(etforge_fuzz_targets PUBLIC etforge::analysis)
+target_link_libraries(etforge_fuzz_targets PUBLIC etforge::api)
 etforge_warnings(etforge_fuzz_targets)
 
 # Without libFuzzer the entry point is still compiled, so that it stays in order.

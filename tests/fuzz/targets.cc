@@ -6,9 +6,11 @@
 #include "etforge/analysis/breakdown.h"
 #include "etforge/analysis/stats.h"
 #include "etforge/analysis/timeline.h"
+#include "etforge/api/api.h"
 #include "etforge/base/output/output_file.h"
 #include "etforge/base/process.h"
 #include "etforge/input/input.h"
+#include "etforge/serving/summary.h"
 #include "etforge/trace/io/et_writer.h"
 #include "etforge/trace/io/group_file.h"
 
@@ -107,6 +109,74 @@ void use_system(std::string_view bytes) {
       {.num_npus = 16, .system = saved("system.yml", bytes), .limits = small_limits}));
 }
 
+void use_result(const api::Result& result) {
+  refuse_on_error(result.findings);
+  result.to_json().dump();
+}
+
+// A job with each kind of transfer.
+void use_job(api::Job job) {
+  api::InputSource step("step");
+  step.workload_text = R"(mesh tp = 2, dp = auto
+      compute("a", flops = 2 GFLOP, bytes = 6 MB, kind = "matmul", shape = [1, 1000, 1000, 1000])
+      all_reduce(1 MiB, over = dp); all_to_all(1 MiB, over = tp)
+      async { send(1 MiB, to = dp.next) }; recv(1 MiB, from = dp.prev))";
+  use_result(api::simulate({.inputs = {step}, .job = std::move(job)}, {.limits = small_limits}));
+}
+
+// A fabric's file or a topology file, and after a zero byte perhaps a placement.
+void use_fabric(std::string_view bytes) {
+  const std::size_t end = std::min(bytes.find('\0'), bytes.size());
+  api::Job job{.num_npus = 4, .fabric = saved("fabric", bytes.substr(0, end))};
+  if (end < bytes.size()) job.placement = saved("placement", bytes.substr(end + 1));
+  use_job(std::move(job));
+}
+
+void use_stack(std::string_view bytes) {
+  use_job({.num_npus = 4, .stack = saved("stack.yml", bytes)});
+}
+void use_kernels(std::string_view bytes) {
+  use_job({.num_npus = 4, .kernels = {saved("kernels.csv", bytes)}});
+}
+
+void use_scenario(std::string_view bytes) {
+  use_result(
+      api::simulate({.inputs = {saved("scenario.yml", bytes).string()}}, {.limits = small_limits}));
+}
+
+void use_model_config(std::string_view bytes) {
+  Limits limits = small_limits;
+  limits.max_steps *= 10;
+  use_result(api::stats({.inputs = {saved("config.json", bytes).string()}, .job = {.num_npus = 1}},
+                        {.limits = limits}));
+}
+
+void use_operators(std::string_view bytes) {
+  const std::string recording = saved("run.json", R"({"traceEvents": [
+      {"ph": "X", "cat": "cpu_op", "name": "mine::product", "pid": 1, "tid": 1, "ts": 0, "dur": 9,
+       "args": {"Input Dims": [[8, 16], [16, 4], []], "Input type": ["float", "float", "Scalar"]}},
+      {"ph": "X", "cat": "cpu_op", "name": "mine::sum", "pid": 1, "tid": 1, "ts": 10, "dur": 9,
+       "args": {"Input Dims": [[8, 4]], "Input type": ["float"]}}]})");
+  use_input(Input::load(
+      recording, {.operator_files = {saved("operators.yml", bytes)}, .limits = small_limits}));
+}
+
+void use_requests(std::string_view bytes) {
+  struct Instant : serving::IterationCost {
+    serving::IterationTime time(std::span<const serving::BatchShape> /*batches*/) override {
+      return {};
+    }
+  } cost;
+  Limits limits = small_limits;
+  limits.max_steps = 5000;
+  const serving::Load load = serving::make_load({.file = saved("requests", bytes)}, limits);
+  const serving::Server server{.pools = {{.engines = 2, .cache = {4096, 1, 0, 16}, .cost = &cost}},
+                               .policy = {.has_prefix_cache = true},
+                               .router = serving::Router::kPrefix};
+  Json json = Json::object();
+  serving::Summary(server, load, run_server(server, load), 2).add_to(json);
+}
+
 constexpr std::array kAllTargets = std::to_array<FuzzTarget>({{"language", use_language},
                                                               {"et", use_trace},
                                                               {"recording", use_recording},
@@ -114,7 +184,14 @@ constexpr std::array kAllTargets = std::to_array<FuzzTarget>({{"language", use_l
                                                               {"text", use_text},
                                                               {"flexflow", use_flexflow},
                                                               {"log", use_log},
-                                                              {"system", use_system}});
+                                                              {"system", use_system},
+                                                              {"fabric", use_fabric},
+                                                              {"stack", use_stack},
+                                                              {"kernels", use_kernels},
+                                                              {"scenario", use_scenario},
+                                                              {"model_config", use_model_config},
+                                                              {"operators", use_operators},
+                                                              {"requests", use_requests}});
 
 }  // namespace
 

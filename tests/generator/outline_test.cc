@@ -28,7 +28,7 @@ struct Files {
   RankChecksums checksums;
 };
 
-Files files_of(const std::string& program, Target target, InputOptions options) {
+Files files_of(const std::string& program, Target target, const InputOptions& options) {
   Input input = evaluate(program, options);
   const Platform platform = input.platform();
   const Prepared prepared =

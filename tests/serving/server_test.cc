@@ -225,7 +225,7 @@ TEST_CASE("server: random servers conserve tokens and keep their limits") {
     pool.stages = up_to(3);
     pool.cache.per_sequence = up_to(4) - 1;
     cost.shares.assign(pool.stages, 1.0 / pool.stages);
-    if (up_to(3) == 1) server.pools.push_back(serving::Pool(pool));
+    if (up_to(3) == 1) server.pools = {pool, pool};
     server.transfer_time = [](std::uint32_t, std::uint32_t, serving::Tokens tokens) {
       return tokens * kStep / 50;
     };

@@ -22,7 +22,7 @@ constexpr int kNodesField = 1;
 google::protobuf::util::TypeResolver* batch_resolver() {
   namespace protobuf = google::protobuf;
   static protobuf::DescriptorPool pool;
-  static const std::unique_ptr<protobuf::util::TypeResolver> kResolver = [] {
+  static const std::unique_ptr<protobuf::util::TypeResolver> shared_resolver = [] {
     protobuf::FileDescriptorProto file;
     const protobuf::Descriptor* node = ChakraProtoMsg::Node::descriptor();
     node->file()->CopyTo(&file);
@@ -42,7 +42,7 @@ google::protobuf::util::TypeResolver* batch_resolver() {
     return std::unique_ptr<protobuf::util::TypeResolver>(
         protobuf::util::NewTypeResolverForDescriptorPool("etforge", &pool));
   }();
-  return kResolver.get();
+  return shared_resolver.get();
 }
 
 }  // namespace
