@@ -26,7 +26,6 @@ class Fraction {
   }
   bool operator==(const Fraction&) const = default;
   bool is_whole() const { return bottom_ == 1; }
-  bool is_below_one() const { return top_ < bottom_; }
   std::uint64_t rounded_up() const;
   Value to_value() const;
 
