@@ -302,7 +302,7 @@ class Sweeper {
 
   // For determinism, whatever was looked at only because the cutoff was not yet known is left out.
   SweepResult conclude() {
-    SweepResult result{.resumed = resumed_};
+    SweepResult result{.engine = options_.simulation.engine, .resumed = resumed_};
 
     std::set<std::uint32_t> missing;
     for (auto& [contest, queue] : queues_) {

@@ -35,6 +35,7 @@ struct SweepResult {
 
   std::vector<Row> results;  // Best first, and those that fit before the others.
   std::vector<Row> rejected;
+  EngineKind engine = EngineKind::kBuiltin;
   Ranking ranking = Ranking::kStepTime;
   std::size_t configurations = 0;
   std::size_t dropped_for_memory = 0;  // Among the rejected, without a trial.

@@ -19,6 +19,12 @@ std::string_view status_of(const Trial& trial) {
   return trial.fits() ? "ok" : "does_not_fit";
 }
 
+Json row_json(const SweepResult::Row& row, const SettingTypes& types, EngineKind engine) {
+  Json json = row.trial.to_json(types.start_row(row.settings));
+  json.add("engine", name_of(engine));
+  return json;
+}
+
 }  // namespace
 
 Json SweepResult::to_json() const {
@@ -26,7 +32,7 @@ Json SweepResult::to_json() const {
   const SettingTypes types = types_of(*this);
   const auto list = [&](const std::vector<Row>& rows) {
     Json all = Json::array();
-    for (const Row& row : rows) all.push(row.trial.to_json(types.start_row(row.settings)));
+    for (const Row& row : rows) all.push(row_json(row, types, engine));
     return all;
   };
   return Json::object({{"configurations", configurations},
@@ -45,8 +51,7 @@ std::string SweepResult::to_csv() const {
   std::vector<Json> rows;
   for (const std::vector<Row>* part : {&results, &rejected}) {
     for (const Row& row : *part) {
-      rows.emplace_back(row.trial.to_json(types.start_row(row.settings)))
-          .add("status", status_of(row.trial));
+      rows.emplace_back(row_json(row, types, engine)).add("status", status_of(row.trial));
     }
   }
   std::vector<std::string> figures = Trial{.reason = "any",
@@ -59,7 +64,8 @@ std::string SweepResult::to_csv() const {
                                            .flop_utilisation = 1}
                                          .to_json(Json::object())
                                          .keys();
-  figures.emplace_back("status");
+  // New columns come last, since scripts may count on the places of the others.
+  figures.insert(figures.end(), {"status", "engine", "system", "bus_bytes_per_second"});
   return rows_csv(rows, std::move(figures));
 }
 

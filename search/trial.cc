@@ -1,6 +1,7 @@
 #include "etforge/search/trial.h"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <set>
 
@@ -60,6 +61,20 @@ Json warnings_to_json(const Diagnostics& warnings) {
   return list;
 }
 
+double mean_bus_bandwidth(const Breakdown& result) {
+  double bytes = 0;
+  double time = 0;
+  for (const auto& [key, calls] : result.collectives) {
+    const auto& [axis, kind, members] = key;
+    const double bandwidth = bus_bandwidth(kind, members, calls);
+    if (bandwidth == 0) continue;
+    const auto sized_time = static_cast<double>(calls.time - calls.unknown_time);
+    bytes += bandwidth * sized_time;
+    time += sized_time;
+  }
+  return time == 0 ? 0 : std::round(bytes / time * kNanosecondsPerSecond);
+}
+
 }  // namespace
 
 Trial Trial::run(const std::string& name, const InputOptions& options, SimulationOptions simulation,
@@ -74,7 +89,8 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     Trial trial{.num_npus = input.num_npus(),
                 .peak_memory = clamped(memory.peak.total),
                 .reserved_memory = clamped(memory.reserved),
-                .stack = platform.system.stack.name};
+                .stack = platform.system.stack.name,
+                .system = platform.system.name};
     for (const Graph& graph : input.set.graphs) trial.work += kWorkOfGraph + graph.size() / 2;
     if (!memory.fits()) {
       trial.reason = fmt::format("it needs {}, but the device has {}",
@@ -102,6 +118,7 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     trial.tokens = result.model.tokens;
     trial.samples = result.model.samples;
     trial.flop_utilisation = result.flop_utilisation;
+    trial.bus_bandwidth = mean_bus_bandwidth(result);
     return trial;
   } catch (const Error& error) {
     return refused_for(error.diagnostic());
@@ -132,6 +149,8 @@ Trial Trial::from_json(const Json& json) {
           .tokens = number("tokens_per_step"),
           .samples = number("samples_per_step"),
           .flop_utilisation = json["model_flop_utilisation"].as_double().value_or(0),
+          .system = json["system"].text(),
+          .bus_bandwidth = json["bus_bytes_per_second"].as_double().value_or(0),
           .work = number("work"),
           .warnings = warnings_from_json(json["warnings"])};
 }
@@ -157,6 +176,8 @@ Json Trial::to_json(Json object) const {
   add_if_known("reserved_memory_bytes", reserved_memory);
   if (!stack.empty()) object.add("stack", stack);
   if (without_host) object.add("step_time_without_host_ns", *without_host);
+  if (!system.empty()) object.add("system", system);
+  add_if_known("bus_bytes_per_second", bus_bandwidth);
   if (!warnings.empty()) object.add("warnings", warnings_to_json(warnings));
   return object;
 }

@@ -44,6 +44,9 @@ struct Trial {
   std::uint64_t tokens = 0;  // These two are of one step.
   std::uint64_t samples = 0;
   double flop_utilisation = 0;
+  std::string system;
+  // In bytes a second, as the mean over the time of all collectives that move data. 0 without any.
+  double bus_bandwidth = 0;
   std::uint64_t work = 0;  // What it cost, in nodes. Only a journal stores it.
   Diagnostics warnings;    // The first of each code, without its location.
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,6 +10,7 @@
 
 #include "etforge/base/thousands.h"
 #include "etforge/generator/workload.h"
+#include "etforge/search/ranges.h"
 
 namespace etforge {
 namespace {
@@ -35,47 +35,6 @@ std::vector<std::string_view> split_outside_lists(std::string_view text, char se
   }
   parts.push_back(text.substr(start));
   return parts;
-}
-
-struct Amount {
-  static std::optional<Amount> parse(std::string_view text) {
-    const std::size_t end = std::min(text.find_first_not_of("0123456789.-"), text.size());
-    const std::optional<double> number = parse_double(text.substr(0, end));
-    return number ? std::optional(Amount{*number, text.substr(end)}) : std::nullopt;
-  }
-
-  double number = 0;
-  std::string_view unit;
-};
-
-void add_range(std::string_view item, const Amount& first, std::vector<std::string>& values) {
-  const std::vector<std::string_view> parts = split_outside_lists(item, ':');
-  const bool multiplies =
-      parts.size() == 3 && (parts[2].starts_with('*') || parts[2].starts_with('x'));
-  const std::optional<Amount> last = Amount::parse(parts[1]);
-  const std::optional<Amount> step = parts.size() == 2
-                                         ? Amount{1, first.unit}
-                                         : Amount::parse(parts[2].substr(multiplies ? 1 : 0));
-  const bool is_sound = parts.size() <= 3 && last && step && last->unit == first.unit &&
-                        last->number >= first.number &&
-                        (multiplies ? step->unit.empty() && step->number > 1 && first.number > 0
-                                    : step->unit == first.unit && step->number > 0);
-  if (!is_sound) {
-    throw Error(code::kUsage, fmt::format("`{}` is no range", item),
-                "write FIRST:LAST, FIRST:LAST:STEP or FIRST:LAST:x2, rising and in one unit");
-  }
-  // The slack keeps the last value of 0:0.3:0.1 despite rounding, and stays below a whole step.
-  const double last_step = multiplies ? last->number * (step->number - 1) : step->number;
-  const double end = last->number + std::min(1e-9 * std::abs(last->number), last_step / 2);
-  for (int steps = 0;; ++steps) {
-    const double value = multiplies ? first.number * std::pow(step->number, steps)
-                                    : first.number + steps * step->number;
-    if (value > end) break;
-    if (values.size() >= kMostCombinations) refuse_so_many();
-    // Only a fraction has rounding errors to hide.
-    values.push_back(value == std::floor(value) ? fmt::format("{:.0f}{}", value, first.unit)
-                                                : fmt::format("{:.12g}{}", value, first.unit));
-  }
 }
 
 std::uint64_t whole_number(const std::string& name, const std::string& value, std::uint64_t most) {
@@ -116,17 +75,19 @@ Variation Variation::parse(std::string_view text) {
   }
   refuse_thousands_commas(text.substr(equals + 1));
   for (const std::string_view item : split_outside_lists(text.substr(equals + 1), ',')) {
-    const std::optional<Amount> first = Amount::parse(item.substr(0, item.find(':')));
     if (item.empty()) throw Error(code::kUsage, fmt::format("`{}` has an empty value", text));
     // Refuse `a..b`, since users disagree on whether it includes b.
     if (const std::size_t dots = item.find("..");
-        dots != std::string_view::npos && Amount::parse(item.substr(0, dots))) {
+        dots != std::string_view::npos && starts_with_number(item.substr(0, dots))) {
       throw Error(code::kUsage, fmt::format("`{}` does not say whether its end counts", item),
                   fmt::format("write {}:{}, which includes it", item.substr(0, dots),
                               item.substr(dots + 2)));
     }
-    if (first && item.find(':') != std::string_view::npos) {
-      add_range(item, *first, variation.values);
+    if (const std::size_t colon = item.find(':');
+        colon != std::string_view::npos && starts_with_number(item.substr(0, colon))) {
+      std::ranges::move(values_of_range(item, kMostCombinations + 1),
+                        std::back_inserter(variation.values));
+      if (variation.values.size() > kMostCombinations) refuse_so_many();
     } else {
       variation.values.emplace_back(item);
     }

@@ -9,7 +9,7 @@
 namespace etforge {
 
 struct Variation {
-  // From "tp=1,2,4", "layers=8:32:8" or "bucket=25MiB:400MiB:*2".
+  // From "tp=1,2,4", "layers=8:32:8" or "size=1KiB:1GiB:x4".
   static Variation parse(std::string_view text);
 
   std::string name;

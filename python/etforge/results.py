@@ -63,6 +63,7 @@ class Result:
         """Returns the list under the key `table`, or the result's main one, as a data frame.
 
         A nested key becomes a column such as `bytes.a`, but what a sweep varied keeps its name.
+        What has a unit also gets a column of numbers in base units, such as `size_bytes`.
         """
         import pandas
 
@@ -82,7 +83,13 @@ def with_settings_as_columns(row: Any, table: str | None) -> dict[str, Any]:
     if not isinstance(row, dict):
         return {str(table): row}
     settings = row.pop("set", {})
-    return {**settings, **row}
+    quantities = row.pop("quantities", {})
+    # As in the CSV, a varied `system` stays as it was written, even if it names a file.
+    kept = {name: settings[name] for name in ("engine", "system") if name in settings}
+    columns = {**settings, **row, **kept}
+    for name, value in quantities.items():
+        columns[f"quantities.{name}" if name in columns else name] = value
+    return columns
 
 
 class Folder(Result):

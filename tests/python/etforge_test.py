@@ -107,6 +107,25 @@ def test_tables_hold_numbers():
         etforge.simulate("gpt2").to_pandas("nothing")
 
 
+def test_varied_quantities_are_columns_of_numbers():
+    network = "[{topology: ring, size: auto, bandwidth: 100 GB/s, latency: 1 us}]"
+    Path("mine.yml").write_text(f"name: ours\ndevice: a100\nnetwork: {network}\n")
+    vary = {"size": "512KiB:2MiB:x2", "system": ["mine.yml"]}
+    swept = etforge.sweep("collective", num_npus=8, vary=vary, output="c.csv")
+    for frame in [swept.to_pandas(), pandas.read_csv("c.csv")]:
+        assert list(frame.sort_values("size_bytes")["size"]) == ["512KiB", "1MiB", "2MiB"]
+        assert list(frame.size_bytes) == [2**19, 2**20, 2**21]
+        assert frame.bus_bytes_per_second.is_monotonic_increasing
+        assert pandas.api.types.is_numeric_dtype(frame.bus_bytes_per_second)
+        assert set(zip(frame.engine, frame.system, strict=True)) == {("builtin", "mine.yml")}
+
+
+def test_a_quantity_replaces_no_figure():
+    workload = etforge.Workload("param idle = 1 ms\ncompute(time = idle)")
+    frame = etforge.sweep(workload, vary={"idle": ["2ms"]}).to_pandas()
+    assert (frame["idle_ns"][0], frame["quantities.idle_ns"][0]) == (0, 2_000_000)
+
+
 def test_the_text_of_a_workload_is_an_input():
     text = "param size = 1 MiB\nall_reduce(size)\n"
     Path("w.workload").write_text(text)
