@@ -136,8 +136,8 @@ etforge_tests(recording_tests
 add_dependencies(recording_tests etforge chakra_trace_link et_converter)
 
 etforge_tests(report_tests
-  SOURCES analysis/report_page_test.cc analysis/report_test.cc support/browser.cc
-          support/models.cc support/sets.cc
+  SOURCES analysis/page_access_test.cc analysis/report_page_test.cc analysis/report_test.cc
+          analysis/sweep_page_test.cc support/browser.cc support/models.cc support/pages.cc support/sets.cc
   LIBRARIES etforge::analysis etforge_test_protobuf fmt::fmt)
 add_dependencies(report_tests etforge)
 

@@ -1,14 +1,19 @@
 #include "etforge/api/commands/server_sweep.h"
 
+#include <map>
 #include <ranges>
 
 #include <fmt/format.h>
 
 #include "etforge/analysis/report/page.h"
+#include "etforge/api/commands/row_command.h"
 #include "etforge/api/commands/serving_options.h"
+#include "etforge/api/commands/sweep_page.h"
 #include "etforge/api/text/serving_text.h"
 #include "etforge/base/output/output_file.h"
 #include "etforge/generator/workload.h"
+#include "etforge/input/sorted_settings.h"
+#include "etforge/search/result_rows.h"
 #include "etforge/search/variation.h"
 
 namespace etforge::api {
@@ -51,13 +56,18 @@ void refuse_training_options(SweepRequest request) {
   }
 }
 
-ServerCandidate candidate_of(const SweepRequest& request, const InputOptions& input,
-                             const Settings& settings) {
+// A request's flags with the settings of one row.
+struct VariedServer {
+  Serving serving;
+  Text seed;
+  Settings of_job;  // The settings that are no flag of the server.
+};
+
+VariedServer varied_server(const SweepRequest& request, const Settings& settings) {
   constexpr std::string_view kPrefill = "prefill.";
-  Serving serving = request.serving;
-  Text seed = request.job.seed;
+  VariedServer varied{request.serving, request.job.seed};
+  auto& [serving, seed, of_job] = varied;
   const Options options = options_of(serving);
-  Settings of_job;
   for (const auto& [name, value] : settings) {
     if (name == "prefix_cache") {
       const std::optional<bool> is_on = parse_boolean(value);
@@ -74,6 +84,12 @@ ServerCandidate candidate_of(const SweepRequest& request, const InputOptions& in
       of_job.emplace_back(name, value);
     }
   }
+  return varied;
+}
+
+ServerCandidate candidate_of(const SweepRequest& request, const InputOptions& input,
+                             const Settings& settings) {
+  const auto [serving, seed, of_job] = varied_server(request, settings);
   ServerCandidate candidate = server_of(serving, seed, with_settings(input, of_job));
   candidate.settings = settings;
   return candidate;
@@ -128,6 +144,82 @@ Diagnostics findings_of(const Sizing& sizing) {
   return findings;
 }
 
+// Calls visit(part, row, point) in the order of the lists of Sizing::to_json(). A row that was
+// rejected has no point.
+template <typename Visit>
+void for_each_listed(const Sizing& sizing, Visit visit) {
+  for (const Sizing::Row& row : sizing.results) {
+    visit("results", row, &row.point());
+    for (const Sizing::Point& point : row.points) visit("points", row, &point);
+  }
+  for (const Sizing::Row& row : sizing.rejected) visit("rejected", row, nullptr);
+}
+
+// Gives each row the engine, and the system if it ran.
+Json sizing_json(const SweepRequest& request, const InputOptions& input, const Sizing& sizing) {
+  Json json = sizing.to_json();
+  std::map<std::string, std::vector<Json>> lists;
+  std::map<const Sizing::Row*, std::string> systems;
+  for (const Sizing::Row& row : sizing.results) {
+    const InputOptions varied = with_settings(input, varied_server(request, row.settings).of_job);
+    systems[&row] = PlatformChoice(sort_settings(varied).platform).without_network().name;
+  }
+  for_each_listed(sizing,
+                  [&](const char* part, const Sizing::Row& row, const Sizing::Point* point) {
+                    std::vector<Json>& list = lists[part];
+                    Json& entry = list.emplace_back(json[part].items().at(list.size()));
+                    entry.add("engine", name_of(EngineKind::kBuiltin));
+                    if (point) entry.add("system", systems.at(&row));
+                  });
+  for (const auto& [part, list] : lists) json.set(part, Json::array(list));
+  return json;
+}
+
+// A row for each run, and then one for each rejected candidate.
+std::string sizing_csv(const Json& json) {
+  std::vector<Json> rows = json["points"].items();
+  std::ranges::copy(json["rejected"].items(), std::back_inserter(rows));
+  std::vector<std::string> figures = figures_of(rows.at(0));
+  std::erase(figures, "summary");
+  figures.insert(std::ranges::find(figures, "engine"), "reason");
+  return rows_csv(rows, std::move(figures));
+}
+
+std::string serve_command(const SweepRequest& request, const InputOptions& input,
+                          const Sizing::Row& row, const Sizing::Point* point) {
+  auto [serving, seed, of_job] =
+      varied_server(request, point ? row.settings_at(*point) : row.settings);
+  // A search for the rate also chooses how many requests to send.
+  if (point && point->rate && !serving.requests && !serving.num_requests)
+    serving.num_requests = point->summary.completed;
+  Job job = job_with_settings(request.job, input, of_job);
+  job.seed = seed;
+  return command_line("serve", request.inputs[0].name,
+                      joined({options_of(job), options_of(serving)}), input.limits);
+}
+
+std::string sizing_page(const SweepRequest& request, const InputOptions& input,
+                        const Sizing& sizing, Json json, const Diagnostics& findings) {
+  const InputSource& source = request.inputs[0];
+  Json data = Json::object({{"input", source.name}, {"findings", findings_for_page(findings)}});
+  std::map<std::string, Texts> lines;
+  for_each_listed(sizing,
+                  [&](const char* part, const Sizing::Row& row, const Sizing::Point* point) {
+                    if (has_command_line(source) && lines[part].size() < kMostRowsOfPage)
+                      lines[part].push_back(serve_command(request, input, row, point));
+                  });
+  Json commands = Json::object();
+  for (const std::string part : {"results", "points", "rejected"}) {
+    const std::span<const Json> rows = json[part].items();
+    data.add("num_" + part, rows.size());
+    json.set(part, Json::array(rows.first(std::min(rows.size(), kMostRowsOfPage))));
+    commands.add(part, Json::array(lines[part]));
+  }
+  json.add("commands", std::move(commands));
+  data.add("sweep", packed(json));
+  return page_of("sizing", "Sizing of " + source.name, data);
+}
+
 }  // namespace
 
 bool sweeps_server(SweepRequest request, const Session& session) {
@@ -170,15 +262,12 @@ void run_server_sweep(const SweepRequest& request, Session& session) {
     std::erase_if(sizing.rejected, [](const Sizing::Row& row) {
       return row.findings[0].code == code::kRequirement;
     });
-  Json json = sizing.to_json();
+  Json json = sizing_json(request, input, sizing);
   for (const std::string& file : request.output) {
     if (file.ends_with(".html")) {
-      Json data = json;
-      data.add("input", name);
-      data.add("findings", findings_for_page(session.findings()));
-      replace_file(file, page_of("sizing", "Sizing of " + name, data));
+      replace_file(file, sizing_page(request, input, sizing, json, session.findings()));
     } else {
-      replace_file(file, file.ends_with(".csv") ? sizing.to_csv() : json.dump());
+      replace_file(file, file.ends_with(".csv") ? sizing_csv(json) : json.dump());
     }
     session.note("Wrote " + file);
   }

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "etforge/analysis/report/page.h"
 #include "etforge/api/commands/server_sweep.h"
 #include "etforge/api/commands/simulated_input.h"
+#include "etforge/api/commands/sweep_page.h"
 #include "etforge/api/shard_option.h"
 #include "etforge/api/text/sweep_text.h"
 #include "etforge/base/diagnostic_text.h"
@@ -43,19 +43,6 @@ SweepOptions sweep_options(const SweepRequest& request, Session& session) {
   if (options.shard.count > 1 && options.journal.empty())
     throw Error(code::kUsage, "shards meet in a journal, so they need -o FILE or --journal DIR");
   return options;
-}
-
-std::string sweep_page(const std::string& input, SweepResult result, EngineKind engine,
-                       const Diagnostics& findings) {
-  constexpr std::size_t kMostRejected = 12;
-  const std::size_t rejected = result.rejected.size();
-  result.rejected.resize(std::min(rejected, kMostRejected));
-  Json data = result.to_json();
-  data.add("input", input);
-  data.add("engine", name_of(engine));
-  data.add("num_rejected", rejected);
-  data.add("findings", findings_for_page(findings));
-  return page_of("sweep", "Sweep of " + input, data);
 }
 
 // The nearest to fitting, if memory was the matter. Those with fewer settings only refuse a size of
@@ -117,7 +104,7 @@ void run_sweep(const SweepRequest& request, Session& session) {
   for (const std::string& file : request.output) {
     if (!session.ok() || result.results.empty()) break;
     if (file.ends_with(".html")) {
-      replace_file(file, sweep_page(input, result, options.simulation.engine, session.findings()));
+      replace_file(file, sweep_page(request, options.input, result, session));
     } else {
       replace_file(file, file.ends_with(".csv") ? result.to_csv() : result.to_json().dump());
     }

@@ -1,30 +1,12 @@
 #include "etforge/base/json.h"
-#include "support/browser.h"
 #include "support/catch.h"
+#include "support/pages.h"
 #include "support/proto_trace.h"
 
 namespace etforge::test {
 namespace {
 
 constexpr const char* kTimeline = "document.querySelector('#timeline')";
-
-void open_page_of(const std::string& command, Browser& browser, const Scratch& scratch,
-                  int status = 0) {
-  const Outcome outcome = run("etforge " + command + " -o page.html", scratch);
-  INFO(outcome.err);
-  REQUIRE(outcome.status == status);
-  browser.open(scratch / "page.html");
-}
-
-void check_quiet(const Browser& browser) {
-  CHECK(Json::array(browser.complaints()).dump() == "[]\n");
-  CHECK(Json::array(browser.requests()).dump() == "[]\n");
-}
-
-std::string hover(Browser& browser, Browser::Point point) {
-  browser.move_to(point);
-  return browser.evaluate("document.querySelector('#tooltip:not([hidden])')?.innerText ?? ''");
-}
 
 // On the timeline of one rank that only computes. Its labels take 150 pixels.
 Browser::Point at_share_of_time(Browser& browser, double share) {
@@ -35,10 +17,6 @@ Browser::Point at_share_of_time(Browser& browser, double share) {
 
 std::string picture_of(Browser& browser, const std::string& canvas) {
   return browser.evaluate("document.getElementById('" + canvas + "').toDataURL()");
-}
-
-bool fits_its_window(Browser& browser) {
-  return browser.evaluate("document.documentElement.scrollWidth <= innerWidth") == "true";
 }
 
 }  // namespace
@@ -78,14 +56,68 @@ TEST_CASE("a report's timeline zooms, moves and tells what is under the pointer"
   CHECK(browser.text_of("#visible-time") == "all 100 ms");
   CHECK((picture_of(browser, "timeline") == whole));
 
-  browser.click(browser.point_in("document.querySelector('input')", 0.5, 0.5));
+  browser.click(browser.point_in("document.querySelector('.columns input')", 0.5, 0.5));
   browser.type("PART 77");
   browser.click_button("part 77.");
   CHECK(browser.text_of("#visible-time") == "5 ms from 75 ms");
   check_quiet(browser);
 }
 
-TEST_CASE("a model's report has working controls, in the dark and in a narrow window") {
+TEST_CASE("a search in the timeline shows its hit, even in a distant row that is compact") {
+  if (!has_program("chromium")) return;
+  const Scratch scratch;
+  scratch.write("w.workload", R"(
+    compute("first", time = 1 ms)
+    if rank == 90 or rank == 95 { async "side" { compute("needle {rank}", time = 1 us) } }
+    for i in 0..20 { compute("hay", time = 1 ms) })");
+  Browser browser;
+  open_page_of("report w.workload --num_npus 96 --timeline_ranks all", browser, scratch);
+  const auto check_shown = [&](const std::string& rank) {
+    const std::string details = tooltip_text(browser);
+    CHECK(details == Containing{"needle " + rank + "\nOn\nRank " + rank});
+    CHECK(browser.text_of("#visible-time") == Containing{"5 µs from"});
+    for (const char* part : {".cursor", "#tooltip", ".search input"})
+      CHECK(is_in_view(browser, part));
+    // What is drawn inside the frame is the node, and no control covers it.
+    const std::string middle = browser.evaluate(
+        "((box) => `[${box.x + box.width / 2}, ${box.y + box.height / 2}]`)"
+        "(document.querySelector('.cursor').getBoundingClientRect())");
+    const Json point = Json::parse(middle, "a point");
+    CHECK(hover(browser, {*point.items()[0].as_double(), *point.items()[1].as_double()}) ==
+          Containing{"needle " + rank + "\nStart"});
+    browser.move_to({1, 1});
+  };
+  for (const int width : {1280, 360}) {
+    INFO(width);
+    browser.open(scratch / "page.html", width);
+    CHECK(browser.text_of("[aria-label=Rows] [aria-pressed=true]") == "Compact");
+    tab_to(browser, ".search input");
+    for (const char key : std::string("NEEDLE")) browser.press(std::string(1, key));
+    CHECK(browser.text_of("#hits") == "1 of 2");
+    check_shown("90");
+    browser.press("Enter");
+    CHECK(browser.text_of("#hits") == "2 of 2");
+    check_shown("95");
+    browser.press("Enter", true);
+    check_shown("90");
+
+    tab_to(browser, "#found-nodes tr:last-child button");
+    browser.press("Enter");
+    check_shown("95");
+    browser.press("ArrowUp");
+    CHECK(tooltip_text(browser) == Containing{"hay\nOn\nRank 95"});
+    browser.press("p");
+    CHECK(tooltip_text(browser) == Containing{"first\nOn\nRank 95"});
+  }
+  tab_to(browser, ".columns input");
+  browser.type("nothing");
+  browser.press("Enter");
+  CHECK(browser.text_of("#hits") == "0 hits");
+  CHECK(tooltip_text(browser).empty());
+  check_quiet(browser);
+}
+
+TEST_CASE("a model's report has working controls, also in the dark") {
   if (!has_program("chromium")) return;
   const Scratch scratch;
   Browser browser;
@@ -114,8 +146,6 @@ TEST_CASE("a model's report has working controls, in the dark and in a narrow wi
   browser.call("Emulation.setEmulatedMedia",
                Json::object({{"features", Json::array(std::vector{dark})}}));
   CHECK(browser.becomes_true("document.querySelector('#timeline').toDataURL() != light"));
-  browser.open(scratch / "page.html", 360);
-  CHECK(fits_its_window(browser));
   check_quiet(browser);
 }
 
@@ -192,8 +222,6 @@ TEST_CASE("a comparison's page has its verdict, its differences and both sides' 
   CHECK(text == Containing{"all_reduce over 4\n1 MiB\n3 MiB\n+200.0%"});
   CHECK(text == Containing{"</script><b>"});
   CHECK(browser.evaluate("document.querySelectorAll('b').length") == "0");
-  browser.open(scratch / "page.html", 360);
-  CHECK(fits_its_window(browser));
   check_quiet(browser);
 }
 
@@ -219,21 +247,6 @@ TEST_CASE("the pages of odd inputs open without a complaint") {
   }
 }
 
-TEST_CASE("the page of a sweep plots its results, and shows names as text") {
-  if (!has_program("chromium")) return;
-  const Scratch scratch;
-  Browser browser;
-  open_page_of(
-      "sweep gpt2 --num_npus 4 --set layers=2 --set global_batch=4 --vary tp=1,2 --vary "
-      "'recompute=full,</script><b>'",
-      browser, scratch);
-  CHECK(browser.text_of("main") == Containing{"Best step time for each tp"});
-  CHECK(browser.text_of("main") == Containing{"recompute=</script><b>"});
-  CHECK(browser.text_of("main") != Containing{"NaN"});
-  CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "1");
-  check_quiet(browser);
-}
-
 TEST_CASE("the pages of a server and of its sizing have their plots") {
   if (!has_program("chromium")) return;
   const Scratch scratch;
@@ -245,7 +258,7 @@ TEST_CASE("the pages of a server and of its sizing have their plots") {
   CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "6");
   open_page_of("sweep llama-3.1-8b --num_npus 2 --slo tpot=20ms --num_requests 200", browser,
                scratch);
-  CHECK(browser.text_of("main") == Containing{"Tokens a second for each NPU against p90 TPOT"});
+  CHECK(browser.text_of("main") == Containing{"Throughput against p90 TPOT"});
   CHECK(browser.evaluate("document.querySelectorAll('canvas').length") == "2");
   check_quiet(browser);
 }

@@ -1,8 +1,10 @@
 #include "support/browser.h"
 
 #include <array>
+#include <cctype>
 #include <chrono>
 #include <csignal>
+#include <map>
 #include <stdexcept>
 
 #include <fcntl.h>
@@ -216,6 +218,34 @@ void Browser::click_button(const std::string& label) {
 
 void Browser::type(const std::string& text) {
   call("Input.insertText", Json::object({{"text", text}}));
+}
+
+void Browser::press(const std::string& key, bool with_shift) {
+  // The browser's own actions, such as moving the focus, go by these codes.
+  const std::map<std::string, int> codes = {{"Tab", 9},         {"Enter", 13},     {"Escape", 27},
+                                            {"PageUp", 33},     {"PageDown", 34},  {"End", 35},
+                                            {"Home", 36},       {"ArrowLeft", 37}, {"ArrowUp", 38},
+                                            {"ArrowRight", 39}, {"ArrowDown", 40}};
+  constexpr int kShift = 8;
+  const bool is_character = key.size() == 1;
+  const auto letter = static_cast<unsigned char>(key.at(0));
+  int code = std::isalnum(letter) != 0 || letter == ' ' ? std::toupper(letter) : 0;
+  if (!is_character) code = codes.at(key);
+  Json event = Json::object({{"type", "keyDown"},
+                             {"key", key},
+                             {"windowsVirtualKeyCode", code},
+                             {"modifiers", with_shift ? kShift : 0}});
+  if (is_character || key == "Enter") event.add("text", is_character ? key : "\r");
+  call("Input.dispatchKeyEvent", event);
+  event.set("type", "keyUp");
+  call("Input.dispatchKeyEvent", event);
+}
+
+std::string Browser::clipboard() {
+  call("Browser.setPermission",
+       Json::object(
+           {{"permission", Json::object({{"name", "clipboard-read"}})}, {"setting", "granted"}}));
+  return evaluate("navigator.clipboard.readText()");
 }
 
 }  // namespace etforge::test

@@ -40,6 +40,10 @@ class Browser {
   void click(Point point);
   void click_button(const std::string& label);
   void type(const std::string& text);
+  // `key` is one character, or a name such as "Tab" or "ArrowLeft".
+  void press(const std::string& key, bool with_shift = false);
+
+  std::string clipboard();
 
   // Console messages, exceptions, and whatever the page's policy blocked.
   const std::vector<std::string>& complaints() const { return complaints_; }

@@ -1,9 +1,9 @@
 // The load on each tier of a fabric's links over time.
 
-const FABRIC_BOX = { left: 62, top: 8, height: 160 };
+const fabricBox = (surface) => ({ left: 62, top: 8, width: surface.width - 62, height: 160 });
 
 function paintTierLoads(context, surface, loads, time) {
-  const box = { ...FABRIC_BOX, width: surface.width - FABRIC_BOX.left };
+  const box = fabricBox(surface);
   const xOf = (at) => box.left + (Math.min(at, time) / time) * box.width;
   const yOf = (share) => box.top + (1 - Math.min(share, 1)) * box.height;
   paintTimeAxis(context, surface, box, 0, time, surface.height - 8);
@@ -31,20 +31,18 @@ function fabricCard({ fabric, tier_loads: loads, simulation }) {
   const time = simulation.step_time_ns || 1;
   const surface = new Surface(
     "Link load by tier over time",
-    () => FABRIC_BOX.height + 38,
+    () => fabricBox(surface).height + 38,
     (context) => paintTierLoads(context, surface, loads, time),
   );
   surface.canvas.id = "fabric";
-  withTooltip(surface.canvas, (event) => {
-    const at = ((surface.place(event).x - FABRIC_BOX.left) / (surface.width - FABRIC_BOX.left)) * time;
-    const shareOf = (load) => load.utilisation[Math.floor(at / load.interval_ns)] ?? 0;
-    return (
-      at >= 0 && {
-        title: `At ${formatTime(at)}`,
-        rows: loads.map((load) => [load.tier, formatShare(shareOf(load))]),
-      }
-    );
-  });
+  const detailsAt = (share) => {
+    const shareOf = (load) => load.utilisation[Math.floor((share * time) / load.interval_ns)] ?? 0;
+    return {
+      title: `At ${formatTime(share * time)}`,
+      rows: loads.map((load) => [load.tier, formatShare(shareOf(load))]),
+    };
+  };
+  withTimeCursor(surface, () => fabricBox(surface), detailsAt);
   return card(
     `Links of ${fabric.name}`,
     legend(loads.map((load, tier) => ({ label: load.tier, colour: seriesColour(tier) }))),

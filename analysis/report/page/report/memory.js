@@ -62,9 +62,8 @@ function memoryCard({ simulation, device_memory_bytes: capacity }, allRows) {
     (context) => paintMemory(context, surface, memory, time, ceiling, capacity),
   );
   surface.canvas.id = "memory";
-  withTooltip(surface.canvas, (event) => {
-    const box = memoryBox(surface);
-    const at = ((surface.place(event).x - box.left) / box.width) * time;
+  const detailsAt = (share) => {
+    const at = share * time;
     const point = memory.times.findLastIndex((from) => from <= at);
     return (
       point >= 0 && {
@@ -77,24 +76,22 @@ function memoryCard({ simulation, device_memory_bytes: capacity }, allRows) {
           ),
       }
     );
-  });
-  const picker = el(
-    "select",
-    {
-      "aria-label": "Rank",
-      onchange() {
-        ({ memory } = rows[picker.selectedIndex]);
-        surface.repaint();
-      },
+  };
+  withTimeCursor(surface, () => memoryBox(surface), detailsAt);
+  const rankPicker = picker(
+    "Rank",
+    rows.map((row, i) => `${rowLabel(row)}: peak ${formatBytes(peaks[i])}`),
+    peaks.indexOf(peak),
+    (index) => {
+      ({ memory } = rows[index]);
+      surface.repaint();
     },
-    rows.map((row, i) => el("option", {}, `${rowLabel(row)}: peak ${formatBytes(peaks[i])}`)),
   );
-  picker.selectedIndex = peaks.indexOf(peak);
   const kinds = MEMORY_KINDS.filter((kind) =>
     rows.some((row) => row.memory.kinds[kind].some(Boolean)),
   );
   return card(
-    ["Memory", picker],
+    ["Memory", rankPicker],
     legend(kinds.map((label) => ({ label, colour: colourOf(label) }))),
     surface.element,
     note(

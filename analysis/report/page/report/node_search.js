@@ -12,6 +12,8 @@ function longestSlices(timeline, most) {
         byName.set(key, {
           name,
           length,
+          lane,
+          index: i,
           start: lane.starts[i],
           isMerged: lane.columns.count[i] > 1,
         });
@@ -20,14 +22,17 @@ function longestSlices(timeline, most) {
   return [...byName.values()].sort((a, b) => b.length - a.length).slice(0, most);
 }
 
-function nodeSearchCard(timeline) {
+function nodeSearchCard(search) {
+  const { timeline } = search;
   const results = el("div", { id: "found-nodes" });
-  const goTo = ({ start, length }) => {
-    timeline.show(start - 2 * length, 5 * length);
-    timeline.surface.canvas.scrollIntoView({ block: "center" });
+  let found = [];
+  // The focus follows the page, so that the keys go on from the node.
+  const goTo = (slice) => {
+    timeline.surface.canvas.focus({ preventScroll: true });
+    search.goTo(slice);
   };
   const list = () => {
-    const found = longestSlices(timeline, 7);
+    found = longestSlices(timeline, 7);
     results.replaceChildren(
       found.length === 0
         ? note("The timeline has no such node.")
@@ -47,19 +52,7 @@ function nodeSearchCard(timeline) {
     );
   };
   list();
-  return card(
-    [
-      "Longest nodes",
-      el("input", {
-        type: "search",
-        placeholder: "Find by name",
-        "aria-label": "Find nodes by name",
-        oninput(event) {
-          timeline.change({ sought: event.target.value.toLowerCase() });
-          list();
-        },
-      }),
-    ],
-    results,
-  );
+  search.listeners.push(list);
+  const field = search.field("Find nodes by name", null, () => found.length > 0 && goTo(found[0]));
+  return card(["Longest nodes", field], results);
 }

@@ -31,7 +31,8 @@ class Lane {
     return next > 0 && this.ends[next - 1] >= time - reach ? next - 1 : -1;
   }
 
-  details(index) {
+  // `where` names its rank, for one who has not pointed at it.
+  details(index, where) {
     const kind = this.kinds[index];
     const [count, length, idle, waited] = ["count", "length", "idle", "waited"].map(
       (key) => this.columns[key][index],
@@ -39,6 +40,7 @@ class Lane {
     return {
       title: this.names[index] || "(no name)",
       rows: [
+        where && ["On", where],
         count > 1 && [
           "Merged",
           `the longest of ${countOf(count, "node")}, busy for ${formatTime(length - idle)}`,
@@ -62,6 +64,8 @@ class Lane {
     };
   }
 }
+
+const lanesOf = (row) => row.tracks.flatMap((track) => track.lanes);
 
 function decodeTracks({ names, kinds, tracks }) {
   return tracks.map((track) => ({

@@ -8,6 +8,16 @@ const COLOURINGS = [
   { label: "Operator", groupOf: (kind) => kind.category },
 ];
 
+const rankDetails = (row) => ({
+  title: rowLabel(row),
+  rows: [
+    row.alike > 1 && ["The same on ranks", row.alike_ranks],
+    ["Compute", formatTime(row.compute_ns)],
+    ["Exposed communication", formatTime(row.exposed_comm_ns)],
+    ["Idle", formatTime(row.idle_ns)],
+  ],
+});
+
 class Timeline {
   constructor(rows, time) {
     Object.assign(this, {
@@ -16,8 +26,9 @@ class Timeline {
       start: 0,
       end: Math.max(time, 1),
       sought: "",
+      openRow: null, // It shows all its streams, even among compact rows.
     });
-    this.lanes = rows.flatMap((row) => row.tracks.flatMap((track) => track.lanes));
+    this.lanes = rows.flatMap(lanesOf);
     this.kinds = [...new Set(this.lanes.flatMap((lane) => [...new Set(lane.kinds)]))];
     this.colouring = this.kinds.some((kind) => kind.pass) ? 0 : 1;
     // Beside a device's work, the host's is drawn paler.
@@ -47,9 +58,10 @@ class Timeline {
     });
     this.blocks = this.rows.map((row) => {
       const top = y;
-      y += this.showsStreams ? 22 : 4;
+      const isOpen = this.showsStreams || row === this.openRow;
+      y += isOpen ? 22 : 4;
       const bands = [];
-      if (this.showsStreams) {
+      if (isOpen) {
         for (const track of row.tracks)
           track.lanes.forEach((lane, i) =>
             bands.push(band(i > 0 ? "" : track.name, [lane], track.computes ? 20 : 14)),
@@ -74,7 +86,7 @@ class Timeline {
           );
       }
       y += 3;
-      return { row, top, bottom: y, bands };
+      return { row, top, bottom: y, bands, isOpen };
     });
     this.box = {
       left,
@@ -125,18 +137,7 @@ class Timeline {
   detailsAt({ x, y }) {
     const block = this.blocks.find(({ top, bottom }) => y >= top && y < bottom);
     if (!block) return undefined;
-    const { row } = block;
-    if (x < this.box.left) {
-      return {
-        title: rowLabel(row),
-        rows: [
-          row.alike > 1 && ["The same on ranks", row.alike_ranks],
-          ["Compute", formatTime(row.compute_ns)],
-          ["Exposed communication", formatTime(row.exposed_comm_ns)],
-          ["Idle", formatTime(row.idle_ns)],
-        ],
-      };
-    }
+    if (x < this.box.left) return rankDetails(block.row);
     const lanes = block.bands.find(({ top, height }) => y >= top && y <= top + height)?.lanes ?? [];
     for (const reach of [0, (2 * this.span) / this.box.width]) {
       const lane = lanes.findLast((candidate) => candidate.at(this.timeAt(x), reach) >= 0);

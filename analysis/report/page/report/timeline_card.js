@@ -1,12 +1,11 @@
 // The timeline's controls, legend and small print.
 
-function followInput(timeline) {
+function followInput(timeline, cursor) {
   const { surface } = timeline;
   const { canvas } = surface;
   const pan = (pixels) =>
     timeline.show(timeline.start + (pixels / timeline.box.width) * timeline.span, timeline.span);
   const reset = () => timeline.show(0, timeline.time);
-  canvas.tabIndex = 0;
   canvas.addEventListener(
     "wheel",
     (event) => {
@@ -39,25 +38,25 @@ function followInput(timeline) {
   });
   canvas.addEventListener("dblclick", reset);
 
-  const keys = new Map([
-    ["+", () => timeline.zoom(0.5)],
-    ["=", () => timeline.zoom(0.5)],
-    ["-", () => timeline.zoom(2)],
-    ["0", reset],
-    ["ArrowLeft", () => pan(-100)],
-    ["ArrowRight", () => pan(100)],
-  ]);
-  canvas.addEventListener("keydown", (event) => {
-    if (!keys.has(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    keys.get(event.key)();
-  });
+  const keys = {
+    "+": () => timeline.zoom(0.5),
+    "=": () => timeline.zoom(0.5),
+    "-": () => timeline.zoom(2),
+    0: reset,
+    ArrowLeft: () => pan(-100),
+    ArrowRight: () => pan(100),
+    ArrowUp: () => cursor.stepDown(-1),
+    ArrowDown: () => cursor.stepDown(1),
+    n: () => cursor.stepAlong(1),
+    p: () => cursor.stepAlong(-1),
+  };
+  withKeys(canvas, { ...keys, N: keys.n, P: keys.p });
   withTooltip(canvas, (event) => event.buttons === 0 && timeline.detailsAt(surface.place(event)));
   return el(
     "div",
     { class: "buttons" },
-    el("button", { "aria-label": "Zoom out", onclick: keys.get("-") }, "−"),
-    el("button", { "aria-label": "Zoom in", onclick: keys.get("+") }, "+"),
+    el("button", { "aria-label": "Zoom out", onclick: keys["-"] }, "−"),
+    el("button", { "aria-label": "Zoom in", onclick: keys["+"] }, "+"),
     el("button", { onclick: reset }, "Fit"),
   );
 }
@@ -67,7 +66,7 @@ function timelineNote({ rows, palesHost, showsStreams }, ranks, hasStandIns) {
   const covered = sumOf([...new Map(rows.map((row) => [row.class, row.alike])).values()]);
   const grain = largestOf(rows.map((row) => row.grain_ns));
   return note(
-    "Scroll to zoom, drag to move, and point for details.",
+    "Scroll to zoom, drag to move, and point for details. With the keys, up and down choose a stream, and N and P a node.",
     rows.length < ranks &&
       !hasStandIns &&
       `It shows ${formatCount(rows.length)} of ${formatCount(ranks)} ranks` +
@@ -98,7 +97,8 @@ function timelineKey(timeline) {
   );
 }
 
-function timelineCard(timeline, ranks, hasStandIns) {
+function timelineCard(search, ranks, hasStandIns) {
+  const { timeline, cursor } = search;
   const [key, smallPrint] = [el("div"), el("div")];
   const change = (properties) => {
     timeline.change(properties);
@@ -109,11 +109,14 @@ function timelineCard(timeline, ranks, hasStandIns) {
   const colourings = COLOURINGS.map(({ label }) => label);
   const controls = [
     timeline.readout,
-    followInput(timeline),
+    search.controls(),
+    followInput(timeline, cursor),
     choice("Colour by", colourings, timeline.colouring, (colouring) => change({ colouring })),
     choice("Rows", ["Compact", "All streams"], Number(timeline.showsStreams), (index) =>
-      change({ showsStreams: index === 1 }),
+      change({ showsStreams: index === 1, openRow: null }),
     ),
   ];
-  return card(["Timeline", ...controls], key, timeline.surface.element, smallPrint);
+  const element = card(["Timeline", ...controls], key, timeline.surface.element, smallPrint);
+  element.classList.add("pinned-head");
+  return element;
 }

@@ -72,13 +72,13 @@ function paintLane(context, timeline, lane, band) {
   context.globalAlpha = 1;
 }
 
-function paintRowLabels(context, timeline, { row, top, bottom, bands }) {
-  const { surface, box, showsStreams } = timeline;
+function paintRowLabels(context, timeline, { row, top, bottom, bands, isOpen }) {
+  const { surface, box } = timeline;
   const room = box.left - 8;
   context.fillStyle = surface.colour("muted");
   for (const band of bands) fitText(context, band.label, 8, band.top + band.height / 2, room - 8);
   context.fillStyle = surface.colour("ink");
-  if (showsStreams) {
+  if (isOpen) {
     const others = row.alike > 1 ? `, and ${formatCount(row.alike - 1)} like it` : "";
     fitText(context, rowLabel(row) + others, 0, top + 12, surface.width);
   } else {

@@ -67,10 +67,7 @@ function paintTraffic(context, surface, map, layers, axisColour) {
   }
 }
 
-function trafficDetails(map, layers, { x, y }, box) {
-  const [from, to] = [y - box.top, x - box.left].map((at) =>
-    Math.floor((at / box.side) * map.cells),
-  );
+function trafficDetails(map, layers, from, to) {
   if (Math.min(from, to) < 0 || Math.max(from, to) >= map.cells) return undefined;
   const ranks = (index) => {
     const [first, last] = [
@@ -89,6 +86,35 @@ function trafficDetails(map, layers, { x, y }, box) {
   };
 }
 
+// `shown()` gives the map and its visible layers.
+function followTrafficInput(surface, shown) {
+  const boxNow = () => trafficBox(surface.width, shown().map);
+  const detailsOf = (from, to) => trafficDetails(shown().map, shown().layers, from, to);
+  withTooltip(surface.canvas, (event) => {
+    const [{ x, y }, box] = [surface.place(event), boxNow()];
+    const cellAt = (at) => Math.floor((at / box.side) * shown().map.cells);
+    return detailsOf(cellAt(y - box.top), cellAt(x - box.left));
+  });
+  let [from, to] = [0, 0];
+  const cursor = new Cursor(surface, "Arrows move among the cells, by 8 with Shift", () => {
+    const { left, top, side } = boxNow();
+    const size = side / shown().map.cells;
+    return { left: left + to * size, top: top + from * size, width: size, height: size };
+  });
+  const move = (down, right) => (event) => {
+    const steps = cursor.isShown ? (event.shiftKey ? 8 : 1) : 0;
+    from = clamp(from + steps * down, 0, shown().map.cells - 1);
+    to = clamp(to + steps * right, 0, shown().map.cells - 1);
+    cursor.show(detailsOf(from, to));
+  };
+  withKeys(surface.canvas, {
+    ArrowUp: move(-1, 0),
+    ArrowDown: move(1, 0),
+    ArrowLeft: move(0, -1),
+    ArrowRight: move(0, 1),
+  });
+}
+
 function trafficCard(maps, axisColour) {
   const axes = maps[0].layers
     .filter((layer) => layer.bytes.some(Boolean))
@@ -103,9 +129,7 @@ function trafficCard(maps, axisColour) {
     (context) => paintTraffic(context, surface, map, layers(), axisColour),
   );
   surface.canvas.id = "traffic";
-  withTooltip(surface.canvas, (event) =>
-    trafficDetails(map, layers(), surface.place(event), trafficBox(surface.width, map)),
-  );
+  followTrafficInput(surface, () => ({ map, layers: layers() }));
 
   const caption = el("div");
   const update = () => {

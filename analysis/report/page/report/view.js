@@ -31,7 +31,9 @@ function headlineFigures({ simulation, stats, findings, num_npus, system, device
     },
     simulation.unknown_work && {
       label: "FLOP utilisation",
-      value: simulation.least_flop_utilisation ? `≥ ${formatShare(simulation.least_flop_utilisation)}` : "unknown",
+      value: simulation.least_flop_utilisation
+        ? `≥ ${formatShare(simulation.least_flop_utilisation)}`
+        : "unknown",
       detail: simulation.unknown_work.share
         ? `the FLOPs of ${formatShare(simulation.unknown_work.share)} of the compute time are unknown`
         : "some FLOPs are unknown",
@@ -89,11 +91,12 @@ async function showView(data) {
   const axes = maps[0].layers.map((layer) => layer.axis);
   const axisColour = (axis) => (axes.includes(axis) ? seriesColour(axes.indexOf(axis)) : "slate");
   const timeline = new Timeline(rows, data.simulation.step_time_ns);
+  const search = new TimelineSearch(timeline, new TimelineCursor(timeline));
   return [
     header,
     data.summary && el("p", { class: "verdict" }, data.summary),
     headlineFigures(data),
-    timelineCard(timeline, data.num_npus, data.has_stand_ins),
+    timelineCard(search, data.num_npus, data.has_stand_ins),
     columns(timePartsCard(data.simulation, rows, axisColour), criticalPathCard(data.simulation)),
     memoryCard(data, rows),
     fabricCard(data),
@@ -103,7 +106,7 @@ async function showView(data) {
         "div",
         { class: "stack" },
         collectivesCard(data.simulation.collectives),
-        nodeSearchCard(timeline),
+        nodeSearchCard(search),
       ),
     ),
     data.findings.count > 0 && findingsCard(data.findings),

@@ -4,19 +4,21 @@ function swatch(colour) {
   return el("i", { class: "swatch", style: { background: cssColour(colour) } });
 }
 
-function legend(parts) {
+function legend(parts, title) {
   return el(
     "div",
     { class: "legend" },
+    title && el("span", { class: "muted" }, title),
     parts.map(({ label, colour }) => el("span", {}, swatch(colour), label)),
   );
 }
 
 // The parts end to end, in a bar whose full width is `whole`.
 function stackedBar(parts, whole, format) {
+  const texts = parts.map(({ label, value }) => `${label} ${format(value)}`);
   return el(
     "div",
-    { class: "bar" },
+    { class: "bar", role: "img", "aria-label": texts.join(", ") },
     parts
       .filter((part) => part.value > 0)
       .map((part) =>
@@ -36,7 +38,7 @@ function barRows(rows, whole, format) {
     "div",
     { class: "bar-rows" },
     rows.map(({ label, parts, texts }) => [
-      el("span", { class: "label", title: label }, label),
+      el("span", { class: "label" }, label),
       stackedBar(parts, whole, format),
       el("span", { class: "number" }, texts[0]),
       el("span", { class: "number muted" }, texts[1]),

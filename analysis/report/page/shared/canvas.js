@@ -57,12 +57,13 @@ class Surface {
     context.font = `11px ${getComputedStyle(document.body).fontFamily}`;
     context.textBaseline = "middle";
     this.paint(context, this);
+    this.afterPaint?.();
   }
 }
 
 // Draws as much of `text` as fits into `room`.
 function fitText(context, text, x, y, room) {
-  let length = Math.min(text.length, Math.floor(room / 3));
+  let length = Math.min(text.length, Math.floor(room / 2));
   const cut = () => (length < text.length ? `${text.slice(0, length)}…` : text);
   for (let width; length > 0 && (width = context.measureText(cut()).width) > room;)
     length = Math.min(length - 1, Math.ceil((length * room) / width));

@@ -76,6 +76,16 @@ function figures(items) {
   );
 }
 
+// Scrolls sideways if its content is too wide, and only then takes the focus for the arrow keys.
+function scroller(content) {
+  const element = el("div", { class: "scrolls" }, content);
+  new ResizeObserver(() => {
+    if (element.scrollWidth > element.clientWidth) element.tabIndex = 0;
+    else element.removeAttribute("tabindex");
+  }).observe(element);
+  return element;
+}
+
 // `alignment` has an "l" or an "r" for each column.
 function table(alignment, headings, rows) {
   const line = (tag, cells) =>
@@ -84,9 +94,7 @@ function table(alignment, headings, rows) {
       {},
       cells.map((cell, i) => el(tag, { class: alignment[i] === "r" ? "number" : "text" }, cell)),
     );
-  return el(
-    "div",
-    { class: "scrolls" },
+  return scroller(
     el(
       "table",
       {},
@@ -116,6 +124,17 @@ function choice(title, labels, chosen, onChoice) {
     ),
   );
   return el("div", { class: "buttons", role: "group", "aria-label": title }, buttons);
+}
+
+// The same as a list that drops down.
+function picker(title, labels, chosen, onChoice) {
+  const select = el(
+    "select",
+    { "aria-label": title, onchange: () => onChoice(select.selectedIndex) },
+    labels.map((label) => el("option", {}, label)),
+  );
+  select.selectedIndex = chosen;
+  return select;
 }
 
 function afterLayout(action) {

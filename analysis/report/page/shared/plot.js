@@ -1,103 +1,147 @@
 // Points and lines over two axes. The pointer and the arrow keys both show a point's details.
 
-// An axis is {label, format, isLog, isBinary}. A linear one starts at 0.
-function scaleOf(axis, values) {
-  const most = largestOf(values) || 1;
-  const least = values.reduce((lowest, value) => (value > 0 ? Math.min(lowest, value) : lowest), most);
-  if (!axis.isLog) {
-    const stepFor = (count) =>
-      axis.isBinary ? 2 ** Math.ceil(Math.log2(most / count)) : roundStep(most / count);
-    return {
-      share: (value) => value / (1.04 * most),
-      ticks: (count) => Array.from({ length: 1 + (1.04 * most) / stepFor(count) }, (_, i) => i * stepFor(count)),
-    };
-  }
-  const [low, high] = [Math.log(least / 1.2), Math.log(most * 1.2)];
-  const ticks = (count) => {
-    const base = axis.isBinary ? 2 : 10;
-    const all = [];
-    for (let power = Math.floor(low / Math.log(base)); power * Math.log(base) < high; ++power)
-      all.push(...(axis.isBinary || high - low > 7 ? [1] : [1, 2, 5]).map((factor) => factor * base ** power));
-    const inside = all.filter((value) => Math.log(value) >= low && Math.log(value) <= high);
-    return inside.length < 2 ? [least, most] : inside.filter((_, i) => i % Math.ceil(inside.length / count) === 0);
-  };
-  return { share: (value) => (Math.log(Math.max(value, least)) - low) / (high - low), ticks };
-}
+const axisTitle = ({ label, isLog }) => [label, isLog && "log scale"].filter(Boolean).join(", ");
 
-// Whether values span so much that they need a logarithmic axis.
-const spansWidely = (values) => values.every((value) => value > 0) && values.some((value) => 20 * value < largestOf(values));
-
+// Also sets the left edge and the width of `box`, to leave room for the labels.
 function paintAxes(context, surface, box, [x, y]) {
-  const write = (text, left, top) => {
-    context.fillStyle = surface.colour("muted");
-    context.fillText(text, Math.max(0, left), top);
-    context.fillStyle = surface.colour("line");
-  };
   const widthOf = (text) => context.measureText(text).width;
-  for (const tick of y.ticks(6)) {
-    write(y.format(tick), box.left - 6 - widthOf(y.format(tick)), y.place(tick));
-    context.fillRect(box.left, Math.round(y.place(tick)), box.width, 1);
+  const labelOf = (axis, tick) =>
+    tick === 0 && !axis.names && !axis.marks ? "0" : axis.format(tick);
+  const write = (text, left, top, room) => {
+    context.fillStyle = surface.colour("muted");
+    fitText(context, text, left, top, room + 1);
+  };
+  const rule = (...rectangle) => {
+    context.fillStyle = surface.colour("line");
+    context.fillRect(...rectangle);
+  };
+  const ticks = y.ticks(6);
+  box.left = Math.ceil(largestOf(ticks.map((tick) => widthOf(labelOf(y, tick))))) + 8;
+  box.width = surface.width - box.left - 4;
+  for (const tick of ticks) {
+    const text = labelOf(y, tick);
+    write(text, box.left - 7 - widthOf(text), y.place(tick), box.left);
+    rule(box.left, Math.round(y.place(tick)), box.width, 1);
   }
-  for (const tick of x.ticks(Math.max(2, box.width / 90))) {
-    const half = widthOf(x.format(tick)) / 2;
-    if (x.place(tick) + half > surface.width) continue;
-    write(x.format(tick), x.place(tick) - half, box.top + box.height + 11);
-    context.fillRect(Math.round(x.place(tick)), box.top, 1, box.height);
+  const GAP = 10;
+  const room = x.names ? Math.max(box.width / x.names.length - GAP, 40) : box.width;
+  const marks = x.ticks(Math.max(5, box.width / 80));
+  const widest = Math.min(room, largestOf(marks.map((tick) => widthOf(labelOf(x, tick)))));
+  let [lastPlace, free] = [-Infinity, 0];
+  for (const tick of marks) {
+    const [text, place] = [labelOf(x, tick), x.place(tick)];
+    const width = Math.min(widthOf(text), room);
+    const left = clamp(place - width / 2, 0, surface.width - width);
+    // Spacing all by the widest keeps the labels of evenly spaced ticks even.
+    if (place - lastPlace < widest + GAP - 1 || left < free) continue;
+    [lastPlace, free] = [place, left + width + GAP / 2];
+    write(text, left, box.top + box.height + 12, room);
+    rule(Math.round(place), box.top, 1, box.height);
   }
-  write(x.label, box.left + (box.width - widthOf(x.label)) / 2, box.top + box.height + 28);
+  const width = Math.min(widthOf(axisTitle(x)), box.width);
+  write(axisTitle(x), box.left + (box.width - width) / 2, box.top + box.height + 30, box.width);
+  write(axisTitle(y), 0, 7, surface.width);
 }
 
-function paintSeries(context, surface, { colour, points, isLine, radius = 3 }, [x, y]) {
+function paintSeries(context, surface, { colour, points, isLine, isSteps, radius = 3 }, [x, y]) {
   context.strokeStyle = surface.colour(colour);
   context.lineWidth = 1.5;
+  context.lineJoin = "round";
   context.beginPath();
-  if (isLine) for (const point of points) context.lineTo(x.place(point.x), y.place(point.y));
+  for (const [i, point] of isLine ? points.entries() : []) {
+    if (isSteps && i > 0) context.lineTo(x.place(point.x), y.place(points[i - 1].y));
+    context.lineTo(x.place(point.x), y.place(point.y));
+  }
   context.stroke();
   for (const point of radius > 0 ? points : []) {
-    context.fillStyle = surface.colour(point.colour ?? colour);
+    context.fillStyle = surface.colour(point.isHollow ? "card" : colour);
     context.beginPath();
-    context.arc(x.place(point.x), y.place(point.y), point.radius ?? radius, 0, 2 * Math.PI);
+    context.arc(x.place(point.x), y.place(point.y), radius, 0, 2 * Math.PI);
     context.fill();
+    if (point.isHollow) context.stroke();
   }
 }
 
-// A series is {label, colour, points, isLine, radius}, and a point {x, y, colour, radius}.
-// `describe(point, series)` gives its details, as for a tooltip. An axis may have a `limit` to mark.
-function plot({ title, x, y, series, describe }) {
-  const box = { left: 64, top: 8, height: 220, width: 0 };
-  const all = series.flatMap((each) => each.points.map((point) => ({ point, of: each })));
+function paintLimit(context, surface, box, place) {
+  context.fillStyle = surface.colour("bad");
+  for (let top = box.top; top < box.top + box.height; top += 8)
+    context.fillRect(Math.round(place), top, 1, 5);
+}
+
+const nearestOf = (items, distance) =>
+  items.reduce((best, item) => (distance(item) < distance(best) ? item : best));
+
+function followPlotInput(surface, series, [x, y], describe, onPick) {
+  const all = series.flatMap((each) => each.points);
+  const under = (event) => {
+    const pointer = surface.place(event);
+    const distance = (point) =>
+      Math.hypot(x.place(point.x) - pointer.x, y.place(point.y) - pointer.y);
+    const nearest = nearestOf(all, distance);
+    return distance(nearest) < 12 && nearest;
+  };
+  withTooltip(surface.canvas, (event) => {
+    const point = under(event);
+    surface.canvas.style.cursor = point && onPick ? "pointer" : "";
+    return point && describe(point);
+  });
+
+  let [line, index] = [0, -1];
+  const chosen = () => series[line].points[index];
+  const hint = ["← → points", series.length > 1 && "↑ ↓ series", onPick && "Enter shows its row"];
+  const cursor = new Cursor(surface, hint.filter(Boolean).join(" · "), () => ({
+    left: x.place(chosen().x) - 6,
+    top: y.place(chosen().y) - 6,
+    width: 12,
+    height: 12,
+  }));
+  const move = (steps) => {
+    index = clamp(index + steps, 0, series[line].points.length - 1);
+    cursor.show(describe(chosen()));
+  };
+  const changeLine = (steps) => {
+    if (index >= 0) {
+      const from = x.place(chosen().x);
+      line = (line + steps + series.length) % series.length;
+      const { points } = series[line];
+      index = points.indexOf(nearestOf(points, (point) => Math.abs(x.place(point.x) - from)));
+    }
+    move(0);
+  };
+  withKeys(surface.canvas, {
+    ...steppingKeys(() => series[line].points.length, move),
+    ...(series.length > 1 && { ArrowUp: () => changeLine(-1), ArrowDown: () => changeLine(1) }),
+    ...(onPick && { Enter: () => index >= 0 && onPick(chosen()) }),
+  });
+  if (onPick)
+    surface.canvas.addEventListener("click", (event) => under(event) && onPick(under(event)));
+}
+
+// Returns a legend and a chart. `x` and `y` are axes as scaleOf() takes them, and `x` may have a
+// `limit` to mark. A series is {label, colour, points, isLine, isSteps, radius}, the first on top,
+// and a point is {x, y, isHollow}. describe(point) gives its details, and a click or Enter calls
+// onPick(point).
+function plot({ title, legendTitle, x, y, series: given, describe, onPick }) {
+  const series = given.filter(({ points }) => points.length > 0);
+  if (series.length === 0) return note("There is nothing to plot.");
+  const box = { left: 0, top: axisTitle(y) ? 22 : 8, width: 0, height: 210 };
   const axes = Object.entries({ x, y }).map(([key, axis]) => {
-    const scale = scaleOf(axis, [...all.map(({ point }) => point[key]), ...(axis.limit ? [axis.limit] : [])]);
+    const values = series.flatMap(({ points }) => points.map((point) => point[key]));
+    const scale = scaleOf(axis, axis.limit ? [...values, axis.limit] : values);
     const place = (value) =>
-      key === "x" ? box.left + scale.share(value) * box.width : box.top + (1 - scale.share(value)) * box.height;
+      key === "x"
+        ? box.left + scale.share(value) * box.width
+        : box.top + (1 - scale.share(value)) * box.height;
     return { ...axis, ...scale, place };
   });
-  let chosen = -1;
-  const surface = new Surface(title, () => box.height + 46, (context) => {
-    box.width = surface.width - box.left - 8;
+  const paint = (context, surface) => {
     paintAxes(context, surface, box, axes);
-    context.fillStyle = surface.colour("bad");
-    if (x.limit) context.fillRect(Math.round(axes[0].place(x.limit)), box.top, 1, box.height);
+    if (x.limit) paintLimit(context, surface, box, axes[0].place(x.limit));
     for (const each of series.toReversed()) paintSeries(context, surface, each, axes);
-    if (chosen >= 0) paintSeries(context, surface, { colour: "ink", points: [{ x: all[chosen].point.x, y: all[chosen].point.y }], radius: 5 }, axes);
-  });
-  withTooltip(surface.canvas, (event) => {
-    const pointer = surface.place(event);
-    const distance = ({ point }) => Math.hypot(axes[0].place(point.x) - pointer.x, axes[1].place(point.y) - pointer.y);
-    const nearest = all.reduce((best, each) => (distance(each) < distance(best) ? each : best), all[0]);
-    return nearest && distance(nearest) < 12 && describe(nearest.point, nearest.of);
-  });
-  const readout = el("p", { class: "note", "aria-live": "polite" });
-  surface.canvas.tabIndex = 0;
-  surface.canvas.addEventListener("keydown", (event) => {
-    const page = Math.ceil(all.length / 20);
-    const step = { ArrowRight: 1, ArrowLeft: -1, PageDown: page, PageUp: -page, End: all.length, Home: -all.length }[event.key];
-    if (!step || all.length === 0) return;
-    event.preventDefault();
-    chosen = Math.max(0, Math.min(all.length - 1, chosen + step));
-    const details = describe(all[chosen].point, all[chosen].of);
-    readout.textContent = [details.title, ...details.rows.filter(Boolean).map((row) => row.join(" "))].join(" · ");
-    surface.repaint();
-  });
-  return card(title, series.length > 1 && legend(series), surface.element, readout);
+  };
+  const surface = new Surface(title, () => box.top + box.height + 38, paint);
+  followPlotInput(surface, series, axes, describe, onPick);
+  return el("div", {}, series[0].label && legend(series, legendTitle), surface.element);
 }
+
+const plotCard = (options, ...smallPrint) => card(options.title, plot(options), smallPrint);

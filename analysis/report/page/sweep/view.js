@@ -1,153 +1,132 @@
-// The page of `etforge sweep`. Its data is that command's JSON, with `input` and `engine`.
+// The page of `etforge sweep`. Its `sweep` is that command's JSON, with each row's command.
 
-const stepTime = (row) => row.step_time_ns / row.steps;
-const RANKINGS = {
-  step_time: { label: "step time", unit: () => 1 },
-  time_per_token: { label: "time for a token", unit: (row) => row.tokens_per_step },
-  time_per_sample: { label: "time for a sample", unit: (row) => row.samples_per_step },
-};
+const TIME_PARTS = [
+  { key: "compute_ns", label: "compute", colour: "blue" },
+  { key: "exposed_comm_ns", label: "exposed communication", colour: "orange" },
+  { key: "idle_ns", label: "idle", colour: "faint" },
+];
 
-// Those that differ among the rows.
-function variedNames(rows) {
-  const names = Object.keys(rows[0].set);
-  const varied = names.filter((name) => rows.some((row) => row.set[name] !== rows[0].set[name]));
-  return varied.length > 0 ? varied : names;
+const perSecond = (row, key) => (1e9 * row[key]) / stepTime(row);
+
+function statusOf(row) {
+  if (!row.steps) return `rejected: ${row.reason}`;
+  if (!row.fits) return `does not fit: ${row.reason}`;
+  return row.isOnFront ? "on the front" : undefined;
 }
 
-function describeRow(row) {
-  return {
-    title: settingsText(row.set),
-    rows: [
-      ["Step time", formatTime(stepTime(row))],
-      row.peak_memory_bytes > 0 && ["Peak memory", formatBytes(row.peak_memory_bytes)],
-      row.reason && ["Does not fit", row.reason],
-    ],
+function sweepTable({ results, rejected }, ranking) {
+  const rows = [...results, ...rejected];
+  const partsOf = (row) =>
+    TIME_PARTS.map((part) => ({ ...part, value: row[part.key] / row.steps }));
+  const exposed = numberColumn(
+    "exposed",
+    (row) => row.exposed_comm_ns / row.step_time_ns,
+    formatShare,
+  );
+  const measureColumn = ({ label, of, format }) => numberColumn(label, of, format);
+  const formatLoss = (ratio) => {
+    if (ratio === 1) return "";
+    return ratio >= 10
+      ? `${formatCount(ratio)}×`
+      : `${ratio > 1 ? "+" : ""}${(100 * ratio - 100).toFixed(1)}%`;
   };
-}
-
-function bestCard(rows, ranking) {
-  const MOST = 12;
-  const PARTS = [
-    { key: "compute_ns", label: "compute", colour: "blue" },
-    { key: "exposed_comm_ns", label: "exposed communication", colour: "orange" },
-    { key: "idle_ns", label: "idle", colour: "faint" },
-  ];
-  const shown = rows.slice(0, MOST);
-  const names = variedNames(shown);
-  const whole = largestOf(shown.map((row) => stepTime(row) / ranking.unit(row)));
-  const hasMemory = shown.some((row) => row.peak_memory_bytes > 0);
-  const line = (row) => [
-    ...names.map((name) => String(row.set[name])),
-    formatTime(stepTime(row)),
-    row.peak_memory_bytes > 0 ? `${formatBytes(row.peak_memory_bytes)}${row.fits ? "" : " (too much)"}` : "",
-    el(
-      "div",
-      { style: { "min-width": "260px" } },
-      stackedBar(
-        PARTS.map((part) => ({ ...part, value: row[part.key] / row.steps / ranking.unit(row) })),
-        whole,
-        formatTime,
-      ),
-    ),
-  ];
-  return card(
-    ["The best", legend(PARTS)],
-    table(
-      `${"r".repeat(names.length)}rrl`,
-      [...names, "step time", hasMemory ? "peak memory" : "", ranking === RANKINGS.step_time ? "" : ranking.label],
-      shown.map(line),
-    ),
-    rows.length > MOST && note(`${formatCount(rows.length - MOST)} more are in the plots below.`),
+  return new RowTable(
+    rows,
+    [
+      numberColumn("#", (row) => row.place, formatCount),
+      ...settingColumns(rows),
+      ...[...new Set([RANKINGS.step_time, ranking])].map(measureColumn),
+      numberColumn("to best", (row) => ranking.of(row) / ranking.of(results[0]), formatLoss),
+      results[0].tokens_per_step
+        ? numberColumn("tokens/s", (row) => perSecond(row, "tokens_per_step"), formatCount)
+        : numberColumn("samples/s", (row) => perSecond(row, "samples_per_step"), formatCount),
+      numberColumn("MFU", (row) => row.model_flop_utilisation, formatShare),
+      ...[PEAK_MEMORY, BUS_BANDWIDTH].map(measureColumn),
+      {
+        ...exposed,
+        cell: (row) =>
+          row.step_time_ns > 0
+            ? [exposed.text(row), stackedBar(partsOf(row), stepTime(row), formatTime)]
+            : undefined,
+      },
+      textColumn("status", statusOf),
+    ],
+    (row) => [
+      row.steps &&
+        `On ${countOf(row.num_npus, "NPU")} of ${row.system ?? "its system"}: ` +
+          `${partsOf(row)
+            .map(({ label, value }) => `${label} ${formatTime(value)}`)
+            .join(", ")}.`,
+      row.reason && `${capitalised(statusOf(row))}.`,
+    ],
   );
 }
 
-// The best row for each value of one setting.
-function settingCard(rows, name, ranking) {
-  const rankedTime = (row) => stepTime(row) / ranking.unit(row);
-  const MOST = 24;
-  const best = new Map();
-  for (const row of rows) if (!best.has(row.set[name])) best.set(row.set[name], row);
-  const values = [...best.keys()]
-    .slice(0, MOST)
-    .sort((a, b) => String(a).localeCompare(String(b), "en", { numeric: true }));
-  const line = (value) => {
-    const row = best.get(value);
-    const loss = rankedTime(row) / rankedTime(rows[0]) - 1;
-    return {
-      label: String(value),
-      parts: [
-        { label: settingsText(row.set), value: rankedTime(row), colour: row.fits ? "blue" : "slate" },
-      ],
-      texts: [formatTime(rankedTime(row)), loss > 0 ? `+${formatShare(loss)}` : ""],
-    };
-  };
-  const whole = largestOf(values.map((value) => rankedTime(best.get(value))));
-  return card(`Best ${ranking.label} for each ${name}`, barRows(values.map(line), whole, formatTime));
+function sweepFigures(data, sweep) {
+  const best = sweep.results[0];
+  const counted = (label, count, detail) =>
+    count > 0 && { label, value: formatCount(count), detail };
+  return figures([
+    {
+      label: "Step time of the best",
+      value: formatTime(stepTime(best)),
+      detail: best.fits ? countOf(best.num_npus, "NPU") : "it does not fit in memory",
+      tone: best.fits ? "" : "bad",
+    },
+    counted(
+      "Tokens a second",
+      best.step_time_ns && perSecond(best, "tokens_per_step"),
+      best.model_flop_utilisation > 0 && `${formatShare(best.model_flop_utilisation)} of the peak`,
+    ),
+    counted(
+      "Simulated",
+      data.num_results,
+      sweep.untried > 0 && `${formatCount(sweep.untried)} still to try`,
+    ),
+    counted("Too slow to try", sweep.dropped_as_slow, "by a lower bound"),
+    counted("Rejected", data.num_rejected, "invalid, or too large"),
+  ]);
 }
 
-function memoryPlotCard(rows) {
-  const box = { left: 70, top: 10, height: 260 };
-  const longest = 1.05 * largestOf(rows.map(stepTime));
-  const shortest = 0.9 * rows.reduce((least, row) => Math.min(least, stepTime(row)), Infinity);
-  const fullest = 1.05 * largestOf(rows.map((row) => row.peak_memory_bytes));
-  const placeOf = (row) => ({
-    x: box.left + ((stepTime(row) - shortest) / (longest - shortest)) * box.width,
-    y: box.top + (1 - row.peak_memory_bytes / fullest) * box.height,
-  });
-  const paint = (context, surface) => {
-    box.width = surface.width - box.left - 10;
-    paintTimeAxis(context, surface, box, shortest, longest, box.top + box.height + 12);
-    const step = 2 ** Math.ceil(Math.log2(fullest / 6));
-    for (let bytes = 0; bytes < fullest; bytes += step) {
-      const y = Math.round(box.top + (1 - bytes / fullest) * box.height);
-      context.fillStyle = surface.colour("line");
-      context.fillRect(box.left, y, box.width, 1);
-      context.fillStyle = surface.colour("muted");
-      context.fillText(formatBytes(bytes), 0, y);
-    }
-    for (const row of [...rows].reverse()) {
-      const { x, y } = placeOf(row);
-      context.fillStyle = surface.colour(row === rows[0] ? "orange" : row.fits ? "blue" : "slate");
-      context.beginPath();
-      context.arc(x, y, row === rows[0] ? 5 : 3, 0, 2 * Math.PI);
-      context.fill();
-    }
-  };
-  const surface = new Surface("Peak memory against step time", () => box.height + 36, paint);
-  withTooltip(surface.canvas, (event) => {
-    const pointer = surface.place(event);
-    const distance = (row) => Math.hypot(placeOf(row).x - pointer.x, placeOf(row).y - pointer.y);
-    const nearest = rows.reduce((best, row) => (distance(row) < distance(best) ? row : best));
-    return distance(nearest) < 8 && describeRow(nearest);
-  });
-  return card("Peak memory against step time", surface.element);
-}
-
-function showView(data) {
-  const rows = data.results;
-  const best = rows[0];
-  const ranking = RANKINGS[data.ranked_by];
+async function showView(data) {
+  const sweep = await unpackSweep(data.sweep, ["results", "rejected"]);
+  const rows = sweep.results;
+  const front = new Set(sweep.front.map((row) => JSON.stringify(row.set)));
+  for (const row of rows) row.isOnFront = front.has(JSON.stringify(row.set));
+  const ranking = RANKINGS[sweep.ranked_by];
+  const rowTable = sweepTable(sweep, ranking);
+  const plotted = { rows, ranking, onPick: ({ row }) => rowTable.reveal(row) };
+  const varied = variedSettings(rows);
+  const systems = [...new Set(rows.map((row) => row.system).filter(Boolean))];
+  const plots = [
+    frontCard(plotted),
+    ...varied.map((setting) => curveCard(plotted, setting, varied)),
+  ];
+  const parts = [
+    plots.some(Boolean) && columns(plots),
+    rows.length < data.num_results &&
+      note(
+        `The plots have the best ${formatCount(rows.length)} of ${countOf(data.num_results, "result")}.`,
+      ),
+  ];
+  const left = data.num_results + data.num_rejected - rowTable.rows.length;
+  const tableCard = rowTable.card("Each configuration", left, legend(TIME_PARTS));
+  // The many plots of a search for a layout would bury its ranking.
+  const MOST_PLOTS_FIRST = 4;
   return [
     pageHeader(
       `Sweep of ${shortName(data.input)}`,
-      `${countOf(data.configurations, "configuration")} · engine ${data.engine}`,
-      Object.entries(best.set).map(([name, value]) => `${name}=${value}`),
+      [
+        countOf(sweep.configurations, "configuration"),
+        systems.length > 3 ? countOf(systems.length, "system") : systems.join(", "),
+        `engine ${rows[0].engine}`,
+      ]
+        .filter(Boolean)
+        .join(" · "),
+      settingWords(rows[0].set),
     ),
-    figures([
-      { label: "Step time of the best", value: formatTime(stepTime(best)), detail: countOf(best.num_npus, "NPU") },
-      best.tokens_per_step > 0 && {
-        label: "Tokens a second",
-        value: formatCount((1e9 * best.tokens_per_step) / stepTime(best)),
-        detail: best.model_flop_utilisation > 0 ? `${formatShare(best.model_flop_utilisation)} of the peak` : "",
-      },
-      { label: "Simulated", value: formatCount(rows.length), detail: data.untried > 0 ? `${formatCount(data.untried)} still to try` : "" },
-      { label: "Too slow to try", value: formatCount(data.dropped_as_slow), detail: "by a lower bound" },
-      { label: "Rejected", value: formatCount(data.num_rejected), detail: "invalid, or too large" },
-    ]),
-    bestCard(rows, ranking),
-    rows.length > 1 && rows.every((row) => row.peak_memory_bytes > 0) && memoryPlotCard(rows),
-    rows.length > 1 && columns(variedNames(rows).map((name) => settingCard(rows, name, ranking))),
-    data.rejected.length > 0 && rejectedCard(data.rejected, data.num_rejected),
+    sweepFigures(data, sweep),
+    plots.length > MOST_PLOTS_FIRST ? [tableCard, parts] : [parts, tableCard],
     data.findings.count > 0 && findingsCard(data.findings),
   ];
 }
