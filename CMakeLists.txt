@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(etforge VERSION 0.1.0 LANGUAGES CXX)
+project(etforge VERSION 0.2.0 LANGUAGES CXX)
 
 option(ETFORGE_TESTS "Build the tests" ON)
 option(ETFORGE_BENCHMARKS "Build the benchmarks" ${ETFORGE_TESTS})

@@ -264,20 +264,4 @@ Json Sizing::to_json() const {
                        {"rejected", std::move(refused)}});
 }
 
-// A row for each run, and then one for each rejected candidate.
-std::string Sizing::to_csv() const {
-  const Json json = to_json();
-  std::vector<Json> rows = json["points"].items();
-  std::ranges::copy(json["rejected"].items(), std::back_inserter(rows));
-  std::vector<std::string> figures;
-  for (const std::string& key : rows[0].keys()) {
-    if (key == "set" || key == "summary") continue;
-    if (rows[0][key].keys().empty()) figures.push_back(key);
-    for (const std::string& inner : rows[0][key].keys())
-      figures.push_back(fmt::format("{}.{}", key, inner));
-  }
-  figures.emplace_back("reason");
-  return rows_csv(rows, std::move(figures));
-}
-
 }  // namespace etforge

@@ -56,7 +56,6 @@ struct Sizing {
   std::vector<Row> rejected;
 
   Json to_json() const;
-  std::string to_csv() const;
 };
 
 // If there are objectives, a candidate without a rate or a concurrency gets the highest rate that

@@ -1,0 +1,2 @@
+operators:
+  - {name: aten::mm, is: unknown}
