@@ -31,8 +31,7 @@ std::optional<Diagnostic> dry_run_all(const Matching& matching) {
   }
   const DryRun buffered(matching, {});
   if (buffered.is_done()) return finding;
-  return explain_stall(buffered, code::kDeadlock,
-                       "ranks wait for each other in a circle");
+  return explain_stall(buffered, code::kDeadlock, "ranks wait for each other in a circle");
 }
 
 Diagnostics check_files_and_graphs(const TraceSet& set, const IssueOrders& issue_orders) {
