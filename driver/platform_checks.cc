@@ -85,9 +85,35 @@ Diagnostics check_remote_memory(const TraceSet& set, const Platform& platform) {
        "describe it in remote_memory.json, or with --set system.remote_memory.bandwidth=..."})};
 }
 
+// A fabric keeps only the efficiency, the ramp and the latency of the outer dimensions, and their
+// bandwidth if it has none of its own.
+Diagnostics find_keys_that_fabric_replaces(const Platform& platform) {
+  const FabricSpec& spec = *platform.system.fabric;
+  const bool has_bandwidth = spec.bandwidth > 0 || spec.builder == FabricBuilder::kTopologyFile;
+  Diagnostics warnings;
+  for (const std::string& key : platform.given_keys) {
+    if (!key.starts_with("system.network.") || key.starts_with("system.network.0.")) continue;
+    const std::string last = key.substr(key.rfind('.') + 1);
+    if (last != "oversubscription" && last != "total_bandwidth" && last != "topology" &&
+        last != "shares_nic" && (last != "bandwidth" || !has_bandwidth))
+      continue;
+    warnings.push_back(as_warning(
+        {code::kIgnoredSetting,
+         fmt::format("`{}` changes nothing, since the fabric {} describes those links", key,
+                     spec.name),
+         spec.builder == FabricBuilder::kTopologyFile
+             ? "edit its file"
+             : fmt::format("set system.fabric.{}", last == "bandwidth"  ? last
+                                                   : last == "topology" ? "builder"
+                                                                        : "oversubscription")}));
+  }
+  return warnings;
+}
+
 Diagnostics find_ignored_fabric(const Platform& platform, TimedBy timed_by) {
   const System& system = platform.system;
-  if (!system.fabric || timed_by == TimedBy::kBuiltin) return {};
+  if (!system.fabric) return {};
+  if (timed_by == TimedBy::kBuiltin) return find_keys_that_fabric_replaces(platform);
   if (platform.wants_ns3_files) {
     const FabricSpec& spec = *system.fabric;
     if (spec.routing == Routing::kEcmp && spec.flows == 1) return {};

@@ -243,6 +243,7 @@ Input Input::from_foreign(ForeignKind kind, const std::string& name, const Input
 
 void Input::complete(SimulationOptions& simulation, const InputOptions& loading) const {
   const bool names_system = !loading.system.empty() || !loading.kernel_tables.empty() ||
+                            loading.shape.dims || loading.shape.num_dims ||
                             std::ranges::any_of(loading.settings, [](const auto& setting) {
                               return setting.first.starts_with("system.");
                             });

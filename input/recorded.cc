@@ -70,7 +70,8 @@ Input Input::from_recordings(const std::vector<Path>& files, const std::string& 
     throw Error(code::kBadShape,
                 fmt::format("{} gives {}, but the recorded job had {}",
                             options.num_npus ? "--num_npus" : input.choice_.num_npus_source(),
-                            count_of(asked, "NPU"), count_of(input.num_npus_, "rank")));
+                            count_of(asked, "NPU"), count_of(input.num_npus_, "rank")),
+                "`etforge export RECORDING -o job.workload` makes a workload that takes more NPUs");
   }
   input.origin = {name};
   if (options.step) input.origin.parameters.emplace_back("step", std::to_string(*options.step));

@@ -83,8 +83,14 @@ Variation Variation::parse(std::string_view text) {
                   fmt::format("write {}:{}, which includes it", item.substr(0, dots),
                               item.substr(dots + 2)));
     }
-    if (const std::size_t colon = item.find(':');
-        colon != std::string_view::npos && starts_with_number(item.substr(0, colon))) {
+    const bool is_ratio = variation.name.ends_with("oversubscription") &&
+                          std::ranges::count(item, ':') == 1 &&
+                          (item.starts_with("1:") || item.ends_with(":1"));
+    if (is_ratio) {
+      variation.values.emplace_back(item.ends_with(":1") ? item.substr(0, item.size() - 2)
+                                                         : item.substr(2));
+    } else if (const std::size_t colon = item.find(':');
+               colon != std::string_view::npos && starts_with_number(item.substr(0, colon))) {
       std::ranges::move(values_of_range(item, kMostCombinations + 1),
                         std::back_inserter(variation.values));
       if (variation.values.size() > kMostCombinations) refuse_so_many();

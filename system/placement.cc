@@ -48,8 +48,8 @@ std::vector<Rank> parse_npus(std::string_view text, const std::string& name) {
 }  // namespace
 
 Placement Placement::read(const std::string& text, const Path& file, const Limits& limits) {
-  if (text == "packed") return {};
-  if (text == "random") return {Kind::kRandom};
+  if (bare_letters(text) == "packed") return {};
+  if (bare_letters(text) == "random") return {Kind::kRandom};
   // A long list would be too long for a file's name.
   const bool is_list =
       !text.empty() && text.find_first_not_of("0123456789-, \n") == std::string::npos;

@@ -267,7 +267,11 @@ void System::set(std::string_view key, std::string_view text, const Limits& limi
   if (key == "name") {
     name = text;
   } else if (key == "device" || key == "device.base") {
-    replace_device(load_device(std::string(text), limits));
+    Device next = load_device(std::string(text), limits);
+    // The constants stay, but they were not measured on this device.
+    if (measured && next.name != device.name)
+      std::erase_if(*measured, [](const std::string& each) { return each.starts_with("device."); });
+    replace_device(std::move(next));
   } else if (const std::optional<std::string_view> own = as_stack_key(key)) {
     stack.set(*own, text);
     std::erase_if(device.stack_keys, [&](const auto& each) { return each.first == *own; });

@@ -271,8 +271,12 @@ void run_server_sweep(const SweepRequest& request, Session& session) {
     }
     session.note("Wrote " + file);
   }
-  session.answer(sizing_text(sizing, request.top.value_or(has_layouts ? kUsualBest : SIZE_MAX)),
-                 std::move(json));
+  std::string text = sizing_text(sizing, request.top.value_or(has_layouts ? kUsualBest : SIZE_MAX));
+  if (const Sizing::Row& best = sizing.results[0];
+      !sizing.slos.empty() && best.point().is_acceptable && has_command_line(request.inputs[0]))
+    text += fmt::format("\nThe best that meets the objectives:\n  {}\n",
+                        serve_command(request, input, best, &best.point()));
+  session.answer(std::move(text), std::move(json));
 }
 
 }  // namespace etforge::api

@@ -80,7 +80,8 @@ Options options_of(Serving& serving) {
        Bounded{&serving.concurrency, 1, kMostRunning}},
       {"rate", "R", "An open loop: so many requests a second, as a Poisson process", &serving.rate},
       {"num_requests", "N",
-       "How many to send (default: 10 times the concurrency, or 100 s of the rate)",
+       "How many to send (default: 10 times the concurrency, or 100 s of the rate and at least "
+       "1,000)",
        Bounded{&serving.num_requests, 1}},
       {"input_tokens", "MIN..MAX", "The length of a prompt (default: 1024)", &serving.input_tokens},
       {"output_tokens", "MIN..MAX", "The length of an answer (default: 256)",

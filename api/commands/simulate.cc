@@ -41,8 +41,12 @@ void write_tables(const SimulateRequest& request, const Simulation& simulation, 
     session.note("Wrote each rank's times to " + *file);
   }
   if (const Text& file = request.flows) {
-    replace_file(*file, kFlowsHeading + flows_csv(simulation));
-    session.note("Wrote the messages to " + *file);
+    const std::string rows = flows_csv(simulation);
+    replace_file(*file, kFlowsHeading + rows);
+    session.note(rows.empty()
+                     ? "Wrote only a header to " + *file +
+                           ", since the job has no messages; --expand turns collectives into those"
+                     : "Wrote the messages to " + *file);
   }
   if (const Text& file = request.links) {
     replace_file(*file, links_csv(simulation, time));

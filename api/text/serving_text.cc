@@ -163,9 +163,6 @@ std::string sizing_text(const Sizing& sizing, std::size_t most_rows) {
   std::string text = table.text();
   if (rows.size() < sizing.results.size())
     text += fmt::format("and {} more\n", sizing.results.size() - rows.size());
-  if (!sizing.slos.empty() && rows[0].point().is_acceptable)
-    text += fmt::format("\nThe best that meets the objectives is {}.\n",
-                        settings_text(settings_with_rate(rows[0])));
   if (!sizing.rejected.empty()) {
     const Sizing::Row& first = sizing.rejected[0];
     text += fmt::format("\nRejected: {}. With {}, {}.\n",

@@ -193,7 +193,9 @@ Graph Emitter::finish(Rank rank, ModelFacts facts) {
     }
     throw Error(sent.size() > received.size() ? code::kUnmatchedSend : code::kUnmatchedRecv,
                 fmt::format("rank {} sends {} to itself with tag {}, but receives {}", rank,
-                            count_of(sent.size(), "message"), shown, received.size()));
+                            count_of(sent.size(), "message"), shown, received.size()),
+                "a number names a rank of the whole job; for a neighbour along an axis, write as "
+                "in pp.next or pp.prev");
   }
   log_memory();
   if (!memory_log_.empty()) facts.communicators = graph_.groups.size() + graph_.peers.size();

@@ -215,6 +215,8 @@ def value_text(name: str, value: object) -> str:
         return os.fsdecode(value)
     if not is_list(value):
         return str(value)
+    if isinstance(value, range) and value and SEPARATORS.get(name) == "..":
+        value = (value[0], value[-1])
     items = [value_text("", item) for item in value]
     return SEPARATORS[name].join(items) if name in SEPARATORS else f"[{','.join(items)}]"
 

@@ -169,9 +169,8 @@ class Explanation(Result):
 
 
 class Service(Result):
-    """The result of `serve`. Its main table is `pools`."""
+    """The result of `serve`. Its main table has a row for each latency."""
 
-    _usual_table = "pools"
     num_npus: int
     completed: int
     duration_ns: int
@@ -183,6 +182,14 @@ class Service(Result):
     bound_by: str
     summary: str
     pools: list[Record]
+
+    def to_pandas(self, table: str | None = None) -> pandas.DataFrame:
+        import pandas
+
+        if table is not None:
+            return super().to_pandas(table)
+        keys = ["ttft_ns", "tpot_ns", "e2e_ns", "queue_ns"]
+        return pandas.DataFrame([self._values[key] for key in keys], index=keys)
 
 
 class Comparison(Result):

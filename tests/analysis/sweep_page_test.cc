@@ -1,4 +1,6 @@
 // The pages of both kinds of sweep: their plots, their table and its commands.
+#include <ranges>
+
 #include "support/catch.h"
 #include "support/pages.h"
 
@@ -114,8 +116,8 @@ TEST_CASE("a sweep's page marks the front of time against memory") {
   REQUIRE(front.size() > 1);
   REQUIRE(front.size() < swept["results"].items().size());
   tab_to(browser, "[aria-label='Step time against peak memory']");
-  for (auto row = front.rbegin(); row != front.rend(); ++row) {
-    const Json& set = (*row)["set"];
+  for (const Json& row : std::views::reverse(front)) {
+    const Json& set = row["set"];
     browser.press("ArrowRight");
     CHECK(tooltip_text(browser) ==
           Containing{"micro_batch=" + set["micro_batch"].text() +

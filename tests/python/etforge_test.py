@@ -302,11 +302,11 @@ def test_astra_files_named_singly_with_the_congestion_aware_model(tmp_path):
 
 def test_serve_takes_lengths_as_pairs_and_shares_as_numbers():
     result = etforge.serve(
-        "llama-3.1-8b", rate=2.5, num_requests=50, input_tokens=(100, 900), memory_fraction=0.5
+        "llama-3.1-8b", rate=2.5, num_requests=50, input_tokens=range(100, 901), memory_fraction=0.5
     )
     flags = "--rate 2.5 --num_requests 50 --input_tokens 100..900 --memory_fraction 50% --json"
     printed = subprocess.check_output(["etforge", "serve", "llama-3.1-8b", *flags.split()])
     assert result.to_dict() == json.loads(printed)
-    assert result.ttft_ns.p90 >= result.ttft_ns.median > 0
+    assert result.to_pandas()["p90"]["ttft_ns"] == result.ttft_ns.p90 > 0
     sizing = etforge.sweep("llama-3.1-8b", vary={"concurrency": [1, 8]}, slo={"tpot": "1s"})
     assert list(sizing.to_pandas()["concurrency"]) == [8, 1]
