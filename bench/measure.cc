@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <stdexcept>
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -22,6 +24,9 @@ Cost measure(const std::vector<std::string>& command) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 
+  // A child starts with this process's peak memory as its own, so that is brought down first.
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << "5";
   const auto start = std::chrono::steady_clock::now();
   pid_t child = 0;
   int status = posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ);

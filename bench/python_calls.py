@@ -44,7 +44,7 @@ def measure_growth() -> None:
 
 
 def measure_interrupt(name: str, call: Callable[[], object]) -> None:
-    delay = 2
+    delay = 1
     threading.Timer(delay, _thread.interrupt_main).start()
     start = time.perf_counter()
     try:
@@ -69,12 +69,14 @@ def main() -> None:
     measure_growth()
     measure_interrupt(
         "a simulation",
-        lambda: etforge.simulate("llama-3.1-8b", num_npus=8192, set={"zero": 1}, jitter="5%"),
+        lambda: etforge.simulate(
+            "llama-3.1-70b", num_npus=16384, set={"tp": 8, "pp": 4, "zero": 1}, jitter="2%"
+        ),
     )
     measure_interrupt(
         "a search for layouts",
         lambda: etforge.sweep(
-            "llama-3.1-405b", num_npus=16384, set={"global_batch": 2048}, vary={"layout": "auto"}
+            "deepseek-v3", num_npus=2048, set={"global_batch": 15360}, vary={"layout": "auto"}
         ),
     )
 

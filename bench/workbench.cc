@@ -85,7 +85,7 @@ void row(std::string_view what, double ours, double baseline, double most, doubl
 }
 
 void memory(const Cost& cost, double most_megabytes) {
-  fmt::print("  {:<46} {:7.0f} MB  (under {}: {})\n", "peak memory", cost.peak_megabytes,
+  fmt::print("  {:<46} {:7.0f} MB  (under {:.0f}: {})\n", "peak memory", cost.peak_megabytes,
              most_megabytes, cost.peak_megabytes < most_megabytes ? "met" : "MISSED");
 }
 
