@@ -88,24 +88,29 @@ Diagnostics check_remote_memory(const TraceSet& set, const Platform& platform) {
 // A fabric keeps only the efficiency, the ramp and the latency of the outer dimensions, and their
 // bandwidth if it has none of its own.
 Diagnostics find_keys_that_fabric_replaces(const Platform& platform) {
+  static constexpr auto kCounterparts =
+      std::to_array<std::pair<std::string_view, std::string_view>>(
+          {{"bandwidth", "bandwidth"},
+           {"oversubscription", "oversubscription"},
+           {"total_bandwidth", "site_bandwidth"},
+           {"topology", "builder"},
+           {"shares_nic", "planes"}});
   const FabricSpec& spec = *platform.system.fabric;
   const bool has_bandwidth = spec.bandwidth > 0 || spec.builder == FabricBuilder::kTopologyFile;
   Diagnostics warnings;
   for (const std::string& key : platform.given_keys) {
     if (!key.starts_with("system.network.") || key.starts_with("system.network.0.")) continue;
     const std::string last = key.substr(key.rfind('.') + 1);
-    if (last != "oversubscription" && last != "total_bandwidth" && last != "topology" &&
-        last != "shares_nic" && (last != "bandwidth" || !has_bandwidth))
-      continue;
-    warnings.push_back(as_warning(
-        {code::kIgnoredSetting,
-         fmt::format("`{}` changes nothing, since the fabric {} describes those links", key,
-                     spec.name),
-         spec.builder == FabricBuilder::kTopologyFile
-             ? "edit its file"
-             : fmt::format("set system.fabric.{}", last == "bandwidth"  ? last
-                                                   : last == "topology" ? "builder"
-                                                                        : "oversubscription")}));
+    const auto* const replaced =
+        std::ranges::find(kCounterparts, last, [](const auto& each) { return each.first; });
+    if (replaced == kCounterparts.end() || (last == "bandwidth" && !has_bandwidth)) continue;
+    warnings.push_back(
+        as_warning({code::kIgnoredSetting,
+                    fmt::format("`{}` changes nothing, since the fabric {} describes those links",
+                                key, spec.name),
+                    spec.builder == FabricBuilder::kTopologyFile
+                        ? "edit its file"
+                        : fmt::format("set system.fabric.{}", replaced->second)}));
   }
   return warnings;
 }
