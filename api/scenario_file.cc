@@ -31,13 +31,13 @@ class ScenarioReader {
     }
     add_flags(flags, cluster);
 
-    const YAML::Node jobs = file_.root()["jobs"];
+    const YAML::Node jobs = value_of(file_.root(), "jobs");
     if (!jobs.IsSequence() || jobs.size() == 0)
       file_.fail(file_.root(), "`jobs` must be a list of at least one job", kJobHint);
     for (const YAML::Node& node : jobs) {
       ScenarioFile::Entry entry = read_job(node, cluster);
       if (std::ranges::count(scenario.jobs, entry.name, &ScenarioFile::Entry::name) > 0)
-        file_.fail(node["name"], fmt::format("two jobs are called `{}`", entry.name));
+        file_.fail(value_of(node, "name"), fmt::format("two jobs are called `{}`", entry.name));
       if (entry.name.empty()) entry.name = fmt::format("job {}", scenario.jobs.size() + 1);
       scenario.jobs.push_back(std::move(entry));
     }
@@ -53,6 +53,14 @@ class ScenarioReader {
     if (std::ranges::count(known, key.Scalar()) == 0)
       file_.fail(key, fmt::format("there is no key `{}` here", key.Scalar()),
                  suggest_or_list(key.Scalar(), known));
+  }
+
+  // Unlike map[key], it follows `<<`, and gives a null node for a key that is missing.
+  YAML::Node value_of(const YAML::Node& map, std::string_view key) const {
+    for (const YamlFile::Entry& entry : file_.entries(map)) {
+      if (entry.key.Scalar() == key) return entry.value;
+    }
+    return {};
   }
 
   std::string text_of(const YAML::Node& key, const YAML::Node& value) const {
@@ -114,7 +122,8 @@ class ScenarioReader {
   }
 
   ScenarioFile::Entry read_job(const YAML::Node& node, const Job& cluster) const {
-    if (!node.IsMap() || !node["input"]) file_.fail(node, "this job has no `input`", kJobHint);
+    if (!node.IsMap() || value_of(node, "input").IsNull())
+      file_.fail(node, "this job has no `input`", kJobHint);
     ScenarioFile::Entry entry{.job = cluster};
     Job& job = entry.job;
     job.num_npus = job.num_dims = std::nullopt;
@@ -137,7 +146,8 @@ class ScenarioReader {
       const std::string& name = job.set[i].first;
       const bool is_own = name.starts_with("system.device") || name.starts_with("system.stack");
       if (name.starts_with("astra.") || (name.starts_with("system.") && !is_own))
-        file_.fail(node["set"], fmt::format("all jobs share `{}`, so one job cannot set it", name),
+        file_.fail(value_of(node, "set"),
+                   fmt::format("all jobs share `{}`, so one job cannot set it", name),
                    "move it to the `set` at the top of the file");
     }
     // The cluster has the seed of the placement and the routing.
@@ -157,7 +167,10 @@ bool ScenarioFile::is_named_by(const Inputs& inputs, const Limits& limits) {
   const std::string& name = inputs[0].name;
   const std::string extension = bare_letters(Path(name).extension().string());
   if ((extension != ".yml" && extension != ".yaml") || !is_file(name)) return false;
-  return ('\n' + read_text(name, limits)).find("\njobs:") != std::string::npos;
+  // The key may be indented or quoted.
+  std::string text = '\n' + read_text(name, limits);
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '"' || c == '\''; });
+  return text.find("\njobs:") != std::string::npos;
 }
 
 ScenarioFile ScenarioFile::read(const std::string& name, const Job& flags, const Limits& limits) {

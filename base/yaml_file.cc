@@ -60,11 +60,14 @@ struct SecondDocumentFinder final : YAML::EventHandler {
 
 YamlFile::YamlFile(std::string_view text, std::string_view name, std::string_view error_code)
     : text_(without_tabs(text)), name_(name), error_code_(error_code) {
+  const bool has_marker =
+      text_.find("\n---") != std::string::npos || text_.find("\n...") != std::string::npos;
   SecondDocumentFinder second;
   try {
     root_ = YAML::Load(text_);
-    // Load() passes over later documents. A file without a marker is spared the second parse.
-    if (text_.find("\n---") != std::string::npos || text_.find("\n...") != std::string::npos) {
+    // Load() passes over later documents. Without a marker, one starts only after a closing brace
+    // or at a line that is indented less than the first, so most files are spared the second parse.
+    if (has_marker || root_.Mark().column > 0 || root_.Style() == YAML::EmitterStyle::Flow) {
       std::istringstream stream(text_);
       for (YAML::Parser parser(stream); !second.found && parser.HandleNextDocument(second);) {
       }
@@ -84,7 +87,8 @@ YamlFile::YamlFile(std::string_view text, std::string_view name, std::string_vie
   if (second.found) {
     throw Error({.code = error_code_,
                  .message = "a second YAML document starts here",
-                 .hint = "remove the `---` or `...` above it",
+                 .hint = has_marker ? "remove the `---` or `...` above it"
+                                    : "write one map, with all its keys indented alike",
                  .location = etforge::locate(name_, text_, *second.found)});
   }
   check_keys(root_);
