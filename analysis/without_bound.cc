@@ -51,11 +51,14 @@ Nanoseconds FinishedRun::step_time_without(Bound bound) const {
   return time_of_rerun(set, changed, folding) / static_cast<Nanoseconds>(breakdown.steps());
 }
 
+std::optional<Nanoseconds> FinishedRun::step_time_without_bounding_host() const {
+  if (breakdown.bounds.chief() != Bound::kHost) return std::nullopt;
+  return step_time_without(Bound::kHost);
+}
+
 void FinishedRun::add_summary(Json& json) const {
-  const Bound chief = breakdown.bounds.chief();
-  const std::optional<Nanoseconds> without_host =
-      chief == Bound::kHost ? std::optional(step_time_without(chief)) : std::nullopt;
-  json.add("bound_by", name_of(chief));
+  const std::optional<Nanoseconds> without_host = step_time_without_bounding_host();
+  json.add("bound_by", name_of(breakdown.bounds.chief()));
   json.add("summary", breakdown.bounds.sentence(without_host));
   if (without_host) json.add("step_time_without_host_ns", *without_host);
 }

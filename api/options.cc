@@ -54,8 +54,7 @@ struct Setter {
 
   void operator()(Share* member) const {
     // A bare 0.02 could be meant either way.
-    if (!text.ends_with('%') && text != "0") refuse_share(option, text);
-    const std::optional<double> percent = parse_double(text.substr(0, text.find('%')));
+    const std::optional<double> percent = text == "0" ? 0 : parse_percent(text);
     if (!(percent >= 0)) refuse_share(option, text);
     *member = *percent / 100;
   }
@@ -108,6 +107,10 @@ Options joined(std::initializer_list<Options> parts) {
   Options all;
   for (const Options& part : parts) all.insert(all.end(), part.begin(), part.end());
   return all;
+}
+
+bool has_option(const Options& options, std::string_view name) {
+  return std::ranges::count(options, name, &Option::name) > 0;
 }
 
 const Option& find_option(const Options& options, const std::string& name) {

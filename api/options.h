@@ -43,6 +43,7 @@ struct Option {
 using Options = std::vector<Option>;
 
 Options joined(std::initializer_list<Options> parts);
+bool has_option(const Options& options, std::string_view name);
 // Throws Error with the code `usage` if there is none of that name.
 const Option& find_option(const Options& options, const std::string& name);
 

@@ -202,6 +202,12 @@ std::optional<double> parse_double(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
+std::optional<double> parse_percent(std::string_view text) {
+  if (!text.ends_with('%')) return std::nullopt;
+  text.remove_suffix(1);
+  return parse_double(text.substr(0, text.find_last_not_of(' ') + 1));
+}
+
 std::optional<std::uint64_t> parse_count(std::string_view text) {
   std::string digits = without_thousands_commas(text);
   std::erase(digits, '_');

@@ -66,6 +66,8 @@ std::optional<double> parse_quantity(std::string_view text, Measure measure);
 // The whole of `text` as a number, whatever the locale.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 std::optional<double> parse_double(std::string_view text);
+// The 50 of "50%" or "50 %".
+std::optional<double> parse_percent(std::string_view text);
 // A whole number as people write it: "1024", "1,024", "1_024", "1024.0" or "1.024e3".
 std::optional<std::uint64_t> parse_count(std::string_view text);
 

@@ -14,9 +14,7 @@ struct CommandLine {
   Settings flags;  // In their order, and by their options' names.
   std::vector<std::string> operands;
 
-  bool has(std::string_view name) const {
-    return std::ranges::count(flags, name, &Settings::value_type::first) > 0;
-  }
+  bool has(std::string_view name) const { return find_setting(flags, name) != nullptr; }
 };
 
 // `-` and `_` are the same in a flag's name. With `takes_beginnings`, a flag may be cut short as

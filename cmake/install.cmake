@@ -38,6 +38,17 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/etforge-config-version.cm
 install(FILES cmake/etforge-config.cmake ${PROJECT_BINARY_DIR}/etforge-config-version.cmake DESTINATION ${package_dir})
 install(FILES README.md CHANGELOG.md LICENSE environment.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# The source files that the manual links to, so that its links work where it is installed.
+file(GLOB pages ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page IN LISTS pages)
+  file(READ ${page} text)
+  string(REGEX MATCHALL "\\(\\.\\./[a-z_]+/[a-z_0-9/]+\\.[a-z]+\\)" links "${text}")
+  list(TRANSFORM links REPLACE "^\\(\\.\\./(.*)\\)$" "\\1")
+  foreach(linked IN LISTS links)
+    cmake_path(GET linked PARENT_PATH folder)
+    install(FILES ${linked} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
+  endforeach()
+endforeach()
 install(DIRECTORY editors DESTINATION ${CMAKE_INSTALL_DATADIR}/etforge)
 install(DIRECTORY editors/vim/ DESTINATION ${CMAKE_INSTALL_DATADIR}/vim/vimfiles)
 

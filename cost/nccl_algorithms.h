@@ -1,12 +1,12 @@
 // A group that leaves the innermost dimension takes the fastest of NCCL's algorithms and protocols.
-// Within a server `ramp` stands for that choice, and rings and tori have none. With N servers, and
-// the symbols of network_costs.h:
+// Within a machine `ramp` stands for that choice, and rings and tori have none. With N machines,
+// and the symbols of network_costs.h:
 // - Ring: as there, without the switch's reduction.
-// - Tree, for all-reduces: x = 2 S / (0.92 r B). Its steps go up and down a chain within a server,
+// - Tree, for all-reduces: x = 2 S / (0.92 r B). Its steps go up and down a chain within a machine,
 //   and log₂ N levels.
 // - NVLS tree, if a switch can reduce: x is that switch's own reduction, and elsewhere 2 S / (r B),
-//   or half of it between two servers. It has one step on that switch in place of the chain.
-// - PAT, for all-gathers and reduce-scatters with one member in each server: x is a ring's over
+//   or half of it between two machines. It has one step on that switch in place of the chain.
+// - PAT, for all-gathers and reduce-scatters with one member in each machine: x is a ring's over
 //   0.75. It has log₂ N steps, and for each further member 2.8 us, or one step if that is less.
 //
 // The protocol LL has half of B. LL128 has 120/128 of it and doubles each step's latency, and

@@ -1,5 +1,5 @@
 // The time of one transfer alone. docs/systems.md gives it in terms of x, the time of the bytes in
-// the slowest dimension. Take a buffer S, n members of which a server has r, and B = bandwidth ×
+// the slowest dimension. Take a buffer S, n members of which a machine has r, and B = bandwidth ×
 // efficiency:
 // - All-gather and reduce-scatter: x = S (n − ½) / n / (r B), with the latencies of a ring's n − 1
 //   steps, each on the link that it crosses.

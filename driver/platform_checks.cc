@@ -163,6 +163,18 @@ Diagnostics note_other_topologies(const Platform& platform) {
   return warnings;
 }
 
+std::set<std::string_view> modelled_classes(const TraceSet& set) {
+  std::set<std::string_view> classes;
+  for (const Graph& graph : set.graphs) {
+    AnnotationCache annotations(graph);
+    for (const Node& node : graph.nodes) {
+      if (node.origin == DurationOrigin::kModelled && node.has_work())
+        classes.insert(name_of(annotations.of(node).op));
+    }
+  }
+  return classes;
+}
+
 }  // namespace
 
 Diagnostics check_use_of_platform(const TraceSet& set, const Platform& platform, TimedBy timed_by) {
@@ -177,18 +189,12 @@ Diagnostics check_use_of_platform(const TraceSet& set, const Platform& platform,
 
 void check_efficiency_keys(const TraceSet& set, const Platform& platform) {
   constexpr std::string_view kSection = ".efficiency.";
+  std::set<std::string_view> classes;
   for (const std::string& key : platform.given_keys) {
     const std::size_t section = key.find(kSection);
     if (section == std::string::npos) continue;
     const std::string wanted = key.substr(section + kSection.size());
-    std::set<std::string_view> classes;
-    for (const Graph& graph : set.graphs) {
-      AnnotationCache annotations(graph);
-      for (const Node& node : graph.nodes) {
-        if (node.origin == DurationOrigin::kModelled && node.has_work())
-          classes.insert(name_of(annotations.of(node).op));
-      }
-    }
+    if (classes.empty()) classes = modelled_classes(set);
     // Where nothing is modelled, the warning about kept durations says so.
     if (classes.empty() || classes.contains(wanted) ||
         !find_by_name<OperatorClass>(wanted, kOperatorClasses))

@@ -92,10 +92,7 @@ std::string nearest_names(const std::string& pattern, const std::vector<std::str
 
 double parse_share(std::string_view flag, std::string_view text) {
   constexpr double kMostPercent = 1e6;
-  const std::optional<double> percent =
-      text.ends_with('%') || text == "0"
-          ? parse_double(text.substr(0, text.size() - text.ends_with('%')))
-          : std::nullopt;
+  const std::optional<double> percent = text == "0" ? 0 : parse_percent(text);
   if (percent >= 0 && percent <= kMostPercent) return percent.value_or(0) / 100;
   throw Error(code::kUsage, fmt::format("{} takes a share such as 50%, not `{}`", flag, text),
               "it is what is left of the time, so 0% takes all of it away and 200% doubles it");

@@ -55,6 +55,10 @@ Diagnostics InputOptions::compile(const std::string& name) {
   return warnings;
 }
 
+bool InputOptions::has_parameter(std::string_view name) const {
+  return compiled && std::ranges::count(compiled->parameters(), name, &Parameter::name) > 0;
+}
+
 std::optional<Path> InputOptions::group_file_of_system() const {
   Path file = Path(system) / kGroupFileName;
   // An output folder's group file belongs to the traces in that folder.

@@ -54,6 +54,8 @@ struct InputOptions {
 
   // Sets `compiled`, if `name` is a workload or a model. Returns the warnings about its reading.
   Diagnostics compile(const std::string& name);
+  // Whether there is a compiled workload, and it has that parameter.
+  bool has_parameter(std::string_view name) const;
   // Returns the files that the flags name, including the configuration in a --system folder.
   std::vector<Path> side_files() const;
   // The group file in a --system folder of the user's own, for traces that have none.

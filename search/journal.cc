@@ -91,10 +91,10 @@ void Journal::add(const std::string& settings, const Trial& trial, const std::ve
 }
 
 std::string journal_key(const Settings& settings) {
-  const auto system = std::ranges::find(settings, "system", &Settings::value_type::first);
-  if (system == settings.end()) return settings_text(settings);
+  const std::string* system = find_setting(settings, "system");
+  if (!system) return settings_text(settings);
   return fmt::format("{} #{:016x}", settings_text(settings),
-                     mix_files(0, InputOptions{.system = system->second}.side_files()));
+                     mix_files(0, InputOptions{.system = *system}.side_files()));
 }
 
 std::vector<Path> files_of_job(const std::string& name, const InputOptions& options) {

@@ -113,8 +113,8 @@ Prober::Prober(std::string name, InputOptions options, const Platform& platform,
   if (!system.fabric) return;
   const Fabric fabric = build_fabric(system);
   fabric_bandwidth_ = fabric.npu_bandwidth;
-  // The formulas know only servers in a row on a switch.
-  if (fabric.holds_server_links || system.placement.kind == Placement::Kind::kListed)
+  // The formulas know only machines in a row on a switch.
+  if (fabric.holds_machine_links || system.placement.kind == Placement::Kind::kListed)
     counts_transfers_ = false;
 }
 
@@ -136,10 +136,8 @@ System Prober::at_its_best(System system) const {
 
 Value Prober::run(Settings settings) const {
   language::ProbeReport report;
-  std::erase_if(settings, [&](const auto& setting) {
-    if (setting.first == "probe_for") report.purpose = setting.second;
-    return setting.first == "probe_for";
-  });
+  if (const std::string* purpose = find_setting(settings, "probe_for")) report.purpose = *purpose;
+  remove_setting(settings, "probe_for");
   InputOptions options = with_settings(options_, settings);
   options.probe = &report;
   Input input = Input::load(name_, options);

@@ -40,12 +40,9 @@ std::optional<VariedQuantity> quantity_of(std::string_view text) {
                                {measures::kFlops, "flops", 1},
                                {measures::kBandwidth, "bytes_per_second", kNanosecondsPerSecond},
                                {measures::kFlopRate, "flops_per_second", kNanosecondsPerSecond}});
-  if (text.ends_with('%')) {
-    // Ranks or a pattern may come first, as in 0-3=20%. Without them, npos + 1 is 0.
-    text.remove_prefix(text.rfind('=') + 1);
-    const std::optional<double> percent = parse_double(text.substr(0, text.size() - 1));
-    return percent ? std::optional(VariedQuantity{kShareEnding, *percent / 100}) : std::nullopt;
-  }
+  // Ranks or a pattern may come first, as in 0-3=20%. Without them, npos + 1 is 0.
+  if (const std::optional<double> percent = parse_percent(text.substr(text.rfind('=') + 1)))
+    return VariedQuantity{kShareEnding, *percent / 100};
   for (const BaseUnit& unit : kBaseUnits) {
     if (const std::optional<double> value = parse_quantity(text, unit.measure))
       return VariedQuantity{unit.ending, *value * unit.factor};

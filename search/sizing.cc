@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "etforge/base/parallel.h"
+#include "etforge/driver/simulate.h"
 #include "etforge/search/result_rows.h"
 #include "etforge/serving/overload.h"
 
@@ -26,7 +27,9 @@ class RateSearch {
         server_(deployment_.server(candidate.server)) {}
 
   Sizing::Row run() {
-    Sizing::Row row{.settings = candidate_.settings, .findings = deployment_.warnings()};
+    Sizing::Row row{.settings = candidate_.settings,
+                    .system = deployment_.system().name,
+                    .findings = deployment_.warnings()};
     const serving::LoadOptions& load = candidate_.load;
     row.points =
         slos_.empty() || load.rate || load.concurrency ? std::vector{point_of(load)} : search();
@@ -141,6 +144,8 @@ Json point_json(const SettingTypes& types, const Sizing::Row& row, const Sizing:
   Json json = types.start_row(row.settings_at(point));
   json.add("meets_slo", point.is_acceptable);
   point.summary.add_to(json);
+  json.add("engine", name_of(EngineKind::kBuiltin));
+  json.add("system", row.system);
   return json;
 }
 
@@ -169,9 +174,9 @@ std::vector<Settings> server_layouts(Rank num_npus, const Settings& given) {
   constexpr Rank kMostTp = 16;
   constexpr Rank kMostPp = 8;
   const auto value_of = [&](std::string_view name) -> std::optional<Rank> {
-    const auto found = std::ranges::find(given, name, &Settings::value_type::first);
-    if (found == given.end()) return std::nullopt;
-    return std::clamp<std::uint64_t>(parse_count(found->second).value_or(1), 1, num_npus);
+    const std::string* value = find_setting(given, name);
+    if (!value) return std::nullopt;
+    return std::clamp<std::uint64_t>(parse_count(*value).value_or(1), 1, num_npus);
   };
   const auto sizes = [&](std::string_view name, Rank most, Rank of) {
     if (const std::optional<Rank> fixed = value_of(name)) return std::vector{*fixed};
@@ -255,6 +260,7 @@ Json Sizing::to_json() const {
   for (const Row& row : rejected) {
     Json entry = types.start_row(row.settings);
     entry.add("reason", row.findings[0].message);
+    entry.add("engine", name_of(EngineKind::kBuiltin));
     refused.push(std::move(entry));
   }
   return Json::object({{"ranked_by", "output_tokens_per_second_per_npu"},
@@ -262,6 +268,16 @@ Json Sizing::to_json() const {
                        {"results", std::move(best)},
                        {"points", std::move(points)},
                        {"rejected", std::move(refused)}});
+}
+
+std::string Sizing::to_csv() const {
+  const Json json = to_json();
+  std::vector<Json> rows = json["points"].items();
+  std::ranges::copy(json["rejected"].items(), std::back_inserter(rows));
+  std::vector<std::string> figures = figures_of(rows.at(0));
+  std::erase(figures, "summary");
+  figures.insert(std::ranges::find(figures, "engine"), "reason");
+  return rows_csv(rows, std::move(figures));
 }
 
 }  // namespace etforge

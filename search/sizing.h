@@ -42,6 +42,7 @@ struct Sizing {
   };
   struct Row {
     Settings settings;
+    std::string system;
     std::vector<Point> points;  // By rising load.
     std::size_t best = 0;       // If none is acceptable, the lightest.
     Diagnostics findings;       // With an error, it has no points.
@@ -56,6 +57,8 @@ struct Sizing {
   std::vector<Row> rejected;
 
   Json to_json() const;
+  // A row for each point, and then one for each rejected candidate.
+  std::string to_csv() const;
 };
 
 // If there are objectives, a candidate without a rate or a concurrency gets the highest rate that

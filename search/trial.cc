@@ -106,11 +106,9 @@ Trial Trial::run(const std::string& name, const InputOptions& options, Simulatio
     const Breakdown result = break_down(run, platform.system);
     for (ClassIndex i = 0; i < run.matching->classes(); ++i)
       trial.work += run.matching->graph(i).size() / 2;
-    if (!input.is_workload() && simulation.engine == EngineKind::kBuiltin &&
-        result.bounds.chief() == Bound::kHost)
-      trial.without_host =
-          FinishedRun{run, result, platform.system, options.folding()}.step_time_without(
-              Bound::kHost);
+    if (!input.is_workload() && simulation.engine == EngineKind::kBuiltin)
+      trial.without_host = FinishedRun{run, result, platform.system, options.folding()}
+                               .step_time_without_bounding_host();
     trial.steps = result.steps();
     trial.time = result.time;
     trial.compute = result.compute;

@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include "etforge/base/thousands.h"
-#include "etforge/generator/workload.h"
 #include "etforge/search/ranges.h"
 
 namespace etforge {
@@ -119,14 +118,10 @@ std::vector<Settings> all_combinations(const std::vector<Variation>& variations)
 }
 
 InputOptions with_settings(InputOptions options, const Settings& settings) {
-  const auto has_parameter = [&](const std::string& name) {
-    return options.compiled &&
-           std::ranges::count(options.compiled->parameters(), name, &Parameter::name) > 0;
-  };
   const auto is_jitter = [&](const Settings::value_type& setting) {
     return setting.first == "system.jitter" ||
            (setting.first == "jitter" &&
-            (setting.second.ends_with('%') || !has_parameter("jitter")));
+            (setting.second.ends_with('%') || !options.has_parameter("jitter")));
   };
   const bool has_jitter =
       std::ranges::any_of(options.settings, is_jitter) || std::ranges::any_of(settings, is_jitter);
@@ -139,13 +134,13 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
       options.shape.num_dims = whole_number(name, value, kMostDimensions);
     } else if (name == "system") {
       options.system = value;
-    } else if ((is_system_choice(name) && !has_parameter(name)) ||
+    } else if ((is_system_choice(name) && !options.has_parameter(name)) ||
                (name == "jitter" && is_jitter({name, value})) ||
-               (name == "seed" && (has_jitter || !has_parameter(name)))) {
+               (name == "seed" && (has_jitter || !options.has_parameter(name)))) {
       options.settings.emplace_back("system." + name, value);
     } else if (is_slow_part(name)) {
       options.settings.push_back(slow_part_setting(name, value));
-    } else if (name == "host" && !has_parameter(name)) {
+    } else if (name == "host" && !options.has_parameter(name)) {
       options.what_if.host = parse_share("host", value);
     } else if (name == "scale" && value.find('=') != std::string::npos) {
       options.what_if.scales.push_back(WhatIf::Scale::parse(value));
@@ -158,6 +153,12 @@ InputOptions with_settings(InputOptions options, const Settings& settings) {
   return options;
 }
 
+Diagnostic overridden_warning(std::string_view flag_start, std::string_view name) {
+  return as_warning({code::kIgnoredSetting,
+                     fmt::format("{0}{1} has no effect, since {1} is varied", flag_start, name),
+                     "leave it out, or add its value to --vary"});
+}
+
 Diagnostics find_overridden(const InputOptions& options, const std::vector<Variation>& variations) {
   const std::map<std::string, bool> is_flag_given = {
       {"num_npus", options.num_npus.has_value()},
@@ -168,18 +169,12 @@ Diagnostics find_overridden(const InputOptions& options, const std::vector<Varia
   Diagnostics warnings;
   for (const Variation& variation : variations) {
     const std::string& name = variation.name;
-    const auto is_set = [&](const std::string& key) {
-      return std::ranges::count(options.settings, key, &Settings::value_type::first) > 0;
-    };
     const bool is_flag = is_flag_given.contains(name)
                              ? is_flag_given.at(name)
                              : (name == "jitter" || name == "seed" || is_system_choice(name)) &&
-                                   is_set("system." + name);
-    if (!is_flag && !is_set(name)) continue;
-    warnings.push_back(as_warning({code::kIgnoredSetting,
-                                   fmt::format("{}{} has no effect, since {} is varied",
-                                               is_flag ? "--" : "--set ", name, name),
-                                   "leave it out, or add its value to --vary"}));
+                                   find_setting(options.settings, "system." + name);
+    if (is_flag || find_setting(options.settings, name))
+      warnings.push_back(overridden_warning(is_flag ? "--" : "--set ", name));
   }
   return warnings;
 }

@@ -26,6 +26,8 @@ InputOptions with_settings(InputOptions options, const Settings& settings);
 // "tp=8 pp=4"
 std::string settings_text(const Settings& settings);
 
+// For a name that is both given and varied. `flag_start` is "--" or "--set ".
+Diagnostic overridden_warning(std::string_view flag_start, std::string_view name);
 // Warnings of what is both given and varied.
 Diagnostics find_overridden(const InputOptions& options, const std::vector<Variation>& variations);
 

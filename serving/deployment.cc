@@ -18,6 +18,30 @@ bool names_stack(const InputOptions& options) {
   return PlatformChoice(sort_settings(options).platform).without_network().chosen_stack.has_value();
 }
 
+InputOptions options_of_prefill_pool(const DeploymentOptions& options) {
+  InputOptions input = options.input;
+  if (input.num_npus.value_or(0) <= options.prefill_npus)
+    throw Error(code::kUsage, "--num_npus counts both pools, so it must be above --prefill_npus");
+  input.num_npus = options.prefill_npus;
+  for (const auto& [name, value] : options.prefill_settings) {
+    if (std::ranges::count(kPoolLimits, name) > 0) continue;
+    if (name.starts_with("system.") && !name.starts_with("system.device") &&
+        !name.starts_with("system.stack"))
+      throw Error(
+          code::kUsage,
+          fmt::format("both pools share one network, so --prefill_set cannot set {}", name));
+    replace_setting(input.settings, name, value);
+  }
+  return input;
+}
+
+// Adds idle NPUs to fill the last of several machines.
+Rank in_whole_machines(Rank num_npus, const InputOptions& options) {
+  const Dimension machine = PlatformChoice(sort_settings(options).platform).system().network.at(0);
+  const Rank unit = machine.granularity > 0 ? machine.granularity : machine.size;
+  return unit > 0 && num_npus > unit ? divide_up(num_npus, unit) * unit : num_npus;
+}
+
 Nanoseconds time_of_messages(const std::vector<CacheMessage>& messages, const Platform& platform,
                              Rank num_npus) {
   TraceBuilder traces(num_npus);
@@ -39,24 +63,9 @@ Deployment::Deployment(const std::string& name, DeploymentOptions options, const
                           {"system.stack", std::string(kUsualServingStack)});
 
   InputOptions decoding = input;
-  if (const Rank prefill_npus = options_.prefill_npus; prefill_npus > 0) {
-    if (input.num_npus.value_or(0) <= prefill_npus)
-      throw Error(code::kUsage, "--num_npus counts both pools, so it must be above --prefill_npus");
-    InputOptions prefilling = input;
-    prefilling.num_npus = prefill_npus;
-    for (const auto& setting : options_.prefill_settings) {
-      if (std::ranges::count(kPoolLimits, setting.first) > 0) continue;
-      if (setting.first.starts_with("system.") && !setting.first.starts_with("system.device") &&
-          !setting.first.starts_with("system.stack"))
-        throw Error(code::kUsage,
-                    fmt::format("both pools share one network, so --prefill_set cannot set {}",
-                                setting.first));
-      std::erase_if(prefilling.settings,
-                    [&](const auto& own) { return own.first == setting.first; });
-      prefilling.settings.push_back(setting);
-    }
-    add_pool(std::move(prefilling), "--prefill_npus", load);
-    *decoding.num_npus -= prefill_npus;
+  if (options_.prefill_npus > 0) {
+    add_pool(options_of_prefill_pool(options_), "--prefill_npus", load);
+    *decoding.num_npus -= options_.prefill_npus;
   }
   add_pool(std::move(decoding), pools_.empty() ? "--num_npus" : "--num_npus less --prefill_npus",
            load);
@@ -66,10 +75,7 @@ Deployment::Deployment(const std::string& name, DeploymentOptions options, const
   if (options_.draft_tokens > 0 && options_.draft_layers > 0)
     pools_.back().draft = pools_.back().model.cut_to(options_.draft_layers);
   for (PlacedPool& pool : pools_) use_stack(pool, pool.model.platform().system.stack);
-
-  const Dimension server = PlatformChoice(sort_settings(input).platform).system().network.at(0);
-  const Rank unit = server.granularity > 0 ? server.granularity : server.size;
-  input.num_npus = unit > 0 && num_npus_ > unit ? divide_up(num_npus_, unit) * unit : num_npus_;
+  input.num_npus = in_whole_machines(num_npus_, input);
 }
 
 void Deployment::add_pool(InputOptions options, const std::string& npus_source, const Load& load) {

@@ -60,7 +60,7 @@ class Deployment {
   const std::string& name() const { return name_; }
   Rank num_npus() const { return num_npus_; }
   const System& system() const { return pools_.back().model.platform().system; }  // Of one engine.
-  // For all NPUs, with idle ones to fill the last server.
+  // For all NPUs, with idle ones to fill the last machine.
   const InputOptions& cluster_options() const { return options_.input; }
   Rank cluster_npus() const { return *options_.input.num_npus; }
   const Diagnostics& warnings() const { return warnings_; }

@@ -39,8 +39,13 @@ void draw_arrivals(double rate, std::uint64_t seed, Load& load) {
   Nanoseconds time = 0;
   for (std::size_t i = 0; i < load.requests.size(); ++i) {
     load.requests[i].arrival = time;
-    time += to_duration(-std::log1p(-uniform_draw(seed, Draw::kArrival, i)) *
-                        kNanosecondsPerSecond / rate);
+    const double gap =
+        -std::log1p(-uniform_draw(seed, Draw::kArrival, i)) * kNanosecondsPerSecond / rate;
+    if (gap > static_cast<double>(kLongestDuration))
+      throw Error(code::kUsage,
+                  fmt::format("at --rate {:g}, months pass between two requests", rate),
+                  "it counts requests a second");
+    time += to_duration(gap);
     check_simulated_time(time);
   }
 }

@@ -12,13 +12,9 @@
 namespace etforge::serving {
 namespace {
 
-bool has_parameter(const InputOptions& options, std::string_view name) {
-  return std::ranges::count(options.compiled->parameters(), name, &Parameter::name) > 0;
-}
-
 void check_servable(const std::string& name, const InputOptions& options) {
   for (const char* needed : {"mode", "micro_batch", "seq"}) {
-    if (!options.compiled || !has_parameter(options, needed))
+    if (!options.has_parameter(needed))
       throw Error(code::kNotServable,
                   fmt::format("{} is no model with a prefill and a decode", name),
                   "serve takes a bundled model, a config.json, or a workload that imports "
@@ -26,15 +22,10 @@ void check_servable(const std::string& name, const InputOptions& options) {
   }
   for (const char* fixed :
        {"mode", "micro_batch", "global_batch", "seq", "steps", "attention", "mesh_order", "vp"}) {
-    if (std::ranges::count(options.settings, fixed, &Settings::value_type::first) > 0)
+    if (find_setting(options.settings, fixed))
       throw Error(code::kUsage, fmt::format("a server chooses `{}` itself", fixed),
                   "shape its batches with the load's flags, --max_batch_tokens and --max_seqs");
   }
-}
-
-void replace_setting(Settings& settings, const std::string& name, std::string value) {
-  std::erase_if(settings, [&](const auto& setting) { return setting.first == name; });
-  settings.emplace_back(name, std::move(value));
 }
 
 }  // namespace
@@ -117,13 +108,12 @@ const TraceSet& ServedModel::graphs(PassShape shape) {
 }
 
 ServedModel ServedModel::cut_to(std::uint32_t layers) const {
-  if (!has_parameter(options_, "layers"))
+  if (!options_.has_parameter("layers"))
     throw Error(code::kNotServable,
                 name_ + " has no parameter `layers`, so it gives no draft model",
                 "--draft_layers 0 drafts at no cost");
   InputOptions options = options_;
-  std::erase_if(options.settings,
-                [](const auto& setting) { return setting.first == "stage_layers"; });
+  remove_setting(options.settings, "stage_layers");
   replace_setting(options.settings, "layers", std::to_string(layers));
   replace_setting(options.settings, "pp", "1");
   options.num_npus = engine_npus() / stages_;

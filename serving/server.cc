@@ -46,8 +46,9 @@ void refuse_misfits(const Server& server, const Load& load) {
 
 class EventLoop {
  public:
-  EventLoop(const Server& server, const Load& load, Window window);
+  EventLoop(const Server& server, const Load& load);
   ServerRun run() &&;
+  WindowLog log(Window window, std::size_t most_iterations) &&;
 
  private:
   // At the same time they come in this order, so that an engine plans with all that has happened.
@@ -79,7 +80,12 @@ class EventLoop {
   }
   void send_next();
   void pass_front_end(RequestIndex request);
-  std::uint32_t route(std::uint32_t pool, RequestIndex request);
+  std::uint32_t first_replica_of(std::uint32_t pool) const {
+    return pool == 0 ? 0 : server_.pools[0].replicas();
+  }
+  void tell_router(std::uint32_t pool, std::uint32_t replica) {
+    routers_[pool].update(replica - first_replica_of(pool));
+  }
   void enqueue(std::uint32_t pool, RequestIndex request);
   void start_transfer(RequestIndex request);
   void end_transfer(RequestIndex request);
@@ -89,6 +95,7 @@ class EventLoop {
   void account(const Engine& engine, const TimeParts& parts);
   void end_iteration(std::uint32_t index);
   void sample();
+  void take_next_event();
 
   const Server& server_;
   const Load& load_;
@@ -99,19 +106,19 @@ class EventLoop {
   std::vector<Replica> replicas_;
   std::vector<Place> places_;  // By replica.
   std::unordered_map<RequestIndex, std::uint32_t> prefilled_by_;
-  std::array<std::uint64_t, 2> routed_{};  // By pool.
+  std::vector<RequestRouter> routers_;  // By pool.
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   Nanoseconds now_ = 0;
   RequestIndex sent_ = 0;
   std::priority_queue<Nanoseconds, std::vector<Nanoseconds>, std::greater<>> front_ends_free_;
   Nanoseconds sample_spacing_ = 100 * kMicrosecond;
   ServerRun result_;
+  WindowLog log_;
 };
 
-EventLoop::EventLoop(const Server& server, const Load& load, Window window)
+EventLoop::EventLoop(const Server& server, const Load& load)
     : server_(server),
       load_(load),
-      window_(window),
       policies_{policy_of(server, 0), policy_of(server, 1)},
       requests_{load, std::vector<Outcome>(load.requests.size())} {
   result_.pools.resize(server.pools.size());
@@ -129,6 +136,13 @@ EventLoop::EventLoop(const Server& server, const Load& load, Window window)
       }
     }
   }
+  for (std::uint32_t p = 0; p < server.pools.size(); ++p) {
+    routers_.emplace_back(
+        server.router,
+        std::span(replicas_).subspan(first_replica_of(p), server.pools[p].replicas()), load);
+  }
+  const std::size_t opening = std::clamp<std::size_t>(load.concurrency, 1, load.requests.size());
+  for (std::size_t i = 0; i < opening; ++i) send_next();
 }
 
 void EventLoop::send_next() {
@@ -151,34 +165,11 @@ void EventLoop::pass_front_end(RequestIndex request) {
   if (load_.concurrency == 0) send_next();
 }
 
-std::uint32_t EventLoop::route(std::uint32_t pool, RequestIndex request) {
-  const std::uint32_t first = pool == 0 ? 0 : server_.pools[0].replicas();
-  const std::span candidates(&replicas_[first], server_.pools[pool].replicas());
-  const std::uint64_t turn = routed_.at(pool)++;
-  if (server_.router == Router::kRoundRobin) return first + turn % candidates.size();
-  const auto rank = [&](std::size_t i) {
-    const Replica& replica = candidates[i];
-    const std::int64_t known =
-        server_.router == Router::kPrefix ? replica.known_blocks(request) : 0;
-    const auto load = static_cast<std::int64_t>(replica.waiting() + replica.running());
-    // A prefix that all requests share must not draw them all to one replica.
-    const bool has_most = 2 * known * load_.prefix_block >= load_.requests[request].input_tokens;
-    return std::pair(has_most && replica.waiting() == 0 ? -known : 0, load);
-  };
-  // Ties go round, so that a light load uses all replicas.
-  std::size_t best = turn % candidates.size();
-  auto best_rank = rank(best);
-  for (std::size_t k = 1; k < candidates.size(); ++k) {
-    const std::size_t i = (turn + k) % candidates.size();
-    if (const auto own = rank(i); own < best_rank) std::tie(best, best_rank) = std::pair(i, own);
-  }
-  return first + best;
-}
-
 void EventLoop::enqueue(std::uint32_t pool, RequestIndex request) {
-  const std::uint32_t replica = route(pool, request);
+  const std::uint32_t replica = first_replica_of(pool) + routers_[pool].choose(request);
   requests_.outcomes[request].replica = replica;
   replicas_[replica].add(request, now_, pool > 0);
+  tell_router(pool, replica);
   events_.push({now_, Happening::kWake, places_[replica].engine});
 }
 
@@ -192,7 +183,7 @@ void EventLoop::start_transfer(RequestIndex request) {
   places_[from].link_free = places_[to].link_free = end;
   events_.push({end, Happening::kTransferEnd, request});
   if (start >= window_.start && start < window_.end)
-    result_.transfers.push_back({request, from, to, start, end});
+    log_.transfers.push_back({request, from, to, start, end});
 }
 
 void EventLoop::end_transfer(RequestIndex request) {
@@ -238,13 +229,13 @@ void EventLoop::try_start(std::uint32_t index) {
   const double total = std::accumulate(time.parts.begin(), time.parts.end(), 0.0);
   const double before = time.parts.of(TimePart::kHost) + time.parts.of(TimePart::kDraft);
   const bool is_kept = now_ >= window_.start && now_ < window_.end;
-  if (is_kept) result_.iterations.push_back({index, now_, {}, time.parts, engine.batches});
+  if (is_kept) log_.iterations.push_back({index, now_, {}, time.parts, engine.batches});
   Nanoseconds end = now_ + to_duration(before);
   for (std::size_t stage = 0; stage < ends.size(); ++stage) {
     const double share = time.stage_shares.empty() ? 1 : time.stage_shares[stage];
     const Nanoseconds start = std::max(end, ends[stage]);
     ends[stage] = end = start + std::max<Nanoseconds>(to_duration(share * (total - before)), 1);
-    if (is_kept) result_.iterations.back().stages.push_back({start, end});
+    if (is_kept) log_.iterations.back().stages.push_back({start, end});
   }
   check_simulated_time(end);
   ++engine.started;
@@ -272,7 +263,10 @@ void EventLoop::account(const Engine& engine, const TimeParts& parts) {
 void EventLoop::end_iteration(std::uint32_t index) {
   Engine& engine = engines_[index];
   const auto slot = static_cast<Replica::Slot>(engine.ended++ % engine.stage_ends.size());
-  for (Replica& replica : replicas_of(engine)) replica.complete(slot, now_);
+  for (std::uint32_t i = 0; i < engine.batches.size(); ++i) {
+    replicas_[engine.first_replica + i].complete(slot, now_);
+    tell_router(engine.pool, engine.first_replica + i);
+  }
   for (const RequestIndex request : requests_.prefilled) {
     prefilled_by_[request] = requests_.outcomes[request].replica;
     enqueue(1, request);
@@ -308,52 +302,61 @@ void EventLoop::sample() {
   }
 }
 
+void EventLoop::take_next_event() {
+  check_cancelled();
+  const Event event = events_.top();
+  events_.pop();
+  now_ = event.time;
+  switch (event.what) {
+    case Happening::kIterationEnd:
+      end_iteration(event.subject);
+      break;
+    case Happening::kSent:
+      pass_front_end(event.subject);
+      break;
+    case Happening::kQueued:
+      enqueue(0, event.subject);
+      break;
+    case Happening::kTransferEnd:
+      end_transfer(event.subject);
+      break;
+    case Happening::kWake:
+      try_start(event.subject);
+      break;
+  }
+}
+
 ServerRun EventLoop::run() && {
-  const std::size_t opening = std::clamp<std::size_t>(load_.concurrency, 1, load_.requests.size());
-  for (std::size_t i = 0; i < opening; ++i) send_next();
   while (!events_.empty()) {
-    check_cancelled();
-    const Event event = events_.top();
-    events_.pop();
-    now_ = event.time;
-    switch (event.what) {
-      case Happening::kIterationEnd:
-        end_iteration(event.subject);
-        break;
-      case Happening::kSent:
-        pass_front_end(event.subject);
-        break;
-      case Happening::kQueued:
-        enqueue(0, event.subject);
-        break;
-      case Happening::kTransferEnd:
-        end_transfer(event.subject);
-        break;
-      case Happening::kWake:
-        try_start(event.subject);
-        break;
-    }
+    take_next_event();
     sample();
   }
   if (std::ranges::count(requests_.outcomes, -1, &Outcome::finish) > 0)
     throw Error(code::kInternal, "the server stopped before it had served all requests");
   result_.outcomes = std::move(requests_.outcomes);
   result_.tokens = requests_.tokens;
-  std::ranges::stable_sort(result_.transfers, {}, &ServerRun::Transfer::start);
   return std::move(result_);
+}
+
+WindowLog EventLoop::log(Window window, std::size_t most_iterations) && {
+  window_ = window;
+  while (!events_.empty() && now_ < window.end && log_.iterations.size() <= most_iterations)
+    take_next_event();
+  std::ranges::stable_sort(log_.transfers, {}, &WindowLog::Transfer::start);
+  return std::move(log_);
 }
 
 }  // namespace
 
-std::string_view name_of(Router router) {
-  static constexpr std::array<std::string_view, kRouters> kNames = {"least-load", "round-robin",
-                                                                    "prefix"};
-  return kNames.at(static_cast<std::size_t>(router));
+ServerRun run_server(const Server& server, const Load& load) {
+  refuse_misfits(server, load);
+  return EventLoop(server, load).run();
 }
 
-ServerRun run_server(const Server& server, const Load& load, Window window) {
+WindowLog log_window(const Server& server, const Load& load, Window window,
+                     std::size_t most_iterations) {
   refuse_misfits(server, load);
-  return EventLoop(server, load, window).run();
+  return EventLoop(server, load).log(window, most_iterations);
 }
 
 }  // namespace etforge::serving

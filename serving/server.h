@@ -1,13 +1,12 @@
 // The event loop of a server. Arrivals decide what runs next, so it cannot be a trace's.
 //
-// The router `prefix` prefers a replica that has half of the prompt and no queue. A decode pool
-// fetches a request's cache once it has room for it, one transfer at a time for each replica. The
-// draft model is the model cut to its draft layers, and its memory is not counted.
+// A decode pool fetches a request's cache once it has room for it, one transfer at a time for each
+// replica. The draft model is the model cut to its draft layers, and its memory is not counted.
 #pragma once
 
 #include <functional>
 
-#include "etforge/serving/replica.h"
+#include "etforge/serving/request_router.h"
 
 namespace etforge::serving {
 
@@ -22,10 +21,6 @@ struct Pool {
 
   std::uint32_t replicas() const { return engines * replicas_per_engine; }
 };
-
-enum class Router : std::uint8_t { kLeastLoad, kRoundRobin, kPrefix };
-inline constexpr unsigned kRouters = 3;
-std::string_view name_of(Router router);
 
 // Engines and replicas are numbered through all pools.
 struct Server {
@@ -43,7 +38,8 @@ struct Window {
   Nanoseconds end = 0;
 };
 
-struct ServerRun {
+// What a server did in a window.
+struct WindowLog {
   struct Iteration {
     std::uint32_t engine;
     Nanoseconds start;
@@ -58,6 +54,13 @@ struct ServerRun {
     Nanoseconds start;
     Nanoseconds end;
   };
+
+  // Both are in the order of their starts.
+  std::vector<Iteration> iterations;
+  std::vector<Transfer> transfers;
+};
+
+struct ServerRun {
   // Over all replicas.
   struct Sample {
     Nanoseconds time;
@@ -87,12 +90,12 @@ struct ServerRun {
   std::vector<PoolUse> pools;
   double tokenising = 0;        // The time of all front ends.
   std::vector<Sample> samples;  // At most a few thousand, evenly spread.
-  // Those of the window, by their start.
-  std::vector<Iteration> iterations;
-  std::vector<Transfer> transfers;
 };
 
 // Serves all requests. Throws Error if one of them can never be served.
-ServerRun run_server(const Server& server, const Load& load, Window window = {});
+ServerRun run_server(const Server& server, const Load& load);
+// Serves them only until the window ends, or until it has more than `most_iterations`.
+WindowLog log_window(const Server& server, const Load& load, Window window,
+                     std::size_t most_iterations);
 
 }  // namespace etforge::serving

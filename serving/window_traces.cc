@@ -40,7 +40,7 @@ class WindowWriter {
         traces_(deployment.cluster_npus()),
         npus_(deployment.num_npus(), {.free_since = start}) {}
 
-  void add(const ServerRun::Iteration& iteration) {
+  void add(const WindowLog::Iteration& iteration) {
     const std::span pools = deployment_.pools();
     const bool is_in_first = iteration.engine < pools[0].engines();
     Deployment::PlacedPool& pool = pools[is_in_first ? 0 : 1];
@@ -55,7 +55,7 @@ class WindowWriter {
     }
   }
 
-  void add(const ServerRun::Transfer& transfer, Tokens tokens) {
+  void add(const WindowLog::Transfer& transfer, Tokens tokens) {
     for (const CacheMessage& message :
          deployment_.cache_messages(transfer.from, transfer.to, tokens)) {
       const NodeIndex receive = traces_.add_message(
@@ -74,7 +74,7 @@ class WindowWriter {
     std::vector<std::pair<Nanoseconds, NodeIndex>> receives;  // That no iteration waits for yet.
   };
 
-  TraceSet pass_of(Deployment::PlacedPool& pool, const ServerRun::Iteration& iteration) const {
+  TraceSet pass_of(Deployment::PlacedPool& pool, const WindowLog::Iteration& iteration) const {
     const ModelCost::Recipe recipe = pool.cost->recipe_for(iteration.batches);
     TraceSet pass = pool.model.evaluate(recipe.pass);
     model_durations(pass, pool.model.platform().system);
@@ -100,7 +100,7 @@ class WindowWriter {
     return later == ends.begin() ? TraceBuilder::Nodes() : std::prev(later)->second;
   }
 
-  void add_on(Rank rank, const Graph& pass, const ServerRun::Iteration& iteration,
+  void add_on(Rank rank, const Graph& pass, const WindowLog::Iteration& iteration,
               std::size_t stage) {
     const bool is_first_stage = stage == 0;
     Npu& npu = npus_[rank];
@@ -129,37 +129,41 @@ class WindowWriter {
   std::vector<Npu> npus_;
 };
 
-// Every pass of a model has about as many nodes, so this is known before any is evaluated.
-void refuse_too_many_nodes(Deployment& deployment, const ServerRun& run) {
+// Every pass of a model has about as many nodes, so too many are refused before any is evaluated.
+WindowLog log_within_limits(Deployment& deployment, const Server& server, const Load& load,
+                            Window window) {
   ServedModel& model = deployment.pools().back().model;
-  const Total nodes =
-      run.iterations.size() * model.graphs({true, 1, model.longest()}).total_nodes();
-  const Limits& limits = deployment.cluster_options().limits;
-  if (nodes <= limits.max_nodes) return;
-  throw Error(code::kLimit,
-              fmt::format("the window has {} with about {} (the limit is {})",
-                          count_of(run.iterations.size(), "iteration"), count_of(nodes, "node"),
-                          limits.max_nodes),
-              "choose a shorter --window, or raise --max_nodes");
+  const Total nodes = model.graphs({true, 1, model.longest()}).total_nodes();
+  const std::uint64_t max_nodes = deployment.cluster_options().limits.max_nodes;
+  const auto most_iterations = static_cast<std::size_t>(max_nodes / std::max<Total>(nodes, 1));
+  WindowLog log = log_window(server, load, window, most_iterations);
+  if (log.iterations.size() <= most_iterations) return log;
+  throw Error(
+      code::kLimit,
+      fmt::format("the window has more than {} of about {} (the limit is {} nodes)",
+                  count_of(most_iterations, "iteration"), count_of(nodes, "node"), max_nodes),
+      "choose a shorter --window, or raise --max_nodes");
 }
 
 }  // namespace
 
-WindowTraces window_traces(Deployment& deployment, const Load& load, const ServerRun& run) {
-  refuse_too_many_nodes(deployment, run);
-  WindowTraces result{.span = {run.iterations[0].start, 0}};
-  for (const ServerRun::Iteration& iteration : run.iterations)
+std::optional<WindowTraces> window_traces(Deployment& deployment, const Server& server,
+                                          const Load& load, Window window) {
+  const WindowLog log = log_within_limits(deployment, server, load, window);
+  if (log.iterations.empty()) return std::nullopt;
+  WindowTraces result{.span = {log.iterations[0].start, 0}, .iterations = log.iterations.size()};
+  for (const WindowLog::Iteration& iteration : log.iterations)
     result.span.end = std::max(result.span.end, iteration.stages.back().end);
   WindowWriter writer(deployment, result.span.start);
-  auto transfer = run.transfers.begin();
+  auto transfer = log.transfers.begin();
   const auto add_transfers_until = [&](Nanoseconds time) {
-    for (; transfer != run.transfers.end() && transfer->start <= time; ++transfer) {
+    for (; transfer != log.transfers.end() && transfer->start <= time; ++transfer) {
       if (transfer->start < result.span.start || transfer->end > result.span.end) continue;
       writer.add(*transfer, load.requests[transfer->request].input_tokens);
       ++result.transfers;
     }
   };
-  for (const ServerRun::Iteration& iteration : run.iterations) {
+  for (const WindowLog::Iteration& iteration : log.iterations) {
     check_cancelled();
     add_transfers_until(iteration.start);
     writer.add(iteration);

@@ -10,11 +10,13 @@ struct WindowTraces {
   TraceSet set;
   // From the start of the first iteration to the end of the last, in the server's time.
   Window span;
+  std::size_t iterations = 0;
   std::size_t transfers = 0;
 };
 
-// Joins the iterations that the run has kept, of which there must be some, and the transfers of
-// caches between them. Throws Error.
-WindowTraces window_traces(Deployment& deployment, const Load& load, const ServerRun& run);
+// Joins the iterations that start in the window, and the transfers of caches between them. Returns
+// nothing if there are none. Throws Error.
+std::optional<WindowTraces> window_traces(Deployment& deployment, const Server& server,
+                                          const Load& load, Window window);
 
 }  // namespace etforge::serving

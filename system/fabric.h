@@ -54,11 +54,11 @@ struct Fabric {
   std::vector<Link> links;
   std::vector<std::string> tiers;
 
-  Rank server_size = 1;            // So many neighbouring NPUs share a server.
-  bool holds_server_links = true;  // Otherwise the system's innermost dimension joins those.
-  Rank rails = 1;                  // NPU n is on rail n % rails.
-  double npu_bandwidth = 0;        // Of a healthy NPU's way out of its server.
-  Shape torus;                     // Empty unless it is one. Only a torus's NPUs forward.
+  Rank machine_size = 1;            // So many neighbouring NPUs share a machine.
+  bool holds_machine_links = true;  // Otherwise the system's innermost dimension joins those.
+  Rank rails = 1;                   // NPU n is on rail n % rails.
+  double npu_bandwidth = 0;         // Of a healthy NPU's way out of its machine.
+  Shape torus;                      // Empty unless it is one. Only a torus's NPUs forward.
 };
 
 }  // namespace etforge

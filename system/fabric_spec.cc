@@ -181,8 +181,7 @@ void FabricSpec::set(std::string_view key, std::string_view text) {
   } else {
     set_fabric_field(known, text, *this);
   }
-  std::erase_if(keys, [&](const auto& each) { return each.first == key; });
-  keys.emplace_back(key, text);
+  replace_setting(keys, key, text);
 }
 
 void FabricSpec::check() const {

@@ -16,9 +16,7 @@ namespace {
 using Slowed = Imperfections::Entry;
 
 double percentage(std::string_view key, std::string_view text, double least, double most) {
-  const std::optional<double> value =
-      text.ends_with('%') ? parse_double(text.substr(0, text.find_last_not_of(" %") + 1))
-                          : std::nullopt;
+  const std::optional<double> value = parse_percent(text);
   if (value && *value >= least && *value <= most) return *value;
   throw Error(code::kBadSystem,
               fmt::format("`{}` must be a percentage from {}% to {}%, but it is `{}`", key, least,

@@ -46,10 +46,8 @@ double read_quantity(std::string_view key, std::string_view text, Measure measur
 }
 
 double read_number(std::string_view key, std::string_view text, double least, double most) {
-  const bool is_percentage = most == 1 && text.ends_with('%');
-  std::optional<double> value =
-      parse_double(is_percentage ? text.substr(0, text.find_last_not_of(" %") + 1) : text);
-  if (value && is_percentage) *value /= 100;
+  const std::optional<double> percent = most == 1 ? parse_percent(text) : std::nullopt;
+  const std::optional<double> value = percent ? *percent / 100 : parse_double(text);
   if (!value || !(*value >= least && *value <= most)) {
     throw Error(code::kBadSystem, fmt::format("`{}` must be a number from {} to {}, but it is `{}`",
                                               key, least, most, text));

@@ -65,7 +65,7 @@ std::string Placement::text() const {
   return kind == Kind::kPacked ? "packed" : "random";
 }
 
-std::vector<Rank> Placement::npus_for(Rank ranks, Rank npus, Rank server_size,
+std::vector<Rank> Placement::npus_for(Rank ranks, Rank npus, Rank machine_size,
                                       std::uint64_t seed) const {
   if (kind == Kind::kListed) {
     if (listed.size() < ranks)
@@ -80,14 +80,14 @@ std::vector<Rank> Placement::npus_for(Rank ranks, Rank npus, Rank server_size,
                   "a fabric is as large as the job, unless it gives its `npus`");
     return chosen;
   }
-  std::vector<Rank> servers(divide_up(npus, server_size));
-  std::iota(servers.begin(), servers.end(), 0);
-  // A last server that is not full keeps its place. std::shuffle would differ between libraries.
-  for (Rank i = npus / server_size; kind == Kind::kRandom && i > 1; --i)
-    std::swap(servers[i - 1], servers[mix(mix(seed, npus), i) % i]);
+  std::vector<Rank> machines(divide_up(npus, machine_size));
+  std::iota(machines.begin(), machines.end(), 0);
+  // A last machine that is not full keeps its place. std::shuffle would differ between libraries.
+  for (Rank i = npus / machine_size; kind == Kind::kRandom && i > 1; --i)
+    std::swap(machines[i - 1], machines[mix(mix(seed, npus), i) % i]);
   std::vector<Rank> chosen(ranks);
   for (Rank rank = 0; rank < ranks; ++rank)
-    chosen[rank] = servers[rank / server_size] * server_size + rank % server_size;
+    chosen[rank] = machines[rank / machine_size] * machine_size + rank % machine_size;
   return chosen;
 }
 

@@ -17,8 +17,8 @@ struct Placement {
   // Returns what read() accepts.
   std::string text() const;
 
-  // The NPU of each rank. A random placement keeps the ranks of a server together.
-  std::vector<Rank> npus_for(Rank ranks, Rank npus, Rank server_size, std::uint64_t seed) const;
+  // The NPU of each rank. A random placement keeps the ranks of a machine together.
+  std::vector<Rank> npus_for(Rank ranks, Rank npus, Rank machine_size, std::uint64_t seed) const;
 
   Kind kind = Kind::kPacked;
   std::vector<Rank> listed;

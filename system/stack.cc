@@ -194,8 +194,7 @@ void StackDefinition::set(std::string_view key, std::string_view text) {
   const std::string_view own = split_device(key).second;
   if (own.empty()) unknown_key(own, fmt::format("`{}`", key), Stack::key_heads());
   Stack().set(own, text);
-  std::erase_if(keys, [&](const auto& each) { return each.first == key; });
-  keys.emplace_back(key, text);
+  replace_setting(keys, key, text);
 }
 
 Stack StackDefinition::on_device(std::span<const std::string> names) const {

@@ -243,8 +243,7 @@ double System::streaming_bandwidth() const {
 
 void System::replace_device(Device next) {
   for (const auto& setting : device.stack_keys) {
-    if (std::ranges::count(next.stack_keys, setting.first, &Settings::value_type::first) == 0)
-      next.stack_keys.push_back(setting);
+    if (!find_setting(next.stack_keys, setting.first)) next.stack_keys.push_back(setting);
   }
   device = std::move(next);
   settle_stack();

@@ -102,7 +102,7 @@ struct System {
   // The user's kernel times for this device, or null. They are not part of a system's file.
   std::shared_ptr<const MeasuredKernels> kernels;
 
-  // If there is one, it takes the place of the network between servers for the builtin engine.
+  // If there is one, it takes the place of the network between machines for the builtin engine.
   std::optional<FabricSpec> fabric;
   Placement placement;
   // If the system was calibrated: the keys that were fitted to the run.

@@ -82,8 +82,8 @@ class TopologyReader {
     const bool is_simai = has_simai_header();
     nodes_ = count("the number of nodes", 2 * kMostFabricNpus);
     if (is_simai) {
-      fabric_.server_size = static_cast<Rank>(
-          std::max<std::uint64_t>(count("the number of GPUs in a server", nodes_), 1));
+      fabric_.machine_size = static_cast<Rank>(
+          std::max<std::uint64_t>(count("the number of GPUs in a machine", nodes_), 1));
       nvswitches_ = count("the number of NVSwitches", nodes_);
     }
     switches_ = count("the number of switches", nodes_ - nvswitches_);
@@ -175,7 +175,7 @@ class TopologyReader {
     }
   }
 
-  // A server has rails if its first two NPUs leave it by different leaves.
+  // A machine has rails if its first two NPUs leave it by different leaves.
   void find_rails() {
     std::array<Vertex, 2> leaves = {kNoVertex, kNoVertex};
     double slowest = kLargestQuantity;
@@ -186,8 +186,8 @@ class TopologyReader {
         leaves.at(link.a) = std::min(leaves.at(link.a), link.b);
     }
     fabric_.npu_bandwidth = slowest;
-    if (nvswitches_ == 0) fabric_.server_size = 1;
-    if (leaves[0] != leaves[1]) fabric_.rails = fabric_.server_size;
+    if (nvswitches_ == 0) fabric_.machine_size = 1;
+    if (leaves[0] != leaves[1]) fabric_.rails = fabric_.machine_size;
   }
 
   static constexpr Vertex kNoVertex = ~Vertex{0};

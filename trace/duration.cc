@@ -6,6 +6,13 @@
 
 namespace etforge {
 
+std::optional<Nanoseconds> parse_duration(const std::string& text) {
+  const double time =
+      parse_quantity(parse_double(text) ? text + "s" : text, measures::kTime).value_or(-1);
+  if (time < 0) return std::nullopt;
+  return static_cast<Nanoseconds>(std::min(time, static_cast<double>(kLongestDuration)));
+}
+
 void refuse_duration(double nanoseconds) {
   constexpr double kDay = 24 * 3600 * kNanosecondsPerSecond;
   throw Error(code::kLimit,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <string>
 
 #include "etforge/base/diagnostic.h"
 #include "etforge/trace/graph.h"
@@ -16,6 +18,10 @@ inline bool has_own_time(const Node& node) {
 inline bool uses_remote_memory(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, &Node::is_memory);
 }
+
+// From a time such as "500ms", or from a plain number of seconds. Returns nothing for a negative
+// time, and at most kLongestDuration.
+std::optional<Nanoseconds> parse_duration(const std::string& text);
 
 [[noreturn]] void refuse_duration(double nanoseconds);
 

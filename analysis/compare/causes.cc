@@ -23,10 +23,10 @@ void add_cause(Causes& causes, std::string what, const std::string& evidence) {
 void compare_parameters(const Settings& a, const Settings& b, Causes& causes) {
   std::vector<std::string> changes;
   for (const auto& [name, value] : a) {
-    const auto other = std::ranges::find(b, name, &Settings::value_type::first);
+    const std::string* other = find_setting(b, name);
     // Figures are for one step, whichever and however many there are.
-    if (other != b.end() && other->second != value && name != "steps" && name != "step")
-      changes.push_back(fmt::format("{} is {} in A and {} in B", name, value, other->second));
+    if (other && *other != value && name != "steps" && name != "step")
+      changes.push_back(fmt::format("{} is {} in A and {} in B", name, value, *other));
   }
   if (!changes.empty()) add_cause(causes, "parameters", fmt::to_string(fmt::join(changes, "; ")));
 }

@@ -99,9 +99,8 @@ class Subject {
  private:
   void find_time_without_host(const System& of_run, const FoldOptions& folding) {
     const Breakdown breakdown = break_down(simulation_, of_run);
-    if (breakdown.bounds.chief() == Bound::kHost)
-      without_host =
-          FinishedRun{simulation_, breakdown, of_run, folding}.step_time_without(Bound::kHost);
+    without_host =
+        FinishedRun{simulation_, breakdown, of_run, folding}.step_time_without_bounding_host();
   }
 
   std::optional<Rank> only_rank_;  // If it is one file.

@@ -23,6 +23,7 @@ std::string shown_default(const Parameter& parameter) {
   const std::string& text = parameter.default_text;
   const std::size_t line_end = text.find('\n');
   if (text.size() <= kLongest && line_end == std::string::npos) return text;
+  if (!text.starts_with('"') && !text.starts_with('[')) return "(follows from others)";
   return text.substr(0, std::min(line_end, kLongest - 4)) + " ...";
 }
 

@@ -28,10 +28,10 @@ struct LoadedScenario {
 System cluster_for(const std::vector<Allotment>& jobs, const InputOptions& options) {
   const PlatformChoice choice(sort_settings(options).platform);
   const Dimension inner = choice.system().network[0];
-  const Rank server_size = inner.topology == Topology::kRing ? 1 : std::max<Rank>(inner.size, 1);
+  const Rank machine_size = inner.topology == Topology::kRing ? 1 : std::max<Rank>(inner.size, 1);
   const std::uint64_t npus = options.num_npus ? *options.num_npus
                                               : std::optional<std::uint64_t>(choice.num_npus())
-                                                    .value_or(npus_needed(jobs, server_size));
+                                                    .value_or(npus_needed(jobs, machine_size));
   if (npus > options.limits.max_npus)
     exceed_limit(count_of(npus, "NPU") + " are too many", "max_npus", options.limits.max_npus);
   System cluster = choice.settle(static_cast<Rank>(npus)).system;

@@ -21,11 +21,7 @@ AskedWindow asked_window(const ServeRequest& request) {
   if (!request.window) return {};
   if (!request.traces) throw Error(code::kUsage, "--window is for --traces");
   const std::string& text = *request.window;
-  const auto time_of = [&](const std::string& part) {
-    const double time =
-        parse_quantity(parse_double(part) ? part + "s" : part, measures::kTime).value_or(-1);
-    return time >= 0 ? static_cast<Nanoseconds>(std::min<double>(time, kLongestDuration)) : -1;
-  };
+  const auto time_of = [](const std::string& part) { return parse_duration(part).value_or(-1); };
   const std::size_t dots = text.find("..");
   AskedWindow window{.length = time_of(text)};
   if (dots != std::string::npos) {
@@ -95,27 +91,26 @@ Json write_window(const FolderOutput& output, const AskedWindow& asked,
   const Nanoseconds duration = served.run.duration;
   const Nanoseconds start =
       asked.start.value_or(served.run.outcomes[served.run.outcomes.size() / 2].first_scheduled);
-  const serving::ServerRun run =
-      run_server(served.server, served.load, {start, start + asked.length});
-  if (run.iterations.empty())
+  std::optional<serving::WindowTraces> traces =
+      window_traces(deployment, served.server, served.load, {start, start + asked.length});
+  if (!traces)
     throw Error(
         code::kUsage,
         fmt::format("no iteration starts between {} and {}, of the run's {}", format_time(start),
                     format_time(start + asked.length), format_time(duration)),
         "choose another --window");
-  serving::WindowTraces traces = window_traces(deployment, served.load, run);
   Input input =
-      Input::from_set(std::move(traces.set), deployment.name(), deployment.cluster_options());
-  const auto [first, last] = traces.span;
+      Input::from_set(std::move(traces->set), deployment.name(), deployment.cluster_options());
+  const auto [first, last] = traces->span;
   input.origin.parameters = {{"--window", fmt::format("{}ns..{}ns", first, last)}};
   Replay unused;
   Json json = output.write(input, deployment.cluster_options(), unused, session);
   session.note(fmt::format("They hold {} and {} of caches, which take {} from {} on.",
-                           count_of(run.iterations.size(), "iteration"),
-                           count_of(traces.transfers, "transfer"), format_time(last - first),
+                           count_of(traces->iterations, "iteration"),
+                           count_of(traces->transfers, "transfer"), format_time(last - first),
                            format_time(first)));
-  json.add("iterations", run.iterations.size());
-  json.add("transfers", traces.transfers);
+  json.add("iterations", traces->iterations);
+  json.add("transfers", traces->transfers);
   json.add("start_ns", first);
   json.add("time_ns", last - first);
   return json;

@@ -12,10 +12,8 @@ constexpr std::uint64_t kMostDrafted = 64;
 
 // From "0.9" or "90%".
 double fraction_of(std::string_view flag, const std::string& text) {
-  const bool is_percent = text.ends_with('%');
-  const double value =
-      parse_double(text.substr(0, text.size() - (is_percent ? 1 : 0))).value_or(-1) /
-      (is_percent ? 100 : 1);
+  const std::optional<double> percent = parse_percent(text);
+  const double value = percent ? *percent / 100 : parse_double(text).value_or(-1);
   if (value >= 0 && value <= 1) return value;
   throw Error(code::kUsage,
               fmt::format("--{} takes a share such as 0.9 or 90%, not `{}`", flag, text));

@@ -8,6 +8,7 @@
 #include "etforge/api/commands/scenario.h"
 #include "etforge/api/scenario_file.h"
 #include "etforge/driver/platform_checks.h"
+#include "etforge/trace/duration.h"
 
 namespace etforge::api {
 namespace {
@@ -67,13 +68,10 @@ SimulationOptions simulation_options(const Timing& timing) {
     throw Error(code::kAstraFailed, "--engine astra-sim needs ASTRA-sim's executable",
                 "name it with --astra_sim PATH or $ASTRA_SIM, or use --engine astra-model");
   if (const Text& text = timing.timeout) {
-    const std::optional<double> time =
-        parse_quantity(parse_double(*text) ? *text + "s" : *text, measures::kTime);
-    if (!time || !(*time > 0))
+    options.astra.program.timeout = parse_duration(*text).value_or(0);
+    if (options.astra.program.timeout == 0)
       throw Error(code::kUsage,
                   fmt::format("--timeout takes seconds, or a time such as 500ms, not `{}`", *text));
-    options.astra.program.timeout =
-        static_cast<Nanoseconds>(std::min(*time, static_cast<double>(kLongestDuration)));
   }
   return options;
 }

@@ -149,8 +149,8 @@ std::string sizing_text(const Sizing& sizing, std::size_t most_rows) {
     const Settings settings = settings_with_rate(row);
     std::vector<std::string> cells;
     for (const std::string& name : names) {
-      const auto found = std::ranges::find(settings, name, &Settings::value_type::first);
-      cells.push_back(found == settings.end() ? "-" : found->second);
+      const std::string* value = find_setting(settings, name);
+      cells.push_back(value ? *value : "-");
     }
     cells.push_back(whole_count(summary.tokens_per_npu()));
     for (const Slo& each : latencies)

@@ -145,7 +145,7 @@ Diagnostic describe_cut(const Fabric& fabric, Vertex from, Vertex to) {
       fmt::format("{} cannot reach {}", fabric.name_of(from), fabric.name_of(to));
   if (cut.empty())
     return {code::kUnreachable, pair + ": no switches join them, and NPUs do not forward",
-            fabric.rails > 1 ? "with `pxn`, traffic changes rails within a server" : ""};
+            fabric.rails > 1 ? "with `pxn`, traffic changes rails within a machine" : ""};
   const bool is_one = cut.size() == 1;
   if (const std::size_t count = cut.size(); count > kMostNamed) {
     cut.resize(kMostNamed - 1);

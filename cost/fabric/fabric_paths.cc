@@ -7,15 +7,17 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/cancellation.h"
 #include "etforge/cost/network_paths.h"
 #include "etforge/system/fabric/builders.h"
 
 namespace etforge {
 
-FabricPaths::FabricPaths(const System& system, Rank ranks)
+FabricPaths::FabricPaths(const System& system, Rank ranks, const Limits& limits)
     : system_(system),
       spec_(*system.fabric),
       healthy_(std::make_shared<Fabric>(build_fabric(system))),
+      max_steps_(limits.max_steps),
       flows_(is_hashed(spec_.routing) ? spec_.flows : 1),
       efficiency_(dimension_of_fabric(system).efficiency),
       sent_(healthy_->npus) {
@@ -24,11 +26,11 @@ FabricPaths::FabricPaths(const System& system, Rank ranks)
                 fmt::format("the fabric {} has {}, but the job has {}", spec_.name,
                             count_of(healthy_->npus, "NPU"), count_of(ranks, "rank")),
                 spec_.npus > 0 ? "--set system.fabric.npus=auto makes it as large as the job" : "");
-  npu_of_ = system.placement.npus_for(ranks, healthy_->npus, healthy_->server_size,
+  npu_of_ = system.placement.npus_for(ranks, healthy_->npus, healthy_->machine_size,
                                       system.imperfections.seed);
-  server_speeds_.assign(healthy_->npus, 1);
+  machine_speeds_.assign(healthy_->npus, 1);
   for (Rank rank = 0; rank < ranks; ++rank)
-    server_speeds_[npu_of_[rank]] = system.imperfections.link_share(rank, 0);
+    machine_speeds_[npu_of_[rank]] = system.imperfections.link_share(rank, 0);
   move_to(0);
 }
 
@@ -36,7 +38,7 @@ FabricPaths::FabricPaths(const System& system, Rank ranks)
 void FabricPaths::slow_down_npus(Fabric& fabric) const {
   std::vector<double> speeds(fabric.vertices(), 1);
   for (Rank rank = 0; rank < npu_of_.size(); ++rank) {
-    for (std::size_t d = fabric.holds_server_links ? 0 : 1; d < system_.network.size(); ++d)
+    for (std::size_t d = fabric.holds_machine_links ? 0 : 1; d < system_.network.size(); ++d)
       speeds[npu_of_[rank]] =
           std::min(speeds[npu_of_[rank]], system_.imperfections.link_share(rank, d));
   }
@@ -60,13 +62,13 @@ double FabricPaths::bandwidth(Channel channel) const {
   if (channel < router_->channels()) return router_->bandwidth(channel) * efficiency_;
   const Dimension& inner = system_.network[0];
   return inner.link.bandwidth * inner.efficiency * links_of(inner) *
-         server_speeds_[(channel - router_->channels()) / 2];
+         machine_speeds_[(channel - router_->channels()) / 2];
 }
 
 Shape FabricPaths::shape() const {
   if (fabric_->torus.count() > 0) return fabric_->torus;
-  const Rank server = fabric_->holds_server_links ? 1 : fabric_->server_size;
-  return {{server, static_cast<Rank>(divide_up(fabric_->npus, server))}};
+  const Rank machine = fabric_->holds_machine_links ? 1 : fabric_->machine_size;
+  return {{machine, static_cast<Rank>(divide_up(fabric_->npus, machine))}};
 }
 
 std::vector<Vertex> FabricPaths::npus_of(std::span<const Rank> ranks) const {
@@ -76,13 +78,13 @@ std::vector<Vertex> FabricPaths::npus_of(std::span<const Rank> ranks) const {
   return npus;
 }
 
-// With PXN, data first crosses the sender's server to the NPU on the receiver's rail.
+// With PXN, data first crosses the sender's machine to the NPU on the receiver's rail.
 Vertex FabricPaths::nic_for(Vertex sender, Vertex receiver) const {
   const Rank rails = fabric_->rails;
-  const Rank server = fabric_->server_size;
+  const Rank machine = fabric_->machine_size;
   const Vertex relay = sender - sender % rails + receiver % rails;
-  const bool relays = spec_.uses_pxn && sender / server != receiver / server &&
-                      relay / server == sender / server && relay < fabric_->npus;
+  const bool relays = spec_.uses_pxn && sender / machine != receiver / machine &&
+                      relay / machine == sender / machine && relay < fabric_->npus;
   return relays ? relay : sender;
 }
 
@@ -94,6 +96,7 @@ PathLayout FabricPaths::lay_out(const std::function<void(const TrafficSink&)>& l
   double latency = 0;
   double pairs = 0;
   list([&](std::span<const Router::Sender> senders, Vertex receiver) {
+    check_cancelled();
     leaving.clear();
     for (const Router::Sender& sender : senders) {
       if (sent_[sender.npu] == 0) all_senders.push_back(sender.npu);
@@ -102,11 +105,11 @@ PathLayout FabricPaths::lay_out(const std::function<void(const TrafficSink&)>& l
       const Vertex nic =
           leaving.emplace_back(nic_for(sender.npu, receiver), sender.amount / flows_).npu;
       if (nic == sender.npu) continue;
-      if (fabric_->holds_server_links) {
+      if (fabric_->holds_machine_links) {
         router_->add({&sender, 1}, nic, 0);
       } else {
-        relayed[server_channel(sender.npu, false)] += sender.amount;
-        relayed[server_channel(nic, true)] += sender.amount;
+        relayed[machine_channel(sender.npu, false)] += sender.amount;
+        relayed[machine_channel(nic, true)] += sender.amount;
       }
     }
     for (std::uint32_t flow = 0; flow < flows_; ++flow) {
@@ -128,26 +131,32 @@ PathLayout FabricPaths::lay_out(const std::function<void(const TrafficSink&)>& l
   return layout;
 }
 
-void FabricPaths::add_server_channels(std::span<const Vertex> npus, PathLayout& layout) const {
-  if (fabric_->holds_server_links) return;
+void FabricPaths::add_machine_channels(std::span<const Vertex> npus, PathLayout& layout) const {
+  if (fabric_->holds_machine_links) return;
   std::vector<Vertex> sorted(npus.begin(), npus.end());
   std::ranges::sort(sorted);
   const auto are_neighbours = [&](std::size_t i, std::size_t j) {
     return j < sorted.size() &&
-           sorted[i] / fabric_->server_size == sorted[j] / fabric_->server_size;
+           sorted[i] / fabric_->machine_size == sorted[j] / fabric_->machine_size;
   };
   for (std::size_t i = 0; i < sorted.size(); ++i) {
     if (are_neighbours(i, i - 1) || are_neighbours(i, i + 1))
-      layout.in_servers.insert(layout.in_servers.end(),
-                               {server_channel(sorted[i], false), server_channel(sorted[i], true)});
+      layout.in_machines.insert(layout.in_machines.end(), {machine_channel(sorted[i], false),
+                                                           machine_channel(sorted[i], true)});
   }
 }
 
 PathLayout FabricPaths::of_group(std::span<const Rank> members, Pattern pattern) {
+  // Each path of an all-to-all is laid by itself, and counts as a step.
+  const Total paths = Total{members.size()} * members.size() * flows_;
+  if (pattern == Pattern::kAllToAll && paths > max_steps_)
+    exceed_limit(fmt::format("an all-to-all of {} has {} on the fabric",
+                             count_of(members.size(), "rank"), count_of(paths, "path")),
+                 "max_steps", max_steps_);
   const std::vector<Vertex> npus = npus_of(members);
   PathLayout layout =
       lay_out([&](const TrafficSink& sink) { list_traffic(pattern, npus, *fabric_, sink); });
-  add_server_channels(npus, layout);
+  add_machine_channels(npus, layout);
   return layout;
 }
 
@@ -156,7 +165,15 @@ PathLayout FabricPaths::of_uneven(std::span<const Rank> members,
   const std::vector<Vertex> npus = npus_of(members);
   PathLayout layout =
       lay_out([&](const TrafficSink& sink) { list_all_to_all(npus, *fabric_, size, sink); });
-  add_server_channels(npus, layout);
+  add_machine_channels(npus, layout);
+  return layout;
+}
+
+PathLayout FabricPaths::of_star(std::span<const Rank> members, std::size_t root, bool gathers) {
+  const std::vector<Vertex> npus = npus_of(members);
+  PathLayout layout =
+      lay_out([&](const TrafficSink& sink) { list_star(npus, *fabric_, root, gathers, sink); });
+  add_machine_channels(npus, layout);
   return layout;
 }
 
@@ -164,9 +181,9 @@ PathLayout FabricPaths::of_message(Rank from, Rank to) {
   if (from == to) return {};
   const Router::Sender sender{npu_of_[from], 1};
   const Vertex receiver = npu_of_[to];
-  if (!fabric_->holds_server_links &&
-      sender.npu / fabric_->server_size == receiver / fabric_->server_size)
-    return {.in_servers = {server_channel(sender.npu, false), server_channel(receiver, true)}};
+  if (!fabric_->holds_machine_links &&
+      sender.npu / fabric_->machine_size == receiver / fabric_->machine_size)
+    return {.in_machines = {machine_channel(sender.npu, false), machine_channel(receiver, true)}};
   return lay_out([&](const TrafficSink& sink) { sink({&sender, 1}, receiver); });
 }
 

@@ -14,17 +14,17 @@ void send_one(const TrafficSink& sink, Vertex from, Vertex to, double amount) {
   if (from != to && amount > 0) sink({&sender, 1}, to);
 }
 
-// The group's NPUs in each server, with the servers in the order of their first members.
-Circles by_server(std::span<const Vertex> npus, Rank server_size) {
+// The group's NPUs in each machine, with the machines in the order of their first members.
+Circles by_machine(std::span<const Vertex> npus, Rank machine_size) {
   std::unordered_map<Vertex, std::size_t> places;
-  Circles servers;
+  Circles machines;
   for (const Vertex npu : npus) {
-    const auto [place, is_new] = places.try_emplace(npu / server_size, servers.size());
-    if (is_new) servers.emplace_back();
-    servers[place->second].push_back(npu);
+    const auto [place, is_new] = places.try_emplace(npu / machine_size, machines.size());
+    if (is_new) machines.emplace_back();
+    machines[place->second].push_back(npu);
   }
-  for (std::vector<Vertex>& server : servers) std::ranges::sort(server);
-  return servers;
+  for (std::vector<Vertex>& machine : machines) std::ranges::sort(machine);
+  return machines;
 }
 
 // The parent of a place in NCCL's binary tree, whose leaves are the odd places. Place 0 is the
@@ -36,13 +36,13 @@ std::size_t parent_in_tree(std::size_t place, std::size_t places) {
 }
 
 // Two trees each take half of the buffer up and down. The second is mirrored or shifted, so that a
-// server with children in one is a leaf in the other.
-void list_trees(const Circles& servers, std::size_t nic, double amount, const TrafficSink& sink) {
-  const std::size_t count = servers.size();
+// machine with children in one is a leaf in the other.
+void list_trees(const Circles& machines, std::size_t nic, double amount, const TrafficSink& sink) {
+  const std::size_t count = machines.size();
   for (const bool is_second : {false, true}) {
     const auto npu_at = [&](std::size_t place) {
       if (is_second) place = count % 2 == 0 ? count - 1 - place : (place + 1) % count;
-      return servers[place][nic];
+      return machines[place][nic];
     };
     for (std::size_t place = 1; place < count; ++place) {
       const Vertex parent = npu_at(parent_in_tree(place, count));
@@ -52,23 +52,23 @@ void list_trees(const Circles& servers, std::size_t nic, double amount, const Tr
   }
 }
 
-// There is a ring or a pair of trees for each NIC that the group has in every server. Each passes
-// through all members of a server, and leaves it by its own NIC.
-void list_across_servers(Pattern pattern, std::span<const Vertex> npus, const Fabric& fabric,
-                         const TrafficSink& sink) {
-  const Circles servers = by_server(npus, fabric.server_size);
+// There is a ring or a pair of trees for each NIC that the group has in every machine. Each passes
+// through all members of a machine, and leaves it by its own NIC.
+void list_across_machines(Pattern pattern, std::span<const Vertex> npus, const Fabric& fabric,
+                          const TrafficSink& sink) {
+  const Circles machines = by_machine(npus, fabric.machine_size);
   const std::size_t nics =
-      servers.size() == 1 ? 0 : std::ranges::min(servers, {}, &std::vector<Vertex>::size).size();
+      machines.size() == 1 ? 0 : std::ranges::min(machines, {}, &std::vector<Vertex>::size).size();
   const double part = 1 / static_cast<double>(std::max<std::size_t>(nics, 1));
   for (std::size_t nic = 0; nic < nics; ++nic) {
-    if (pattern == Pattern::kTrees) list_trees(servers, nic, part, sink);
-    for (std::size_t i = 0; pattern == Pattern::kRings && i < servers.size(); ++i)
-      send_one(sink, servers[i][nic], servers[(i + 1) % servers.size()][nic], part);
+    if (pattern == Pattern::kTrees) list_trees(machines, nic, part, sink);
+    for (std::size_t i = 0; pattern == Pattern::kRings && i < machines.size(); ++i)
+      send_one(sink, machines[i][nic], machines[(i + 1) % machines.size()][nic], part);
   }
-  if (!fabric.holds_server_links) return;
-  for (const std::vector<Vertex>& server : servers) {
-    for (std::size_t i = 0; i < server.size(); ++i)
-      send_one(sink, server[i], server[(i + 1) % server.size()], i < nics ? 1 - part : 1);
+  if (!fabric.holds_machine_links) return;
+  for (const std::vector<Vertex>& machine : machines) {
+    for (std::size_t i = 0; i < machine.size(); ++i)
+      send_one(sink, machine[i], machine[(i + 1) % machine.size()], i < nics ? 1 - part : 1);
   }
 }
 
@@ -100,12 +100,17 @@ void list_on_torus(std::span<const Vertex> npus, const Shape& torus, const Traff
   }
 }
 
+// So many neighbours reach each other without the fabric.
+Rank neighbours_off_fabric(const Fabric& fabric) {
+  return fabric.holds_machine_links ? 1 : fabric.machine_size;
+}
+
 }  // namespace
 
 void list_all_to_all(std::span<const Vertex> npus, const Fabric& fabric,
                      const std::function<double(std::size_t, std::size_t)>& size,
                      const TrafficSink& sink) {
-  const Rank apart = fabric.holds_server_links ? 1 : fabric.server_size;
+  const Rank apart = neighbours_off_fabric(fabric);
   std::vector<Router::Sender> senders;
   for (std::size_t to = 0; to < npus.size(); ++to) {
     senders.clear();
@@ -117,6 +122,22 @@ void list_all_to_all(std::span<const Vertex> npus, const Fabric& fabric,
   }
 }
 
+void list_star(std::span<const Vertex> npus, const Fabric& fabric, std::size_t root, bool gathers,
+               const TrafficSink& sink) {
+  const Rank apart = neighbours_off_fabric(fabric);
+  const Router::Sender from_root{npus[root], 1};
+  std::vector<Router::Sender> senders;
+  for (const Vertex npu : npus) {
+    if (npu / apart == npus[root] / apart) continue;
+    if (gathers) {
+      senders.push_back({npu, 1});
+    } else {
+      sink({&from_root, 1}, npu);
+    }
+  }
+  if (!senders.empty()) sink(senders, npus[root]);
+}
+
 void list_traffic(Pattern pattern, std::span<const Vertex> npus, const Fabric& fabric,
                   const TrafficSink& sink) {
   if (pattern == Pattern::kAllToAll) {
@@ -124,7 +145,7 @@ void list_traffic(Pattern pattern, std::span<const Vertex> npus, const Fabric& f
   } else if (fabric.torus.count() > 0) {
     list_on_torus(npus, fabric.torus, sink);
   } else {
-    list_across_servers(pattern, npus, fabric, sink);
+    list_across_machines(pattern, npus, fabric, sink);
   }
 }
 

@@ -58,7 +58,8 @@ Networks fold_onto_fabric(std::span<const BuiltinJob> jobs) {
   placed.reserve(jobs.size());
   for (const BuiltinJob& job : jobs) {
     const TraceSet& set = job.result.matching->set();
-    placed.push_back({set, FabricPaths(job.system, set.num_npus()), job.folding});
+    placed.push_back(
+        {set, FabricPaths(job.system, set.num_npus(), job.folding.limits), job.folding});
     placed.back().folding.fold = folds;
   }
   const LinkClasses classes = folds ? fold_links(placed) : LinkClasses();

@@ -1,5 +1,5 @@
 // The formulas of a system without a fabric give a collective's latency, its algorithm, its time
-// within servers, and how much its busiest NPU sends between them. The paths say what that puts on
+// within machines, and how much its busiest NPU sends between them. The paths say what that puts on
 // each link.
 #include "etforge/simulator/network/fabric_network.h"
 
@@ -19,19 +19,19 @@ struct FoldedLayout {
   struct Use {
     std::uint32_t link;
     std::uint32_t count;
-    // For each byte of the busiest NPU. In a server it is the time over that on a healthy link.
+    // For each byte of the busiest NPU. In a machine it is the time over that on a healthy link.
     double time;
   };
   std::vector<Use> in_fabric;
-  std::vector<Use> in_servers;
+  std::vector<Use> in_machines;
   double slowest_in_fabric = 0;
-  double slowest_in_servers = 0;
+  double slowest_in_machines = 0;
   double largest_flow = 1;
   double latency = 0;
   double busiest_amount = 0;
 };
 
-// The system as the formulas see it: its servers on one switch, or else the torus.
+// The system as the formulas see it: its machines on one switch, or else the torus.
 System without_fabric(const System& system, const FabricPaths& paths) {
   System plain{.stack = system.stack};
   const bool is_torus = paths.fabric().torus.count() > 0;
@@ -44,7 +44,7 @@ System without_fabric(const System& system, const FabricPaths& paths) {
     dimension.wraps_around = true;
     dimension.reduction_efficiency = 0;
   }
-  if (!paths.fabric().holds_server_links) plain.network[0] = system.network[0];
+  if (!paths.fabric().holds_machine_links) plain.network[0] = system.network[0];
   return plain;
 }
 
@@ -98,17 +98,17 @@ class FabricNetwork : public NetworkModel {
   bool message(Matching::Endpoint send, TransferDemand& demand) override {
     const Node& node = matching_.graph(send.rank_class).nodes[send.node];
     const FoldedLayout& layout = of_peer(send.rank_class, node.link);
-    const bool is_in_server = layout.in_fabric.empty();
-    if (is_in_server && layout.in_servers.empty()) return false;
+    const bool is_in_machine = layout.in_fabric.empty();
+    if (is_in_machine && layout.in_machines.empty()) return false;
     const auto bytes = static_cast<double>(node.bytes);
-    const Dimension& dimension = is_in_server ? plain_.network[0] : outer_;
+    const Dimension& dimension = is_in_machine ? plain_.network[0] : outer_;
     const double time = bytes / (dimension.link.bandwidth * dimension.efficiency);
     demand.latency =
-        is_in_server ? hops_between(dimension, 0, 1) * dimension.link.latency : layout.latency;
+        is_in_machine ? hops_between(dimension, 0, 1) * dimension.link.latency : layout.latency;
     demand.latency +=
         system_.stack.communication_launch_time + with_ramp(time, dimension.ramp) - time;
     demand.flow.work =
-        is_in_server ? time * layout.slowest_in_servers : bytes * layout.slowest_in_fabric;
+        is_in_machine ? time * layout.slowest_in_machines : bytes * layout.slowest_in_fabric;
     add_uses(layout, bytes, time / links_of(dimension), bytes * layout.largest_flow, demand.flow);
     return true;
   }
@@ -214,15 +214,15 @@ class FabricNetwork : public NetworkModel {
       result.slowest_in_fabric = std::max(result.slowest_in_fabric, result.in_fabric.back().time);
     }
     const Dimension& inner = system_.network[0];
-    for (const Channel channel : layout.in_servers) {
-      result.in_servers.push_back(
+    for (const Channel channel : layout.in_machines) {
+      result.in_machines.push_back(
           {link_of(channel), 1,
            inner.link.bandwidth * inner.efficiency * links_of(inner) / paths_.bandwidth(channel)});
-      result.slowest_in_servers =
-          std::max(result.slowest_in_servers, result.in_servers.back().time);
+      result.slowest_in_machines =
+          std::max(result.slowest_in_machines, result.in_machines.back().time);
     }
     result.in_fabric = merged(std::move(result.in_fabric), flows);
-    result.in_servers = merged(std::move(result.in_servers), flows);
+    result.in_machines = merged(std::move(result.in_machines), flows);
     return result;
   }
 
@@ -282,14 +282,10 @@ class FabricNetwork : public NetworkModel {
 
   void star(OfGroupClass& group, const Graph& graph, const Node& call, TransferDemand& demand) {
     const bool gathers = call.kind == CollectiveKind::kGather;
-    const std::size_t root = Annotations::decode(graph.extras(call)).root;
+    // A trace from elsewhere may name any root.
+    const std::size_t root = Annotations::decode(graph.extras(call)).root % group.members.size();
     const auto [known, is_new] = group.stars.try_emplace({gathers, root});
-    if (is_new) {
-      const auto size = [&](std::size_t from, std::size_t to) {
-        return (gathers ? to : from) == root ? 1.0 : 0.0;
-      };
-      known->second = folded(paths_.of_uneven(group.members, size), 1);
-    }
+    if (is_new) known->second = folded(paths_.of_star(group.members, root, gathers), 1);
     take_latency_of(known->second);
     estimate_collective(call.kind, call.bytes, group.footprint, plain_, transfer_);
     describe(
@@ -303,27 +299,27 @@ class FabricNetwork : public NetworkModel {
                 double sent, TransferDemand& demand) const {
     demand.latency = transfer.latency;
     LinkSharing::Demand& flow = demand.flow;
-    const double in_servers = layout.in_servers.empty() ? 0 : transfer.busy[0] * transfer.work;
-    flow.work =
-        with_ramp(std::max(in_servers * layout.slowest_in_servers, sent * layout.slowest_in_fabric),
-                  ramp_of(footprint, plain_));
+    const double in_machines = layout.in_machines.empty() ? 0 : transfer.busy[0] * transfer.work;
+    flow.work = with_ramp(
+        std::max(in_machines * layout.slowest_in_machines, sent * layout.slowest_in_fabric),
+        ramp_of(footprint, plain_));
     if (!layout.in_fabric.empty()) demand.delay = std::max(flow.work - transfer.work, 0.0);
     const Dimension& inner = plain_.network[0];
-    add_uses(layout, sent, in_servers,
-             layout.in_fabric.empty() ? in_servers * inner.link.bandwidth * inner.efficiency
+    add_uses(layout, sent, in_machines,
+             layout.in_fabric.empty() ? in_machines * inner.link.bandwidth * inner.efficiency
                                       : sent * layout.largest_flow,
              flow);
   }
 
   // `largest` is what the flow sends between any two NPUs. Its work must be set.
-  void add_uses(const FoldedLayout& layout, double sent, double in_servers, double largest,
+  void add_uses(const FoldedLayout& layout, double sent, double in_machines, double largest,
                 LinkSharing::Demand& flow) const {
     if (flow.work == 0) return;
     flow.rate = largest / flow.work / usual_rate_;
     for (const auto& [link, count, time] : layout.in_fabric)
       flow.links.push_back({link, count, sent * time / flow.work});
-    for (const auto& [link, count, time] : layout.in_servers)
-      flow.links.push_back({link, count, in_servers * time / flow.work});
+    for (const auto& [link, count, time] : layout.in_machines)
+      flow.links.push_back({link, count, in_machines * time / flow.work});
   }
 
   const Matching& matching_;

@@ -94,15 +94,15 @@ class JobFlows {
       const auto [known, is_new] = of_groups_.try_emplace(mix(role, first), flows_.size());
       of_rank_[rank].push_back(known->second);
       if (!is_new) continue;
-      // Groups whose members lie differently in their servers take different times.
+      // Groups whose members lie differently in their machines take different times.
       const std::vector<Rank> members = group.members(rank);
-      const Rank server = paths_.fabric().server_size;
+      const Rank machine = paths_.fabric().machine_size;
       std::uint64_t lie = 0;
       for (const Footprint::Level& level :
            Footprint::of(paths_.npus_of(members), paths_.shape()).levels) {
         for (const std::uint64_t value : {level.dimension, std::size_t{level.fanout},
                                           std::size_t{level.joins}, std::size_t{level.rails}})
-          lie = mix(mix(lie, server), value);
+          lie = mix(mix(lie, machine), value);
         if (paths_.fabric().torus.count() > 0) lie = mix(lie, level.spacing);
       }
       flows_.push_back(
@@ -115,7 +115,7 @@ class JobFlows {
   static void for_each_use(const PathLayout& layout, Use use) {
     for (const auto& [channel, amount] : layout.loads)
       use(channel, std::bit_cast<std::uint32_t>(amount));
-    for (const Channel channel : layout.in_servers) use(channel, ~0U);
+    for (const Channel channel : layout.in_machines) use(channel, ~0U);
   }
 
   void colour_flows(const std::vector<std::uint64_t>& channel_colours) {

@@ -2,7 +2,8 @@
 // - They hold the fabric with its placement, or else dimensions of switches, of which each outer
 //   one has a switch for every rail and one above those. Links have their full rates, unless you
 //   set an `efficiency`.
-// - Parallel links become one, so no hashes collide on them. If NPUs of a server share a leaf, each
+// - Parallel links become one, so no hashes collide on them. If NPUs of a machine share a leaf,
+// each
 //   gets a further switch on its link, since ns-3 would find both ways equally short.
 // - Congestion control is DCQCN, and routing is ECMP. The buffer is 64 MiB, or 32 MiB more than any
 //   switch sets aside for pauses.
@@ -14,7 +15,7 @@
 //   longer over links of 25 ns than over links of 500 ns, and a link without delay may drop
 //   packets.
 // - A switch has at most 1,024 ports.
-// - Without a fabric, or between its planes, a message to another server and rail passes through a
+// - Without a fabric, or between its planes, a message to another machine and rail passes through a
 //   neighbour of its receiver. On other fabrics it does not, so the analytical back ends would
 //   charge it too little.
 #pragma once

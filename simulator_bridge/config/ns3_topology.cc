@@ -26,8 +26,8 @@ void refuse_what_ns3_lacks(const System& system, const Fabric& fabric) {
   if (std::ranges::any_of(spec.faults,
                           [](const FabricSpec::Fault& fault) { return fault.from > 0; }))
     refuse("its links change during the run");
-  if (!fabric.holds_server_links && system.network[0].topology != Topology::kSwitch)
-    refuse("the NPUs of a server are not on a switch");
+  if (!fabric.holds_machine_links && system.network[0].topology != Topology::kSwitch)
+    refuse("the NPUs of a machine are not on a switch");
 }
 
 // By vertex. The ranks come first, and then the NPUs that the job leaves idle.
@@ -40,8 +40,8 @@ std::vector<std::uint64_t> number_nodes(const System& system, const Fabric& fabr
   constexpr std::uint64_t kNone = ~std::uint64_t{0};
   std::vector<std::uint64_t> nodes(fabric.vertices(), kNone);
   std::uint64_t next = 0;
-  for (const Rank npu :
-       system.placement.npus_for(ranks, fabric.npus, fabric.server_size, system.imperfections.seed))
+  for (const Rank npu : system.placement.npus_for(ranks, fabric.npus, fabric.machine_size,
+                                                  system.imperfections.seed))
     nodes[npu] = next++;
   for (std::uint64_t& node : nodes) {
     if (node == kNone) node = next++;
@@ -49,14 +49,14 @@ std::vector<std::uint64_t> number_nodes(const System& system, const Fabric& fabr
   return nodes;
 }
 
-// Whether a switch of the fabric is as short a way between two NPUs of a server as their own.
-bool rivals_server_links(const Fabric& fabric) {
-  std::map<std::pair<Vertex, Rank>, Vertex> npu_under;  // By switch and server.
-  return !fabric.holds_server_links &&
+// Whether a switch of the fabric is as short a way between two NPUs of a machine as their own.
+bool rivals_machine_links(const Fabric& fabric) {
+  std::map<std::pair<Vertex, Rank>, Vertex> npu_under;  // By switch and machine.
+  return !fabric.holds_machine_links &&
          std::ranges::any_of(fabric.links, [&](const Fabric::Link& link) {
            const auto [npu, other] = std::minmax(link.a, link.b);
            return npu < fabric.npus &&
-                  npu_under.try_emplace({other, npu / fabric.server_size}, npu).first->second !=
+                  npu_under.try_emplace({other, npu / fabric.machine_size}, npu).first->second !=
                       npu;
          });
 }
@@ -108,8 +108,8 @@ void Ns3Topology::add_fabric(const System& system) {
   const std::vector<std::uint64_t> nodes = number_nodes(system, fabric);
   hosts_ = fabric.npus;
   nodes_ = fabric.vertices();
-  // A further switch on each NPU's link keeps the traffic within a server off the fabric.
-  const bool adds_hop = rivals_server_links(fabric);
+  // A further switch on each NPU's link keeps the traffic within a machine off the fabric.
+  const bool adds_hop = rivals_machine_links(fabric);
   const Dimension& replaced = dimension_of_fabric(system);
   const double efficiency = replaced.astra_uses_efficiency ? replaced.efficiency : 1;
   for (const Fabric::Link& link : fabric.links) {
@@ -122,11 +122,11 @@ void Ns3Topology::add_fabric(const System& system) {
     connect(nodes[link.a], nodes_, {bandwidth, link.latency / 2});
     connect(nodes_++, nodes[link.b], {bandwidth, link.latency / 2});
   }
-  if (fabric.holds_server_links || fabric.server_size == 1) return;
-  const Link server_link{system.network[0].astra_bandwidth(), system.network[0].link.latency};
+  if (fabric.holds_machine_links || fabric.machine_size == 1) return;
+  const Link machine_link{system.network[0].astra_bandwidth(), system.network[0].link.latency};
   for (Vertex npu = 0; npu < fabric.npus; ++npu)
-    connect(nodes[npu], nodes_ + npu / fabric.server_size, server_link);
-  nodes_ += divide_up(fabric.npus, fabric.server_size);
+    connect(nodes[npu], nodes_ + npu / fabric.machine_size, machine_link);
+  nodes_ += divide_up(fabric.npus, fabric.machine_size);
 }
 
 // Only the last link of a pair would carry traffic, so parallel links become one.

@@ -16,6 +16,10 @@ case $simulator in
   /*) ;;
   */*) simulator=$PWD/$simulator ;;
 esac
+if [ -d "$simulator" ] || ! command -v -- "$simulator" > /dev/null; then
+  printf 'error: ASTRA_SIM must name an executable, but it is %s\n' "$ASTRA_SIM" >&2
+  exit 1
+fi
 # The traces lie beside this script. A copy of it, such as sbatch runs, takes the working folder's.
 own_folder=$(dirname -- "$(readlink -f -- "$0")")
 if [ -e "$own_folder/network.yml" ]; then cd -- "$own_folder"; fi

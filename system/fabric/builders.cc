@@ -108,8 +108,8 @@ Fabric build_from_numbers(const FabricSpec& spec, const System& system) {
     fabric.torus = spec.dims.count() > 0 ? spec.dims : torus_for(system);
     npus = fabric.npus = fabric.torus.num_npus();
   } else if (system.network.size() > 1 && !is_torus(system)) {
-    fabric.server_size = system.network[0].size;
-    fabric.holds_server_links = false;
+    fabric.machine_size = system.network[0].size;
+    fabric.holds_machine_links = false;
   }
   if (npus > kMostFabricNpus)
     throw Error(code::kLimit, fmt::format("a fabric has at most {}, not {}",

@@ -40,10 +40,10 @@ class FatTreeBuilder {
         of_leaf_(per_leaf_ * access_.bandwidth / spec.oversubscription, uplink_bandwidth_) {}
 
   void build() {
-    if (fabric_.npus % (spec_.sites * fabric_.server_size) != 0 && spec_.sites > 1)
+    if (fabric_.npus % (spec_.sites * fabric_.machine_size) != 0 && spec_.sites > 1)
       throw Error(code::kBadShape,
-                  fmt::format("{} in servers of {} do not divide evenly among {} sites",
-                              count_of(fabric_.npus, "NPU"), fabric_.server_size, spec_.sites));
+                  fmt::format("{} in machines of {} do not divide evenly among {} sites",
+                              count_of(fabric_.npus, "NPU"), fabric_.machine_size, spec_.sites));
     const Rank per_site = fabric_.npus / spec_.sites;
     std::vector<Vertex> gateways;
     for (Rank site = 0; site < spec_.sites; ++site) {
@@ -59,7 +59,7 @@ class FatTreeBuilder {
   }
 
  private:
-  // A unit has one leaf for each rail, which serves the NPUs with that place in their servers.
+  // A unit has one leaf for each rail, which serves the NPUs with that place in their machines.
   void build_plane(Vertex first_npu, Rank npus) {
     const Rank rails = std::min(spec_.rails, npus);
     const std::uint64_t unit = std::uint64_t{per_leaf_} * rails;

@@ -1,4 +1,4 @@
-# DeepSeek's cluster: each of a server's eight NICs joins a two-level tree of its own.
+# DeepSeek's cluster: each of a machine's eight NICs joins a two-level tree of its own.
 # Figures are from summaries of its 2025 paper on hardware. Spraying stands for adaptive routing.
 builder: fat_tree
 bandwidth: 400 Gb/s

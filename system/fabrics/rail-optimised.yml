@@ -1,3 +1,3 @@
-# A fat tree in which each of a server's eight NICs is on a rail of its own.
+# A fat tree in which each of a machine's eight NICs is on a rail of its own.
 builder: fat_tree
 rails: 8

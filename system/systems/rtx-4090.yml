@@ -1,4 +1,4 @@
-# Servers of 8 RTX 4090s on PCIe 4, with 100 Gb/s Ethernet between them.
+# Machines of 8 RTX 4090s on PCIe 4, with 100 Gb/s Ethernet between them.
 device: rtx-4090
 network:
   # Assumed: the share and the latency that were measured between RTX PRO 6000s.

@@ -1,4 +1,4 @@
-# Servers of 8 RTX PRO 6000s on PCIe 5, with a 400 Gb/s NIC for every two.
+# Machines of 8 RTX PRO 6000s on PCIe 5, with a 400 Gb/s NIC for every two.
 device: rtx-pro-6000
 network:
   # An all-reduce between two cards reaches 15.3 GB/s in aiconfigurator's measurements.

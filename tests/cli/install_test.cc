@@ -45,6 +45,18 @@ TEST_CASE("completions and the editors' files are installed where their programs
   CHECK(outcome.status == 0);
 }
 
+TEST_CASE("the installed manual's links lead to installed files") {
+  const Outcome outcome =
+      run("set -e; cmake --install '" + bin_dir().parent_path().string() + R"sh(' --prefix p >&2
+      cd p/share/doc/etforge/docs
+      ls -d $(grep -oh '](\.\./[^)#]*' *.md | cut -c 3-)
+      )sh",
+          Scratch());
+  INFO(outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out.find("../base/codes.h") != std::string::npos);
+}
+
 TEST_CASE("an outside project links Chakra's two feeders, and the API") {
   const Outcome outcome = build_outside_and_run((source_dir() / "tests/cli/outside").string(),
                                                 "outside/with_v1 v1.et; outside/with_v3 v3.et; "

@@ -205,6 +205,27 @@ TEST_CASE("server: only a load above the capacity is reported as an overload") {
   }
 }
 
+TEST_CASE("server: each request goes to a replica that holds the fewest") {
+  constexpr std::uint32_t kReplicas = 7;
+  ConstantCost cost;
+  serving::Server server = server_with(cost);
+  server.pools[0].engines = kReplicas;
+  server.policy.stack.token_time = server.policy.stack.request_time = 0;
+  const serving::Load load =
+      serving::make_load({.rate = 900, .num_requests = 400, .output_tokens = {1, 100}}, {});
+  const std::vector<serving::Outcome> outcomes = run_server(server, load).outcomes;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    std::array<int, kReplicas> held{};
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      if (outcomes[earlier].finish > outcomes[i].arrival) ++held.at(outcomes[earlier].replica);
+    }
+    // Of those, it is the first from its turn on.
+    std::uint32_t expected = i % kReplicas;
+    while (held.at(expected) > std::ranges::min(held)) expected = (expected + 1) % kReplicas;
+    CHECK(outcomes[i].replica == expected);
+  }
+}
+
 TEST_CASE("server: random servers conserve tokens and keep their limits") {
   for (unsigned seed = 0; seed < 400; ++seed) {
     INFO("seed " << seed);

@@ -25,7 +25,7 @@
 namespace etforge::test {
 namespace {
 
-// NICs of 50 bytes a nanosecond, in servers of 8, and nothing is lost to latency or protocols.
+// NICs of 50 bytes a nanosecond, in machines of 8, and nothing is lost to latency or protocols.
 constexpr std::string_view kLossless =
     "system.network.0.efficiency=1 system.network.1.efficiency=1 system.network.0.ramp=0us "
     "system.network.1.ramp=0us "
@@ -265,7 +265,7 @@ TEST_CASE("fabric: a placement decides which links a job crosses") {
     return lossless_milliseconds(shift_by(8), 64, "fat-tree", keys + placement);
   };
   CHECK(time_with("packed") == Approx(20));
-  // The servers alternate between two leaves.
+  // The machines alternate between two leaves.
   CHECK(time_with("0-7,32-39,8-15,40-47,16-23,48-55,24-31,56-63") == Approx(80));
   CHECK(lossless_milliseconds(shift_by(8), 1024, "fat-tree", keys + "random") == Approx(80));
 }

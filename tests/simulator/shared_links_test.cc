@@ -47,7 +47,7 @@ std::string all_send_ahead(int ranks) {
 }  // namespace
 
 TEST_CASE("dimensions: further tiers of switches share the NIC") {
-  // 248 of a rank's 256 parts leave its server.
+  // 248 of a rank's 256 parts leave its machine.
   const double bound = 20.0 * 248 / 256;
   for (const char* dims : {"8x32", "8x8x4", "8x4x4x2"})
     CHECK(ideal_milliseconds("all_to_all(1 GB)", dims) == Approx(bound).epsilon(0.01));
