@@ -119,9 +119,10 @@ void attach_source(const InputSource& source, InputOptions& options) {
 
 void refuse_scenario(const Inputs& inputs, const Session& session) {
   if (ScenarioFile::is_named_by(inputs, session.limits()))
-    throw Error(code::kUsage,
-                inputs[0].name + " is a scenario, which only simulate, report and generate take",
-                "`etforge generate` writes it as one job");
+    throw Error(
+        code::kUsage,
+        inputs[0].name + " is a scenario, which only simulate, explain, report and generate take",
+        "`etforge generate` writes it as one job");
 }
 
 Input load_input(const Inputs& inputs, InputOptions options, Session& session) {

@@ -78,6 +78,25 @@ struct Checker {
   }
 };
 
+struct Speller {
+  Texts operator()(const bool* member) const { return *member ? Texts{""} : Texts(); }
+  Texts operator()(const Text* member) const { return *member ? Texts{**member} : Texts(); }
+  Texts operator()(const Texts* member) const { return *member; }
+  Texts operator()(const Share* member) const {
+    return *member ? Texts{fmt::format("{}%", 100 * **member)} : Texts();
+  }
+  Texts operator()(const Settings* member) const {
+    Texts texts;
+    for (const auto& [name, value] : *member) texts.push_back(fmt::format("{}={}", name, value));
+    return texts;
+  }
+  template <typename Member>
+  Texts operator()(const Bounded<Member>& bounds) const {
+    const Number value = *bounds.member;
+    return value ? Texts{std::to_string(*value)} : Texts();
+  }
+};
+
 struct IsGiven {
   template <typename Member>
   bool operator()(Member* member) const {
@@ -97,10 +116,17 @@ void Option::check() const { std::visit(Checker{*this}, destination); }
 
 bool Option::is_given() const { return std::visit(IsGiven(), destination); }
 
-Texts Option::texts() const {
-  if (Texts* const* several = std::get_if<Texts*>(&destination)) return **several;
+Texts Option::texts() const { return std::visit(Speller(), destination); }
+
+bool Option::is_repeatable() const {
+  return std::holds_alternative<Texts*>(destination) ||
+         std::holds_alternative<Settings*>(destination);
+}
+
+const void* Option::text_member() const {
+  if (Texts* const* several = std::get_if<Texts*>(&destination)) return *several;
   Text* const* single = std::get_if<Text*>(&destination);
-  return single && **single ? Texts{***single} : Texts();
+  return single ? *single : nullptr;
 }
 
 Options joined(std::initializer_list<Options> parts) {

@@ -37,8 +37,11 @@ struct Option {
   void check() const;
   // Whether the member differs from that of a new request.
   bool is_given() const;
-  // The member's values, if it holds text.
+  // The texts that set() would take to give the member its value.
   Texts texts() const;
+  bool is_repeatable() const;
+  // The member's address if it holds text, or else null. An option's older name has the same.
+  const void* text_member() const;
 };
 using Options = std::vector<Option>;
 

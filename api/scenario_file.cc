@@ -7,9 +7,12 @@
 #include <fmt/format.h>
 
 #include "etforge/api/options.h"
+#include "etforge/base/ascii.h"
 #include "etforge/base/files.h"
 #include "etforge/base/suggest.h"
 #include "etforge/base/yaml_file.h"
+#include "etforge/input/input.h"
+#include "etforge/system/system_file.h"
 #include "etforge/trace/node.h"
 
 namespace etforge::api {
@@ -36,9 +39,9 @@ class ScenarioReader {
       file_.fail(file_.root(), "`jobs` must be a list of at least one job", kJobHint);
     for (const YAML::Node& node : jobs) {
       ScenarioFile::Entry entry = read_job(node, cluster);
-      if (std::ranges::count(scenario.jobs, entry.name, &ScenarioFile::Entry::name) > 0)
-        file_.fail(value_of(node, "name"), fmt::format("two jobs are called `{}`", entry.name));
       if (entry.name.empty()) entry.name = fmt::format("job {}", scenario.jobs.size() + 1);
+      if (std::ranges::count(scenario.jobs, entry.name, &ScenarioFile::Entry::name) > 0)
+        file_.fail(node, fmt::format("two jobs are called `{}`", entry.name));
       scenario.jobs.push_back(std::move(entry));
     }
     cluster.placement.reset();
@@ -68,16 +71,25 @@ class ScenarioReader {
     return value.Scalar();
   }
 
-  // The name of a file starts from the scenario's folder. Any other value stays as it is.
+  // A path starts from the scenario's folder. Any other value stays as it is.
   std::string resolved(std::string_view key, const std::string& text) const {
-    constexpr std::array<std::string_view, 9> kPathKeys = {"input",      "system",    "fabric",
-                                                           "placement",  "stack",     "kernels",
+    constexpr std::array<std::string_view, 6> kFileKeys = {"fabric",     "placement", "stack",
                                                            "algorithms", "operators", "comm_group"};
-    std::error_code ignored;
-    return std::ranges::count(kPathKeys, key) > 0 &&
-                   std::filesystem::exists(folder_ / text, ignored)
-               ? (folder_ / text).string()
-               : text;
+    const Path path = folder_ / text;
+    bool is_path = is_file(path);
+    if (key == "input" || key == "system") {
+      // A folder of earlier output often has a bundled name.
+      const bool is_bundled = key == "input"
+                                  ? Source::bundled(text).has_value()
+                                  : find_ignoring_case(bundled_systems(), text) != nullptr;
+      is_path = is_path || (is_folder(path) && !is_bundled);
+    } else if (key == "kernels") {
+      // A choice of rows may follow.
+      is_path = is_path || is_folder(path) || is_file(folder_ / text.substr(0, text.rfind(':')));
+    } else if (std::ranges::count(kFileKeys, key) == 0 && !may_name_file(key)) {
+      return text;
+    }
+    return is_path ? path.string() : text;
   }
 
   void set_option(const YAML::Node& key, const YAML::Node& value, Job& job) const {
@@ -89,11 +101,16 @@ class ScenarioReader {
         file_.fail(where, error.diagnostic().message, error.diagnostic().hint);
       }
     };
+    const bool is_repeatable = find_option(options, key.Scalar()).is_repeatable();
+    if (!file_.has_value({key, value}, is_repeatable)) return;
     if (value.IsMap() && key.Scalar() == "set") {
-      for (const auto& [name, setting] : file_.entries(value))
-        set(name, name.Scalar() + '=' + text_of(name, setting));
-    } else if (value.IsSequence() &&
-               !std::holds_alternative<Text*>(find_option(options, key.Scalar()).destination)) {
+      for (const YamlFile::Entry& entry : file_.entries(value)) {
+        const std::string& name = entry.key.Scalar();
+        file_.has_value(entry, false);
+        const std::string text = file_.value_or_list(entry.value, name);
+        set(entry.key, name + '=' + (may_name_file(name) ? resolved(name, text) : text));
+      }
+    } else if (value.IsSequence() && is_repeatable) {
       for (const YAML::Node& item : value) set(item, text_of(key, item));
     } else {
       set(key, text_of(key, value));
@@ -101,17 +118,17 @@ class ScenarioReader {
   }
 
   static void add_flags(Job& flags, Job& cluster) {
+    for (const Option& option : what_if_options(flags)) {
+      if (option.is_given())
+        throw Error(code::kUsage,
+                    fmt::format("--{} is for one job, not for a scenario", option.name),
+                    "`etforge generate` writes a scenario as one job");
+    }
     const Options from = options_of(flags);
     const Options to = options_of(cluster);
     for (std::size_t i = 0; i < from.size(); ++i) {
       for (const std::string& text : from[i].texts()) to[i].set(text);
     }
-    cluster.set.insert(cluster.set.end(), flags.set.begin(), flags.set.end());
-    if (flags.num_npus) cluster.num_npus = flags.num_npus;
-    cluster.num_dims = flags.num_dims;
-    cluster.step = flags.step;
-    cluster.no_fold = flags.no_fold;
-    cluster.pass_unknown = flags.pass_unknown;
   }
 
   Nanoseconds read_start(const YAML::Node& key, const std::string& text) const {
@@ -167,9 +184,10 @@ bool ScenarioFile::is_named_by(const Inputs& inputs, const Limits& limits) {
   const std::string& name = inputs[0].name;
   const std::string extension = bare_letters(Path(name).extension().string());
   if ((extension != ".yml" && extension != ".yaml") || !is_file(name)) return false;
-  // The key may be indented or quoted.
-  std::string text = '\n' + read_text(name, limits);
+  // The key may be indented, quoted, in capitals, or within braces.
+  std::string text = '\n' + ascii::lower_case(read_text(name, limits));
   std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '"' || c == '\''; });
+  std::ranges::replace_if(text, [](char c) { return c == '{' || c == ','; }, '\n');
   return text.find("\njobs:") != std::string::npos;
 }
 

@@ -46,21 +46,20 @@ Result Session::run_checked(const Options& options, const std::function<void(Ses
 }
 
 void Session::guard_files(const Options& options) const {
-  std::map<Path, std::string_view> written_by;
+  std::map<Path, const Option*> written_by;
   for (const Option& option : options) {
+    if (!option.text_member()) continue;
     for (const std::string& value : option.texts()) {
       if (option.writes == Writes::kNo) {
         if (is_file(value)) files().note_read(value);
         continue;
       }
       files().note_output(value);
-      const std::string_view first =
-          written_by.emplace(Path(value).lexically_normal(), option.name).first->second;
-      // An option may have an older and longer name, such as --output_filename for --output.
-      const bool is_same_option = first.starts_with(option.name) || option.name.starts_with(first);
-      if (!is_same_option && !value.starts_with("/dev/"))
+      const Option* first =
+          written_by.emplace(Path(value).lexically_normal(), &option).first->second;
+      if (first->text_member() != option.text_member() && !value.starts_with("/dev/"))
         throw Error(code::kUsage,
-                    fmt::format("--{} and --{} both write {}", first, option.name, value));
+                    fmt::format("--{} and --{} both write {}", first->name, option.name, value));
     }
   }
 }

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/ascii.h"
+
 namespace etforge {
 namespace {
 
@@ -54,11 +56,7 @@ constexpr auto kRareUnits = std::to_array<NamedUnit>({
     {"sec", kTime, kGiga},
 });
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
+using ascii::lower_case;
 
 // The factor of "", "k", "m" (mega) and so on up to "e", or of "ki" and its like.
 std::optional<std::int64_t> factor_of(std::string_view prefix) {

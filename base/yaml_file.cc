@@ -6,6 +6,8 @@
 #include <sstream>
 #include <utility>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/eventhandler.h>
 
@@ -129,6 +131,24 @@ std::vector<YamlFile::Entry> YamlFile::entries(const YAML::Node& map) const {
     }
   }
   return found;
+}
+
+std::string YamlFile::value_or_list(const YAML::Node& node, std::string_view key) const {
+  if (node.IsScalar()) return node.Scalar();
+  if (!node.IsSequence()) fail(node, fmt::format("`{}` takes a value", key));
+  std::vector<std::string> items;
+  for (const YAML::Node& item : node) {
+    if (!item.IsScalar()) fail(item, fmt::format("`{}` takes a list of single values", key));
+    items.push_back(item.Scalar());
+  }
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+bool YamlFile::has_value(const Entry& entry, bool is_section) const {
+  if (entry.value.IsNull() && !is_section)
+    fail(entry.key, fmt::format("`{}` has no value", entry.key.Scalar()),
+         "give it one, or remove the line");
+  return !entry.value.IsNull();
 }
 
 void YamlFile::check_keys(const YAML::Node& map) const {

@@ -168,8 +168,12 @@ std::set<std::string_view> modelled_classes(const TraceSet& set) {
   for (const Graph& graph : set.graphs) {
     AnnotationCache annotations(graph);
     for (const Node& node : graph.nodes) {
-      if (node.origin == DurationOrigin::kModelled && node.has_work())
-        classes.insert(name_of(annotations.of(node).op));
+      if (node.origin != DurationOrigin::kModelled || !node.has_work()) continue;
+      const OperatorClass op = annotations.of(node).op;
+      classes.insert(name_of(op));
+      // These compute at the rate of a product.
+      if (node.flops > 0 && (op == OperatorClass::kOther || op == OperatorClass::kScan))
+        classes.insert(name_of(OperatorClass::kMatmul));
     }
   }
   return classes;

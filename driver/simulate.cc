@@ -19,9 +19,9 @@ namespace {
 void forget_durations(TraceSet& set, const SimulationOptions& options) {
   for (Graph& graph : set.graphs) {
     for (Node& node : graph.nodes) {
-      const bool is_transfer = node.is_collective() || node.is_message() || node.is_memory();
-      if (is_transfer ? !options.recosts_transfers
-                      : !options.recosts_compute || !node.has_work() || node.on_host)
+      const bool moves_data = node.is_collective() || node.is_message() || node.is_memory();
+      if (moves_data ? !options.recosts_transfers
+                     : !options.recosts_compute || !node.has_work() || node.on_host)
         continue;
       // A node of unknown size or work cannot be modelled, so it keeps its duration.
       if (is_amount_unknown(graph, node)) continue;

@@ -45,6 +45,12 @@ void refuse_recording_options(const InputOptions& options, const std::string& na
 
 }  // namespace
 
+bool may_name_file(std::string_view setting) {
+  if (setting.ends_with(".base")) setting = setting.substr(0, setting.rfind('.'));
+  return setting == "system.device" || setting == "system.stack" || setting == "system.fabric" ||
+         setting == "system.placement";
+}
+
 Diagnostics InputOptions::compile(const std::string& name) {
   Diagnostics warnings;
   if (compiled || loaded) return warnings;
@@ -69,13 +75,12 @@ std::optional<Path> InputOptions::group_file_of_system() const {
 std::vector<Path> InputOptions::side_files() const {
   std::vector<Path> files(algorithm_files.begin(), algorithm_files.end());
   files.insert(files.end(), operator_files.begin(), operator_files.end());
-  for (const auto& table : kernel_tables) files.push_back(table->file);
+  for (const auto& table : kernel_tables)
+    std::ranges::copy(table->files_read, std::back_inserter(files));
   if (group_file) files.push_back(*group_file);
   if (const std::optional<Path> groups = group_file_of_system()) files.push_back(*groups);
   for (const auto& [key, value] : settings) {
-    if ((key == "system.stack" || key == "system.fabric" || key == "system.placement") &&
-        is_file(value))
-      files.emplace_back(value);
+    if (may_name_file(key) && is_file(value)) files.emplace_back(value);
   }
   if (is_file(system)) files.emplace_back(system);
   std::ranges::move(split_astra_files(system), std::back_inserter(files));

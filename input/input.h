@@ -24,6 +24,9 @@ class Input;
 class Workload;
 struct SimulationOptions;
 
+// Whether the value of this --set may be the name of a file.
+bool may_name_file(std::string_view setting);
+
 struct InputOptions {
   Settings settings;  // All of --set.
   std::optional<Rank> num_npus;

@@ -33,7 +33,7 @@ std::shared_ptr<const KernelTable> read_kernels(const std::string& name, const L
     return KernelTable::read(name, limits);
   const Input run = Input::load(name, {.prefers_recordings = true, .limits = limits});
   const Device device = run.without_network().device;
-  auto table = std::make_shared<KernelTable>(KernelTable{name});
+  auto table = std::make_shared<KernelTable>(KernelTable{name, name});
   for (auto& [family, rows] : rows_of_kernels(run.set)) {
     table->parts.push_back(
         {.device = device.stands_in_for.empty() ? device.name : device.stands_in_for,
@@ -45,7 +45,7 @@ std::shared_ptr<const KernelTable> read_kernels(const std::string& name, const L
     throw Error(code::kBadSystem,
                 name + " has no recorded product or attention kernel with a shape",
                 "record a GPU's run with record_shapes=True");
-  table->file = files_of_input(name, true, limits).at(0);
+  table->files_read = files_of_input(name, true, limits);
   return table;
 }
 

@@ -1,6 +1,7 @@
 #include "etforge/search/ranges.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -15,9 +16,10 @@ namespace {
 
 struct Amount {
   static std::optional<Amount> parse(std::string_view text) {
-    const std::size_t end = std::min(text.find_first_not_of("0123456789.-"), text.size());
-    const std::optional<double> number = parse_double(text.substr(0, end));
-    return number ? std::optional(Amount{*number, text.substr(end)}) : std::nullopt;
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc() || !std::isfinite(number)) return std::nullopt;
+    return Amount{number, {end, text.end()}};
   }
 
   double number = 0;
@@ -110,14 +112,17 @@ std::vector<std::string> values_of_range(std::string_view text, std::size_t most
 
   // The slack keeps the last value of 0:0.3:0.1 despite rounding, and stays below a whole step.
   const double last_step = multiplies ? last->number * (step->number - 1) : step->number;
-  const double end = last->number + std::min(1e-9 * std::abs(last->number), last_step / 2);
+  const double end =
+      last->number +
+      std::min(1e-9 * std::max(std::abs(first->number), std::abs(last->number)), last_step / 2);
   std::vector<std::string> values;
   while (values.size() < most) {
     const auto steps = static_cast<double>(values.size());
     const double value = multiplies ? first->number * std::pow(step->number, steps)
                                     : first->number + steps * step->number;
     if (value > end) break;
-    values.push_back(amount_text(value, ladder));
+    const bool misses_zero = !multiplies && steps > 0 && std::abs(value) < 1e-9 * step->number;
+    values.push_back(amount_text(misses_zero ? 0 : value, ladder));
   }
   return values;
 }

@@ -381,12 +381,7 @@ std::vector<SweepResult::Row> SweepResult::front() const {
 }
 
 SweepResult sweep(const std::string& name, const SweepOptions& options) {
-  for (const Variation& variation : options.variations) {
-    if (std::ranges::count(options.variations, variation.name, &Variation::name) > 1)
-      throw Error(code::kUsage, fmt::format("{} is varied twice", variation.name));
-    if (variation.name == "layout" && variation.values != std::vector<std::string>{"auto"})
-      throw Error(code::kUsage, "layout takes only the value auto");
-  }
+  check_variations(options.variations);
   SweepOptions compiled = options;
   Diagnostics warnings = compiled.input.compile(name);
   append(warnings, find_overridden(options.input, options.variations));

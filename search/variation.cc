@@ -62,7 +62,7 @@ bool is_system_choice(const std::string& name) {
 
 }  // namespace
 
-Variation Variation::parse(std::string_view text) {
+Variation Variation::parse(std::string_view text, bool has_spans) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos || equals == 0)
     throw Error(code::kUsage, fmt::format("--vary takes NAME=VALUES, not `{}`", text),
@@ -77,7 +77,7 @@ Variation Variation::parse(std::string_view text) {
     if (item.empty()) throw Error(code::kUsage, fmt::format("`{}` has an empty value", text));
     // Refuse `a..b`, since users disagree on whether it includes b.
     if (const std::size_t dots = item.find("..");
-        dots != std::string_view::npos && starts_with_number(item.substr(0, dots))) {
+        !has_spans && dots != std::string_view::npos && starts_with_number(item.substr(0, dots))) {
       throw Error(code::kUsage, fmt::format("`{}` does not say whether its end counts", item),
                   fmt::format("write {}:{}, which includes it", item.substr(0, dots),
                               item.substr(dots + 2)));
@@ -101,6 +101,15 @@ Variation Variation::parse(std::string_view text) {
   std::erase_if(variation.values,
                 [&](const std::string& value) { return !seen.insert(value).second; });
   return variation;
+}
+
+void check_variations(const std::vector<Variation>& variations) {
+  for (const Variation& variation : variations) {
+    if (std::ranges::count(variations, variation.name, &Variation::name) > 1)
+      throw Error(code::kUsage, fmt::format("{} is varied twice", variation.name));
+    if (variation.name == "layout" && variation.values != std::vector<std::string>{"auto"})
+      throw Error(code::kUsage, "layout takes only the value auto");
+  }
 }
 
 std::vector<Settings> all_combinations(const std::vector<Variation>& variations) {

@@ -9,12 +9,16 @@
 namespace etforge {
 
 struct Variation {
-  // From "tp=1,2,4", "layers=8:32:8" or "size=1KiB:1GiB:x4".
-  static Variation parse(std::string_view text);
+  // From "tp=1,2,4", "layers=8:32:8" or "size=1KiB:1GiB:x4". With `has_spans`, "10..20" is one
+  // value, and is otherwise refused.
+  static Variation parse(std::string_view text, bool has_spans = false);
 
   std::string name;
   std::vector<std::string> values;
 };
+
+// Refuses a name that is varied twice, and a `layout` that is not auto.
+void check_variations(const std::vector<Variation>& variations);
 
 // Each combination, with the last variation changing fastest.
 std::vector<Settings> all_combinations(const std::vector<Variation>& variations);

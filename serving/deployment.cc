@@ -13,8 +13,10 @@
 namespace etforge::serving {
 namespace {
 
-// Whether a flag or the system's file names one.
-bool names_stack(const InputOptions& options) {
+// Whether the system's file names one.
+bool has_own_stack(InputOptions options) {
+  std::erase_if(options.settings,
+                [](const auto& setting) { return setting.first.starts_with("system.stack"); });
   return PlatformChoice(sort_settings(options).platform).without_network().chosen_stack.has_value();
 }
 
@@ -58,7 +60,8 @@ Deployment::Deployment(const std::string& name, DeploymentOptions options, const
   InputOptions& input = options_.input;
   warnings_ = input.compile(name);
   if (!input.compiled && !input.loaded) Input::load(name, input);  // It may be no input at all.
-  if (!names_stack(input))
+  // It comes first, so that the flags change or replace it.
+  if (!has_own_stack(input))
     input.settings.insert(input.settings.begin(),
                           {"system.stack", std::string(kUsualServingStack)});
 

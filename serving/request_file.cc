@@ -107,8 +107,12 @@ std::optional<std::size_t> find_column(const Sheet& sheet, const ColumnNames& na
 // A file that has arrivals under another name must not be taken for one without.
 void refuse_unknown_times(const std::vector<std::string>& columns, const Load& load) {
   for (const std::string& column : columns) {
-    for (const char* start : {"arriv", "time", "start", "date"}) {
-      if (plain_word(column).starts_with(start))
+    const std::string word = plain_word(column);
+    // These are latencies that were measured.
+    if (word.starts_with("timeto") || word.starts_with("timeper")) continue;
+    for (const char* start : {"arriv", "time", "start", "date", "creat", "submi", "sentat",
+                              "senttime", "sendtime", "requesttime"}) {
+      if (word.starts_with(start))
         throw Error(code::kBadRequests,
                     fmt::format("`{}` in {} may be the arrival, but does not say its unit", column,
                                 load.file),
@@ -117,16 +121,30 @@ void refuse_unknown_times(const std::vector<std::string>& columns, const Load& l
   }
 }
 
+struct ArrivalColumn {
+  std::size_t index;
+  double unit;  // As in kArrivalColumns.
+};
+
+// Of several, it takes the first in kArrivalColumns.
+std::optional<ArrivalColumn> find_arrival_column(std::span<const std::string> names) {
+  std::vector<std::string> words;
+  std::ranges::transform(names, std::back_inserter(words), plain_word);
+  for (const auto& [name, unit] : kArrivalColumns) {
+    if (const auto found = std::ranges::find(words, name); found != words.end())
+      return ArrivalColumn{static_cast<std::size_t>(found - words.begin()), unit};
+  }
+  return std::nullopt;
+}
+
 void read_arrivals(Sheet& sheet, Load& load) {
-  const auto* known = std::ranges::find_if(
-      kArrivalColumns, [&](const auto& each) { return sheet.find(each.first).has_value(); });
-  load.has_arrivals = known != kArrivalColumns.end();
-  if (!load.has_arrivals) {
+  const std::optional<ArrivalColumn> known = find_arrival_column(sheet.columns);
+  load.has_arrivals = known.has_value();
+  if (!known) {
     refuse_unknown_times(sheet.columns, load);
     return;
   }
-  const auto [name, unit] = *known;
-  const std::size_t column = *sheet.find(name);
+  const auto [column, unit] = *known;
   if (unit > 0) sheet.normalise_numbers(column);
   for (std::size_t i = 0; i < sheet.rows.size(); ++i) {
     check_cancelled();
@@ -169,6 +187,17 @@ void read_shared_prefixes(const Sheet& sheet, const Limits& limits, Load& load) 
   }
 }
 
+// Where the first column holds free text, such as the prompt, a `#` may be a part of it.
+void refuse_doubtful_comments(const Sheet& sheet, std::size_t input, std::size_t output,
+                              const Load& load) {
+  if (input == 0 || output == 0 || find_arrival_column(std::span(sheet.columns).first(1))) return;
+  for (const auto& [line, cells] : sheet.commented_rows) {
+    if (parse_count(cells[input]) && parse_count(cells[output]))
+      refuse_line(load, line, "it starts with `#`, so it may be a request or a comment",
+                  "put quotes around its first cell, or remove the line");
+  }
+}
+
 void read_request_table(std::string_view text, const Limits& limits, Load& load) {
   const auto is_header = [](const std::vector<std::string>& columns) {
     return std::ranges::find_first_of(columns, kInputColumns) != columns.end() &&
@@ -180,15 +209,9 @@ void read_request_table(std::string_view text, const Limits& limits, Load& load)
                 "give it the columns input_tokens and output_tokens, and perhaps arrival_s");
   const std::size_t input = *find_column(*sheet, kInputColumns);
   const std::size_t output = *find_column(*sheet, kOutputColumns);
-  // Where commas mark decimals, 1.024 is over a thousand.
-  if (sheet->separator == ';') {
-    for (Sheet::Row& row : sheet->rows) {
-      for (const std::size_t column : {input, output}) {
-        static const std::regex grouped(R"(\d{1,3}(\.\d{3})+)");
-        if (std::regex_match(row.cells[column], grouped)) std::erase(row.cells[column], '.');
-      }
-    }
-  }
+  sheet->normalise_counts(input);
+  sheet->normalise_counts(output);
+  refuse_doubtful_comments(*sheet, input, output, load);
   for (const auto& [line, cells] : sheet->rows)
     load.requests.push_back(request_of(cells[input], cells[output], load, line));
   read_arrivals(*sheet, load);
@@ -203,8 +226,22 @@ Json object_in(std::string_view text, const Load& load, std::uint32_t line) {
   }
 }
 
-void read_json_lines(std::string_view text, Load& load) {
+std::optional<Nanoseconds> arrival_in(const Json& entry, const Load& load, std::uint32_t line) {
   constexpr double kMillisecond = 1e6;
+  const bool is_first = load.requests.empty();
+  const std::optional<ArrivalColumn> key = find_arrival_column(entry.keys());
+  if (!key && is_first) refuse_unknown_times(entry.keys(), load);
+  if (!key || entry.items()[key->index].is_null()) return std::nullopt;
+  const std::string time = entry.items()[key->index].text();
+  // As seconds since 1970, this is from 2001 to 2096.
+  if (const double number = parse_double(time).value_or(0);
+      is_first && key->unit == 0 && number >= 1e9 && number <= 4e9)
+    refuse_line(load, line, fmt::format("the timestamp {} may be in seconds or milliseconds", time),
+                "call it timestamp_s or timestamp_ms");
+  return time_in(time, key->unit > 0 ? key->unit : kMillisecond, load, line);
+}
+
+void read_json_lines(std::string_view text, Load& load) {
   load.prefix_block = kMooncakeBlock;
   std::unordered_map<std::string, PrefixId> ids;
   std::uint32_t line = 0;
@@ -219,20 +256,13 @@ void read_json_lines(std::string_view text, Load& load) {
       return found == entry.keys().end() ? "" : entry[*found].text();
     };
     Request request = request_of(length(kInputColumns), length(kOutputColumns), load, line);
-    Json time;
-    double unit = 0;
-    for (const std::string& key : entry.keys()) {
-      const auto* known = std::ranges::find(kArrivalColumns, plain_word(key),
-                                            [](const auto& each) { return each.first; });
-      if (known == kArrivalColumns.end()) continue;
-      time = entry[key];
-      unit = known->second > 0 ? known->second : kMillisecond;
-    }
-    if (time.is_null() && load.requests.empty()) refuse_unknown_times(entry.keys(), load);
-    if (load.requests.empty()) load.has_arrivals = !time.is_null();
-    if (load.has_arrivals == time.is_null())
+    const std::optional<Nanoseconds> arrival = arrival_in(entry, load, line);
+    if (load.requests.empty()) load.has_arrivals = arrival.has_value();
+    if (load.has_arrivals != arrival.has_value())
       refuse_line(load, line, "either all requests have a timestamp, or none does");
-    if (load.has_arrivals) request.arrival = time_in(time.text(), unit, load, line);
+    request.arrival = arrival.value_or(0);
+    if (!entry["shared_with"].is_null())
+      refuse_line(load, line, "only a table has `shared_with`", "in JSON lines, give `hash_ids`");
     const Json& hashes = entry["hash_ids"];
     if (!hashes.is_null() && hashes.kind() != Json::Kind::kArray)
       refuse_line(load, line, "hash_ids must be a list");

@@ -4,6 +4,7 @@
 
 #include "etforge/base/suggest.h"
 #include "etforge/base/yaml_file.h"
+#include "etforge/system/keys.h"
 #include "etforge/system/system_file.h"
 #include "etforge/system/topology_file.h"
 
@@ -22,13 +23,16 @@ class FabricReader {
   FabricSpec read() && {
     const YAML::Node& root = file_.root();
     const YAML::Node section = root["fabric"] ? root["fabric"] : root;
+    if (root["fabric"]) check_keys_beside_section();
     if (!section.IsMap()) {
       apply(section, "base");
     } else {
       const std::vector<YamlFile::Entry> entries = file_.entries(section);
       for (const bool is_base : {true, false}) {
-        for (const auto& [key, value] : entries) {
-          if ((key.Scalar() == "base") == is_base) apply(value, key.Scalar());
+        for (const YamlFile::Entry& entry : entries) {
+          const std::string& key = entry.key.Scalar();
+          if ((key == "base") == is_base && file_.has_value(entry, key == "links"))
+            apply(entry.value, key);
         }
       }
     }
@@ -37,6 +41,22 @@ class FabricReader {
   }
 
  private:
+  // The file is a system's, of which nothing else may bear on the fabric.
+  void check_keys_beside_section() const {
+    for (const auto& [key, value] : file_.entries(file_.root())) {
+      const std::string_view head = split_key(key.Scalar()).first;
+      if (key.Scalar() == "fabric") continue;
+      if (head == "fabric" || std::ranges::count(System::key_heads(), head) == 0)
+        file_.fail(key, fmt::format("`{}` stands outside the section `fabric`", key.Scalar()),
+                   "indent it like the keys of that section");
+      if (head != "base") continue;
+      if (const std::optional<System> base = find_bundled_system(value.Scalar());
+          !base || base->fabric)
+        file_.fail(key, "this is a system's file, whose fabric may build on that of its base",
+                   "give it with --system");
+    }
+  }
+
   void apply(const YAML::Node& node, const std::string& key) {
     if (key == "links" && node.IsMap()) {
       for (const auto& [link, state] : file_.entries(node)) apply(state, "links." + link.Scalar());

@@ -82,8 +82,7 @@ const FabricKey& find_fabric_key(std::string_view key) {
   const std::string_view name = key.starts_with("links.") ? "links" : key;
   const auto* const found = std::ranges::find(kFabricKeys, name, &FabricKey::name);
   if (found != kFabricKeys.end()) return *found;
-  std::vector<std::string> known;
-  known.reserve(kFabricKeys.size());
+  std::vector<std::string> known = {"base"};
   for (const FabricKey& each : kFabricKeys) known.emplace_back(each.name);
   unknown_key(key, "a fabric", known);
 }
@@ -95,11 +94,7 @@ const FabricKey& find_fabric_key(std::string_view key) {
 
 template <typename Choice>
 Choice read_fabric_choice(std::string_view key, std::string_view text, unsigned count) {
-  const std::vector<std::string> names = all_names<Choice>(count);
-  const auto found = std::ranges::find(names, bare_letters(text), bare_letters);
-  if (found != names.end()) return static_cast<Choice>(found - names.begin());
-  throw Error(code::kBadSystem, fmt::format("there is no {} `{}`", key, text),
-              suggest_or_list(text, names));
+  return static_cast<Choice>(read_choice(key, text, all_names<Choice>(count)));
 }
 
 Rank read_fabric_count(std::string_view key, std::string_view text, const CountKey& field) {
@@ -140,9 +135,7 @@ void set_fabric_field(const FabricKey& key, std::string_view text, FabricSpec& s
   } else if (const auto* time = std::get_if<TimeKey>(&key.field)) {
     spec.*time->value = read_quantity(key.name, text, measures::kTime, "500 ns", true);
   } else {
-    const std::optional<bool> flag = parse_boolean(text);
-    if (!flag) refuse_fabric_value(key.name, "true or false", text);
-    spec.*std::get<bool FabricSpec::*>(key.field) = *flag;
+    spec.*std::get<bool FabricSpec::*>(key.field) = read_boolean(key.name, text);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "etforge/base/ascii.h"
 #include "etforge/base/settings.h"
 #include "etforge/base/suggest.h"
 #include "etforge/system/sheet.h"
@@ -18,6 +19,24 @@ namespace {
 constexpr auto kKernelColumns = std::to_array<std::string_view>(
     {"operation", "device", "engine", "dtype", "kv_dtype", "m", "n", "k", "batch", "experts",
      "tokens", "heads", "kv_heads", "head_dim", "window", "causal", "pass"});
+// Other names for those, as plain_word() gives them.
+constexpr auto kOtherColumnNames =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"precision", "dtype"},
+                                                                  {"datatype", "dtype"},
+                                                                  {"gemmdtype", "dtype"},
+                                                                  {"type", "dtype"},
+                                                                  {"kvcachedtype", "kvdtype"},
+
+                                                                  {"batchsize", "batch"},
+                                                                  {"bs", "batch"},
+                                                                  {"b", "batch"},
+                                                                  {"numheads", "heads"},
+                                                                  {"numkvheads", "kvheads"},
+                                                                  {"numkeyvalueheads", "kvheads"},
+                                                                  {"headsize", "headdim"},
+                                                                  {"windowsize", "window"},
+                                                                  {"iscausal", "causal"},
+                                                                  {"direction", "pass"}});
 // These bounds keep products of sizes, and rates, finite.
 constexpr std::uint64_t kLargestKernelSize = INT32_MAX;
 constexpr double kShortestKernel = 1e-3;
@@ -63,6 +82,18 @@ std::optional<DataType> dtype_named(std::string_view word) {
     if (word.starts_with(start)) return dtype;
   }
   return find_by_name<DataType>(word, kDataTypes);
+}
+
+// Gives the sheet's columns, and the choices among them, their usual names.
+void rename_columns(Sheet& sheet, Settings& choices) {
+  for (const auto& [other, usual] : kOtherColumnNames) {
+    const std::optional<std::size_t> at = sheet.find(other);
+    if (!at || sheet.find(usual)) continue;
+    sheet.columns[*at] = usual;
+    for (auto& [column, value] : choices) {
+      if (plain_word(column) == other) column = usual;
+    }
+  }
 }
 
 // Splits "gemm.tsv:device=H100,engine=vllm" into the file and the choices.
@@ -126,10 +157,6 @@ class KernelRowReader {
  public:
   KernelRowReader(Sheet& sheet, KernelTable& table)
       : sheet_(sheet), table_(table), file_name_(plain_word(table.file.filename().string())) {
-    for (const char* other_name : {"precision", "datatype", "type"}) {
-      if (const std::optional<std::size_t> at = sheet.find(other_name); at && !sheet.find("dtype"))
-        sheet.columns[*at] = "dtype";
-    }
     for (const std::string_view column : kKernelColumns) {
       if (std::ranges::count(sheet.columns, plain_word(column)) > 1)
         throw Error(code::kBadSystem, fmt::format("{} has two columns `{}`", sheet.name, column));
@@ -140,6 +167,11 @@ class KernelRowReader {
     time_place_ = std::ranges::find_if(sheet.columns, is_time_column) - sheet.columns.begin();
     time_unit_ = *unit_of_time_column(sheet.columns[time_place_]);
     sheet.normalise_numbers(time_place_);
+    for (const auto& [column, place] : places_) sheet.normalise_counts(place);
+    for (std::size_t place = 0; place < sheet.columns.size(); ++place) {
+      if (place != time_place_ && std::ranges::count(std::views::values(places_), place) == 0)
+        unread_places_.push_back(place);
+    }
   }
 
   void read(bool keeps_device) {
@@ -186,10 +218,34 @@ class KernelRowReader {
       rows_.emplace_back();
     }
     rows_[known->second].push_back({shape.sizes, *time});
+    compare_with_earlier_row(known->second, rows_[known->second].back());
     KernelTable::Part& part = table_.parts[known->second];
     const KernelWork work = shape.work();
     part.flop_rate = std::max(part.flop_rate, work.flops / *time);
     part.byte_rate = std::max(part.byte_rate, (work.bytes - kLargestCache) / *time);
+  }
+
+  // Rows of equal sizes count as repeats of one measurement, which a label may belie.
+  void compare_with_earlier_row(std::size_t part, const KernelRow& measured) {
+    constexpr double kMostNoise = 1.1;
+    if (unread_places_.empty()) return;
+    const auto [earlier, time] =
+        first_rows_.try_emplace({part, measured.sizes}, row_, measured.time).first->second;
+    if (std::max(time, measured.time) <= kMostNoise * std::min(time, measured.time)) return;
+    const auto label = std::ranges::find_if(unread_places_, [&](std::size_t place) {
+      const std::string& own = row_->cells[place];
+      return own != earlier->cells[place] && std::ranges::any_of(own, ascii::is_letter) &&
+             !parse_double(own);
+    });
+    if (label == unread_places_.end()) return;
+    const std::string& column = sheet_.columns[*label];
+    table_.warnings.push_back(as_warning(
+        {code::kAssumed,
+         fmt::format("lines {} and {} of {} differ in `{}`, but are taken for one kernel",
+                     earlier->line, row_->line, sheet_.name, column),
+         fmt::format("choose rows, as with --kernels {}:{}={}", sheet_.name, column,
+                     row_->cells[*label])}));
+    unread_places_.clear();  // One warning will do.
   }
 
   KernelKind read_kind() const {
@@ -227,8 +283,8 @@ class KernelRowReader {
                                   k);
     }
     const std::string pass = plain_word(cell("pass"));
-    family.is_backward = pass == "backward";
-    if (!pass.empty() && pass != "forward" && !family.is_backward)
+    family.is_backward = pass == "backward" || pass == "bwd";
+    if (!pass.empty() && pass != "forward" && pass != "fwd" && !family.is_backward)
       throw wrong_cell("pass", "forward or backward");
     const std::optional<bool> is_causal = parse_boolean(cell("causal"));
     if (!is_causal && !cell("causal").empty()) throw wrong_cell("causal", "true or false");
@@ -285,6 +341,9 @@ class KernelRowReader {
   KernelTable& table_;
   std::string file_name_;
   std::map<std::string_view, std::size_t> places_;
+  std::vector<std::size_t> unread_places_;
+  // With its time, by its part and its sizes.
+  std::map<std::pair<std::size_t, KernelSizes>, std::pair<const Sheet::Row*, double>> first_rows_;
   std::size_t time_place_ = 0;
   std::string time_unit_;
   const Sheet::Row* row_ = nullptr;
@@ -323,13 +382,14 @@ bool beats_hardware(const KernelTable::Part& part, const Device& device) {
 
 std::shared_ptr<const KernelTable> KernelTable::read(const std::string& name,
                                                      const Limits& limits) {
-  const auto [file, choices] = split_choices(name);
-  auto table = std::make_shared<KernelTable>(KernelTable{name, file});
+  auto [file, choices] = split_choices(name);
+  auto table = std::make_shared<KernelTable>(KernelTable{name, file, {file}});
   std::optional<Sheet> sheet =
       Sheet::parse(read_text(file, limits), file.string(), is_kernel_header);
   if (!sheet)
     throw Error(code::kBadSystem, file.string() + " has no header that names a time and sizes",
                 "a table of kernels is TSV or CSV, with columns such as m, n, k and time_us");
+  rename_columns(*sheet, choices);
   if (std::optional<Diagnostic> unusable = find_other_subject(*sheet)) {
     table->warnings.push_back(std::move(*unusable));
     return table;

@@ -49,7 +49,8 @@ struct KernelTable {
   };
 
   std::string name;  // As it was given.
-  Path file;
+  Path file;         // Or the folder of a recording.
+  std::vector<Path> files_read;
   std::vector<Part> parts;  // In the order of their first rows.
   Diagnostics warnings;
 

@@ -6,6 +6,7 @@
 
 #include "etforge/base/diagnostic.h"
 #include "etforge/base/suggest.h"
+#include "etforge/system/sheet.h"
 
 namespace etforge {
 
@@ -53,6 +54,20 @@ double read_number(std::string_view key, std::string_view text, double least, do
                                               key, least, most, text));
   }
   return *value;
+}
+
+bool read_boolean(std::string_view key, std::string_view text) {
+  if (const std::optional<bool> value = parse_boolean(text)) return *value;
+  throw Error(code::kBadSystem,
+              fmt::format("`{}` must be true or false, but it is `{}`", key, text));
+}
+
+std::size_t read_choice(std::string_view what, std::string_view text,
+                        const std::vector<std::string>& names) {
+  const auto found = std::ranges::find(names, plain_word(text), plain_word);
+  if (found != names.end()) return found - names.begin();
+  throw Error(code::kBadSystem, fmt::format("there is no {} `{}`", what, text),
+              suggest_or_list(text, names));
 }
 
 double read_share(std::string_view key, std::string_view text) {

@@ -26,6 +26,10 @@ double read_quantity(std::string_view key, std::string_view text, Measure measur
 // A number of at most 1 may be written as a percentage.
 double read_number(std::string_view key, std::string_view text, double least, double most);
 double read_share(std::string_view key, std::string_view text);
+bool read_boolean(std::string_view key, std::string_view text);
+// Returns the index of `text` in `names`, whatever its case and punctuation.
+std::size_t read_choice(std::string_view what, std::string_view text,
+                        const std::vector<std::string>& names);
 // 4, 4:1 and 1:4 are the same, since people write all three.
 double read_oversubscription(std::string_view key, std::string_view text);
 

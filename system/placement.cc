@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -72,6 +73,11 @@ std::vector<Rank> Placement::npus_for(Rank ranks, Rank npus, Rank machine_size,
       throw Error(code::kBadShape,
                   fmt::format("the placement lists {}, but the job has {}",
                               count_of(listed.size(), "NPU"), count_of(ranks, "rank")));
+    const auto is_named = [&](Rank rank) { return listed[std::size_t{2} * rank] == rank; };
+    if (ranks > 1 && listed.size() == std::size_t{2} * ranks &&
+        std::ranges::all_of(std::views::iota(Rank{0}, ranks), is_named))
+      throw Error(code::kBadShape, "the placement seems to hold pairs of a rank and an NPU",
+                  "list only the NPUs, in the order of the ranks");
     std::vector<Rank> chosen(listed.begin(), listed.begin() + ranks);
     if (const Rank highest = std::ranges::max(chosen); highest >= npus)
       throw Error(code::kBadShape,

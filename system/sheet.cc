@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/ascii.h"
+#include "etforge/base/units.h"
+
 namespace etforge {
 namespace {
 
@@ -91,11 +94,10 @@ void remove_grouping(std::string& number, char mark) {
 }  // namespace
 
 std::string plain_word(std::string_view text) {
-  std::string word(text);
+  std::string word = ascii::lower_case(text);
   replace_all(word, "\u00B5", "u");
   replace_all(word, "\u03BC", "u");
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  std::erase_if(word, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); });
+  std::erase_if(word, [](char c) { return !ascii::is_letter(c) && !ascii::is_digit(c); });
   return word;
 }
 
@@ -115,7 +117,9 @@ std::optional<Sheet> Sheet::parse(std::string_view text, std::string name,
     static const std::regex error_cell(R"(#[A-Z/0]+[!?]|#N/A)");
     if (text.starts_with('#') && !std::regex_search(text.begin(), text.end(), error_cell,
                                                     std::regex_constants::match_continuous)) {
-      take_line(text);
+      std::string_view comment = take_line(text);
+      row.cells = take_cells(comment, sheet.separator).value_or(std::vector<std::string>());
+      if (row.cells.size() == sheet.columns.size()) sheet.commented_rows.push_back(std::move(row));
       ++line;
       continue;
     }
@@ -168,6 +172,16 @@ void Sheet::normalise_numbers(std::size_t column) {
     for (const char mark : {has_decimal_comma ? '.' : ',', ' ', '\''}) remove_grouping(whole, mark);
     if (end < number.size()) number[end] = '.';
     number.replace(0, end, whole);
+  }
+}
+
+void Sheet::normalise_counts(std::size_t column) {
+  if (separator != ';') return;
+  for (Row& row : rows) {
+    std::string number = row.cells[column];
+    if (number.starts_with('0') || number.find('.') > 3) continue;
+    remove_grouping(number, '.');
+    if (parse_unsigned(number)) row.cells[column] = std::move(number);
   }
 }
 

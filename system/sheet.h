@@ -25,6 +25,7 @@ struct Sheet {
   std::string name;                  // Of its file, for messages.
   std::vector<std::string> columns;  // As plain_word() gives them.
   std::vector<Row> rows;
+  std::vector<Row> commented_rows;  // Lines that start with `#`, but have a cell for each column.
   char separator = '\t';
 
   // Cells are separated by tabs, commas, semicolons or blanks. The header is the first line that
@@ -37,6 +38,9 @@ struct Sheet {
   // Rewrites a column's numbers with a decimal point and without thousands separators. Throws Error
   // if its cells do not tell what a comma means.
   void normalise_numbers(std::size_t column);
+  // Removes the points that mark thousands in a column of whole numbers, if the separator says
+  // that commas mark decimals.
+  void normalise_counts(std::size_t column);
   // An error that names the file and the row's line.
   Error error_at(const Row& row, std::string_view message, std::string hint = {}) const;
 };

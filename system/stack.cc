@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "etforge/base/ascii.h"
 #include "etforge/system/keys.h"
 #include "etforge/system/stack_file.h"
 
@@ -111,11 +112,14 @@ double read_constant(const StackConstant& constant, std::string_view text) {
     case ConstantKind::kCount:
       return read_number(constant.key, text, 0, kLargestCount);
     case ConstantKind::kWhole:
-      return std::round(read_number(constant.key, text, 1, kLargestCount));
-    case ConstantKind::kSwitch:
-      if (const std::optional<bool> is_on = parse_boolean(text)) return *is_on ? 1 : 0;
+      if (const auto count = static_cast<double>(parse_count(text).value_or(0));
+          count >= 1 && count <= kLargestCount)
+        return count;
       throw Error(code::kBadSystem,
-                  fmt::format("`{}` is true or false, not `{}`", constant.key, text));
+                  fmt::format("`{}` must be a whole number from 1 to {}, but it is `{}`",
+                              constant.key, kLargestCount, text));
+    case ConstantKind::kSwitch:
+      return read_boolean(constant.key, text) ? 1 : 0;
     case ConstantKind::kMemoryRule:
       if (const auto* rule = std::ranges::find(kMemoryRules, text); rule != kMemoryRules.end())
         return static_cast<double>(rule - kMemoryRules.begin());
@@ -138,7 +142,8 @@ std::pair<std::string_view, std::string_view> split_device(std::string_view key)
 void apply_keys(const Settings& keys, std::span<const std::string> names, Stack& stack) {
   const auto apply_for = [&](std::string_view name) {
     for (const auto& [key, value] : keys) {
-      if (const auto [device, rest] = split_device(key); device == name) stack.set(rest, value);
+      const auto [device, rest] = split_device(key);
+      if (ascii::are_equal_ignoring_case(device, name)) stack.set(rest, value);
     }
   };
   apply_for("");
@@ -186,6 +191,15 @@ std::vector<std::string> Stack::key_heads() {
   return heads;
 }
 
+bool StackDefinition::has_section(std::string_view key) {
+  const std::string_view own = split_device(key).second;
+  Stack any;
+  return own.empty() || own == "parameters" ||
+         std::ranges::any_of(constants_of(any), [&](const StackConstant& constant) {
+           return constant.key != own && split_key(constant.key).first == own;
+         });
+}
+
 void StackDefinition::set(std::string_view key, std::string_view text) {
   if (key == "name") {
     name = text;
@@ -194,6 +208,8 @@ void StackDefinition::set(std::string_view key, std::string_view text) {
   const std::string_view own = split_device(key).second;
   if (own.empty()) unknown_key(own, fmt::format("`{}`", key), Stack::key_heads());
   Stack().set(own, text);
+  if (own == key)
+    std::erase_if(keys, [&](const auto& each) { return split_device(each.first).second == key; });
   replace_setting(keys, key, text);
 }
 

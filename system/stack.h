@@ -113,8 +113,12 @@ struct StackDefinition {
   std::string base;  // The bundled stack that `keys` change, if any.
   // Those of Stack::set(), and the same after "devices.NAME." for one device or architecture.
   Settings keys;
+  bool lacks_base = false;  // Its file names none, so it changes the stack that it replaces.
 
-  // Checks the key and its value, and keeps them.
+  // Whether other keys stand below this one.
+  static bool has_section(std::string_view key);
+  // Checks the key and its value, and keeps them. A key for all devices drops the earlier values
+  // that single devices have for it.
   void set(std::string_view key, std::string_view text);
   // `names` are those of a device, from the most general to its own. Later ones take precedence.
   Stack on_device(std::span<const std::string> names) const;

@@ -6,11 +6,11 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "etforge/base/suggest.h"
 #include "etforge/base/yaml_file.h"
 #include "etforge/system/keys.h"
+#include "etforge/system/sheet.h"
 #include "etforge/system/system_file.h"
 
 namespace etforge {
@@ -27,26 +27,33 @@ class StackReader {
 
   StackDefinition read() && {
     const std::vector<YamlFile::Entry> entries = file_.entries(file_.root());
-    for (const auto& [key, value] : entries) {
-      if (key.Scalar() == "base") apply(value, "base");
-    }
-    stack_.name = name_;
-    for (const auto& [key, value] : entries) {
-      if (key.Scalar() != "base") apply(value, key.Scalar());
+    // A file's own sections for devices outrank its keys for all devices, wherever they stand.
+    const auto turn_of = [](std::string_view key) {
+      if (key == "base") return 0;
+      return split_key(key).first == "devices" ? 2 : 1;
+    };
+    for (const int turn : {0, 1, 2}) {
+      if (turn == 1) stack_.name = name_;
+      for (const YamlFile::Entry& entry : entries) {
+        if (turn_of(entry.key.Scalar()) == turn) apply(entry, entry.key.Scalar());
+      }
     }
     return std::move(stack_);
   }
 
  private:
-  void apply(const YAML::Node& node, const std::string& key) {
+  void apply(const YamlFile::Entry& entry, const std::string& key) {
+    const YAML::Node& node = entry.value;
+    if (!file_.has_value(entry, node.IsNull() && StackDefinition::has_section(key))) return;
     // The longest keys are like "devices.h100.host.lead". This bounds recursion on YAML aliases.
     constexpr int kMostDots = 3;
     if (node.IsMap() && std::ranges::count(key, '.') < kMostDots) {
-      for (const auto& [name, value] : file_.entries(node)) apply(value, key + '.' + name.Scalar());
+      for (const YamlFile::Entry& inner : file_.entries(node))
+        apply(inner, key + '.' + inner.key.Scalar());
       return;
     }
     try {
-      const std::string text = text_of(node, key);
+      const std::string text = file_.value_or_list(node, key);
       if (key == "base") {
         stack_ = load_stack_at(text, Path(name_).parent_path() / text, limits_, depth_ + 1);
       } else {
@@ -58,28 +65,16 @@ class StackReader {
     }
   }
 
-  // A list becomes the text that --set would take.
-  std::string text_of(const YAML::Node& node, const std::string& key) const {
-    if (node.IsScalar()) return node.Scalar();
-    if (!node.IsSequence()) file_.fail(node, fmt::format("`{}` takes a value", key));
-    std::vector<std::string> items;
-    for (const YAML::Node& item : node) {
-      if (!item.IsScalar())
-        file_.fail(item, fmt::format("`{}` takes a list of single values", key));
-      items.push_back(item.Scalar());
-    }
-    return fmt::format("[{}]", fmt::join(items, ", "));
-  }
-
   YamlFile file_;
   std::string name_;
   Limits limits_;
   int depth_;
-  StackDefinition stack_;
+  StackDefinition stack_{.lacks_base = true};
 };
 
 StackDefinition load_stack_at(const std::string& name, const Path& file, const Limits& limits,
                               int depth) {
+  if (name == "none") return {name};
   if (const EmbeddedFile* bundled = find_ignoring_case(bundled_stacks(), name))
     return {std::string(bundled->name), std::string(bundled->name)};
   if (!is_file(file)) {
@@ -91,16 +86,45 @@ StackDefinition load_stack_at(const std::string& name, const Path& file, const L
   return StackReader(read_text(file, limits), file.string(), limits, depth).read();
 }
 
-std::vector<std::string> bundled_section_names() {
-  std::vector<std::string> names;
-  for (const std::string& name : names_of(bundled_devices()))
-    names.insert(names.end(), {name, load_device(name).architecture});
-  return names;
+// A sweep asks once for each configuration, so the devices are read only the first time.
+const std::vector<std::string>& bundled_section_names() {
+  static const std::vector<std::string> all = [] {
+    std::vector<std::string> names;
+    for (const std::string& name : names_of(bundled_devices()))
+      names.insert(names.end(), {name, load_device(name).architecture});
+    return names;
+  }();
+  return all;
+}
+
+std::set<std::string_view> device_sections_of(const StackDefinition& stack) {
+  std::set<std::string_view> sections;
+  for (const auto& [key, value] : stack.keys) {
+    if (const auto [head, rest] = split_key(key); head == "devices")
+      sections.insert(split_key(rest).first);
+  }
+  return sections;
+}
+
+// An architecture of the user's own is in order, unless it is nearly one that stacks know.
+Diagnostics find_misspelt_architecture(const System& system) {
+  const std::string& architecture = system.device.architecture;
+  std::set<std::string_view> sections = device_sections_of(bundled_stack("pytorch"));
+  if (system.chosen_stack) sections.merge(device_sections_of(*system.chosen_stack));
+  const std::string plain = plain_word(architecture);
+  if (plain.empty() || std::ranges::count(sections, plain, plain_word) > 0 ||
+      std::ranges::count(bundled_section_names(), plain, plain_word) > 0)
+    return {};
+  std::string hint = suggest(architecture, bundled_section_names());
+  if (hint.empty()) return {};
+  return {as_warning({code::kIgnoredSetting,
+                      fmt::format("no stack has constants for the architecture `{}`", architecture),
+                      std::move(hint)})};
 }
 
 Diagnostics warn_if_misspelt(const Stack& stack, std::string_view what, std::string_view name,
                              const std::vector<std::string>& known) {
-  if (std::ranges::count(known, name) > 0) return {};
+  if (std::ranges::count(known, plain_word(name), plain_word) > 0) return {};
   std::string hint = suggest(name, known);
   // A workload may simply lack a parameter.
   if (hint.empty() && what == "parameter") return {};
@@ -113,19 +137,14 @@ Diagnostics warn_if_misspelt(const Stack& stack, std::string_view what, std::str
 }  // namespace
 
 Diagnostics find_misspelt_sections(const System& system) {
-  if (!system.chosen_stack) return {};
-  std::set<std::string_view> sections;
-  for (const auto& [key, value] : system.chosen_stack->keys) {
-    if (const auto [head, rest] = split_key(key); head == "devices")
-      sections.insert(split_key(rest).first);
-  }
-  if (sections.empty()) return {};
-  // A sweep asks once for each configuration, so the devices are read only the first time.
-  static const std::vector<std::string> bundled = bundled_section_names();
+  Diagnostics warnings = find_misspelt_architecture(system);
+  if (!system.chosen_stack) return warnings;
+  const std::set<std::string_view> sections = device_sections_of(*system.chosen_stack);
+  if (sections.empty()) return warnings;
+  const std::vector<std::string>& bundled = bundled_section_names();
   std::vector<std::string> known = {system.device.name, system.device.base,
                                     system.device.architecture};
   known.insert(known.end(), bundled.begin(), bundled.end());
-  Diagnostics warnings;
   for (const std::string_view name : sections)
     append(warnings, warn_if_misspelt(system.stack, "device", name, known));
   return warnings;

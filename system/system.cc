@@ -1,7 +1,6 @@
 #include "etforge/system/system.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <ranges>
 
@@ -16,31 +15,6 @@
 
 namespace etforge {
 namespace {
-
-// "FullyConnected" and "fully_connected" become the same.
-std::string letters_and_digits(std::string_view text) {
-  std::string plain;
-  for (const unsigned char c : text) {
-    if (std::isalnum(c) != 0) plain += static_cast<char>(std::tolower(c));
-  }
-  return plain;
-}
-
-template <typename Enum>
-Enum choice(std::string_view text, std::string_view what, unsigned count) {
-  const std::vector<std::string> names = all_names<Enum>(count);
-  const auto found = std::ranges::find(names, letters_and_digits(text), letters_and_digits);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  throw Error(code::kBadSystem, fmt::format("there is no {} `{}`", what, text),
-              suggest_or_list(text, names));
-}
-
-bool truth(std::string_view key, std::string_view text) {
-  const std::string word = letters_and_digits(text);
-  if (word == "true" || word == "false") return word == "true";
-  throw Error(code::kBadSystem,
-              fmt::format("`{}` must be true or false, but it is `{}`", key, text));
-}
 
 // `alternatives` lists the words that the key also accepts, for the error message.
 Rank npu_count(std::string_view key, std::string_view text, std::string_view alternatives) {
@@ -59,7 +33,8 @@ bool set_link(Link& link, std::string_view key, std::string_view text) {
 
 void set_dimension(Dimension& dimension, std::string_view key, std::string_view text) {
   if (key == "topology") {
-    dimension.topology = choice<Topology>(text, "topology", kTopologies);
+    dimension.topology =
+        static_cast<Topology>(read_choice("topology", text, all_names<Topology>(kTopologies)));
   } else if (key == "size") {
     dimension.size = text == "auto" ? Dimension::kAuto : npu_count(key, text, " or `auto`");
     // An explicit size for a side of a torus turns off the automatic choice of a slice.
@@ -67,9 +42,9 @@ void set_dimension(Dimension& dimension, std::string_view key, std::string_view 
   } else if (key == "granularity") {
     dimension.granularity = npu_count(key, text, "");
   } else if (key == "wraps_around") {
-    dimension.wraps_around = truth(key, text);
+    dimension.wraps_around = read_boolean(key, text);
   } else if (key == "astra_uses_efficiency") {
-    dimension.astra_uses_efficiency = truth(key, text);
+    dimension.astra_uses_efficiency = read_boolean(key, text);
   } else if (key == "efficiency") {
     dimension.efficiency = read_share(key, text);
     dimension.astra_uses_efficiency = true;
@@ -78,7 +53,7 @@ void set_dimension(Dimension& dimension, std::string_view key, std::string_view 
   } else if (key == "total_bandwidth") {
     dimension.total_bandwidth = read_quantity(key, text, measures::kBandwidth, "6400 Gb/s");
   } else if (key == "shares_nic") {
-    dimension.shares_nic = truth(key, text);
+    dimension.shares_nic = read_boolean(key, text);
   } else if (key == "ramp") {
     dimension.ramp = read_quantity(key, text, measures::kTime, "20 us");
   } else if (key == "reduction_efficiency") {
@@ -117,8 +92,7 @@ void set_device(Device& device, std::string_view key, std::string_view text) {
     device.stands_in_for.clear();
     if (rest.empty()) device.peak_flops.fill(peak);
     if (!rest.empty())
-      device.peak_flops.at(static_cast<std::size_t>(choice<DataType>(rest, "dtype", kDataTypes))) =
-          peak;
+      device.peak_flops.at(read_choice("dtype", rest, all_names<DataType>(kDataTypes))) = peak;
   } else if (key == "units") {
     constexpr double kMostUnits = 1e6;
     device.units = read_number(key, text, 1, kMostUnits);
@@ -171,7 +145,7 @@ void add_nested(const Settings& keys, Json& object) {
 Json stack_to_json(const StackDefinition& stack) {
   if (stack.keys.empty() && stack.name == stack.base) return stack.name;
   Json json = Json::object({{"name", stack.name}});
-  if (!stack.base.empty()) json.add("base", stack.base);
+  json.add("base", stack.base.empty() ? "none" : stack.base);
   add_nested(stack.keys, json);
   return json;
 }
@@ -250,6 +224,12 @@ void System::replace_device(Device next) {
 }
 
 void System::replace_stack(StackDefinition next) {
+  if (next.lacks_base) {
+    StackDefinition changed = chosen_stack.value_or(StackDefinition{stack.name, stack.name});
+    changed.name = next.name;
+    for (const auto& [key, value] : next.keys) changed.set(key, value);
+    next = std::move(changed);
+  }
   chosen_stack = std::move(next);
   settle_stack();
 }
@@ -273,9 +253,8 @@ void System::set(std::string_view key, std::string_view text, const Limits& limi
     replace_device(std::move(next));
   } else if (const std::optional<std::string_view> own = as_stack_key(key)) {
     stack.set(*own, text);
-    std::erase_if(device.stack_keys, [&](const auto& each) { return each.first == *own; });
-    device.stack_keys.emplace_back(
-        *own, own->starts_with("parameters.") ? std::string(text) : stack.get(*own));
+    replace_setting(device.stack_keys, *own,
+                    own->starts_with("parameters.") ? std::string(text) : stack.get(*own));
   } else if (head == "device") {
     set_device(device, rest, text);
     if (rest == "name" || rest == "architecture" || rest == "stack") settle_stack();
@@ -311,10 +290,15 @@ void System::set(std::string_view key, std::string_view text, const Limits& limi
     }
     set_dimension(network[*index], field, text);
   } else if (!imperfections.set(key, text)) {
-    unknown_key(head, "a system",
-                {"name", "device", "stack", "network", "fabric", "placement", "remote_memory",
-                 "slow_ranks", "slow_links", "jitter", "seed", "measured"});
+    if (key == "base")
+      throw Error(code::kBadSystem, "only a system's file has a `base`", "name it with --system");
+    unknown_key(head, "a system", key_heads());
   }
+}
+
+std::vector<std::string> System::key_heads() {
+  return {"base",          "name",       "device",     "stack",  "network", "fabric",  "placement",
+          "remote_memory", "slow_ranks", "slow_links", "jitter", "seed",    "measured"};
 }
 
 std::string System::get(std::string_view key) const {
@@ -323,9 +307,13 @@ std::string System::get(std::string_view key) const {
 }
 
 bool System::has_section(std::string_view key) const {
+  const auto [head, rest] = split_key(key);
+  if (head == "stack") return rest.empty() || StackDefinition::has_section(rest);
+  if (const std::optional<std::string_view> own = as_stack_key(key))
+    return StackDefinition::has_section(*own);
   const Json::Kind kind = value_at(to_json(), key).kind();
   return kind == Json::Kind::kObject || kind == Json::Kind::kArray || key == "slow_ranks" ||
-         key == "device.efficiency" || split_key(key).first == "slow_links";
+         head == "slow_links" || key == "fabric" || key == "fabric.links";
 }
 
 Json System::to_json() const {

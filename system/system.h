@@ -120,6 +120,8 @@ struct System {
   double streaming_bandwidth() const;
   // Whether the key names a map or a list, such as "device.efficiency", rather than one value.
   bool has_section(std::string_view key) const;
+  // The keys at the top of a system's file.
+  static std::vector<std::string> key_heads();
   // Returns the value of a scalar key, as text that set() accepts.
   std::string get(std::string_view key) const;
   // In the layout of a system file, and with every digit that parse_system() needs to get it back.

@@ -2,10 +2,10 @@
 #include "etforge/system/system_file.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/format.h>
 
+#include "etforge/base/ascii.h"
 #include "etforge/base/suggest.h"
 #include "etforge/base/yaml_file.h"
 #include "etforge/system/fabric_file.h"
@@ -32,6 +32,18 @@ bool has_bundled_efficiency(const Dimension& dimension) {
              each.ramp != Dimension().ramp;
     });
   });
+}
+
+// A key that resets others is applied before those, whatever its position in the file.
+constexpr int kLastTurn = 4;
+int turn_of(std::string_view name) {
+  if (name == "base") return 0;
+  if (name.ends_with(".base")) return 1;
+  if (name.find('.') != std::string_view::npos) return kLastTurn;
+  return name == "stack" || name == "devices" || name == "granularity" ||
+                 name == "astra_uses_efficiency"
+             ? 3
+             : 2;
 }
 
 class SystemReader {
@@ -153,32 +165,36 @@ class SystemReader {
     } else if (key == "network") {
       apply_network(node);
     } else {
-      try {
-        apply_value(key, node.Scalar());
-      } catch (Error& error) {
-        if (!error.diagnostic().location) error.diagnostic().location = file_.locate(node);
-        throw;
-      }
-      if (node.IsMap() || node.IsSequence())
-        file_.fail(node, fmt::format("`{}` takes a single value", key));
+      apply_leaf(node, key);
     }
+  }
+
+  void apply_leaf(const YAML::Node& node, const std::string& key) {
+    const bool has_text = node.IsScalar() || key.find(".parameters.") != std::string::npos;
+    if (!has_text && system_.has_section(key))
+      file_.fail(node, fmt::format("`{}` takes lines of the form `key: value`", key));
+    try {
+      // An unknown key is the likelier fault, so it is tried even without a text.
+      if (has_text || (key != "base" && key != "placement"))
+        apply_value(key, has_text ? file_.value_or_list(node, key) : "");
+    } catch (Error& error) {
+      if (!error.diagnostic().location) error.diagnostic().location = file_.locate(node);
+      throw;
+    }
+    if (!has_text) file_.fail(node, fmt::format("`{}` takes a single value", key));
   }
 
   void apply_map(const YAML::Node& map, const std::string& key) {
     const std::string prefix = key.empty() ? "" : key + ".";
-    // Apply a key that resets others before those, whatever its position in the file.
-    const auto turn_of = [](const std::string& name) {
-      if (name == "base") return 0;
-      if (name == "stack") return 2;
-      return name == "granularity" || name == "astra_uses_efficiency" ? 2 : 1;
-    };
     const std::vector<YamlFile::Entry> entries = file_.entries(map);
-    // A stored stack is whole, so one without a base is not a change to the device's.
-    if (key == "stack" && author_ == Author::kEtforge) system_.replace_stack({});
-    for (const int turn : {0, 1, 2}) {
-      for (const auto& [name, value] : entries) {
-        if (key.empty() && name.Scalar().empty()) file_.fail(name, "a key must be a name");
-        if (turn_of(name.Scalar()) == turn) apply(value, prefix + name.Scalar());
+    for (int turn = 0; turn <= kLastTurn; ++turn) {
+      for (const YamlFile::Entry& entry : entries) {
+        const std::string& name = entry.key.Scalar();
+        if (key.empty() && name.empty()) file_.fail(entry.key, "a key must be a name");
+        if (turn_of(name) == turn &&
+            file_.has_value(entry, entry.value.IsNull() &&
+                                       (name == "name" || system_.has_section(prefix + name))))
+          apply(entry.value, prefix + name);
       }
     }
   }
@@ -249,13 +265,12 @@ void emit(const Json& value, YAML::Emitter& out) {
 
 }  // namespace
 
-const EmbeddedFile* find_ignoring_case(std::span<const EmbeddedFile> files, std::string name) {
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return find_embedded(files, name);
+const EmbeddedFile* find_ignoring_case(std::span<const EmbeddedFile> files, std::string_view name) {
+  return find_embedded(files, ascii::lower_case(name));
 }
 
 std::optional<System> find_bundled_system(std::string_view name) {
-  const EmbeddedFile* file = find_ignoring_case(bundled_systems(), std::string(name));
+  const EmbeddedFile* file = find_ignoring_case(bundled_systems(), name);
   if (!file) return std::nullopt;
   return SystemReader(file->text, file->name, SystemReader::Author::kEtforge).read_system();
 }

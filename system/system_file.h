@@ -21,7 +21,7 @@ std::span<const EmbeddedFile> bundled_devices();
 inline constexpr int kLongestChainOfFiles = 16;
 
 // A bundled name may be written in capitals too.
-const EmbeddedFile* find_ignoring_case(std::span<const EmbeddedFile> files, std::string name);
+const EmbeddedFile* find_ignoring_case(std::span<const EmbeddedFile> files, std::string_view name);
 std::optional<System> find_bundled_system(std::string_view name);
 // A bundled device, or else the one in that file.
 Device load_device(const std::string& name, const Limits& limits = {});

@@ -20,6 +20,14 @@ bool starts_with_digit(std::string_view word) {
   return !word.empty() && word[0] >= '0' && word[0] <= '9';
 }
 
+// Returns where the next word starts, past white space and comments.
+std::size_t next_word_in(std::string_view text, std::size_t from) {
+  std::size_t start = text.find_first_not_of(kWhiteSpace, from);
+  while (start < text.size() && text[start] == '#')
+    start = text.find_first_not_of(kWhiteSpace, text.find('\n', start));
+  return std::min(start, text.size());
+}
+
 // Both formats are words between any white space.
 class TopologyReader {
  public:
@@ -40,7 +48,7 @@ class TopologyReader {
 
  private:
   std::string_view peek() const {
-    const std::size_t start = std::min(text_.find_first_not_of(kWhiteSpace, end_), text_.size());
+    const std::size_t start = next_word_in(text_, end_);
     return text_.substr(start, text_.find_first_of(kWhiteSpace, start) - start);
   }
 
@@ -207,7 +215,7 @@ class TopologyReader {
 }  // namespace
 
 bool is_topology_file(std::string_view text) {
-  return starts_with_digit(text.substr(std::min(text.find_first_not_of(kWhiteSpace), text.size())));
+  return starts_with_digit(text.substr(next_word_in(text, 0)));
 }
 
 Fabric parse_topology(std::string_view text, std::string_view name) {

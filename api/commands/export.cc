@@ -13,6 +13,7 @@
 #include "etforge/base/output/output_file.h"
 #include "etforge/cost/cost_model.h"
 #include "etforge/driver/simulate.h"
+#include "etforge/system/system_file.h"
 
 namespace etforge::api {
 namespace {
@@ -41,16 +42,34 @@ void export_drawing(const DrawnPart& drawn, const Drawing& drawing, const std::s
   report_drawing(drawing, output, session);
 }
 
+// The flags that make the network differ from that of a bundled system.
+Texts flags_of_network(const Job& job, const InputOptions& options) {
+  const auto is_of_network = [](const auto& setting) {
+    return setting.first.starts_with("system.network") ||
+           setting.first.starts_with("system.fabric.");
+  };
+  Texts flags;
+  if (job.system && !find_bundled_system(*job.system)) flags.emplace_back("--system");
+  if (job.dims) flags.emplace_back("--dims");
+  if (job.num_dims) flags.emplace_back("--num_dims");
+  if (job.fabric) flags.emplace_back("--fabric");
+  if (std::ranges::any_of(options.settings, is_of_network)) flags.emplace_back("--set");
+  return flags;
+}
+
 void export_workload(const ExportRequest& request, const std::string& output, Session& session) {
   if (request.rank)
     throw Error(code::kUsage, "a workload holds all ranks, so --rank has no meaning");
   const InputOptions options = input_options(request.job, session);
   Input input = load_input(request.inputs, options, session);
   const Platform platform = input.platform();
-  const Simulation run = etforge::simulate(std::move(input.set), platform,
-                                           {.what_if = {.host = 0}, .folding = options.folding()});
-  if (const Diagnostic* fault = first_error(run.findings)) throw Error(*fault);
-  const LiftedWorkload lifted = lift_run(run, request.inputs[0].name, platform.system.name);
+  Simulation run = etforge::simulate(std::move(input.set), platform,
+                                     {.what_if = {.host = 0}, .folding = options.folding()});
+  session.require(std::move(run.findings));
+  LiftedWorkload lifted = lift_run(run, request.inputs[0].name, platform.system.name);
+  if (const Texts flags = flags_of_network(request.job, options); !flags.empty())
+    lifted.notes.push_back(fmt::format(
+        "A workload does not hold its network, so give it the same {}.", join_words(flags, "and")));
   const Session::Writing writing(session);
   replace_file(output, lifted.text);
   const auto lines = std::ranges::count(lifted.text, '\n');

@@ -10,29 +10,9 @@
 namespace etforge::api {
 namespace {
 
-// Returns the texts that Option::set() would take to give a member its value.
-struct Speller {
-  Texts operator()(const bool* member) const { return *member ? Texts{""} : Texts(); }
-  Texts operator()(const Text* member) const { return *member ? Texts{**member} : Texts(); }
-  Texts operator()(const Texts* member) const { return *member; }
-  Texts operator()(const Share* member) const {
-    return *member ? Texts{fmt::format("{}%", 100 * **member)} : Texts();
-  }
-  Texts operator()(const Settings* member) const {
-    Texts texts;
-    for (const auto& [name, value] : *member) texts.push_back(fmt::format("{}={}", name, value));
-    return texts;
-  }
-  template <typename Member>
-  Texts operator()(const Bounded<Member>& bounds) const {
-    const Number value = *bounds.member;
-    return value ? Texts{std::to_string(*value)} : Texts();
-  }
-};
-
 std::string flags_of(const Option& option) {
   std::string flags;
-  for (const std::string& text : std::visit(Speller(), option.destination)) {
+  for (const std::string& text : option.texts()) {
     flags += fmt::format(" --{}", option.name);
     if (!option.value.empty()) flags += " " + shell_word(text);
   }

@@ -81,7 +81,6 @@ void require_of_job(const std::string& job, Diagnostics findings, Session& sessi
 void refuse_flags_of_one_job(const SimulateRequest& request, const SimulationOptions& timing) {
   for (const auto& [flag, is_given] : {std::pair("--engine", timing.engine != EngineKind::kBuiltin),
                                        {"--timeline", request.timeline.has_value()},
-
                                        {"--record", request.record.has_value()},
                                        {"--output", request.output.has_value()}}) {
     if (is_given)

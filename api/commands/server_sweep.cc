@@ -17,18 +17,14 @@ namespace {
 
 // A range of lengths is one value.
 Variation variation_of(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  if (!text.substr(0, equals).ends_with("put_tokens") || text.find("..") == std::string::npos)
-    return Variation::parse(text);
-  Variation variation{text.substr(0, equals)};
-  for (const auto value : std::views::split(std::string_view(text).substr(equals + 1), ','))
-    variation.values.emplace_back(value.begin(), value.end());
-  return variation;
+  return Variation::parse(text,
+                          text.starts_with("input_tokens=") || text.starts_with("output_tokens="));
 }
 
-Diagnostics find_overridden_flags(Serving serving, const std::vector<Variation>& variations) {
+Diagnostics find_overridden_flags(SweepRequest request, const std::vector<Variation>& variations) {
   Diagnostics warnings;
-  for (const Option& option : options_of(serving)) {
+  for (const Option& option :
+       joined({options_of(request.serving), {find_option(options_of(request.job), "seed")}})) {
     if (option.is_given() && std::ranges::count(variations, option.name, &Variation::name) > 0)
       warnings.push_back(overridden_warning("--", option.name));
   }
@@ -49,6 +45,9 @@ ServerCandidate candidate_of(const SweepRequest& request, const InputOptions& in
                              const Settings& settings) {
   const auto [serving, seed, of_job] = varied_server(request, settings);
   ServerCandidate candidate = server_of(serving, seed, with_settings(input, of_job));
+  if (!candidate.deployment.input.what_if.is_empty())
+    throw Error(code::kUsage, "a sweep of servers can vary neither `host` nor `scale`",
+                "vary the stack's constants, which `etforge list vllm` shows");
   candidate.settings = settings;
   return candidate;
 }
@@ -61,10 +60,6 @@ bool searches_layouts(const std::vector<Variation>& variations) {
 std::vector<ServerCandidate> candidates_of(const SweepRequest& request, const InputOptions& input,
                                            std::vector<Variation> variations) {
   const bool has_layouts = searches_layouts(variations);
-  for (const Variation& variation : variations) {
-    if (variation.name == "layout" && variation.values != Texts{"auto"})
-      throw Error(code::kUsage, "`layout` can only be auto");
-  }
   std::erase_if(variations, [](const Variation& each) { return each.name == "layout"; });
   std::vector<ServerCandidate> candidates;
   for (const Settings& combination : all_combinations(variations)) {
@@ -123,7 +118,6 @@ bool sweeps_server(SweepRequest request, const Session& session) {
 }
 
 void run_server_sweep(const SweepRequest& request, Session& session) {
-  constexpr std::size_t kUsualBest = 10;
   refuse_training_options(request);
   const std::string& name = request.inputs[0].name;
   InputOptions input = server_input(request.inputs[0], request.job, session);
@@ -133,8 +127,9 @@ void run_server_sweep(const SweepRequest& request, Session& session) {
   if (variations.empty() && request.slo.empty())
     throw Error(code::kUsage, "nothing is varied",
                 "say what, as with --vary concurrency=8,32,128, or give an objective with --slo");
+  check_variations(variations);
   session.require(find_overridden(input, variations));
-  session.require(find_overridden_flags(request.serving, variations));
+  session.require(find_overridden_flags(request, variations));
   std::vector<Slo> slos;
   for (const std::string& text : request.slo) slos.push_back(Slo::parse(text));
 

@@ -13,8 +13,6 @@
 namespace etforge::api {
 namespace {
 
-constexpr std::size_t kUsualBest = 10;
-
 SweepOptions sweep_options(const SweepRequest& request, Session& session) {
   SweepOptions options{.input = input_options(request.job, session),
                        .simulation = simulation_options(request.timing),

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "etforge/analysis/explanation.h"
 #include "etforge/api/commands/list.h"
 #include "etforge/cli/commands/commands.h"
 #include "etforge/collectives/library.h"
 #include "etforge/driver/prepare.h"
 #include "etforge/driver/simulate.h"
 #include "etforge/input/identify.h"
+#include "etforge/serving/request_router.h"
 #include "etforge/system/fabric_file.h"
 #include "etforge/system/stack_file.h"
 #include "etforge/system/system_file.h"
@@ -41,24 +43,19 @@ Choices choices_for(std::string_view word) {
 std::vector<WordList> word_lists() {
   std::vector<std::string> workloads = runnable_workloads();
   std::ranges::move(api::bundled_workloads_in("examples"), std::back_inserter(workloads));
-  std::vector<std::string> engines;
-  engines.reserve(kEngineKinds);
-  for (unsigned kind = 0; kind < kEngineKinds; ++kind)
-    engines.emplace_back(name_of(static_cast<EngineKind>(kind)));
   const Limits limits;
-  return {
-      {"workloads", std::move(workloads)},
-      {"names", api::listed_names()},
-      {"systems", names_of(bundled_systems())},
-      {"stacks", names_of(bundled_stacks())},
-      {"fabrics", names_of(bundled_fabrics())},
-      {"algorithms", AlgorithmLibrary(limits).names()},
-      {"engines", std::move(engines)},
-      {"targets", {std::string(name_of(Target::kAstraSim)), std::string(name_of(Target::kChakra))}},
-      {"placements", {"packed", "random"}},
-      {"routers", {"least-load", "round-robin", "prefix"}},
-      {"sums", {"name", "class", "rank"}},
-      {"shells", {"bash", "zsh"}}};
+  return {{"workloads", std::move(workloads)},
+          {"names", api::listed_names()},
+          {"systems", names_of(bundled_systems())},
+          {"stacks", names_of(bundled_stacks())},
+          {"fabrics", names_of(bundled_fabrics())},
+          {"algorithms", AlgorithmLibrary(limits).names()},
+          {"engines", all_names<EngineKind>(kEngineKinds)},
+          {"targets", all_names<Target>(kTargets)},
+          {"placements", {"packed", "random"}},
+          {"routers", all_names<serving::Router>(serving::kRouters)},
+          {"sums", all_names<Grouping>(kGroupings)},
+          {"shells", {"bash", "zsh"}}};
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "etforge/converter/common/ascii.h"
+#include "etforge/base/ascii.h"
 
 namespace etforge::dot_file {
 namespace {

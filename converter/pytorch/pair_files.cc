@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/ascii.h"
 #include "etforge/base/files.h"
-#include "etforge/converter/common/ascii.h"
 #include "etforge/converter/pytorch/rank_evidence.h"
 #include "etforge/converter/pytorch/records/arguments.h"
 

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "etforge/base/ascii.h"
 #include "etforge/base/suggest.h"
-#include "etforge/converter/common/ascii.h"
 #include "etforge/converter/text/text_lines.h"
 
 namespace etforge::text_file {

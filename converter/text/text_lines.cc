@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "etforge/converter/common/ascii.h"
+#include "etforge/base/ascii.h"
 
 namespace etforge::text_file {
 namespace {

@@ -1,4 +1,5 @@
 # PyTorch in eager mode, with FlashAttention and the usual fused kernels of 2023.
+base: none
 reserve: {context: 0.5 GiB, communicator: 100 MiB, fragmentation: 0.1}
 devices:
   # Assumed to be like Ampere, but for the older attention kernels that it must use.

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "etforge/converter/common/ascii.h"
+#include "etforge/base/ascii.h"
 
 namespace etforge::pytorch {
 namespace {

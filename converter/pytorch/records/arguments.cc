@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "etforge/converter/common/ascii.h"
+#include "etforge/base/ascii.h"
 #include "etforge/converter/pytorch/records/json_repair.h"
 
 namespace etforge::pytorch {

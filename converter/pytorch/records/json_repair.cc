@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "etforge/base/ascii.h"
 #include "etforge/base/json.h"
-#include "etforge/converter/common/ascii.h"
 #include "etforge/converter/pytorch/records/record_parser.h"
 
 namespace etforge::pytorch {

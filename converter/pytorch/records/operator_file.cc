@@ -109,17 +109,17 @@ class RowReader {
 
   OperatorRows read() const {
     OperatorRows rows;
-    for (const auto& section : file_.root()) {
-      const std::string& key = section.first.Scalar();
+    for (const YamlFile::Entry& section : file_.entries(file_.root())) {
+      const std::string& key = section.key.Scalar();
       const std::vector<std::string> sections = {"operators", "kernels"};
       if (std::ranges::count(sections, key) == 0)
-        file_.fail(section.first, fmt::format("there is no section `{}`", key),
+        file_.fail(section.key, fmt::format("there is no section `{}`", key),
                    suggest_or_list(key, sections));
-      if (!section.second.IsSequence() && !section.second.IsNull())
-        file_.fail(section.first, fmt::format("`{}` should be a list of rows", key),
+      if (!section.value.IsSequence() && !section.value.IsNull())
+        file_.fail(section.key, fmt::format("`{}` should be a list of rows", key),
                    "start each row with `- `");
       const bool is_kernel = key == "kernels";
-      for (const YAML::Node& row : section.second)
+      for (const YAML::Node& row : section.value)
         (is_kernel ? rows.kernels : rows.operators).push_back(read_row(row, is_kernel));
     }
     return rows;
