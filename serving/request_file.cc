@@ -155,13 +155,15 @@ void read_arrivals(Sheet& sheet, Load& load) {
 }
 
 // A prompt's first blocks take the ids of the request that it shares them with.
-void read_shared_prefixes(const Sheet& sheet, const Limits& limits, Load& load) {
+void read_shared_prefixes(Sheet& sheet, const Limits& limits, Load& load) {
   const std::optional<std::size_t> length = sheet.find("shared_prefix_tokens");
   const std::optional<std::size_t> with = sheet.find("shared_with");
   if (length.has_value() != with.has_value())
     throw Error(code::kBadRequests,
                 load.file + " has only one of the columns shared_prefix_tokens and shared_with");
   if (!length) return;
+  sheet.normalise_counts(*length);
+  sheet.normalise_counts(*with);
   load.prefix_block = kTableBlock;
   std::vector<PrefixId>& ids = load.prefix_ids;
   for (std::size_t i = 0; i < sheet.rows.size(); ++i) {

@@ -176,11 +176,10 @@ void Sheet::normalise_numbers(std::size_t column) {
 }
 
 void Sheet::normalise_counts(std::size_t column) {
-  if (separator != ';') return;
   for (Row& row : rows) {
     std::string number = row.cells[column];
-    if (number.starts_with('0') || number.find('.') > 3) continue;
-    remove_grouping(number, '.');
+    if (number.starts_with('0') || number.find_first_of(". '") > 3) continue;
+    for (const char mark : {separator == ';' ? '.' : ',', ' ', '\''}) remove_grouping(number, mark);
     if (parse_unsigned(number)) row.cells[column] = std::move(number);
   }
 }

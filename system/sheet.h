@@ -38,8 +38,8 @@ struct Sheet {
   // Rewrites a column's numbers with a decimal point and without thousands separators. Throws Error
   // if its cells do not tell what a comma means.
   void normalise_numbers(std::size_t column);
-  // Removes the points that mark thousands in a column of whole numbers, if the separator says
-  // that commas mark decimals.
+  // Removes the blanks that mark thousands in a column of whole numbers, and the points too if the
+  // separator says that commas mark decimals.
   void normalise_counts(std::size_t column);
   // An error that names the file and the row's line.
   Error error_at(const Row& row, std::string_view message, std::string hint = {}) const;
