@@ -55,7 +55,7 @@ void check_access(const std::string& command, const Scratch& scratch, int status
   open_page_of(command, browser, scratch, status);
   check_fits_its_window(browser);
   browser.open(scratch / "page.html", kNarrowWindow);
-  CHECK(browser.evaluate("navigator.onLine") == "false");
+  CHECK(browser.evaluate("performance.getEntriesByType('resource').length") == "0");
   CHECK(browser.text_of("main") != Containing{"NaN"});
   check_fits_its_window(browser);
   check_keys_reach_all(browser);
