@@ -111,6 +111,16 @@ void set_device(Device& device, std::string_view key, std::string_view text) {
   }
 }
 
+// Reads keys with blanks between them, or "none".
+std::vector<std::string> read_measured_keys(std::string_view text) {
+  std::vector<std::string> keys;
+  for (const auto word : std::views::split(text, ' ')) {
+    if (std::string key(word.begin(), word.end()); !key.empty() && key != "none")
+      keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
 // For "device.launch_time", returns "launch_time". Returns nothing for a key of the hardware.
 std::optional<std::string_view> as_stack_key(std::string_view key) {
   static const std::vector<std::string> heads = Stack::key_heads();
@@ -274,11 +284,7 @@ void System::set(std::string_view key, std::string_view text, const Limits& limi
   } else if (key == "placement") {
     placement = Placement::read(std::string(text), text, limits);
   } else if (key == "measured") {
-    measured.emplace();
-    for (const auto word : std::views::split(text, ' ')) {
-      if (const std::string each(word.begin(), word.end()); !each.empty() && each != "none")
-        measured->push_back(each);
-    }
+    measured = read_measured_keys(text);
   } else if (head == "remote_memory") {
     set_remote_memory(remote_memory, rest, text);
   } else if (head == "network") {
