@@ -200,6 +200,27 @@ void refuse_doubtful_comments(const Sheet& sheet, std::size_t input, std::size_t
   }
 }
 
+// Whether a line of JSON lines holds a request, and not only blanks or a comment.
+bool is_entry(std::string_view line) {
+  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  return !line.empty() && !line.starts_with('#') && !line.starts_with("//");
+}
+
+// The first two characters, other than blanks, from the first entry on. They tell JSON from a
+// table.
+std::string opening_of(std::string_view text) {
+  constexpr std::size_t kLength = 2;
+  std::string opening;
+  for (const auto part : std::views::split(text, '\n')) {
+    if (!is_entry({part.begin(), part.end()})) continue;
+    for (const char each : part) {
+      if (each != ' ' && each != '\t') opening += each;
+      if (opening.size() == kLength) return opening;
+    }
+  }
+  return opening;
+}
+
 void read_request_table(std::string_view text, const Limits& limits, Load& load) {
   const auto is_header = [](const std::vector<std::string>& columns) {
     return std::ranges::find_first_of(columns, kInputColumns) != columns.end() &&
@@ -251,7 +272,7 @@ void read_json_lines(std::string_view text, Load& load) {
     check_cancelled();
     ++line;
     const std::string_view content(part.begin(), part.end());
-    if (content.find_first_not_of(" \t") == std::string_view::npos) continue;
+    if (!is_entry(content)) continue;
     const Json entry = object_in(content, load, line);
     const auto length = [&](const ColumnNames& names) {
       const auto found = std::ranges::find_first_of(entry.keys(), names, {}, plain_word);
@@ -288,8 +309,11 @@ Load read_request_file(const std::string& file, const Limits& limits) {
   const std::string text = read_text(file, limits);
   Load load{.file = file};
   try {
-    const std::size_t first = text.find_first_not_of(" \t\n");
-    if (first != std::string::npos && text[first] == '{') {
+    const std::string opening = opening_of(text);
+    if (opening == "[{")
+      throw Error(code::kBadRequests, file + " is one JSON list, and not JSON lines",
+                  "give each request a line of its own, as `jq -c '.[]'` does");
+    if (opening.starts_with('{')) {
       read_json_lines(text, load);
     } else {
       read_request_table(text, limits, load);
